@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(Lutra VERSION 0.1.0 LANGUAGES CXX)
+
+option(LUTRA_BUILD_TOOLS "Build the compiler, the lutra command and the examples"
+       ${PROJECT_IS_TOP_LEVEL})
+option(LUTRA_BUILD_TESTS "Build the tests, which need the tools" ${PROJECT_IS_TOP_LEVEL})
+option(LUTRA_BUILD_BENCHMARKS "Build the kernel benchmarks" OFF)
+option(LUTRA_EMULATE_AVX512 "Build the AVX-512 kernels from portable code, to test them anywhere" OFF)
+
+include(cmake/Layers.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(schema)
+add_subdirectory(runtime)
+add_subdirectory(kernels)
+
+# What an app links.
+add_library(lutra::lutra ALIAS lutra_kernels)
+
+if(LUTRA_BUILD_TOOLS)
+  add_subdirectory(compiler)
+  add_subdirectory(tools)
+  add_subdirectory(examples)
+endif()
+if(LUTRA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(LUTRA_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

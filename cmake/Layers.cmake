@@ -1,0 +1,38 @@
+# Compiler settings, and the functions that declare each kind of target.
+
+add_library(lutra_settings INTERFACE)
+target_compile_features(lutra_settings INTERFACE cxx_std_20)
+target_include_directories(lutra_settings INTERFACE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+function(lutra_configure target)
+  target_link_libraries(${target} PUBLIC lutra_settings)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wnon-virtual-dtor
+    # Only explicit fused multiplies, so that the optimiser cannot change a result.
+    -ffp-contract=off
+    -ffunction-sections -fdata-sections)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+# Code that ships inside an app.
+function(lutra_device_library target type)
+  add_library(${target} ${type} ${ARGN})
+  lutra_configure(${target})
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti
+    $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wglobal-constructors>)
+endfunction()
+
+# Code that runs on the developer's machine.
+function(lutra_host_library target)
+  add_library(${target} STATIC ${ARGN})
+  lutra_configure(${target})
+endfunction()
+
+function(lutra_executable target)
+  add_executable(${target} ${ARGN})
+  lutra_configure(${target})
+endfunction()

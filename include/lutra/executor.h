@@ -1,0 +1,101 @@
+// Runs one method of a program.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lutra/program.h"
+#include "lutra/status.h"
+#include "lutra/tensor.h"
+
+namespace lutra {
+
+class Backend;
+class KernelRegistry;
+
+/// Every CPU kernel in the library. It is linked only where this default is used.
+const KernelRegistry& builtin_kernels();
+
+struct ExecutorOptions {
+  /// The method to run. Empty means the first.
+  std::string method{};
+  /// Zero means one thread for each performance core. The count never changes a result.
+  int threads = 0;
+  /// "reference", "sse2", "avx2", "avx512" or "neon". Empty means the best that the CPU has.
+  std::string isa{};
+  /// The most bytes that tensors and scratch may take. Zero means no limit.
+  size_t memory_budget = 0;
+  /// Backends to offer each node to, best first. They must outlive the executor.
+  std::vector<Backend*> backends{};
+  /// Fails, rather than falling back to the CPU, when the backends leave a node.
+  bool strict = false;
+  /// Must outlive the program.
+  const KernelRegistry* kernels = &builtin_kernels();
+};
+
+/// Where one node of the graph runs.
+struct NodePlacement {
+  std::string op;
+  std::string node;
+  std::string backend;
+  /// Why the backends that came earlier in the list did not take it.
+  std::string reason;
+};
+
+/// The time of one step: a node, and those fused into it.
+struct StepTime {
+  std::string ops;
+  std::string node;
+  std::string kernel;
+  Shape output_shape;
+  double milliseconds = 0;
+};
+
+struct MemoryUse {
+  /// The one allocation that holds intermediate tensors, outputs and scratch.
+  size_t arena_bytes = 0;
+  /// The most of those bytes that are live at once. No arena could be smaller.
+  size_t live_bytes = 0;
+};
+
+/// Owns the threads and working memory for one method. Use it from one thread at a time;
+/// for concurrent runs, create several executors from one program.
+class Executor {
+ public:
+  static Result<Executor> create(const Program& program, const ExecutorOptions& options = {});
+
+  Executor(Executor&& other) noexcept;
+  Executor& operator=(Executor&& other) noexcept;
+  ~Executor();
+
+  /// Plans for these inputs ahead of the first run. Only small inputs whose values decide a
+  /// shape need data. Calling it is optional: `run` prepares when the inputs' shapes change.
+  Status prepare(std::span<const Tensor> inputs);
+
+  /// Runs the method. The outputs belong to the executor, and last until it next prepares or
+  /// runs. With the same shapes as the run before, it allocates nothing.
+  Result<std::span<const Tensor>> run(std::span<const Tensor> inputs);
+  Result<std::span<const Tensor>> run(std::initializer_list<Tensor> inputs) {
+    return run(std::span(inputs.begin(), inputs.size()));
+  }
+
+  /// Runs the method once and times each step.
+  Result<std::vector<StepTime>> profile(std::span<const Tensor> inputs);
+
+  std::span<const NodePlacement> placement() const;
+  /// Describes the current plan; all zero before the first.
+  MemoryUse memory_use() const;
+  int threads() const;
+
+ private:
+  struct State;
+  explicit Executor(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lutra

@@ -1,0 +1,41 @@
+lutra_device_library(lutra_core STATIC
+  core/buffer.cc
+  core/dims.cc
+  core/error.cc
+  core/tensor_view.cc)
+
+lutra_device_library(lutra_ops STATIC
+  ops/catalog.cc
+  ops/conv.cc
+  ops/matmul.cc
+  ops/movement.cc
+  ops/op.cc
+  ops/operand.cc
+  ops/pad.cc
+  ops/resize.cc
+  ops/resize_axis.cc
+  ops/shape.cc
+  ops/sliding.cc)
+target_link_libraries(lutra_ops PUBLIC lutra_core)
+
+lutra_device_library(lutra_program STATIC
+  program/file_bytes.cc
+  program/graph.cc
+  program/program.cc
+  program/reader.cc
+  program/sha256.cc)
+target_link_libraries(lutra_program PUBLIC lutra_ops PRIVATE lutra_schema)
+
+lutra_device_library(lutra_executor STATIC
+  executor/arena.cc
+  executor/cpu.cc
+  executor/dense_call.cc
+  executor/executor.cc
+  executor/fusion.cc
+  executor/kernel_registry.cc
+  executor/plan.cc
+  executor/schedule.cc
+  executor/shapes.cc
+  executor/storage.cc
+  executor/thread_pool.cc)
+target_link_libraries(lutra_executor PUBLIC lutra_program PRIVATE lutra::cpuinfo lutra::pthreadpool)

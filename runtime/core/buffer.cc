@@ -1,0 +1,41 @@
+#include "runtime/core/buffer.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime/core/error.h"
+
+namespace lutra {
+
+namespace {
+constexpr size_t kHugePage = size_t{2} << 20;
+}
+
+Result<Buffer> Buffer::allocate(size_t bytes) {
+  const bool huge = bytes >= kHugePage;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {
+    return make_error(ErrorCode::kOutOfMemory, "cannot allocate ", bytes, " bytes");
+  }
+#ifdef MADV_HUGEPAGE
+  // Convolutions walk many rows at once, which 4 KB pages turn into TLB misses.
+  if (huge) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+  Buffer buffer;
+  buffer.bytes_.reset(static_cast<std::byte*>(memory));
+  buffer.size_ = bytes;
+  return buffer;
+}
+
+Result<Buffer> Buffer::allocate_zeroed(size_t bytes) {
+  LUTRA_ASSIGN(Buffer buffer, allocate(bytes));
+  std::memset(buffer.data(), 0, bytes);
+  return buffer;
+}
+
+void Buffer::Free::operator()(std::byte* bytes) const { std::free(bytes); }
+
+}  // namespace lutra

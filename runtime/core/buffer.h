@@ -1,0 +1,40 @@
+// Large, aligned allocations whose failure is an error rather than an abort.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "lutra/status.h"
+
+namespace lutra {
+
+/// A cache line, and the widest vector. Weights, tensors and scratch all start on one.
+inline constexpr size_t kAlignment = 64;
+
+constexpr size_t aligned_size(size_t bytes) {
+  return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+/// Owns uninitialised bytes.
+class Buffer {
+ public:
+  Buffer() = default;
+  static Result<Buffer> allocate(size_t bytes);
+  static Result<Buffer> allocate_zeroed(size_t bytes);
+
+  template <class T = std::byte>
+  T* data() const {
+    return reinterpret_cast<T*>(bytes_.get());
+  }
+  size_t size() const { return bytes_ ? size_ : 0; }
+
+ private:
+  struct Free {
+    void operator()(std::byte* bytes) const;
+  };
+
+  std::unique_ptr<std::byte, Free> bytes_;
+  size_t size_ = 0;
+};
+
+}  // namespace lutra

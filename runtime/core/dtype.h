@@ -1,0 +1,45 @@
+// Facts about element types.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "lutra/tensor.h"
+
+namespace lutra {
+
+constexpr bool is_valid(DType dtype) { return dtype <= DType::kBool; }
+
+constexpr std::string_view dtype_name(DType dtype) {
+  constexpr std::string_view kNames[] = {"float32", "float16", "int8", "uint8",
+                                         "int32",   "int64",   "bool"};
+  return is_valid(dtype) ? kNames[static_cast<int>(dtype)] : "an unknown type";
+}
+
+constexpr int64_t element_size(DType dtype) {
+  constexpr int64_t kSizes[] = {4, 2, 1, 1, 4, 8, 1};
+  return kSizes[static_cast<int>(dtype)];
+}
+
+constexpr size_t byte_size(DType dtype, const Shape& shape) {
+  return static_cast<size_t>(shape.element_count() * element_size(dtype));
+}
+
+/// A set of element types, one bit each.
+using DTypeSet = uint32_t;
+
+template <class... DTypes>
+constexpr DTypeSet dtype_set(DTypes... dtypes) {
+  return ((1U << static_cast<int>(dtypes)) | ...);
+}
+
+constexpr bool contains(DTypeSet set, DType dtype) { return (set & dtype_set(dtype)) != 0; }
+
+inline constexpr DTypeSet kFloat32Only = dtype_set(DType::kFloat32);
+inline constexpr DTypeSet kIndexTypes = dtype_set(DType::kInt32, DType::kInt64);
+inline constexpr DTypeSet kArithmeticTypes =
+    kFloat32Only | kIndexTypes | dtype_set(DType::kInt8, DType::kUint8);
+inline constexpr DTypeSet kAllTypes = kArithmeticTypes | dtype_set(DType::kFloat16, DType::kBool);
+
+}  // namespace lutra

@@ -1,0 +1,67 @@
+// Building and passing on errors without iostreams or exceptions.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "lutra/status.h"
+#include "lutra/tensor.h"
+
+namespace lutra {
+
+std::string to_text(double number);
+std::string to_text(DType dtype);
+/// "[1, 3, ?, ?]", with a question mark for a dimension that is not known yet.
+std::string to_text(const Shape& shape);
+/// "1x3x1:4000x1:", the form that `lutra compile --shape` reads.
+std::string to_text(const ShapeRange& range);
+inline std::string_view to_text(std::string_view text) { return text; }
+std::string to_text(std::integral auto number) { return std::to_string(number); }
+
+template <class... Parts>
+std::string join_text(const Parts&... parts) {
+  std::string text;
+  (text.append(to_text(parts)), ...);
+  return text;
+}
+
+template <class... Parts>
+[[gnu::cold, gnu::noinline]] Status make_error(ErrorCode code, const Parts&... parts) {
+  return {code, join_text(parts...)};
+}
+
+template <class... Parts>
+Status invalid(const Parts&... parts) {
+  return make_error(ErrorCode::kInvalidArgument, parts...);
+}
+
+template <class... Parts>
+Status unsupported(const Parts&... parts) {
+  return make_error(ErrorCode::kUnsupported, parts...);
+}
+
+/// The same error, with the place where it happened in front.
+inline Status in_context(std::string_view place, const Status& error) {
+  return make_error(error.code(), place, ": ", error.message());
+}
+
+}  // namespace lutra
+
+/// Returns from the enclosing function if `expression`, a Status, is an error.
+#define LUTRA_TRY(expression)                               \
+  do {                                                      \
+    if (::lutra::Status status_ = (expression); !status_) { \
+      return status_;                                       \
+    }                                                       \
+  } while (false)
+
+#define LUTRA_PASTE_TOKENS(a, b) a##b
+#define LUTRA_PASTE(a, b) LUTRA_PASTE_TOKENS(a, b)
+
+/// Moves the value of `expression`, a Result, into `target`, or returns its error.
+#define LUTRA_ASSIGN(target, expression)                                              \
+  auto LUTRA_PASTE(result_, __LINE__) = (expression);                                 \
+  if (!LUTRA_PASTE(result_, __LINE__)) return LUTRA_PASTE(result_, __LINE__).error(); \
+  target = *std::move(LUTRA_PASTE(result_, __LINE__))

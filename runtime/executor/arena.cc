@@ -1,0 +1,75 @@
+#include "runtime/executor/arena.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "runtime/core/buffer.h"
+
+namespace lutra {
+
+namespace {
+
+// Optimal packing is NP-hard. This bounds the search for graphs where no order is perfect.
+constexpr int kMaxAttempts = 24;
+
+bool live_together(const Block& a, const Block& b) {
+  return a.first_step <= b.last_step && b.first_step <= a.last_step;
+}
+
+size_t end_of(const Block& block) { return block.offset + aligned_size(block.bytes); }
+
+size_t peak_live_bytes(std::span<const Block> blocks) {
+  std::vector<size_t> live;
+  for (const Block& block : blocks) {
+    live.resize(std::max(live.size(), block.last_step + 1));
+    for (size_t step = block.first_step; step <= block.last_step; ++step) {
+      live[step] += aligned_size(block.bytes);
+    }
+  }
+  return live.empty() ? 0 : std::ranges::max(live);
+}
+
+/// Gives each block in turn the lowest offset that is free for its whole life.
+size_t place_in_order(std::span<Block* const> order) {
+  std::vector<const Block*> by_offset;
+  size_t total = 0;
+  for (Block* block : order) {
+    block->offset = 0;
+    for (const Block* placed : by_offset) {
+      if (end_of(*block) <= placed->offset) break;
+      if (live_together(*block, *placed)) block->offset = std::max(block->offset, end_of(*placed));
+    }
+    by_offset.insert(std::ranges::upper_bound(by_offset, block->offset, {}, &Block::offset), block);
+    total = std::max(total, end_of(*block));
+  }
+  return total;
+}
+
+}  // namespace
+
+MemoryUse place_blocks(std::span<Block> blocks) {
+  std::vector<Block*> order(blocks.size());
+  std::iota(order.begin(), order.end(), blocks.data());
+  std::ranges::sort(order, [](const Block* a, const Block* b) {
+    return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
+  });
+
+  MemoryUse use{.arena_bytes = SIZE_MAX, .live_bytes = peak_live_bytes(blocks)};
+  std::vector<Block*> best;
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    const size_t total = place_in_order(order);
+    if (total == use.live_bytes) return {total, total};
+    if (total < use.arena_bytes) {
+      use.arena_bytes = total;
+      best = order;
+    }
+    // Largest first is usually perfect. Where not, the block left on top chooses first next time.
+    const auto top = std::ranges::max_element(order, {}, [](Block* b) { return end_of(*b); });
+    std::rotate(order.begin(), top, top + 1);
+  }
+  place_in_order(best);
+  return use;
+}
+
+}  // namespace lutra

@@ -1,0 +1,70 @@
+#include "runtime/executor/cpu.h"
+
+#include <cpuinfo.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <span>
+
+#include "runtime/core/error.h"
+
+namespace lutra {
+
+namespace {
+
+int allowed_processor_count() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return static_cast<int>(cpuinfo_get_processors_count());
+}
+
+}  // namespace
+
+std::string_view isa_name(Isa isa) {
+  constexpr std::string_view kNames[] = {"reference", "sse2", "avx2", "avx512", "neon"};
+  return kNames[static_cast<int>(isa)];
+}
+
+std::vector<Isa> supported_isas() {
+  std::vector<Isa> isas{Isa::kReference};
+#if defined(__x86_64__)
+  isas.push_back(Isa::kSse2);
+  if (!cpuinfo_initialize() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) return isas;
+  isas.push_back(Isa::kAvx2);
+  if (cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl()) {
+    isas.push_back(Isa::kAvx512);
+  }
+#elif defined(__aarch64__)
+  isas.push_back(Isa::kNeon);
+#endif
+  return isas;
+}
+
+Result<Isa> choose_isa(std::string_view name) {
+  const std::vector<Isa> isas = supported_isas();
+  if (name.empty()) return isas.back();
+  std::string names;
+  for (const Isa isa : isas) {
+    if (isa_name(isa) == name) return isa;
+    names += join_text(names.empty() ? "" : ", ", isa_name(isa));
+  }
+  return unsupported("this CPU has no instruction set '", name, "'; it has ", names);
+}
+
+int performance_core_count() {
+  if (!cpuinfo_initialize()) return 1;
+  // cpuinfo lists the fastest cluster first. Alike clusters, as on a server, all count.
+  const std::span clusters(cpuinfo_get_clusters(), cpuinfo_get_clusters_count());
+  uint32_t cores = 0;
+  for (const cpuinfo_cluster& cluster : clusters) {
+    const bool like_slowest =
+        cluster.uarch == clusters.back().uarch && cluster.frequency == clusters.back().frequency;
+    if (!like_slowest) cores += cluster.core_count;
+  }
+  if (cores == 0) cores = cpuinfo_get_cores_count();
+  return std::max(1, std::min(static_cast<int>(cores), allowed_processor_count()));
+}
+
+}  // namespace lutra

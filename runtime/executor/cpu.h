@@ -1,0 +1,23 @@
+// What this device's processor offers.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "lutra/status.h"
+#include "runtime/executor/isa.h"
+
+namespace lutra {
+
+std::string_view isa_name(Isa isa);
+
+/// The instruction sets that this CPU runs, slowest first. kReference is always there.
+std::vector<Isa> supported_isas();
+
+/// The named instruction set, or the fastest if `name` is empty.
+Result<Isa> choose_isa(std::string_view name);
+
+/// The cores that this process may use, leaving out the efficiency cluster if there is one.
+int performance_core_count();
+
+}  // namespace lutra

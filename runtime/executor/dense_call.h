@@ -1,0 +1,21 @@
+// Runs one kernel outside a plan: for shape arithmetic and for constant folding.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/core/buffer.h"
+#include "runtime/executor/kernel.h"
+
+namespace lutra {
+
+/// Allocates each of `outputs`, points it at its buffer, and computes it on this thread.
+Result<std::vector<Buffer>> run_dense(const Kernel& kernel, Operands inputs,
+                                      std::span<Operand> outputs);
+
+/// The window that covers all of an output, if it is an image.
+inline Window whole_window(const Shape& output) {
+  return output.rank() == 4 ? Window::whole(output) : Window{};
+}
+
+}  // namespace lutra

@@ -1,0 +1,11 @@
+// The instruction sets that kernels are built for.
+#pragma once
+
+#include <cstdint>
+
+namespace lutra {
+
+/// Within one architecture, later is faster.
+enum class Isa : uint8_t { kReference, kSse2, kAvx2, kAvx512, kNeon };
+
+}  // namespace lutra

@@ -1,0 +1,72 @@
+// The contract between the executor and the code that computes.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "runtime/core/tensor_view.h"
+#include "runtime/executor/thread_pool.h"
+#include "runtime/ops/function.h"
+#include "runtime/ops/operand.h"
+
+namespace lutra {
+
+/// Work that follows a kernel's own, done while each result is still in a register:
+/// add `residual`, then apply either `slopes` or `activation`.
+struct Epilogue {
+  /// Has the output's shape.
+  const TensorView* residual = nullptr;
+  /// PReLU slopes, one for each position on the last axis.
+  const float* slopes = nullptr;
+  std::optional<UnaryFunction> activation{};
+};
+
+/// One call of a kernel. The operator's checks have passed for these shapes, and at least one
+/// output has elements.
+struct KernelCall {
+  std::span<const TensorView> inputs;
+  std::span<const TensorView> outputs;
+  /// The inputs as the operator's rules take them. Those that decide shapes have data.
+  Operands operands;
+  /// For an operator with a window rule and an output of rank 4: the part to compute. The
+  /// kernel writes nothing else, and reads only what `Op::input_window` gives for it.
+  Window window{};
+  Epilogue epilogue{};
+  ThreadPool* threads = nullptr;
+  /// `scratch_bytes` bytes, 64-byte aligned, holding anything.
+  std::byte* scratch = nullptr;
+};
+
+struct KernelTraits {
+  std::string_view name;
+  /// Takes inputs and outputs with any positive strides, provided that the last is one.
+  /// Otherwise all are dense.
+  bool strided = false;
+  bool has_epilogue = false;
+};
+
+/// Computes one node, or one region for a backend. A CPU kernel is immutable, so that every
+/// executor of a program can share it and its packed weights.
+class Kernel {
+ public:
+  explicit Kernel(const KernelTraits& traits) : traits_(traits) {}
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  const KernelTraits& traits() const { return traits_; }
+
+  /// Called while preparing: shapes, the window and `threads` are set, but addresses are not.
+  virtual size_t scratch_bytes(const KernelCall& /*call*/) const { return 0; }
+
+  /// Must not allocate, and must give the same bits for any number of threads.
+  /// Fails only over data, such as an index that is out of range.
+  virtual Status run(const KernelCall& call) const = 0;
+
+ private:
+  KernelTraits traits_;
+};
+
+}  // namespace lutra

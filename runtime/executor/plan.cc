@@ -1,0 +1,104 @@
+#include "runtime/executor/plan.h"
+
+#include "runtime/executor/dense_call.h"
+
+namespace lutra {
+
+Result<Plan> Plan::create(const Schedule& schedule, std::span<const Tensor> inputs,
+                          ThreadPool& threads) {
+  Plan plan;
+  plan.method_ = schedule.method;
+  LUTRA_ASSIGN(plan.shapes_, resolve_shapes(schedule, inputs));
+  plan.steps_ = make_steps(schedule, plan.shapes_.values);
+  plan.storage_ = assign_storage(*plan.method_, plan.shapes_.values, plan.steps_);
+  plan.bindings_.resize(plan.steps_.size());
+  for (size_t index = 0; index < plan.steps_.size(); ++index) plan.add_binding(index, threads);
+  plan.memory_use_ = place_blocks(plan.storage_.blocks);
+  for (const MethodOutput& output : plan.method_->outputs) {
+    plan.outputs_.push_back(plan.shapes_.values[output.value]);
+  }
+  return plan;
+}
+
+std::vector<TensorView> Plan::views_of(std::span<const ValueId> values) const {
+  std::vector<TensorView> views;
+  views.reserve(values.size());
+  for (const ValueId value : values) {
+    views.push_back({storage_.slots[value].layout, shapes_.values[value].dtype});
+  }
+  return views;
+}
+
+void Plan::add_binding(size_t index, ThreadPool& threads) {
+  const Step& step = steps_[index];
+  Binding& binding = bindings_[index];
+  binding.reads = views_of(step.reads);
+  binding.writes = views_of(step.writes);
+  binding.operands = select_values(shapes_.values, step.unit->region.inputs);
+  binding.call = {.inputs = std::span(binding.reads).first(binding.operands.size()),
+                  .outputs = binding.writes,
+                  .operands = binding.operands,
+                  .window = whole_window(binding.writes[0].shape),
+                  .epilogue = step.epilogue,
+                  .threads = &threads};
+  if (step.has_residual()) binding.call.epilogue.residual = &binding.reads.back();
+
+  for (size_t position = 0; position < step.reads.size(); ++position) {
+    const Slot& slot = storage_.slots[step.reads[position]];
+    if (slot.home == Slot::Home::kInput) {
+      input_views_.emplace_back(&binding.reads[position], slot.index);
+    }
+  }
+  binding.scratch_block = storage_.blocks.size();
+  storage_.blocks.push_back({step.unit->kernel->scratch_bytes(binding.call), index, index});
+}
+
+std::byte* Plan::buffer_of(ValueId value, std::byte* arena) const {
+  const Slot& slot = storage_.slots[value];
+  if (slot.home == Slot::Home::kBlock) return arena + storage_.blocks[slot.index].offset;
+  if (slot.home != Slot::Home::kFixed) return arena;
+  return static_cast<std::byte*>(const_cast<void*>(shapes_.values[slot.index].data));
+}
+
+void Plan::bind_arena(std::byte* arena) {
+  const auto bind = [&](std::span<const ValueId> values, std::span<TensorView> views) {
+    for (size_t i = 0; i < values.size(); ++i) views[i].buffer = buffer_of(values[i], arena);
+  };
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    Binding& binding = bindings_[index];
+    bind(steps_[index].reads, binding.reads);
+    bind(steps_[index].writes, binding.writes);
+    binding.call.scratch = arena + storage_.blocks[binding.scratch_block].offset;
+  }
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const ValueId value = method_->outputs[index].value;
+    const int64_t offset = storage_.slots[value].layout.offset;
+    outputs_[index].data = buffer_of(value, arena) + offset * element_size(outputs_[index].dtype);
+  }
+}
+
+void Plan::bind_inputs(std::span<const Tensor> inputs) {
+  for (const auto& [view, input] : input_views_) {
+    view->buffer = static_cast<std::byte*>(const_cast<void*>(inputs[input].data));
+  }
+}
+
+Status Plan::run_step(size_t index) const {
+  const Unit& unit = *steps_[index].unit;
+  const Status status = unit.kernel->run(bindings_[index].call);
+  return status ? Status() : in_context(unit.region.nodes[0]->label(), status);
+}
+
+StepTime Plan::describe_step(size_t index) const {
+  const Step& step = steps_[index];
+  const std::vector<const Node*>& nodes = step.unit->region.nodes;
+  StepTime description{.ops = nodes.size() == 1 ? std::string(nodes[0]->op.name())
+                                                : join_text(nodes.size(), " nodes"),
+                       .node = nodes[0]->name,
+                       .kernel = std::string(step.unit->kernel->traits().name),
+                       .output_shape = bindings_[index].writes[0].shape};
+  for (const Node* node : step.fused) description.ops += join_text("+", node->op.name());
+  return description;
+}
+
+}  // namespace lutra

@@ -1,0 +1,58 @@
+// Everything that a run needs for one set of input shapes, so that running only calls kernels.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/executor/shapes.h"
+#include "runtime/executor/storage.h"
+
+namespace lutra {
+
+class Plan {
+ public:
+  /// `schedule` and `threads` must outlive the plan.
+  static Result<Plan> create(const Schedule& schedule, std::span<const Tensor> inputs,
+                             ThreadPool& threads);
+
+  bool holds_for(std::span<const Tensor> inputs) const {
+    return shapes_.hold_for(*method_, inputs);
+  }
+  MemoryUse memory_use() const { return memory_use_; }
+
+  /// Gives every tensor its address. `arena` has at least `memory_use().arena_bytes`.
+  void bind_arena(std::byte* arena);
+  void bind_inputs(std::span<const Tensor> inputs);
+
+  size_t step_count() const { return steps_.size(); }
+  Status run_step(size_t index) const;
+  StepTime describe_step(size_t index) const;
+  std::span<const Tensor> outputs() const { return outputs_; }
+
+ private:
+  /// A step's call, and the arrays that the call points into.
+  struct Binding {
+    std::vector<TensorView> reads;
+    std::vector<TensorView> writes;
+    std::vector<Operand> operands;
+    KernelCall call;
+    size_t scratch_block = 0;
+  };
+
+  Plan() = default;
+  std::vector<TensorView> views_of(std::span<const ValueId> values) const;
+  void add_binding(size_t index, ThreadPool& threads);
+  std::byte* buffer_of(ValueId value, std::byte* arena) const;
+
+  const Method* method_ = nullptr;
+  Shapes shapes_;
+  std::vector<Step> steps_;
+  Storage storage_;
+  std::vector<Binding> bindings_;
+  /// Views into the caller's inputs, with the input's number. They change on every run.
+  std::vector<std::pair<TensorView*, size_t>> input_views_;
+  std::vector<Tensor> outputs_;
+  MemoryUse memory_use_;
+};
+
+}  // namespace lutra

@@ -1,0 +1,52 @@
+// Convolutions. Both take (image [N, H, W, C], weight [O, KH, KW, C / groups], optional bias [O]),
+// so the first axis of a weight is always the output channel.
+#pragma once
+
+#include "runtime/ops/op.h"
+#include "runtime/ops/sliding.h"
+
+namespace lutra::ops {
+
+struct Conv2d {
+  static constexpr std::string_view kName = "conv2d";
+  static constexpr Arity kArity{2, 3};
+  Sliding sliding{};
+  int64_t groups = 1;
+
+  static void fields(auto& self, auto& visit) {
+    Sliding::fields(self.sliding, visit);
+    visit(6, "groups", self.groups);
+  }
+  Result<Operand> infer(Operands inputs) const;
+
+  SlidingGeometry geometry(const Shape& image, const Shape& weight) const {
+    return sliding.geometry(image, {weight[kHeight], weight[kWidth]});
+  }
+  Window input_window(Operands inputs, const Window& output) const {
+    return geometry(inputs[0].shape, inputs[1].shape).input_window(output);
+  }
+};
+
+/// Input i, tap t adds to output i * stride + t * dilation - crop_begin.
+/// A negative crop extends the output with pixels that hold only the bias.
+struct ConvTranspose2d {
+  static constexpr std::string_view kName = "conv_transpose2d";
+  static constexpr Arity kArity{2, 3};
+  Pair stride{1, 1};
+  Pair dilation{1, 1};
+  Pair crop_begin{0, 0};
+  Pair crop_end{0, 0};
+  int64_t groups = 1;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "stride", self.stride);
+    visit(2, "dilation", self.dilation);
+    visit(3, "crop_begin", self.crop_begin);
+    visit(4, "crop_end", self.crop_end);
+    visit(5, "groups", self.groups);
+  }
+  Result<Operand> infer(Operands inputs) const;
+  Window input_window(Operands inputs, const Window& output) const;
+};
+
+}  // namespace lutra::ops

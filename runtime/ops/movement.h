@@ -1,0 +1,84 @@
+// Operators that move elements of any dtype without changing them.
+#pragma once
+
+#include "runtime/ops/op.h"
+
+namespace lutra::ops {
+
+/// Output axis i is input axis axes[i].
+struct Transpose {
+  static constexpr std::string_view kName = "transpose";
+  static constexpr Arity kArity{1, 1};
+  Dims axes{};
+
+  static void fields(auto& self, auto& visit) { visit(1, "axes", self.axes); }
+  Result<Operand> infer(Operands inputs) const;
+  Layout view(Operands /*inputs*/, const Layout& input) const { return input.permuted(axes); }
+};
+
+/// (x, starts, ends, optional steps), with one entry for each of `axes`. As in Python,
+/// negative positions count from the end, and positions beyond either end are clamped.
+struct Slice {
+  static constexpr std::string_view kName = "slice";
+  static constexpr Arity kArity{3, 4};
+  static constexpr InputSet kShapeInputs = input_set(1, 2, 3);
+  Dims axes{};
+
+  static void fields(auto& self, auto& visit) { visit(1, "axes", self.axes); }
+  Result<Operand> infer(Operands inputs) const;
+  Layout view(Operands inputs, const Layout& input) const;
+  void permute_axes(const Dims& new_axis) { axes = select_dims(new_axis, axes); }
+};
+
+/// (x, shape): broadcasts x against the shape.
+struct Expand {
+  static constexpr std::string_view kName = "expand";
+  static constexpr Arity kArity{2, 2};
+  static constexpr InputSet kShapeInputs = input_set(1);
+
+  static Result<Operand> infer(Operands inputs);
+  static Layout view(Operands inputs, const Layout& input) {
+    return input.broadcast_to(infer(inputs)->shape);
+  }
+};
+
+struct Concat {
+  static constexpr std::string_view kName = "concat";
+  static constexpr Arity kArity{1, kMaxStep};
+  int64_t axis = 0;
+
+  static void fields(auto& self, auto& visit) { visit(1, "axis", self.axis); }
+  Result<Operand> infer(Operands inputs) const;
+  void permute_axes(const Dims& new_axis) { axis = new_axis[axis]; }
+};
+
+/// (x, indices): replaces `axis` with the indices' axes. Negative indices count from the end.
+struct Gather {
+  static constexpr std::string_view kName = "gather";
+  static constexpr Arity kArity{2, 2};
+  int64_t axis = 0;
+
+  static void fields(auto& self, auto& visit) { visit(1, "axis", self.axis); }
+  Result<Operand> infer(Operands inputs) const;
+};
+
+/// [N, H, W, C * block * block] -> [N, H * block, W * block, C].
+struct DepthToSpace {
+  static constexpr std::string_view kName = "depth_to_space";
+  static constexpr Arity kArity{1, 1};
+  int64_t block = 2;
+  /// Input channels are ordered (C, row, column), as in PyTorch, rather than (row, column, C).
+  bool channel_major = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "block", self.block);
+    visit(2, "channel_major", self.channel_major);
+  }
+  Result<Operand> infer(Operands inputs) const;
+  Window input_window(Operands /*inputs*/, const Window& output) const {
+    return {{output.rows.begin / block, ceil_div(output.rows.end, block)},
+            {output.cols.begin / block, ceil_div(output.cols.end, block)}};
+  }
+};
+
+}  // namespace lutra::ops

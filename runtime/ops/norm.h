@@ -1,0 +1,70 @@
+// Operators that rescale values by statistics of their neighbours.
+#pragma once
+
+#include "runtime/ops/op.h"
+
+namespace lutra::ops {
+
+/// (image [N, H, W, C], scale [C], bias [C]). Statistics are per image and channel.
+struct InstanceNorm {
+  static constexpr std::string_view kName = "instance_norm";
+  static constexpr Arity kArity{3, 3};
+  static constexpr bool kInPlace = true;
+  float epsilon = 1e-5F;
+
+  static void fields(auto& self, auto& visit) { visit(1, "epsilon", self.epsilon); }
+  static Result<Operand> infer(Operands inputs) {
+    LUTRA_TRY(expect_floats("input", inputs[0], 4));
+    LUTRA_TRY(expect_vector("scale", inputs[1], kFloat32Only, inputs[0].shape[kChannels]));
+    LUTRA_TRY(expect_vector("bias", inputs[2], kFloat32Only, inputs[0].shape[kChannels]));
+    return inputs[0];
+  }
+  static Window input_window(Operands inputs, const Window& /*output*/) {
+    return Window::whole(inputs[0].shape);
+  }
+};
+
+/// (x, scale, optional bias). Statistics span the trailing axes, whose shape scale and bias have.
+struct LayerNorm {
+  static constexpr std::string_view kName = "layer_norm";
+  static constexpr Arity kArity{2, 3};
+  static constexpr bool kInPlace = true;
+  float epsilon = 1e-5F;
+
+  static void fields(auto& self, auto& visit) { visit(1, "epsilon", self.epsilon); }
+  static Result<Operand> infer(Operands inputs) {
+    const Shape& shape = inputs[0].shape;
+    const int rank = inputs[1].shape.rank();
+    LUTRA_TRY(expect_dtype("input", inputs[0], kFloat32Only));
+    LUTRA_TRY(expect_between("the rank of scale", rank, 1, shape.rank()));
+    const Shape normalized = sub_dims(shape, shape.rank() - rank, shape.rank());
+    for (const Operand& affine : inputs.subspan(1)) {
+      LUTRA_TRY(expect_floats("scale or bias", affine, rank));
+      if (!std::ranges::equal(affine.shape, normalized, may_equal)) {
+        return invalid("scale or bias has shape ", affine.shape, ", expected ", normalized);
+      }
+    }
+    return inputs[0];
+  }
+};
+
+struct Softmax {
+  static constexpr std::string_view kName = "softmax";
+  static constexpr Arity kArity{1, 1};
+  static constexpr bool kInPlace = true;
+  int64_t axis = 0;
+  bool log = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "axis", self.axis);
+    visit(2, "log", self.log);
+  }
+  Result<Operand> infer(Operands inputs) const {
+    LUTRA_TRY(expect_dtype("input", inputs[0], kFloat32Only));
+    LUTRA_TRY(expect_axes({axis}, inputs[0].shape.rank()));
+    return inputs[0];
+  }
+  void permute_axes(const Dims& new_axis) { axis = new_axis[axis]; }
+};
+
+}  // namespace lutra::ops

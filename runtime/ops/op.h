@@ -1,0 +1,200 @@
+// An operator is a plain struct in this folder. This file turns any such struct into the
+// type-erased form that the compiler, the loader and the executor all share.
+//
+// The struct must have
+//   kName, kArity            its name in files, and how many inputs it takes
+//   infer(inputs)            its checks and shape rule
+// and may have
+//   fields(self, visit)      visit(tag, name, self.member) for each attribute. Tags and default
+//                            values are part of the file format, and never change.
+//   kShapeInputs             the inputs whose values, not just shapes, decide the output shape
+//   kReadsOnlyShapes         true if it never reads its inputs' elements
+//   kInPlace                 true if the output may overwrite an input of the same size
+//   kKeepsBytes              true if the output is the first input's bytes under a new shape
+//   view(inputs, layout)     the output as a strided view of the first input
+//   input_window(inputs, w)  the window of the first input that window w of the output needs
+//   unary(), kBinary         the scalar function of an elementwise operator
+//   permute_axes(new_axis)   makes it act on a transposed input; see compiler/passes/layout.h
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/core/tensor_view.h"
+#include "runtime/ops/attribute.h"
+#include "runtime/ops/function.h"
+#include "runtime/ops/operand.h"
+
+namespace lutra {
+
+class Op;
+
+/// One operator's definition as data. Each `self` points to the operator's struct.
+struct OpDef {
+  std::string_view name;
+  Arity arity;
+  uint32_t output_count = 1;
+  InputSet shape_inputs = 0;
+  bool reads_only_shapes = false;
+  bool in_place = false;
+  bool keeps_bytes = false;
+  std::optional<BinaryKind> binary;
+
+  Result<Op> (*decode)(std::span<const Attribute> attributes) = nullptr;
+  std::vector<Attribute> (*encode)(const void* self) = nullptr;
+  Status (*infer)(const void* self, Operands inputs, std::span<Operand> outputs) = nullptr;
+  // These are null where the operator lacks the trait.
+  Layout (*view)(const void* self, Operands inputs, const Layout& input) = nullptr;
+  Window (*input_window)(const void* self, Operands inputs, const Window& output) = nullptr;
+  UnaryFunction (*unary)(const void* self) = nullptr;
+  Op (*permute_axes)(const void* self, const Dims& new_axis) = nullptr;
+};
+
+template <class T>
+concept Operator = requires {
+  T::kName;
+  T::kArity;
+};
+
+template <Operator T>
+constexpr OpDef make_op_def();
+
+/// The definition of T. Its address identifies the operator.
+template <Operator T>
+inline constexpr OpDef kOpDef = make_op_def<T>();
+
+/// Any operator with its attributes. Immutable, and cheap to copy.
+class Op {
+ public:
+  template <Operator T>
+  Op(T op) : def_(&kOpDef<T>), self_(std::make_shared<const T>(std::move(op))) {}
+
+  const OpDef& def() const { return *def_; }
+  std::string_view name() const { return def_->name; }
+
+  /// The operator's struct, or null if this is another operator.
+  template <Operator T>
+  const T* as() const {
+    return def_ == &kOpDef<T> ? &get<T>() : nullptr;
+  }
+  /// The struct of an operator known to be a T.
+  template <Operator T>
+  const T& get() const {
+    return *static_cast<const T*>(self_.get());
+  }
+
+  /// The attributes that differ from their defaults.
+  std::vector<Attribute> attributes() const { return def_->encode(self_.get()); }
+
+  /// Runs every check, and gives each output's dtype and shape.
+  Result<std::vector<Operand>> infer(Operands inputs) const;
+
+  // Call these only where `def()` has the trait, and only with inputs that passed `infer`.
+  Layout view(Operands inputs, const Layout& input) const {
+    return def_->view(self_.get(), inputs, input);
+  }
+  Window input_window(Operands inputs, const Window& output) const {
+    return def_->input_window(self_.get(), inputs, output);
+  }
+  UnaryFunction unary() const { return def_->unary(self_.get()); }
+  Op with_permuted_axes(const Dims& new_axis) const {
+    return def_->permute_axes(self_.get(), new_axis);
+  }
+
+ private:
+  const OpDef* def_;
+  std::shared_ptr<const void> self_;
+};
+
+namespace op_detail {
+
+template <class T, class Visitor>
+void visit_fields(T& op, Visitor&& visit) {
+  if constexpr (requires { T::fields(op, visit); }) T::fields(op, visit);
+}
+
+template <class T>
+std::vector<Attribute> list_fields(const T& op) {
+  std::vector<Attribute> attributes;
+  visit_fields(op, [&](uint16_t tag, std::string_view name, const auto& field) {
+    attributes.push_back(encode_attribute(field));
+    attributes.back().tag = tag;
+    attributes.back().name = name;
+  });
+  return attributes;
+}
+
+std::vector<Attribute> without_defaults(std::vector<Attribute> attributes,
+                                        std::span<const Attribute> defaults);
+
+template <class T>
+Result<Op> decode(std::span<const Attribute> attributes) {
+  T op{};
+  for (const Attribute& attribute : attributes) {
+    Status status = unsupported("attribute ", attribute.tag, " is unknown to this runtime");
+    visit_fields(op, [&](uint16_t tag, std::string_view name, auto& field) {
+      if (tag != attribute.tag) return;
+      status = decode_attribute(attribute, field)
+                   ? Status()
+                   : unsupported("attribute '", name, "' has a value unknown to this runtime");
+    });
+    LUTRA_TRY(status);
+  }
+  return Op(std::move(op));
+}
+
+template <class T>
+const T& cast(const void* self) {
+  return *static_cast<const T*>(self);
+}
+
+}  // namespace op_detail
+
+template <Operator T>
+constexpr OpDef make_op_def() {
+  using op_detail::cast;
+  OpDef def;
+  def.name = T::kName;
+  def.arity = T::kArity;
+  def.decode = op_detail::decode<T>;
+  def.encode = [](const void* self) {
+    return op_detail::without_defaults(op_detail::list_fields(cast<T>(self)),
+                                       op_detail::list_fields(T{}));
+  };
+  def.infer = [](const void* self, Operands inputs, std::span<Operand> outputs) -> Status {
+    LUTRA_ASSIGN(outputs[0], cast<T>(self).infer(inputs));
+    return {};
+  };
+  if constexpr (requires { T::kShapeInputs; }) def.shape_inputs = T::kShapeInputs;
+  if constexpr (requires { T::kReadsOnlyShapes; }) def.reads_only_shapes = T::kReadsOnlyShapes;
+  if constexpr (requires { T::kInPlace; }) def.in_place = T::kInPlace;
+  if constexpr (requires { T::kKeepsBytes; }) def.keeps_bytes = T::kKeepsBytes;
+  if constexpr (requires { T::kBinary; }) def.binary = T::kBinary;
+  if constexpr (requires { &T::view; }) {
+    def.view = [](const void* self, Operands inputs, const Layout& input) {
+      return cast<T>(self).view(inputs, input);
+    };
+  }
+  if constexpr (requires { &T::input_window; }) {
+    def.input_window = [](const void* self, Operands inputs, const Window& output) {
+      return cast<T>(self).input_window(inputs, output);
+    };
+  }
+  if constexpr (requires { &T::unary; }) {
+    def.unary = [](const void* self) { return cast<T>(self).unary(); };
+  }
+  if constexpr (requires { &T::permute_axes; }) {
+    def.permute_axes = [](const void* self, const Dims& new_axis) {
+      T op = cast<T>(self);
+      op.permute_axes(new_axis);
+      return Op(std::move(op));
+    };
+  }
+  return def;
+}
+
+}  // namespace lutra

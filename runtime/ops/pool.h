@@ -1,0 +1,57 @@
+// Pooling over images [N, H, W, C].
+#pragma once
+
+#include "runtime/ops/op.h"
+#include "runtime/ops/sliding.h"
+
+namespace lutra::ops {
+
+struct Pool2d {
+  static constexpr Arity kArity{1, 1};
+  Sliding sliding{};
+  Pair kernel{1, 1};
+  bool ceil_mode = false;
+
+  static void fields(auto& self, auto& visit) {
+    Sliding::fields(self.sliding, visit);
+    visit(6, "kernel", self.kernel);
+    visit(7, "ceil_mode", self.ceil_mode);
+  }
+  Result<Operand> infer(Operands inputs) const {
+    LUTRA_TRY(expect_floats("input", inputs[0], 4));
+    if (!is_known(Shape(kernel))) return invalid("kernel size is negative");
+    const Shape& image = inputs[0].shape;
+    LUTRA_ASSIGN(const Pair size, sliding.output_size(image, kernel, ceil_mode));
+    return Operand{DType::kFloat32, {image[kBatch], size[0], size[1], image[kChannels]}};
+  }
+
+  SlidingGeometry geometry(const Shape& image) const {
+    return sliding.geometry(image, kernel, ceil_mode);
+  }
+  Window input_window(Operands inputs, const Window& output) const {
+    return geometry(inputs[0].shape).input_window(output);
+  }
+};
+
+/// Padding never wins, and NaN always does.
+struct MaxPool2d : Pool2d {
+  static constexpr std::string_view kName = "max_pool2d";
+};
+
+struct AvgPool2d : Pool2d {
+  static constexpr std::string_view kName = "avg_pool2d";
+  bool count_padding = false;
+
+  static void fields(auto& self, auto& visit) {
+    Pool2d::fields(self, visit);
+    visit(8, "count_padding", self.count_padding);
+  }
+
+  /// The taps that the divisor counts. The overhang that ceil_mode adds is never among them.
+  int64_t counted_taps(const SlidingAxis& axis, int64_t out) const {
+    const Range padded{-axis.pad_begin, axis.input + axis.pad_end};
+    return (count_padding ? axis.taps_within(out, padded) : axis.taps_inside(out)).size();
+  }
+};
+
+}  // namespace lutra::ops

@@ -1,0 +1,41 @@
+// Reductions. A reduced axis stays, with size one; a squeeze removes it where that is wanted.
+#pragma once
+
+#include "runtime/ops/op.h"
+
+namespace lutra::ops {
+
+template <ReduceKind Kind, DTypeSet Types = kArithmeticTypes>
+struct Reduce {
+  static constexpr Arity kArity{1, 1};
+  static constexpr ReduceKind kKind = Kind;
+  Dims axes{};
+
+  static void fields(auto& self, auto& visit) { visit(1, "axes", self.axes); }
+  Result<Operand> infer(Operands inputs) const {
+    Operand output = inputs[0];
+    LUTRA_TRY(expect_dtype("input", output, Types));
+    LUTRA_TRY(expect_axes(axes, output.shape.rank()));
+    for (const int64_t axis : axes) output.shape[axis] = 1;
+    return output;
+  }
+  void permute_axes(const Dims& new_axis) { axes = select_dims(new_axis, axes); }
+};
+
+struct ReduceSum : Reduce<ReduceKind::kSum> {
+  static constexpr std::string_view kName = "reduce_sum";
+};
+struct ReduceMean : Reduce<ReduceKind::kMean, kFloat32Only> {
+  static constexpr std::string_view kName = "reduce_mean";
+};
+struct ReduceMin : Reduce<ReduceKind::kMin> {
+  static constexpr std::string_view kName = "reduce_min";
+};
+struct ReduceMax : Reduce<ReduceKind::kMax> {
+  static constexpr std::string_view kName = "reduce_max";
+};
+struct ReduceProd : Reduce<ReduceKind::kProd> {
+  static constexpr std::string_view kName = "reduce_prod";
+};
+
+}  // namespace lutra::ops

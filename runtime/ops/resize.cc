@@ -1,0 +1,120 @@
+// The checks and shape rule of resize.
+#include "runtime/ops/resize.h"
+
+#include <cmath>
+
+namespace lutra::ops {
+
+namespace {
+
+// Positions are float32, as in PyTorch, which counts whole numbers up to here.
+constexpr int64_t kMaxSize = int64_t{1} << 24;
+constexpr float kMaxBoxOverhang = 1024;
+
+struct Target {
+  int64_t size;
+  std::optional<float> scale;
+};
+
+float float_at(const Operand& operand, int64_t position) {
+  return static_cast<const float*>(operand.data)[position];
+}
+
+Target resolve_target(const Resize& op, Operands inputs, int64_t entry) {
+  const Shape& image = inputs[0].shape;
+  const int64_t input = image[op.axes[entry]];
+  if (inputs[1].dtype == DType::kFloat32) {
+    // In float32, 10 * 0.7 is 7, as the model's author meant. Widened to double it is 6.99.
+    const float scale = float_at(inputs[1], entry);
+    const auto size = static_cast<int64_t>(static_cast<float>(input) * scale);
+    return {is_known(input) ? size : kUnknown, scale};
+  }
+  if (op.fit == ResizeFit::kStretch) return {index_at(inputs[1], entry), std::nullopt};
+
+  double scale = 0;
+  for (int other = 0; other < op.axes.rank(); ++other) {
+    if (!is_known(image[op.axes[other]])) return {kUnknown, std::nullopt};
+    const double exact = static_cast<double>(index_at(inputs[1], other)) /
+                         static_cast<double>(image[op.axes[other]]);
+    if (other == 0 || (op.fit == ResizeFit::kInside) == (exact < scale)) scale = exact;
+  }
+  return {std::llround(scale * static_cast<double>(input)), static_cast<float>(scale)};
+}
+
+Status check_target(const Operand& target, int entry) {
+  if (target.dtype != DType::kFloat32) {
+    return expect_between("a size", index_at(target, entry), 1, kMaxSize);
+  }
+  const float scale = float_at(target, entry);
+  if (scale >= 1.0F / kMaxSize && scale <= kMaxSize) return {};
+  return invalid("scale ", scale, " is out of range");
+}
+
+Status check_box(const Resize& op, Operands inputs) {
+  if ((op.coordinates == ResizeCoordinates::kCrop) != (inputs.size() > 2)) {
+    return invalid("crop coordinates and a box must come together");
+  }
+  if (inputs.size() <= 2) return {};
+  const int count = 2 * op.axes.rank();
+  LUTRA_TRY(expect_vector("box", inputs[2], kFloat32Only, count));
+  for (int position = 0; inputs[2].data != nullptr && position < count; ++position) {
+    const float edge = float_at(inputs[2], position);
+    if (!(std::fabs(edge) <= kMaxBoxOverhang)) return invalid("box edge ", edge, " is too far out");
+    const int64_t axis = op.axes[position % op.axes.rank()];
+    const float whole = position < op.axes.rank() ? 0 : 1;
+    if ((axis == kBatch || axis == kChannels) && edge != whole) {
+      return unsupported("only height and width can be cropped");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Operand> Resize::infer(Operands inputs) const {
+  const Shape& image = inputs[0].shape;
+  const Operand& target = inputs[1];
+  LUTRA_TRY(expect_rank("input", inputs[0], 4));
+  const bool only_copies =
+      filter == ResizeFilter::kNearest && coordinates != ResizeCoordinates::kCrop;
+  LUTRA_TRY(expect_dtype("input", inputs[0], only_copies ? kAllTypes : kFloat32Only));
+  LUTRA_TRY(expect_axes(axes, 4));
+  LUTRA_TRY(expect_vector("scales or sizes", target, kFloat32Only | kIndexTypes, axes.rank()));
+  LUTRA_TRY(check_box(*this, inputs));
+  for (const int64_t size : select_dims(image, axes)) {
+    if (is_known(size)) LUTRA_TRY(expect_between("an input size", size, 1, kMaxSize));
+  }
+  for (int entry = 0; target.data != nullptr && entry < axes.rank(); ++entry) {
+    LUTRA_TRY(check_target(target, entry));
+  }
+
+  Operand output = inputs[0];
+  for (int entry = 0; entry < axes.rank(); ++entry) {
+    const int64_t axis = axes[entry];
+    const int64_t size =
+        target.data != nullptr ? resolve_target(*this, inputs, entry).size : kUnknown;
+    if (axis == kHeight || axis == kWidth) {
+      if (is_known(size)) LUTRA_TRY(expect_between("an output size", size, 1, kMaxSize));
+      output.shape[axis] = size;
+    } else if (!may_equal(size, image[axis])) {
+      return unsupported("only height and width can be resized");
+    }
+  }
+  return output;
+}
+
+ResizeAxis Resize::resolve(Operands inputs, ImageAxis axis) const {
+  const int64_t input = inputs[0].shape[axis];
+  const int64_t entry = std::ranges::find(axes, axis) - axes.begin();
+  if (entry == axes.rank()) return {*this, input, input, std::nullopt, 0, 1};
+  const auto [size, scale] = resolve_target(*this, inputs, entry);
+  if (inputs.size() <= 2) return {*this, input, size, scale, 0, 1};
+  return {*this,
+          input,
+          size,
+          scale,
+          float_at(inputs[2], entry),
+          float_at(inputs[2], axes.rank() + entry)};
+}
+
+}  // namespace lutra::ops

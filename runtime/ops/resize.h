@@ -1,0 +1,103 @@
+// Resampling of images [N, H, W, C] along height and width.
+#pragma once
+
+#include <optional>
+
+#include "runtime/ops/op.h"
+
+namespace lutra::ops {
+
+enum class ResizeFilter : uint8_t { kLinear, kNearest, kCubic, kLast = kCubic };
+
+/// Where output pixel o lies in the input. With r = input / output, or 1 / scale:
+enum class ResizeCoordinates : uint8_t {
+  kHalfPixel,           // (o + 0.5) * r - 0.5
+  kHalfPixelSymmetric,  // The same, centred when input * scale is not whole.
+  kPytorchHalfPixel,    // The same, but 0 for an output of one pixel.
+  kAlignCorners,        // o * (input - 1) / (output - 1)
+  kAsymmetric,          // o * r
+  kPixelCentre,         // (o + 0.5) * r
+  kCrop,                // kAlignCorners over a box; outside the image is `fill`.
+  kLast = kCrop,
+};
+
+enum class NearestRounding : uint8_t { kFloor, kCeil, kHalfDown, kHalfUp, kLast = kHalfUp };
+
+/// How target sizes are met: exactly, or by one scale that fits inside or covers them.
+enum class ResizeFit : uint8_t { kStretch, kInside, kCover, kLast = kCover };
+
+struct Resize;
+
+/// One axis at one input size: which inputs each output reads, and with what weights.
+class ResizeAxis {
+ public:
+  /// `scale` is absent where the size was given, which keeps the ratio exact.
+  ResizeAxis(const Resize& op, int64_t input, int64_t output, std::optional<float> scale,
+             float box_begin, float box_end);
+
+  int64_t max_taps() const { return max_taps_; }
+  /// The inputs that one output reads. Empty where the output is the fill value.
+  Range taps(int64_t out) const;
+  /// Writes the weight of each of `taps(out)`.
+  void weights(int64_t out, float* weights) const;
+  Range inputs_for(Range outputs) const;
+
+ private:
+  float position(int64_t out) const;
+  int64_t nearest(int64_t out) const;
+  Range unclipped_taps(float position) const;
+  float filter(float distance) const;
+
+  const Resize* op_;
+  int64_t input_;
+  int64_t output_;
+  std::optional<float> scale_;
+  float box_begin_;
+  float box_end_;
+  float ratio_;
+  float stretch_ = 1;
+  float radius_ = 0;
+  int64_t max_taps_ = 1;
+  bool copies_ = false;
+};
+
+/// (image, target, optional box). `target` has one entry for each of `axes`: float32 scales
+/// or integer sizes. The two differ whenever input * scale is not whole, so they stay distinct.
+/// `box` holds the starts and then the ends for kCrop, as fractions of the image.
+struct Resize {
+  static constexpr std::string_view kName = "resize";
+  static constexpr Arity kArity{2, 3};
+  static constexpr InputSet kShapeInputs = input_set(1, 2);
+  Dims axes{kHeight, kWidth};
+  ResizeFilter filter = ResizeFilter::kLinear;
+  ResizeCoordinates coordinates = ResizeCoordinates::kHalfPixel;
+  NearestRounding rounding = NearestRounding::kFloor;
+  bool antialias = false;
+  /// Drops taps outside the image and renormalises, rather than repeating the edge.
+  bool exclude_outside = false;
+  float cubic_a = -0.75F;
+  float fill = 0;
+  ResizeFit fit = ResizeFit::kStretch;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "axes", self.axes);
+    visit(2, "filter", self.filter);
+    visit(3, "coordinates", self.coordinates);
+    visit(4, "rounding", self.rounding);
+    visit(5, "antialias", self.antialias);
+    visit(6, "exclude_outside", self.exclude_outside);
+    visit(7, "cubic_a", self.cubic_a);
+    visit(8, "fill", self.fill);
+    visit(9, "fit", self.fit);
+  }
+  Result<Operand> infer(Operands inputs) const;
+
+  /// The result refers to this operator, and must not outlive it.
+  ResizeAxis resolve(Operands inputs, ImageAxis axis) const;
+  Window input_window(Operands inputs, const Window& output) const {
+    return {resolve(inputs, kHeight).inputs_for(output.rows),
+            resolve(inputs, kWidth).inputs_for(output.cols)};
+  }
+};
+
+}  // namespace lutra::ops

@@ -1,0 +1,167 @@
+// The sampling arithmetic of resize. It is float32 where PyTorch's is, so that both round alike.
+#include <cmath>
+
+#include "runtime/ops/resize.h"
+
+namespace lutra::ops {
+
+namespace {
+
+float quotient(int64_t numerator, int64_t denominator) {
+  return static_cast<float>(numerator) / static_cast<float>(denominator);
+}
+
+double round_position(double position, NearestRounding rounding) {
+  switch (rounding) {
+    case NearestRounding::kCeil:
+      return std::ceil(position);
+    case NearestRounding::kHalfDown:
+      return std::ceil(position - 0.5);
+    case NearestRounding::kHalfUp:
+      return std::floor(position + 0.5);
+    case NearestRounding::kFloor:
+      break;
+  }
+  return std::floor(position);
+}
+
+}  // namespace
+
+ResizeAxis::ResizeAxis(const Resize& op, int64_t input, int64_t output, std::optional<float> scale,
+                       float box_begin, float box_end)
+    : op_(&op),
+      input_(input),
+      output_(output),
+      scale_(scale),
+      box_begin_(box_begin),
+      box_end_(box_end),
+      ratio_(scale ? static_cast<float>(1.0 / *scale) : quotient(input, output)) {
+  const bool linear = op.filter == ResizeFilter::kLinear;
+  const bool unscaled = ratio_ == 1 || (linear && !op.antialias);
+  copies_ = input == output && unscaled && box_begin == 0 && box_end == 1;
+  if (copies_ || op.filter == ResizeFilter::kNearest) return;
+  stretch_ = op.antialias ? std::max(ratio_, 1.0F) : 1.0F;
+  radius_ = linear ? stretch_ : 2 * stretch_;
+  // One more than the span needs, since its two ends round separately.
+  max_taps_ = std::min(input, static_cast<int64_t>(std::ceil(2 * radius_)) + 1);
+}
+
+float ResizeAxis::position(int64_t out) const {
+  const auto index = static_cast<float>(out);
+  const auto last = static_cast<float>(input_ - 1);
+  const float half_pixel = ratio_ * (index + 0.5F) - 0.5F;
+  switch (op_->coordinates) {
+    case ResizeCoordinates::kHalfPixel:
+      break;
+    case ResizeCoordinates::kHalfPixelSymmetric: {
+      const double covered = static_cast<double>(output_) / static_cast<double>(scale_.value_or(1));
+      const double margin = scale_ ? (static_cast<double>(input_) - covered) / 2 : 0;
+      return half_pixel + static_cast<float>(margin);
+    }
+    case ResizeCoordinates::kPytorchHalfPixel:
+      return output_ > 1 ? half_pixel : 0;
+    case ResizeCoordinates::kAlignCorners:
+      return output_ > 1 ? quotient(input_ - 1, output_ - 1) * index : 0;
+    case ResizeCoordinates::kAsymmetric:
+      return ratio_ * index;
+    case ResizeCoordinates::kPixelCentre:
+      return ratio_ * (index + 0.5F);
+    case ResizeCoordinates::kCrop: {
+      const float along = output_ > 1 ? quotient(out, output_ - 1) : 0.5F;
+      return (box_begin_ * (1 - along) + box_end_ * along) * last;
+    }
+  }
+  return half_pixel;
+}
+
+// A last-place error here moves a whole pixel, so each position takes a single division, which
+// is exact at ties. Flooring o * r is PyTorch's "nearest", and keeps PyTorch's rounding.
+int64_t ResizeAxis::nearest(int64_t out) const {
+  const auto index = static_cast<double>(out);
+  const auto scaled = [&](double value) -> double {
+    if (scale_) return static_cast<float>(value) / *scale_;
+    return value * static_cast<double>(input_) / static_cast<double>(output_);
+  };
+  double at = position(out);
+  switch (op_->coordinates) {
+    case ResizeCoordinates::kHalfPixelSymmetric:
+    case ResizeCoordinates::kPytorchHalfPixel:
+      if (op_->coordinates == ResizeCoordinates::kHalfPixelSymmetric ? scale_.has_value()
+                                                                     : output_ == 1) {
+        break;
+      }
+      [[fallthrough]];
+    case ResizeCoordinates::kHalfPixel:
+      at = scaled(index + 0.5) - 0.5;
+      break;
+    case ResizeCoordinates::kAlignCorners:
+      at = index * static_cast<double>(input_ - 1) /
+           static_cast<double>(std::max<int64_t>(output_ - 1, 1));
+      break;
+    case ResizeCoordinates::kAsymmetric:
+      if (op_->rounding != NearestRounding::kFloor) at = scaled(index);
+      break;
+    case ResizeCoordinates::kPixelCentre:
+      at = scaled(index + 0.5);
+      break;
+    case ResizeCoordinates::kCrop:
+      break;
+  }
+  return std::clamp<int64_t>(static_cast<int64_t>(round_position(at, op_->rounding)), 0,
+                             input_ - 1);
+}
+
+Range ResizeAxis::unclipped_taps(float position) const {
+  return {static_cast<int64_t>(std::floor(double{position} - radius_)) + 1,
+          static_cast<int64_t>(std::ceil(double{position} + radius_))};
+}
+
+Range ResizeAxis::taps(int64_t out) const {
+  if (copies_) return {out, out + 1};
+  const float at = position(out);
+  const bool outside = at < 0 || at > static_cast<float>(input_ - 1);
+  if (outside && op_->coordinates == ResizeCoordinates::kCrop) return {};
+  if (op_->filter == ResizeFilter::kNearest) {
+    const int64_t index = nearest(out);
+    return {index, index + 1};
+  }
+  const Range span = unclipped_taps(at);
+  return {std::clamp<int64_t>(span.begin, 0, input_ - 1), std::clamp<int64_t>(span.end, 1, input_)};
+}
+
+float ResizeAxis::filter(float distance) const {
+  const float x = std::fabs(distance) / stretch_;
+  if (op_->filter == ResizeFilter::kLinear) return std::max(1 - x, 0.0F);
+  const float a = op_->cubic_a;
+  if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+  return x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
+}
+
+void ResizeAxis::weights(int64_t out, float* weights) const {
+  const Range inside = taps(out);
+  if (inside.size() <= 1) {
+    std::fill_n(weights, inside.size(), 1.0F);
+    return;
+  }
+  std::fill_n(weights, inside.size(), 0.0F);
+  const float at = position(out);
+  const Range span = op_->exclude_outside ? inside : unclipped_taps(at);
+  double total = 0;
+  for (int64_t tap = span.begin; tap < span.end; ++tap) {
+    const float weight = filter(static_cast<float>(tap) - at);
+    weights[std::clamp(tap, inside.begin, inside.end - 1) - inside.begin] += weight;
+    total += weight;
+  }
+  for (int64_t tap = 0; tap < inside.size(); ++tap) weights[tap] /= static_cast<float>(total);
+}
+
+Range ResizeAxis::inputs_for(Range outputs) const {
+  Range read{input_, 0};
+  for (int64_t out = outputs.begin; out < outputs.end; ++out) {
+    const Range one = taps(out);
+    if (!one.empty()) read = {std::min(read.begin, one.begin), std::max(read.end, one.end)};
+  }
+  return read.clipped_to({0, input_});
+}
+
+}  // namespace lutra::ops

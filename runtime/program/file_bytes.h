@@ -1,0 +1,25 @@
+// A program's bytes: mapped, borrowed or copied, but always 64-byte aligned.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "lutra/status.h"
+
+namespace lutra {
+
+struct FileBytes {
+  std::span<const std::byte> bytes;
+  /// Keeps a mapping or a copy alive. Null where the caller owns the bytes.
+  std::shared_ptr<const void> owner;
+
+  static Result<FileBytes> map(const std::string& path);
+  static Result<FileBytes> map(int descriptor, uint64_t offset, uint64_t length);
+  /// Copies only if `bytes` is misaligned.
+  static Result<FileBytes> borrow(std::span<const std::byte> bytes);
+};
+
+}  // namespace lutra

@@ -1,0 +1,56 @@
+// The portable graph: what the compiler builds, a file stores, and kernels and backends read.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lutra/tensor.h"
+#include "runtime/ops/op.h"
+
+namespace lutra {
+
+/// An index into Method::values.
+using ValueId = uint32_t;
+
+struct Node {
+  Op op;
+  std::string name;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+
+  /// "conv2d 'stem.conv'", as errors name it.
+  std::string label() const { return join_text(op.name(), " '", name, "'"); }
+};
+
+struct MethodInput {
+  InputInfo info;
+  ValueId value;
+};
+
+struct MethodOutput {
+  std::string name;
+  ValueId value;
+};
+
+/// A graph whose nodes are in running order, and have all passed their operator's checks.
+struct Method {
+  std::string name;
+  /// What is known of each value before any input is seen. Only constants have data.
+  std::vector<Operand> values;
+  std::vector<MethodInput> inputs;
+  std::vector<Node> nodes;
+  std::vector<MethodOutput> outputs;
+
+  Result<ValueId> add_input(InputInfo info);
+  /// Checks the node, appends it and its outputs, and returns the first output.
+  Result<ValueId> add_node(Op op, std::string node_name, std::vector<ValueId> node_inputs);
+
+  /// How many times each value's elements are read. Being an output counts once.
+  std::vector<int> count_reads() const;
+};
+
+std::vector<Operand> select_values(std::span<const Operand> values, std::span<const ValueId> ids);
+
+}  // namespace lutra

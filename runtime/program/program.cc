@@ -1,0 +1,55 @@
+#include "lutra/program.h"
+
+#include "runtime/program/program_data.h"
+#include "runtime/program/reader.h"
+
+namespace lutra {
+
+namespace {
+
+MethodInfo describe(const Method& method) {
+  MethodInfo info{method.name, {}, {}};
+  for (const MethodInput& input : method.inputs) info.inputs.push_back(input.info);
+  for (const MethodOutput& output : method.outputs) info.outputs.push_back(output.name);
+  return info;
+}
+
+Result<std::shared_ptr<const ProgramData>> read(Result<FileBytes> file,
+                                                const LoadOptions& options) {
+  auto data = std::make_shared<ProgramData>();
+  LUTRA_ASSIGN(data->file, std::move(file));
+  LUTRA_TRY(read_program(*data, options));
+  for (const Method& method : data->methods) data->method_infos.push_back(describe(method));
+  return data;
+}
+
+}  // namespace
+
+Result<Program> Program::load(const std::string& path, const LoadOptions& options) {
+  auto data = read(FileBytes::map(path), options);
+  if (!data) return in_context(path, data.error());
+  return Program(*std::move(data));
+}
+
+Result<Program> Program::load(std::span<const std::byte> bytes, const LoadOptions& options) {
+  LUTRA_ASSIGN(auto data, read(FileBytes::borrow(bytes), options));
+  return Program(std::move(data));
+}
+
+Result<Program> Program::load(int descriptor, uint64_t offset, uint64_t length,
+                              const LoadOptions& options) {
+  LUTRA_ASSIGN(auto data, read(FileBytes::map(descriptor, offset, length), options));
+  return Program(std::move(data));
+}
+
+std::span<const MethodInfo> Program::methods() const { return data_->method_infos; }
+
+std::optional<std::string_view> Program::metadata(std::string_view key) const {
+  const auto entry = data_->metadata.find(key);
+  if (entry == data_->metadata.end()) return std::nullopt;
+  return entry->second;
+}
+
+std::string Program::sha256() const { return to_hex(data_->digest); }
+
+}  // namespace lutra

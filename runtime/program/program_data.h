@@ -1,0 +1,54 @@
+// What a Program holds, for the layers above it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "lutra/program.h"
+#include "runtime/program/file_bytes.h"
+#include "runtime/program/graph.h"
+#include "runtime/program/sha256.h"
+
+namespace lutra {
+
+using Metadata = std::map<std::string, std::string, std::less<>>;
+
+/// Holds what executors derive from a node, such as packed weights, so that it is made once.
+class NodeCache {
+ public:
+  /// The node, who derives from it, and which of their variants this is.
+  using Key = std::tuple<const Node*, const void*, int>;
+
+  /// `make` returns a Result of a pointer to T. The object lives as long as the program.
+  template <class T, class Make>
+  Result<const T*> get_or_make(const Key& key, Make make) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<const void>& entry = entries_[key];
+    if (!entry) {
+      LUTRA_ASSIGN(entry, make());
+    }
+    return static_cast<const T*>(entry.get());
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<Key, std::shared_ptr<const void>> entries_;
+};
+
+struct ProgramData {
+  FileBytes file;
+  Digest digest{};
+  std::vector<Method> methods;
+  std::vector<MethodInfo> method_infos;
+  Metadata metadata;
+  mutable NodeCache cache;
+
+  static const ProgramData& of(const Program& program) { return *program.data_; }
+};
+
+}  // namespace lutra

@@ -1,0 +1,186 @@
+#include "runtime/program/reader.h"
+
+#include <cstring>
+
+#include "runtime/ops/catalog.h"
+#include "runtime/program/file_header.h"
+#include "schema/program_generated.h"
+
+namespace lutra {
+
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+template <class... Parts>
+Status damaged(const Parts&... parts) {
+  return make_error(ErrorCode::kInvalidProgram, parts...);
+}
+
+// The flatbuffer verifier does not check that a vector's elements are aligned.
+template <class T>
+std::vector<T> to_vector(const flatbuffers::Vector<T>* stored) {
+  std::vector<T> elements(stored == nullptr ? 0 : stored->size());
+  if (!elements.empty()) std::memcpy(elements.data(), stored->Data(), elements.size() * sizeof(T));
+  return elements;
+}
+
+Result<FileHeader> read_header(Bytes file) {
+  if (file.empty()) return damaged("the file is empty");
+  if (std::memcmp(file.data(), kMagic.data(), std::min(file.size(), kMagic.size())) != 0) {
+    return damaged("not a Lutra program; `lutra compile` makes one from an ONNX model");
+  }
+  FileHeader header;
+  if (file.size() < sizeof header) return damaged("the file is truncated inside its header");
+  std::memcpy(&header, file.data(), sizeof header);
+  if (header.version != kFormatVersion) {
+    return unsupported("the file has format version ", header.version, ", and this runtime reads ",
+                       kFormatVersion);
+  }
+  if (file.size() != header.file_bytes) {
+    return damaged("the file is ", file.size() < header.file_bytes ? "truncated" : "too long",
+                   ": it has ", file.size(), " bytes, expected ", header.file_bytes);
+  }
+  if (header.graph_bytes >= std::min<uint64_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE) ||
+      header.segments_start() > file.size()) {
+    return damaged("the header is damaged: the graph does not fit in the file");
+  }
+  return header;
+}
+
+Result<std::vector<Bytes>> read_segments(const fb::Program& stored, Bytes area, bool verify) {
+  std::vector<Bytes> segments;
+  uint64_t end = 0;
+  for (const fb::Segment* segment : *stored.segments()) {
+    const uint64_t offset = segment->offset();
+    if (offset % kAlignment != 0 || offset < end || offset > area.size() ||
+        segment->size() > area.size() - offset) {
+      return damaged("segment ", segments.size(), " is out of place");
+    }
+    end = offset + segment->size();
+    const Bytes bytes = area.subspan(offset, segment->size());
+    if (verify && !std::ranges::equal(sha256(bytes), to_vector(segment->sha256()))) {
+      return damaged("the weights are damaged: segment ", segments.size(), " fails its SHA-256");
+    }
+    segments.push_back(bytes);
+  }
+  return segments;
+}
+
+Result<std::vector<const OpDef*>> read_operators(const fb::Program& stored) {
+  std::vector<const OpDef*> defs;
+  std::string unknown;
+  for (const flatbuffers::String* name : *stored.operators()) {
+    defs.push_back(find_op_def(name->string_view()));
+    if (defs.back() == nullptr) unknown += join_text(unknown.empty() ? "" : ", ", name->str());
+  }
+  if (!unknown.empty()) return unsupported("operators unknown to this runtime: ", unknown);
+  return defs;
+}
+
+InputInfo read_input(const fb::Input& stored) {
+  InputInfo info{stored.name()->str(), DType{stored.dtype()}, {}};
+  for (const fb::ShapeRange* range : *stored.shapes()) {
+    info.shapes.push_back({Shape(to_vector(range->min())), Shape(to_vector(range->max()))});
+  }
+  return info;
+}
+
+Result<Operand> read_constant(const fb::Constant& stored, std::span<const Bytes> segments) {
+  const DType dtype{stored.dtype()};
+  const Shape shape(to_vector(stored.shape()));
+  if (!is_valid(dtype)) return unsupported("a constant's dtype is unknown to this runtime");
+  LUTRA_TRY(check_shape(shape));
+  if (!is_known(shape)) return damaged("a constant has shape ", shape);
+  if (stored.segment() >= segments.size()) return damaged("a constant's segment is missing");
+  const Bytes segment = segments[stored.segment()];
+  const uint64_t offset = stored.offset();
+  if (offset % element_size(dtype) != 0 || offset > segment.size() ||
+      byte_size(dtype, shape) > segment.size() - offset) {
+    return damaged("a constant lies outside its segment");
+  }
+  return Operand{dtype, shape, segment.data() + offset};
+}
+
+Status read_node(const fb::Node& stored, std::span<const OpDef* const> defs, Method& method) {
+  std::string name = stored.name()->str();
+  if (stored.op() >= defs.size()) return damaged("node '", name, "' has no operator");
+  const OpDef& def = *defs[stored.op()];
+  std::vector<Attribute> attributes;
+  if (stored.attributes() != nullptr) {
+    for (const fb::Attribute* entry : *stored.attributes()) {
+      attributes.push_back({entry->tag(), to_vector(entry->ints()), to_vector(entry->floats())});
+    }
+  }
+  const Result<Op> op = def.decode(attributes);
+  if (!op) return in_context(join_text(def.name, " '", name, "'"), op.error());
+  return method.add_node(*op, std::move(name), to_vector(stored.inputs())).error();
+}
+
+Result<Method> read_method(const fb::Method& stored, std::span<const OpDef* const> defs,
+                           std::span<const Bytes> segments) {
+  Method method;
+  method.name = stored.name()->str();
+  for (const fb::Input* input : *stored.inputs()) {
+    LUTRA_TRY(method.add_input(read_input(*input)).error());
+  }
+  for (const fb::Constant* constant : *stored.constants()) {
+    LUTRA_ASSIGN(const Operand value, read_constant(*constant, segments));
+    method.values.push_back(value);
+  }
+  for (const fb::Node* node : *stored.nodes()) LUTRA_TRY(read_node(*node, defs, method));
+  for (const fb::Output* output : *stored.outputs()) {
+    if (output->value() >= method.values.size()) {
+      return damaged("output '", output->name()->str(), "' is undefined");
+    }
+    if (output->value() < method.inputs.size()) {
+      return damaged("output '", output->name()->str(), "' is an input, which the caller owns");
+    }
+    method.outputs.push_back({output->name()->str(), output->value()});
+  }
+  return method;
+}
+
+Status read_methods(const fb::Program& stored, std::span<const Bytes> segments,
+                    std::vector<Method>& methods) {
+  LUTRA_ASSIGN(const std::vector<const OpDef*> defs, read_operators(stored));
+  for (const fb::Method* stored_method : *stored.methods()) {
+    const std::string name = stored_method->name()->str();
+    if (std::ranges::find(methods, name, &Method::name) != methods.end()) {
+      return damaged("two methods are named '", name, "'");
+    }
+    Result<Method> method = read_method(*stored_method, defs, segments);
+    if (!method) {
+      const bool newer = method.error().code() == ErrorCode::kUnsupported;
+      return make_error(newer ? ErrorCode::kUnsupported : ErrorCode::kInvalidProgram, "method '",
+                        name, "': ", method.error().message());
+    }
+    methods.push_back(*std::move(method));
+  }
+  return methods.empty() ? damaged("the program has no method") : Status();
+}
+
+}  // namespace
+
+Status read_program(ProgramData& program, const LoadOptions& options) {
+  const Bytes file = program.file.bytes;
+  LUTRA_ASSIGN(const FileHeader header, read_header(file));
+  const Bytes graph = file.subspan(sizeof header, header.graph_bytes);
+  program.digest = sha256(graph);
+  if (program.digest != header.graph_sha256) {
+    return damaged("the graph is damaged: it fails its SHA-256");
+  }
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(graph.data()), graph.size());
+  if (!fb::VerifyProgramBuffer(verifier)) return damaged("the graph is malformed");
+
+  const fb::Program& stored = *fb::GetProgram(graph.data());
+  LUTRA_ASSIGN(
+      const std::vector<Bytes> segments,
+      read_segments(stored, file.subspan(header.segments_start()), options.verify_weights));
+  for (const fb::Metadata* entry : *stored.metadata()) {
+    program.metadata.emplace(entry->name()->str(), entry->value()->str());
+  }
+  return read_methods(stored, segments, program.methods);
+}
+
+}  // namespace lutra
