@@ -1,0 +1,22 @@
+#include "kernels/families.h"
+#include "lutra/executor.h"
+
+namespace lutra {
+
+const KernelRegistry& builtin_kernels() {
+  // Never destroyed, so that a thread still running at exit finds it whole.
+  static const KernelRegistry* const registry = [] {
+    using namespace kernels;
+    auto all = std::make_unique<KernelRegistry>();
+    for (const auto add :
+         {add_reference_kernels, add_conv_kernels, add_copy_kernels, add_elementwise_kernels,
+          add_instance_norm_kernels, add_matmul_kernels, add_pad_kernels, add_pool_kernels,
+          add_reduce_kernels, add_resize_kernels, add_row_norm_kernels}) {
+      add(*all);
+    }
+    return all.release();
+  }();
+  return *registry;
+}
+
+}  // namespace lutra

@@ -1,0 +1,45 @@
+// Splits an epilogue between a microkernel's registers and a second pass over each tile.
+#pragma once
+
+#include "kernels/common/target.h"
+#include "kernels/elementwise/microkernels.h"
+#include "runtime/executor/kernel.h"
+#include "runtime/ops/attribute.h"
+
+namespace lutra::kernels {
+
+/// The pixels of an image from (row, col) on, starting at `channel`.
+template <class Float = float>
+Pixels<Float> pixels_at(const TensorView& view, int64_t image, int64_t row, int64_t col,
+                        int64_t channel = 0) {
+  return {view.pixel(image, row, col) + channel, view.strides[kHeight], view.strides[kWidth]};
+}
+
+/// An output image together with its epilogue.
+class Destination {
+ public:
+  Destination(Isa isa, const TensorView& output, const Epilogue& epilogue);
+
+  /// For pixels from (row, col) on, `spacing` rows and columns apart.
+  Target target(int64_t image, int64_t row, int64_t col, Pair spacing = {1, 1}) const;
+
+  /// Applies an activation that registers could not, while the tile is still in cache.
+  void complete(int64_t image, const Window& tile, Range channels) const;
+
+ private:
+  const ElementwiseMicrokernels& elementwise_;
+  const TensorView& output_;
+  const Epilogue& epilogue_;
+  Target prototype_{};
+  bool needs_second_pass_ = false;
+};
+
+/// The same target, starting `channel` channels further on.
+inline Target from_channel(Target target, int64_t channel) {
+  target.output.first += channel;
+  if (target.residual.first != nullptr) target.residual.first += channel;
+  if (target.slopes != nullptr) target.slopes += channel;
+  return target;
+}
+
+}  // namespace lutra::kernels

@@ -1,0 +1,61 @@
+// Cuts a range into tasks.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/core/tensor_view.h"
+
+namespace lutra::kernels {
+
+/// Enough work to repay the cost of a task, and little enough to stay in the first-level cache.
+inline constexpr int64_t kElementsPerTask = 4096;
+inline constexpr int64_t kCacheLineFloats = 16;
+
+/// Consecutive pieces of one length, except that the last may be shorter.
+class Pieces {
+ public:
+  Pieces() = default;
+  Pieces(Range whole, int64_t length)
+      : whole_(whole),
+        length_(std::max<int64_t>(length, 1)),
+        count_(ceil_div(whole.size(), length_)) {}
+
+  /// About `count` pieces, whose length is a multiple of `unit`.
+  static Pieces about(int64_t count, Range whole, int64_t unit = 1) {
+    return {whole, round_up(ceil_div(whole.size(), std::max<int64_t>(count, 1)), unit)};
+  }
+
+  int64_t count() const { return count_; }
+  int64_t length() const { return std::min(length_, whole_.size()); }
+
+  Range operator[](int64_t index) const {
+    const int64_t begin = whole_.begin + index * length_;
+    return {begin, std::min(begin + length_, whole_.end)};
+  }
+
+  /// For a task number that spans several loops: takes this loop's digit off its low end.
+  Range take(int64_t& task) const {
+    const int64_t index = task % count_;
+    task /= count_;
+    return (*this)[index];
+  }
+
+ private:
+  Range whole_;
+  int64_t length_ = 1;
+  int64_t count_ = 0;
+};
+
+/// A shape seen as [outer, length, inner], around some consecutive axes.
+struct AxisSplit {
+  AxisSplit(const Shape& shape, Range axes)
+      : outer(sub_dims(shape, 0, axes.begin).element_count()),
+        length(sub_dims(shape, axes.begin, axes.end).element_count()),
+        inner(sub_dims(shape, axes.end, shape.rank()).element_count()) {}
+
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+};
+
+}  // namespace lutra::kernels

@@ -1,0 +1,35 @@
+// Where a microkernel's results go, and what happens to them on the way. Plain data only, so
+// that microkernels can include it.
+#pragma once
+
+#include <cstdint>
+
+namespace lutra::kernels {
+
+/// A rectangle of pixels whose channels are contiguous. Steps are in floats.
+template <class Float>
+struct Pixels {
+  Float* first;
+  int64_t row_step;
+  int64_t col_step;
+};
+
+/// The activations that are cheap enough to apply in registers.
+enum class Rectifier : uint8_t {
+  kNone,
+  kClamp,   // Between alpha and beta.
+  kLeaky,   // Negative values are scaled by alpha.
+  kSlopes,  // Negative values are scaled by their channel's slope.
+};
+
+struct Target {
+  Pixels<float> output;
+  /// Added before the rectifier, unless `first` is null.
+  Pixels<const float> residual;
+  Rectifier rectifier;
+  float alpha;
+  float beta;
+  const float* slopes;
+};
+
+}  // namespace lutra::kernels

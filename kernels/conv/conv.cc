@@ -1,0 +1,161 @@
+// Convolution and transposed convolution with constant weights.
+#include "runtime/ops/conv.h"
+
+#include <numeric>
+
+#include "kernels/common/tuned.h"
+#include "kernels/conv/driver.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+KernelTraits traits_for(const Filter& filter) {
+  constexpr std::string_view kNames[] = {"conv_gemm", "conv_dot", "conv_depthwise"};
+  return {.name = kNames[static_cast<int>(filter.kind())], .strided = true, .has_epilogue = true};
+}
+
+/// Whether the pixels of an image are evenly spaced, so that it is also a matrix.
+bool is_matrix(const TensorView& image) {
+  const Dims& strides = image.strides;
+  return strides[kHeight] == image.shape[kWidth] * strides[kWidth] &&
+         (image.shape[kBatch] == 1 || strides[kBatch] == image.shape[kHeight] * strides[kHeight]);
+}
+
+class ConvKernel final : public Kernel {
+ public:
+  ConvKernel(Isa isa, const ops::Conv2d& op, Filter filter)
+      : Kernel(traits_for(filter)), isa_(isa), op_(op), filter_(std::move(filter)) {}
+
+  static KernelResult create(const KernelRequest& request) {
+    const auto weights = ConstantWeights::of(request.inputs);
+    if (!weights) return decline();
+    const auto& op = request.op.get<ops::Conv2d>();
+    LUTRA_ASSIGN(Filter filter, Filter::pack(conv_microkernels(request.isa), weights->weight,
+                                             weights->bias, op.groups));
+    return std::make_unique<ConvKernel>(request.isa, op, std::move(filter));
+  }
+
+  Status run(const KernelCall& call) const override {
+    const TensorView& input = call.inputs[0];
+    const TensorView& output = call.outputs[0];
+    const TensorView* residual = call.epilogue.residual;
+    const SlidingGeometry geometry = op_.geometry(input.shape, filter_.shape());
+    const auto is_identity = [](const SlidingAxis& axis) {
+      return axis.taps == 1 && axis.stride == 1 && axis.output == axis.input;
+    };
+    if (is_identity(geometry.rows) && is_identity(geometry.cols) &&
+        call.window == Window::whole(output.shape) && is_matrix(input) && is_matrix(output) &&
+        (residual == nullptr || is_matrix(*residual))) {
+      multiply(isa_, filter_, input, output, call.epilogue, *call.threads);
+    } else {
+      convolve(isa_, filter_, geometry, input, output, call.window, call.epilogue, *call.threads);
+    }
+    return {};
+  }
+
+ private:
+  Isa isa_;
+  ops::Conv2d op_;
+  Filter filter_;
+};
+
+/// Along one axis of a transposed convolution, the outputs whose position leaves the same
+/// remainder by the stride all use the same taps. Taken in reverse, those taps are a plain
+/// convolution with stride one, so no multiply is spent on inserted zeros.
+struct Phase {
+  int64_t last_tap = 0;
+  int64_t tap_spacing = 1;
+  /// Its `input` and `output` depend on the image, and are not set.
+  SlidingAxis axis{.taps = 0};
+  int64_t origin = 0;
+
+  Phase(const ops::ConvTranspose2d& op, int which, int64_t taps, int64_t remainder)
+      : origin(remainder - op.crop_begin[which]) {
+    const int64_t stride = op.stride[which];
+    const int64_t dilation = op.dilation[which];
+    tap_spacing = stride / std::gcd(stride, dilation);
+    axis.dilation = dilation / std::gcd(stride, dilation);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      if (tap * dilation % stride != remainder) continue;
+      last_tap = tap;
+      ++axis.taps;
+    }
+    axis.pad_begin = last_tap * dilation / stride;
+  }
+
+  Layout select_taps(Layout weight, ImageAxis along) const {
+    weight = weight.sliced(along, {last_tap, last_tap + axis.taps});
+    weight.strides[along] *= -tap_spacing;
+    return weight;
+  }
+
+  SlidingAxis over(int64_t input) const {
+    SlidingAxis sized = axis;
+    sized.input = input;
+    sized.output = kMaxElements;
+    return sized;
+  }
+};
+
+class ConvTransposeKernel final : public Kernel {
+ public:
+  struct Part {
+    Phase rows;
+    Phase cols;
+    Filter filter;
+  };
+
+  ConvTransposeKernel(Isa isa, Pair stride, std::vector<Part> parts)
+      : Kernel(traits_for(parts[0].filter)), isa_(isa), stride_(stride), parts_(std::move(parts)) {}
+
+  static KernelResult create(const KernelRequest& request) {
+    constexpr int64_t kMaxPhases = 1024;
+    const auto weights = ConstantWeights::of(request.inputs);
+    const auto& op = request.op.get<ops::ConvTranspose2d>();
+    if (!weights || op.stride[0] * op.stride[1] > kMaxPhases) return decline();
+    const TensorView& weight = weights->weight;
+    std::vector<Part> parts;
+    for (int64_t phase = 0; phase < op.stride[0] * op.stride[1]; ++phase) {
+      const Phase rows(op, 0, weight.shape[kHeight], phase / op.stride[1]);
+      const Phase cols(op, 1, weight.shape[kWidth], phase % op.stride[1]);
+      const Layout taps = cols.select_taps(rows.select_taps(weight, kHeight), kWidth);
+      LUTRA_ASSIGN(Filter filter, Filter::pack(conv_microkernels(request.isa),
+                                               weight.with_layout(taps), weights->bias, op.groups));
+      parts.push_back({rows, cols, std::move(filter)});
+    }
+    return std::make_unique<ConvTransposeKernel>(request.isa, op.stride, std::move(parts));
+  }
+
+  Status run(const KernelCall& call) const override {
+    const TensorView& input = call.inputs[0];
+    const Filter& typical = parts_[0].filter;
+    const Destination destination(isa_, call.outputs[0], call.epilogue);
+    const auto compute = [&](int64_t image, const Window& tile, Range panels) {
+      for (const auto& [rows, cols, filter] : parts_) {
+        const SlidingGeometry geometry{rows.over(input.shape[kHeight]),
+                                       cols.over(input.shape[kWidth])};
+        Convolution{filter, input, geometry, destination, {rows.origin, cols.origin}, stride_}
+            .compute(image, tile, panels);
+      }
+      destination.complete(image, tile, channels_of(typical, panels));
+    };
+    Tiling::choose(typical, input, call.window, stride_, call.threads->size())
+        .for_each(*call.threads, input.shape[kBatch], compute);
+    return {};
+  }
+
+ private:
+  Isa isa_;
+  Pair stride_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace
+
+void add_conv_kernels(KernelRegistry& registry) {
+  add_tuned(registry, kOpDef<ops::Conv2d>, ConvKernel::create);
+  add_tuned(registry, kOpDef<ops::ConvTranspose2d>, ConvTransposeKernel::create);
+}
+
+}  // namespace lutra::kernels

@@ -1,0 +1,84 @@
+// Depthwise register tiles: a few pixels by one vector of channels.
+#pragma once
+
+#include "kernels/conv/pixel_tile.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+inline constexpr int kDepthwisePixels = 8;
+
+/// For neighbouring outputs whose taps overlap: each input is loaded once and used by them all.
+template <int Taps, int Stride>
+LUTRA_INLINE void sliding_tile(const ConvBlock& block, AlongRow place, int64_t channel) {
+  Vec sums[kDepthwisePixels][1];
+  for_each_register<kDepthwisePixels, 1>(
+      [&](int p, int v) { sums[p][v] = load(block.bias + channel); });
+
+  for (int64_t row = 0; row < block.tap_rows; ++row) {
+    const float* input = place(block.input, 0) + row * block.tap_row_step + channel;
+    const float* weights = block.weights + row * block.weight_row_step + channel;
+    Vec filter[Taps];
+    LUTRA_UNROLL
+    for (int tap = 0; tap < Taps; ++tap) filter[tap] = load(weights + tap * block.channels);
+    LUTRA_UNROLL
+    for (int col = 0; col < (kDepthwisePixels - 1) * Stride + Taps; ++col) {
+      const Vec value = load(input + col * block.tap_col_step);
+      LUTRA_UNROLL
+      for (int p = 0; p < kDepthwisePixels; ++p) {
+        const int tap = col - p * Stride;
+        if (tap >= 0 && tap < Taps) sums[p][0] = fma(value, filter[tap], sums[p][0]);
+      }
+    }
+  }
+  finish_tile(sums, block.target, channel, kLanes, place);
+}
+
+/// Needs a whole tile of columns and a whole vector of channels. A last tile or vector that
+/// would be partial moves back instead, and computes some outputs twice.
+template <int Taps, int Stride>
+[[gnu::flatten]] void sliding_block(const ConvBlock& block) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t col = 0; col < block.cols; col += kDepthwisePixels) {
+      const AlongRow place{row, smaller(col, block.cols - kDepthwisePixels)};
+      for (int64_t channel = 0; channel < block.channels; channel += kLanes) {
+        sliding_tile<Taps, Stride>(block, place, smaller(channel, block.channels - kLanes));
+      }
+    }
+  }
+}
+
+/// Any filter, any block.
+[[gnu::flatten]] inline void scattered_block(const ConvBlock& block) {
+  constexpr int kPixels = 4;
+  PixelCursor cursor(block);
+  for (PixelTile<kPixels> tile{}; cursor.left() > 0;) {
+    cursor.next(tile);
+    for_each_vector(block.channels, [&](int64_t channel, int64_t lanes) {
+      Vec sums[kPixels][1];
+      for_each_register<kPixels, 1>([&](int p, int v) { sums[p][v] = load(block.bias + channel); });
+      for_each_tap(block, block.channels, [&](int64_t input_offset, int64_t weight_offset) {
+        const Vec weight = load(block.weights + weight_offset + channel, lanes);
+        for_each_register<kPixels, 1>([&](int p, int v) {
+          sums[p][v] =
+              fma(load(tile.inputs[p] + input_offset + channel, lanes), weight, sums[p][v]);
+        });
+      });
+      finish_tile(sums, block.target, channel, lanes, tile);
+    });
+  }
+}
+
+inline void depthwise_block(const ConvBlock& block) {
+  const auto slides = [&](int64_t taps, int64_t stride) {
+    return block.cols >= kDepthwisePixels && block.channels >= kLanes && block.tap_cols == taps &&
+           block.input.col_step == stride * block.tap_col_step;
+  };
+  if (slides(3, 1)) return sliding_block<3, 1>(block);
+  if (slides(3, 2)) return sliding_block<3, 2>(block);
+  if (slides(5, 1)) return sliding_block<5, 1>(block);
+  if (slides(5, 2)) return sliding_block<5, 2>(block);
+  if (slides(7, 1)) return sliding_block<7, 1>(block);
+  return scattered_block(block);
+}
+
+}  // namespace lutra::kernels::LUTRA_ISA

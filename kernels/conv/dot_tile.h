@@ -1,0 +1,49 @@
+// The register tile for very few output channels, such as a network's last layer to RGB.
+// Lanes run along the depth instead, and are summed at the end.
+#pragma once
+
+#include "kernels/conv/pixel_tile.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+template <int PixelCount, int Channels>
+LUTRA_INLINE void dot_tile(const ConvBlock& block, const PixelTile<PixelCount>& tile) {
+  Vec sums[PixelCount][Channels];
+  for_each_register<PixelCount, Channels>([&](int p, int c) { sums[p][c] = Vec{}; });
+
+  for_each_tap(block, block.depth, [&](int64_t input_offset, int64_t weight_offset) {
+    const float* weights = block.weights + weight_offset;
+    for_each_vector(block.depth, [&](int64_t at, int64_t lanes) {
+      Vec filters[Channels];
+      LUTRA_UNROLL
+      for (int c = 0; c < Channels; ++c) {
+        filters[c] = load(weights + c * block.weight_channel_step + at, lanes);
+      }
+      LUTRA_UNROLL
+      for (int p = 0; p < PixelCount; ++p) {
+        const Vec input = load(tile.inputs[p] + input_offset + at, lanes);
+        LUTRA_UNROLL
+        for (int c = 0; c < Channels; ++c) sums[p][c] = fma(input, filters[c], sums[p][c]);
+      }
+    });
+  });
+
+  Vec results[PixelCount][1];
+  LUTRA_UNROLL
+  for (int p = 0; p < PixelCount; ++p) {
+    const auto total = [&](int c) { return c < Channels ? sum_lanes(sums[p][c % Channels]) : 0; };
+    results[p][0] = Vec{total(0), total(1), total(2), total(3)} + load(block.bias);
+  }
+  finish_tile(results, block.target, 0, Channels, tile);
+}
+
+template <int PixelCount, int Channels>
+[[gnu::flatten]] void dot_block(const ConvBlock& block) {
+  PixelCursor cursor(block);
+  for (PixelTile<PixelCount> tile{}; cursor.left() > 0;) {
+    cursor.next(tile);
+    dot_tile<PixelCount, Channels>(block, tile);
+  }
+}
+
+}  // namespace lutra::kernels::LUTRA_ISA

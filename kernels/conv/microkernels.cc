@@ -1,0 +1,47 @@
+// The tile sizes for each instruction set. Sums, one row of weights and the inputs in flight
+// must all fit in registers, and on x86 so must one pointer for each pixel.
+#include "kernels/conv/microkernels.h"
+
+#include "kernels/conv/depthwise_tile.h"
+#include "kernels/conv/dot_tile.h"
+#include "kernels/conv/gemm_tile.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+namespace {
+
+template <int PixelCount, int Vectors>
+constexpr ConvTile kGemm{gemm_block<PixelCount, Vectors>, PixelCount};
+
+template <int PixelCount, int Channels>
+constexpr ConvTile kDot{dot_block<PixelCount, Channels>, PixelCount};
+
+}  // namespace
+
+const ConvMicrokernels kConv{
+    .lanes = kLanes,
+#if defined(LUTRA_ISA_AVX512)
+    .gemm = {kGemm<10, 1>, kGemm<10, 2>, kGemm<8, 3>, kGemm<6, 4>},
+    .best_vectors = 4,
+    .max_vectors = 4,
+    .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<6, 4>},
+#elif defined(LUTRA_ISA_AVX2)
+    .gemm = {kGemm<8, 1>, kGemm<6, 2>, kGemm<4, 3>},
+    .best_vectors = 2,
+    .max_vectors = 3,
+    .dot = {kDot<8, 1>, kDot<6, 2>, kDot<4, 3>, kDot<2, 4>},
+#elif defined(LUTRA_ISA_SSE2)
+    .gemm = {kGemm<8, 1>, kGemm<4, 2>},
+    .best_vectors = 2,
+    .max_vectors = 2,
+    .dot = {kDot<8, 1>, kDot<4, 2>, kDot<3, 3>, kDot<2, 4>},
+#elif defined(LUTRA_ISA_NEON)
+    .gemm = {kGemm<8, 1>, kGemm<8, 2>, kGemm<6, 3>, kGemm<4, 4>},
+    .best_vectors = 4,
+    .max_vectors = 4,
+    .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<4, 4>},
+#endif
+    .depthwise = {depthwise_block, 4},
+};
+
+}  // namespace lutra::kernels::LUTRA_ISA

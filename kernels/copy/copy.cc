@@ -1,0 +1,111 @@
+// Slice, transpose, expand, reshape, concat and depth_to_space, each as a strided copy.
+// Many never run, because the planner makes their output a view.
+#include "kernels/common/tuned.h"
+#include "kernels/copy/strided_copy.h"
+#include "runtime/ops/catalog.h"
+#include "runtime/ops/movement.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+using Move = void (*)(Isa isa, const Op& op, const KernelCall& call);
+
+template <Move kMove, bool kStrided = true>
+class CopyKernel final : public Kernel {
+ public:
+  explicit CopyKernel(const KernelRequest& request)
+      : Kernel({.name = "copy", .strided = kStrided}), isa_(request.isa), op_(request.op) {}
+
+  Status run(const KernelCall& call) const override {
+    kMove(isa_, op_, call);
+    return {};
+  }
+
+ private:
+  Isa isa_;
+  Op op_;
+};
+
+void copy_view(Isa isa, const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  strided_copy(isa, input.with_layout(op.view(call.operands, input)), call.outputs[0],
+               *call.threads);
+}
+
+void copy_bytes(Isa isa, const Op& /*op*/, const KernelCall& call) {
+  const auto flat = [](const TensorView& view) {
+    return view.with_layout({{view.shape.element_count()}, {1}, view.offset});
+  };
+  strided_copy(isa, flat(call.inputs[0]), flat(call.outputs[0]), *call.threads);
+}
+
+void concat(Isa isa, const Op& op, const KernelCall& call) {
+  const int64_t axis = op.get<ops::Concat>().axis;
+  const TensorView& output = call.outputs[0];
+  Range part;
+  for (const TensorView& input : call.inputs) {
+    part = {part.end, part.end + input.shape[axis]};
+    strided_copy(isa, input, output.with_layout(output.sliced(axis, part)), *call.threads);
+  }
+}
+
+/// Cuts a range of output positions into a partial block, whole blocks and a partial block,
+/// and calls `body(blocks, positions within each block)` for those that are not empty.
+template <class Body>
+void for_each_block_run(Range outputs, int64_t block, const Body& body) {
+  while (!outputs.empty()) {
+    const int64_t first = outputs.begin / block;
+    const int64_t skipped = outputs.begin % block;
+    const Range within{skipped, std::min(block, skipped + outputs.size())};
+    const int64_t count = within.size() == block ? outputs.size() / block : 1;
+    body(Range{first, first + count}, within);
+    outputs.begin += count * within.size();
+  }
+}
+
+void depth_to_space(Isa isa, const Op& op, const KernelCall& call) {
+  const auto [block, channel_major] = op.get<ops::DepthToSpace>();
+  const TensorView& input = call.inputs[0];
+  const TensorView& output = call.outputs[0];
+  const int64_t channels = output.shape[kChannels];
+  // Both sides as [N, H, row in block, W, column in block, C].
+  const Shape shape{
+      input.shape[kBatch], input.shape[kHeight], block, input.shape[kWidth], block, channels};
+  const int64_t unit = channel_major ? 1 : channels;
+  const Dims& in = input.strides;
+  const Dims& out = output.strides;
+  const Layout from{
+      shape,
+      {in[kBatch], in[kHeight], block * unit, in[kWidth], unit, channel_major ? block * block : 1},
+      input.offset};
+  const Layout to{
+      shape,
+      {out[kBatch], block * out[kHeight], out[kHeight], block * out[kWidth], out[kWidth], 1},
+      output.offset};
+  for_each_block_run(call.window.rows, block, [&](Range rows, Range inner_rows) {
+    for_each_block_run(call.window.cols, block, [&](Range cols, Range inner_cols) {
+      const auto part = [&](const TensorView& view, const Layout& layout) {
+        const Layout cut =
+            layout.sliced(1, rows).sliced(2, inner_rows).sliced(3, cols).sliced(4, inner_cols);
+        // The long axis goes next to the channels, so that patches are large.
+        return view.with_layout(cut.permuted({0, 1, 2, 4, 3, 5}));
+      };
+      strided_copy(isa, part(input, from), part(output, to), *call.threads);
+    });
+  });
+}
+
+}  // namespace
+
+void add_copy_kernels(KernelRegistry& registry) {
+  for (const OpDef* op : all_op_defs()) {
+    if (op->view != nullptr) add_tuned(registry, *op, construct<CopyKernel<copy_view>>, kAllTypes);
+    if (op->keeps_bytes)
+      add_tuned(registry, *op, construct<CopyKernel<copy_bytes, false>>, kAllTypes);
+  }
+  add_tuned(registry, kOpDef<ops::Concat>, construct<CopyKernel<concat>>, kAllTypes);
+  add_tuned(registry, kOpDef<ops::DepthToSpace>, construct<CopyKernel<depth_to_space>>, kAllTypes);
+}
+
+}  // namespace lutra::kernels

@@ -1,0 +1,131 @@
+// Unary and broadcasting binary operators on floats.
+#include <array>
+
+#include "kernels/common/patches.h"
+#include "kernels/common/tuned.h"
+#include "kernels/elementwise/microkernels.h"
+#include "runtime/ops/catalog.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+template <class Float>
+Pixels<Float> part_of(const TensorView& view, const Patch::Part& part) {
+  return {reinterpret_cast<Float*>(view.address(part.position)), part.row_step, part.col_step};
+}
+
+/// Microkernels need contiguous columns. Where the last axis has size one, the innermost axis
+/// that is left may be strided, and then each element becomes a row.
+template <class Body>
+void with_contiguous_cols(const ElementwiseBlock& block, const Body& body) {
+  if (std::max({block.a.col_step, block.b.col_step, block.output.col_step}) <= 1) {
+    body(block);
+    return;
+  }
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const auto column = [row]<class Float>(const Pixels<Float>& pixels) {
+      return Pixels<Float>{pixels.first + row * pixels.row_step, pixels.col_step, 1};
+    };
+    body({block.cols, 1, column(block.a), column(block.b), column(block.output)});
+  }
+}
+
+class UnaryKernel final : public Kernel {
+ public:
+  explicit UnaryKernel(const KernelRequest& request)
+      : Kernel({.name = "unary", .strided = true}),
+        microkernels_(elementwise_microkernels(request.isa)),
+        function_(request.op.unary()) {}
+
+  Status run(const KernelCall& call) const override {
+    const TensorView& input = call.inputs[0];
+    const TensorView& output = call.outputs[0];
+    Patches({output, input}).for_each(*call.threads, [&](const Patch& patch) {
+      with_contiguous_cols(
+          {patch.rows,
+           patch.cols,
+           part_of<const float>(input, patch.parts[1]),
+           {},
+           part_of<float>(output, patch.parts[0])},
+          [&](const ElementwiseBlock& block) { microkernels_.unary(function_, block); });
+    });
+    return {};
+  }
+
+ private:
+  const ElementwiseMicrokernels& microkernels_;
+  UnaryFunction function_;
+};
+
+class BinaryKernel final : public Kernel {
+ public:
+  explicit BinaryKernel(const KernelRequest& request)
+      : Kernel({.name = "binary", .strided = true}),
+        microkernels_(elementwise_microkernels(request.isa)),
+        kind_(request.op.def().binary.value_or(BinaryKind::kAdd)) {}
+
+  Status run(const KernelCall& call) const override {
+    const TensorView& a = call.inputs[0];
+    const TensorView& b = call.inputs[1];
+    const TensorView& output = call.outputs[0];
+    const Patches patches({output, a.broadcast_to(output.shape), b.broadcast_to(output.shape)});
+    patches.for_each(*call.threads, [&](const Patch& patch) {
+      with_contiguous_cols(
+          {patch.rows, patch.cols, part_of<const float>(a, patch.parts[1]),
+           part_of<const float>(b, patch.parts[2]), part_of<float>(output, patch.parts[0])},
+          [&](const ElementwiseBlock& block) { compute(block); });
+    });
+    return {};
+  }
+
+ private:
+  static constexpr int64_t kMaxShortRow = 15;
+  static constexpr int64_t kRepeats = 16;
+
+  /// A short row that repeats, such as one value for each of R, G and B, would fill few lanes.
+  /// So it is repeated in a buffer, and many rows become one.
+  void compute(ElementwiseBlock block) const {
+    const auto contiguous = [&](const auto& pixels) {
+      return pixels.col_step == 1 && pixels.row_step == block.cols;
+    };
+    const bool repeats_a = block.a.row_step == 0;
+    const Pixels<const float>& repeated = repeats_a ? block.a : block.b;
+    Pixels<const float>& streamed = repeats_a ? block.b : block.a;
+    if (block.cols <= kMaxShortRow && block.rows >= kRepeats && repeated.row_step == 0 &&
+        contiguous(streamed) && contiguous(block.output)) {
+      std::array<float, kMaxShortRow * kRepeats> buffer;
+      const int64_t rows = block.rows / kRepeats;
+      const int64_t cols = block.cols * kRepeats;
+      for (int64_t col = 0; col < cols; ++col) {
+        buffer[col] =
+            col < block.cols ? repeated.first[col * repeated.col_step] : buffer[col - block.cols];
+      }
+      ElementwiseBlock wide{rows,
+                            cols,
+                            {streamed.first, cols, 1},
+                            {buffer.data(), 0, 1},
+                            {block.output.first, cols, 1}};
+      if (repeats_a) std::swap(wide.a, wide.b);
+      microkernels_.binary(kind_, wide);
+      streamed.first += rows * cols;
+      block.output.first += rows * cols;
+      block.rows %= kRepeats;
+    }
+    microkernels_.binary(kind_, block);
+  }
+
+  const ElementwiseMicrokernels& microkernels_;
+  BinaryKind kind_;
+};
+
+}  // namespace
+
+void add_elementwise_kernels(KernelRegistry& registry) {
+  for (const OpDef* op : all_op_defs()) {
+    if (op->unary != nullptr) add_tuned(registry, *op, construct<UnaryKernel>);
+    if (op->binary) add_tuned(registry, *op, construct<BinaryKernel>);
+  }
+}
+
+}  // namespace lutra::kernels

@@ -1,0 +1,124 @@
+#include "kernels/elementwise/microkernels.h"
+
+#include "kernels/simd/math.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+namespace {
+
+template <class Function>
+void map(const ElementwiseBlock& block, const Function function) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* input = block.a.first + row * block.a.row_step;
+    float* output = block.output.first + row * block.output.row_step;
+    for_each_vector(block.cols, [&](int64_t col, int64_t lanes) {
+      store(output + col, function(load(input + col, lanes)), lanes);
+    });
+  }
+}
+
+template <class Function>
+void zip(const ElementwiseBlock& block, const Function function) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* a = block.a.first + row * block.a.row_step;
+    const float* b = block.b.first + row * block.b.row_step;
+    float* output = block.output.first + row * block.output.row_step;
+    const auto each = [&](const auto& compute) {
+      for_each_vector(block.cols, [&](int64_t col, int64_t lanes) {
+        store(output + col, compute(col, lanes), lanes);
+      });
+    };
+    if (block.a.col_step == 0) {
+      each([&, x = splat(*a)](int64_t col, int64_t n) { return function(x, load(b + col, n)); });
+    } else if (block.b.col_step == 0) {
+      each([&, y = splat(*b)](int64_t col, int64_t n) { return function(load(a + col, n), y); });
+    } else {
+      each([&](int64_t col, int64_t n) { return function(load(a + col, n), load(b + col, n)); });
+    }
+  }
+}
+
+// These two are rare in vision models, and the C library has all their special cases.
+Vec log(Vec x) {
+  for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_logf(x[lane]);
+  return x;
+}
+
+Vec pow(Vec x, Vec y) {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    x[lane] = y[lane] == 2 ? x[lane] * x[lane] : __builtin_powf(x[lane], y[lane]);
+  }
+  return x;
+}
+
+void unary(const UnaryFunction& function, const ElementwiseBlock& block) {
+  const float alpha = function.alpha;
+  const float beta = function.beta;
+  switch (function.kind) {
+    case UnaryKind::kAbs:
+      return map(block, [](Vec x) { return abs(x); });
+    case UnaryKind::kCeil:
+      return map(block, [](Vec x) { return -floor(-x); });
+    case UnaryKind::kClamp:
+      return map(block, [=](Vec x) { return clamp(x, alpha, beta); });
+    case UnaryKind::kErf:
+      return map(block, [](Vec x) { return erf(x); });
+    case UnaryKind::kExp:
+      return map(block, [](Vec x) { return exp(x); });
+    case UnaryKind::kFloor:
+      return map(block, [](Vec x) { return floor(x); });
+    case UnaryKind::kGelu:
+      return map(block, [](Vec x) { return gelu(x); });
+    case UnaryKind::kGeluTanh:
+      return map(block, [](Vec x) { return gelu_tanh(x); });
+    case UnaryKind::kHardSigmoid:
+      return map(block, [=](Vec x) { return clamp(polynomial(x, beta, alpha), 0, 1); });
+    case UnaryKind::kHardSwish:
+      return map(block, [](Vec x) { return x * clamp(polynomial(x, 0.5F, 1.0F / 6), 0, 1); });
+    case UnaryKind::kLeakyRelu:
+      return map(block, [=](Vec x) { return prelu(x, splat(alpha)); });
+    case UnaryKind::kLog:
+      return map(block, [](Vec x) { return log(x); });
+    case UnaryKind::kNeg:
+      return map(block, [](Vec x) { return -x; });
+    case UnaryKind::kReciprocal:
+      return map(block, [](Vec x) { return 1 / x; });
+    case UnaryKind::kRound:
+      return map(block, [](Vec x) { return round(x); });
+    case UnaryKind::kSigmoid:
+      return map(block, [](Vec x) { return sigmoid(x); });
+    case UnaryKind::kSilu:
+      return map(block, [](Vec x) { return x * sigmoid(x); });
+    case UnaryKind::kSqrt:
+      return map(block, [](Vec x) { return sqrt(x); });
+    case UnaryKind::kTanh:
+      return map(block, [](Vec x) { return tanh(x); });
+  }
+}
+
+void binary(BinaryKind kind, const ElementwiseBlock& block) {
+  switch (kind) {
+    case BinaryKind::kAdd:
+      return zip(block, [](Vec a, Vec b) { return a + b; });
+    case BinaryKind::kSub:
+      return zip(block, [](Vec a, Vec b) { return a - b; });
+    case BinaryKind::kMul:
+      return zip(block, [](Vec a, Vec b) { return a * b; });
+    case BinaryKind::kDiv:
+      return zip(block, [](Vec a, Vec b) { return a / b; });
+    case BinaryKind::kMin:
+      return zip(block, [](Vec a, Vec b) { return minimum(a, b); });
+    case BinaryKind::kMax:
+      return zip(block, [](Vec a, Vec b) { return maximum(a, b); });
+    case BinaryKind::kPow:
+      return zip(block, [](Vec a, Vec b) { return pow(a, b); });
+    case BinaryKind::kPRelu:
+      return zip(block, [](Vec a, Vec b) { return prelu(a, b); });
+  }
+}
+
+}  // namespace
+
+const ElementwiseMicrokernels kElementwise{unary, binary};
+
+}  // namespace lutra::kernels::LUTRA_ISA

@@ -1,0 +1,24 @@
+// Each call adds one family of kernels. An app that wants a smaller binary makes its own
+// registry from the families that it needs, and the linker drops the rest.
+#pragma once
+
+#include "runtime/executor/kernel_registry.h"
+
+namespace lutra::kernels {
+
+/// Every operator, in plain loops. Tuned kernels fall back on these for what they decline.
+void add_reference_kernels(KernelRegistry& registry);
+
+void add_conv_kernels(KernelRegistry& registry);
+void add_copy_kernels(KernelRegistry& registry);
+void add_elementwise_kernels(KernelRegistry& registry);
+void add_instance_norm_kernels(KernelRegistry& registry);
+void add_matmul_kernels(KernelRegistry& registry);
+void add_pad_kernels(KernelRegistry& registry);
+void add_pool_kernels(KernelRegistry& registry);
+void add_reduce_kernels(KernelRegistry& registry);
+void add_resize_kernels(KernelRegistry& registry);
+/// Layer norm and softmax.
+void add_row_norm_kernels(KernelRegistry& registry);
+
+}  // namespace lutra::kernels

@@ -1,0 +1,134 @@
+// Instance norm in two passes: statistics of the whole image, then a scale and shift of the window.
+#include <cmath>
+
+#include "kernels/common/epilogue.h"
+#include "kernels/common/pieces.h"
+#include "kernels/common/tuned.h"
+#include "kernels/norm/microkernels.h"
+#include "runtime/ops/norm.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+/// Partial sums are kept by band, and the bands depend only on the shape. So the order of
+/// additions is the same for any number of threads.
+constexpr int64_t kMaxBands = 32;
+
+Pieces bands_of(const Shape& image, Range rows) {
+  const int64_t elements = rows.size() * image[kWidth] * image[kChannels];
+  return Pieces::about(std::min(kMaxBands, ceil_div(elements, 4 * kElementsPerTask)), rows);
+}
+
+/// The scratch: a sum and a square sum for each band, then a ChannelAffine.
+class Workspace {
+ public:
+  explicit Workspace(const KernelCall& call)
+      : scratch_(call.scratch),
+        bands_(bands_of(call.inputs[0].shape, {0, call.inputs[0].shape[kHeight]})),
+        // Whole cache lines, so that threads never share one.
+        stride_(round_up(call.inputs[0].shape[kChannels], kCacheLineFloats)) {}
+
+  size_t bytes() const {
+    return stride_ * (2 * bands_.count() * sizeof(double) + 3 * sizeof(float));
+  }
+  const Pieces& bands() const { return bands_; }
+  double* sum(int64_t band) const {
+    return reinterpret_cast<double*>(scratch_) + 2 * band * stride_;
+  }
+  double* square_sum(int64_t band) const { return sum(band) + stride_; }
+  float* mean() const { return reinterpret_cast<float*>(sum(bands_.count())); }
+  float* scale() const { return mean() + stride_; }
+  float* bias() const { return scale() + stride_; }
+
+ private:
+  std::byte* scratch_;
+  Pieces bands_;
+  int64_t stride_;
+};
+
+class InstanceNormKernel final : public Kernel {
+ public:
+  explicit InstanceNormKernel(const KernelRequest& request)
+      : Kernel({.name = "instance_norm", .strided = true, .has_epilogue = true}),
+        isa_(request.isa),
+        microkernels_(norm_microkernels(request.isa)),
+        epsilon_(request.op.get<ops::InstanceNorm>().epsilon) {}
+
+  size_t scratch_bytes(const KernelCall& call) const override { return Workspace(call).bytes(); }
+
+  Status run(const KernelCall& call) const override {
+    const Workspace workspace(call);
+    for (int64_t image = 0; image < call.inputs[0].shape[kBatch]; ++image) {
+      measure(call, image, workspace);
+      derive_affine(call, image, workspace);
+      apply(call, image, workspace);
+    }
+    return {};
+  }
+
+ private:
+  static ImageBlock block_of(const TensorView& input, int64_t image, const Window& window) {
+    return {window.rows.size(), window.cols.size(), input.shape[kChannels],
+            pixels_at<const float>(input, image, window.rows.begin, window.cols.begin)};
+  }
+
+  void measure(const KernelCall& call, int64_t image, const Workspace& workspace) const {
+    const TensorView& input = call.inputs[0];
+    call.threads->parallel_for(workspace.bands().count(), [&](int64_t band, int /*worker*/) {
+      std::fill(workspace.sum(band), workspace.sum(band + 1), 0.0);
+      microkernels_.add_moments(
+          block_of(input, image, {workspace.bands()[band], {0, input.shape[kWidth]}}),
+          {input.pixel(image, 0, 0), workspace.sum(band), workspace.square_sum(band)});
+    });
+  }
+
+  void derive_affine(const KernelCall& call, int64_t image, const Workspace& workspace) const {
+    const TensorView& input = call.inputs[0];
+    const auto count = static_cast<double>(input.shape[kHeight] * input.shape[kWidth]);
+    for (int64_t channel = 0; channel < input.shape[kChannels]; ++channel) {
+      double sum = 0;
+      double square_sum = 0;
+      for (int64_t band = 0; band < workspace.bands().count(); ++band) {
+        sum += workspace.sum(band)[channel];
+        square_sum += workspace.square_sum(band)[channel];
+      }
+      const double offset = sum / count;
+      const double mean = input.pixel(image, 0, 0)[channel] + offset;
+      const double variance = std::max(square_sum / count - offset * offset, 0.0);
+      const double scale = call.inputs[1].data<float>()[channel] / std::sqrt(variance + epsilon_);
+      // What rounding takes from the mean goes into the bias.
+      const auto rounded_mean = static_cast<float>(mean);
+      const double bias = call.inputs[2].data<float>()[channel] - (mean - rounded_mean) * scale;
+      workspace.mean()[channel] = rounded_mean;
+      workspace.scale()[channel] = static_cast<float>(scale);
+      workspace.bias()[channel] = static_cast<float>(bias);
+    }
+  }
+
+  void apply(const KernelCall& call, int64_t image, const Workspace& workspace) const {
+    const TensorView& input = call.inputs[0];
+    const Destination destination(isa_, call.outputs[0], call.epilogue);
+    const int64_t row_elements = call.window.cols.size() * input.shape[kChannels];
+    const Pieces bands(call.window.rows, ceil_div(2 * kElementsPerTask, row_elements));
+    call.threads->parallel_for(bands.count(), [&](int64_t band, int /*worker*/) {
+      const Window tile{bands[band], call.window.cols};
+      microkernels_.apply_affine(block_of(input, image, tile),
+                                 {workspace.mean(), workspace.scale(), workspace.bias()},
+                                 destination.target(image, tile.rows.begin, tile.cols.begin));
+      destination.complete(image, tile, {0, input.shape[kChannels]});
+    });
+  }
+
+  Isa isa_;
+  const NormMicrokernels& microkernels_;
+  float epsilon_;
+};
+
+}  // namespace
+
+void add_instance_norm_kernels(KernelRegistry& registry) {
+  add_tuned(registry, kOpDef<ops::InstanceNorm>, construct<InstanceNormKernel>);
+}
+
+}  // namespace lutra::kernels

@@ -1,0 +1,190 @@
+#include "kernels/norm/microkernels.h"
+
+#include "kernels/simd/finish.h"
+#include "kernels/simd/sum.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+namespace {
+
+template <int Count>
+struct Constant {
+  static constexpr int kValue = Count;
+};
+
+/// Calls `body(Constant<vectors>, channel, lanes in the last vector)` over all channels.
+template <class Body>
+LUTRA_INLINE void for_each_channel_group(int64_t channels, const Body& body) {
+  int64_t channel = 0;
+  for (; channel + 4 * kLanes <= channels; channel += 4 * kLanes) {
+    body(Constant<4>{}, channel, kLanes);
+  }
+  if (channel + 2 * kLanes <= channels) {
+    body(Constant<2>{}, channel, kLanes);
+    channel += 2 * kLanes;
+  }
+  for_each_vector(channels - channel,
+                  [&](int64_t rest, int64_t lanes) { body(Constant<1>{}, channel + rest, lanes); });
+}
+
+/// Calls `body(row, first column, count)` for runs of pixels that stay in cache together.
+template <class Body>
+LUTRA_INLINE void for_each_run(const ImageBlock& block, const Body& body) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t col = 0; col < block.cols; col += kFloatRun) {
+      body(row, col, smaller(kFloatRun, block.cols - col));
+    }
+  }
+}
+
+/// Each run is summed in float about its own first pixel, then moved to the shared origin.
+template <int Vectors>
+LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t count, int64_t channel,
+                                  int64_t lanes, const Moments& moments) {
+  Vec local[Vectors];
+  Vec sums[Vectors] = {};
+  Vec squares[Vectors] = {};
+  LUTRA_UNROLL
+  for (int v = 0; v < Vectors; ++v) local[v] = load(first + v * kLanes, lanes);
+  for (int64_t pixel = 1; pixel < count; ++pixel) {
+    LUTRA_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      const Vec deviation = load(first + pixel * step + v * kLanes, lanes) - local[v];
+      sums[v] += deviation;
+      squares[v] = fma(deviation, deviation, squares[v]);
+    }
+  }
+
+  float sum[Vectors * kLanes];
+  float square_sum[Vectors * kLanes];
+  LUTRA_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    store(sum + v * kLanes, sums[v]);
+    store(square_sum + v * kLanes, squares[v]);
+  }
+  double* __restrict total = moments.sum + channel;
+  double* __restrict square_total = moments.square_sum + channel;
+  for (int64_t i = 0; i < (Vectors - 1) * kLanes + lanes; ++i) {
+    const double shift = double{first[i]} - moments.origin[channel + i];
+    const double shifted_sum = sum[i] + shift * static_cast<double>(count);
+    total[i] += shifted_sum;
+    square_total[i] += square_sum[i] + shift * (sum[i] + shifted_sum);
+  }
+}
+
+[[gnu::flatten]] void add_moments(const ImageBlock& block, const Moments& moments) {
+  for_each_run(block, [&](int64_t row, int64_t col, int64_t count) {
+    const float* first = AlongRow{row, col}(block.input, 0);
+    for_each_channel_group(block.channels, [&](auto vectors, int64_t channel, int64_t lanes) {
+      add_run_moments<vectors.kValue>(first + channel, block.input.col_step, count, channel, lanes,
+                                      moments);
+    });
+  });
+}
+
+[[gnu::flatten]] void apply_affine(const ImageBlock& block, const ChannelAffine& affine,
+                                   const Target& shared_target) {
+  // Copies, so that the compiler knows that no store changes them.
+  const Target target = shared_target;
+  const Pixels<const float> input = block.input;
+  for_each_run(block, [&](int64_t row, int64_t col, int64_t count) {
+    for_each_channel_group(block.channels, [&](auto vectors, int64_t channel, int64_t lanes) {
+      constexpr int kVectors = vectors.kValue;
+      Vec mean[kVectors];
+      Vec scale[kVectors];
+      Vec bias[kVectors];
+      LUTRA_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        mean[v] = load(affine.mean + channel + v * kLanes, lanes);
+        scale[v] = load(affine.scale + channel + v * kLanes, lanes);
+        bias[v] = load(affine.bias + channel + v * kLanes, lanes);
+      }
+      for (AlongRow place{row, col}; place.col < col + count; ++place.col) {
+        Vec tile[1][kVectors];
+        for_each_register<1, kVectors>([&](int p, int v) {
+          const Vec x = load(place(input, p) + channel + v * kLanes, lanes);
+          tile[p][v] = fma(x - mean[v], scale[v], bias[v]);
+        });
+        finish_tile(tile, target, channel, lanes, place);
+      }
+    });
+  });
+}
+
+[[gnu::flatten]] void layer_norm(const RowBlock& block, const float* scale, const float* bias,
+                                 float epsilon) {
+  const int64_t length = block.length;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* input = block.input + row * length;
+    float* output = block.output + row * length;
+    // The mean stays in two parts, since one float cannot hold a large mean precisely enough.
+    const float origin = input[0];
+    const auto average = [&](const auto& term) {
+      return static_cast<float>(sum_along(length, term) / static_cast<double>(length));
+    };
+    const float offset =
+        average([&](int64_t at, int64_t n) { return load(input + at, n) - origin; });
+    const auto centred = [&](int64_t at, int64_t n) {
+      return load(input + at, n) - origin - offset;
+    };
+    const float variance =
+        average([&](int64_t at, int64_t n) { return centred(at, n) * centred(at, n); });
+    const Vec gain = 1 / sqrt(splat(variance + epsilon));
+    for_each_vector(length, [&](int64_t at, int64_t n) {
+      const Vec shift = bias != nullptr ? load(bias + at, n) : Vec{};
+      store(output + at, fma(centred(at, n) * gain, load(scale + at, n), shift), n);
+    });
+  }
+}
+
+[[gnu::flatten]] void softmax_rows(const RowBlock& block, bool log) {
+  const int64_t length = block.length;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* input = block.input + row * length;
+    float* output = block.output + row * length;
+    // A NaN may be missed here, but it reaches every output through the sum.
+    Vec peaks = splat(-kInfinity);
+    for_each_vector(length, [&](int64_t at, int64_t n) {
+      peaks = at_least(peaks, keep_first(load(input + at, n), n, -kInfinity));
+    });
+    const float peak = fold_lanes(peaks, [](Vec a, Vec b) { return at_least(a, b); });
+    const auto total = static_cast<float>(sum_along(length, [&](int64_t at, int64_t n) {
+      const Vec power = exp_nonpositive(load(input + at, n) - peak);
+      if (!log) store(output + at, power, n);
+      return power;
+    }));
+    const float adjustment = log ? __builtin_logf(total) : 1 / total;
+    for_each_vector(length, [&](int64_t at, int64_t n) {
+      const Vec result =
+          log ? load(input + at, n) - peak - adjustment : load(output + at, n) * adjustment;
+      store(output + at, result, n);
+    });
+  }
+}
+
+[[gnu::flatten]] void softmax_columns(const ColumnBlock& block, bool log) {
+  for_each_vector(block.count, [&](int64_t col, int64_t n) {
+    const auto input = [&](int64_t at) { return load(block.input + at * block.step + col, n); };
+    const auto output = [&](int64_t at) { return block.output + at * block.step + col; };
+    Vec peak = splat(-kInfinity);
+    for (int64_t at = 0; at < block.length; ++at) peak = at_least(peak, input(at));
+    Vec total = sum_across(block.length, [&](int64_t at) {
+      const Vec power = exp_nonpositive(input(at) - peak);
+      if (!log) store(output(at), power, n);
+      return power;
+    });
+    if (log) {
+      for (int lane = 0; lane < n; ++lane) total[lane] = __builtin_logf(total[lane]);
+    }
+    const Vec adjustment = log ? total : 1 / total;
+    for (int64_t at = 0; at < block.length; ++at) {
+      store(output(at), log ? input(at) - peak - adjustment : load(output(at), n) * adjustment, n);
+    }
+  });
+}
+
+}  // namespace
+
+const NormMicrokernels kNorm{add_moments, apply_affine, layer_norm, softmax_rows, softmax_columns};
+
+}  // namespace lutra::kernels::LUTRA_ISA

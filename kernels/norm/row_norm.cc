@@ -1,0 +1,83 @@
+// Layer norm and softmax, whose statistics each span one line of a dense tensor.
+#include "kernels/common/pieces.h"
+#include "kernels/common/tuned.h"
+#include "kernels/norm/microkernels.h"
+#include "runtime/ops/norm.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+template <class Body>
+void for_each_row_block(const KernelCall& call, int64_t length, const Body& body) {
+  const int64_t rows = call.inputs[0].shape.element_count() / length;
+  const Pieces pieces({0, rows}, ceil_div(kElementsPerTask, length));
+  call.threads->parallel_for(pieces.count(), [&](int64_t task, int /*worker*/) {
+    const int64_t start = pieces[task].begin * length;
+    body(RowBlock{pieces[task].size(), length, call.inputs[0].data<float>() + start,
+                  call.outputs[0].data<float>() + start});
+  });
+}
+
+class LayerNormKernel final : public Kernel {
+ public:
+  explicit LayerNormKernel(const KernelRequest& request)
+      : Kernel({.name = "layer_norm"}),
+        microkernels_(norm_microkernels(request.isa)),
+        epsilon_(request.op.get<ops::LayerNorm>().epsilon) {}
+
+  Status run(const KernelCall& call) const override {
+    const float* scale = call.inputs[1].data<float>();
+    const float* bias = call.inputs.size() > 2 ? call.inputs[2].data<float>() : nullptr;
+    for_each_row_block(call, call.inputs[1].shape.element_count(), [&](const RowBlock& block) {
+      microkernels_.layer_norm(block, scale, bias, epsilon_);
+    });
+    return {};
+  }
+
+ private:
+  const NormMicrokernels& microkernels_;
+  float epsilon_;
+};
+
+class SoftmaxKernel final : public Kernel {
+ public:
+  explicit SoftmaxKernel(const KernelRequest& request)
+      : Kernel({.name = "softmax"}),
+        microkernels_(norm_microkernels(request.isa)),
+        op_(request.op.get<ops::Softmax>()) {}
+
+  Status run(const KernelCall& call) const override {
+    const AxisSplit split(call.inputs[0].shape, {op_.axis, op_.axis + 1});
+    if (split.inner == 1) {
+      for_each_row_block(call, split.length, [&](const RowBlock& block) {
+        microkernels_.softmax_rows(block, op_.log);
+      });
+      return {};
+    }
+    const Pieces pieces({0, split.inner},
+                        round_up(ceil_div(kElementsPerTask, split.length), kCacheLineFloats));
+    call.threads->parallel_for(split.outer * pieces.count(), [&](int64_t task, int /*worker*/) {
+      const Range cols = pieces.take(task);
+      const int64_t start = task * split.length * split.inner + cols.begin;
+      microkernels_.softmax_columns(
+          {cols.size(), split.length, split.inner, call.inputs[0].data<float>() + start,
+           call.outputs[0].data<float>() + start},
+          op_.log);
+    });
+    return {};
+  }
+
+ private:
+  const NormMicrokernels& microkernels_;
+  ops::Softmax op_;
+};
+
+}  // namespace
+
+void add_row_norm_kernels(KernelRegistry& registry) {
+  add_tuned(registry, kOpDef<ops::LayerNorm>, construct<LayerNormKernel>);
+  add_tuned(registry, kOpDef<ops::Softmax>, construct<SoftmaxKernel>);
+}
+
+}  // namespace lutra::kernels

@@ -1,0 +1,71 @@
+// Max and average pooling.
+#include "runtime/ops/pool.h"
+
+#include "kernels/common/epilogue.h"
+#include "kernels/common/pieces.h"
+#include "kernels/common/runs.h"
+#include "kernels/common/tuned.h"
+#include "kernels/pool/microkernels.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+template <class PoolOp>
+class PoolKernel final : public Kernel {
+ public:
+  explicit PoolKernel(const KernelRequest& request)
+      : Kernel({.name = PoolOp::kName, .strided = true}),
+        microkernels_(pool_microkernels(request.isa)),
+        op_(request.op.get<PoolOp>()) {}
+
+  Status run(const KernelCall& call) const override {
+    const Shape& shape = call.inputs[0].shape;
+    const SlidingGeometry geometry = op_.geometry(shape);
+    const Pieces bands(call.window.rows,
+                       ceil_div(kElementsPerTask, call.window.cols.size() * shape[kChannels]));
+    call.threads->parallel_for(shape[kBatch] * bands.count(), [&](int64_t task, int /*worker*/) {
+      const Window tile{bands.take(task), call.window.cols};
+      for_each_block(geometry, tile, [&](const Run& rows, const Run& cols) {
+        compute(call, geometry, task, rows, cols);
+      });
+    });
+    return {};
+  }
+
+ private:
+  void compute(const KernelCall& call, const SlidingGeometry& geometry, int64_t image,
+               const Run& rows, const Run& cols) const {
+    const TensorView& input = call.inputs[0];
+    const int64_t top = rows.outputs.begin;
+    const int64_t left = cols.outputs.begin;
+    PoolBlock block{.rows = rows.outputs.size(),
+                    .cols = cols.outputs.size(),
+                    .channels = input.shape[kChannels],
+                    .input = first_taps(input, geometry, image, rows, cols),
+                    .tap_rows = cols.taps.empty() ? 0 : rows.taps.size(),
+                    .tap_cols = cols.taps.size(),
+                    .tap_row_step = geometry.rows.dilation * input.strides[kHeight],
+                    .tap_col_step = geometry.cols.dilation * input.strides[kWidth],
+                    .output = pixels_at(call.outputs[0], image, top, left)};
+    if constexpr (std::is_same_v<PoolOp, ops::MaxPool2d>) {
+      microkernels_.max(block);
+    } else {
+      const int64_t count =
+          op_.counted_taps(geometry.rows, top) * op_.counted_taps(geometry.cols, left);
+      microkernels_.average(block, static_cast<float>(count));
+    }
+  }
+
+  const PoolMicrokernels& microkernels_;
+  PoolOp op_;
+};
+
+}  // namespace
+
+void add_pool_kernels(KernelRegistry& registry) {
+  add_tuned(registry, kOpDef<ops::MaxPool2d>, construct<PoolKernel<ops::MaxPool2d>>);
+  add_tuned(registry, kOpDef<ops::AvgPool2d>, construct<PoolKernel<ops::AvgPool2d>>);
+}
+
+}  // namespace lutra::kernels

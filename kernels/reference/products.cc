@@ -1,0 +1,102 @@
+// Convolutions and matrix products.
+#include "kernels/reference/reference.h"
+#include "runtime/ops/conv.h"
+#include "runtime/ops/matmul.h"
+
+namespace lutra::kernels::reference {
+
+namespace {
+
+double dot(const float* a, const float* b, int64_t b_step, int64_t count) {
+  double sum = 0;
+  for (int64_t index = 0; index < count; ++index) sum += double{a[index]} * b[index * b_step];
+  return sum;
+}
+
+double bias_at(const KernelCall& call, int64_t channel) {
+  return call.inputs.size() > 2 ? call.inputs[2].data<float>()[channel] : 0;
+}
+
+/// `source(0 for rows or 1 for columns, output, tap)` is the input that a tap reads. It may lie
+/// outside the image.
+template <class Source>
+void convolve(const KernelCall& call, int64_t groups, const Source& source) {
+  const TensorView& input = call.inputs[0];
+  const TensorView& weight = call.inputs[1];
+  const int64_t depth = weight.shape[kChannels];
+  window_of(call).for_each([&](const Dims& index) {
+    const int64_t channel = index[kChannels];
+    const int64_t first_input = channel / (weight.shape[0] / groups) * depth;
+    double sum = bias_at(call, channel);
+    for (int64_t tap_row = 0; tap_row < weight.shape[kHeight]; ++tap_row) {
+      const int64_t row = source(0, index[kHeight], tap_row);
+      if (row < 0 || row >= input.shape[kHeight]) continue;
+      for (int64_t tap_col = 0; tap_col < weight.shape[kWidth]; ++tap_col) {
+        const int64_t col = source(1, index[kWidth], tap_col);
+        if (col < 0 || col >= input.shape[kWidth]) continue;
+        sum += dot(input.pixel(index[kBatch], row, col) + first_input,
+                   weight.pixel(channel, tap_row, tap_col), 1, depth);
+      }
+    }
+    call.outputs[0].at<float>(index) = static_cast<float>(sum);
+  });
+}
+
+Status conv2d(const Op& op, const KernelCall& call) {
+  const auto& conv = op.get<ops::Conv2d>();
+  const SlidingGeometry geometry = conv.geometry(call.inputs[0].shape, call.inputs[1].shape);
+  convolve(call, conv.groups, [&](int which, int64_t out, int64_t tap) {
+    return (which == 0 ? geometry.rows : geometry.cols).source(out, tap);
+  });
+  return {};
+}
+
+Status conv_transpose2d(const Op& op, const KernelCall& call) {
+  const auto& conv = op.get<ops::ConvTranspose2d>();
+  convolve(call, conv.groups, [&](int which, int64_t out, int64_t tap) {
+    const int64_t spread = out + conv.crop_begin[which] - tap * conv.dilation[which];
+    return spread % conv.stride[which] == 0 ? spread / conv.stride[which] : -1;
+  });
+  return {};
+}
+
+Status linear(const Op& /*op*/, const KernelCall& call) {
+  const TensorView& weight = call.inputs[1];
+  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+    Dims row = index;
+    const int64_t feature = std::exchange(row[row.rank() - 1], 0);
+    const double sum =
+        dot(&call.inputs[0].at<float>(row), &weight.at<float>({feature, 0}), 1, weight.shape[1]);
+    call.outputs[0].at<float>(index) = static_cast<float>(sum + bias_at(call, feature));
+  });
+  return {};
+}
+
+Status matmul(const Op& /*op*/, const KernelCall& call) {
+  const TensorView& output = call.outputs[0];
+  const auto batched = [&](const TensorView& input) {
+    return input.with_layout(ops::MatMul::broadcast_batch(input, output.shape));
+  };
+  const TensorView a = batched(call.inputs[0]);
+  const TensorView b = batched(call.inputs[1]);
+  const int last = output.shape.rank() - 1;
+  Box(output.shape).for_each([&](const Dims& index) {
+    Dims row = index;
+    Dims col = index;
+    row[last] = col[last - 1] = 0;
+    output.at<float>(index) = static_cast<float>(
+        dot(&a.at<float>(row), &b.at<float>(col), b.strides[last - 1], a.shape[last]));
+  });
+  return {};
+}
+
+}  // namespace
+
+void add_products(KernelRegistry& registry) {
+  add<conv2d>(registry, kOpDef<ops::Conv2d>);
+  add<conv_transpose2d>(registry, kOpDef<ops::ConvTranspose2d>);
+  add<linear>(registry, kOpDef<ops::Linear>);
+  add<matmul>(registry, kOpDef<ops::MatMul>);
+}
+
+}  // namespace lutra::kernels::reference

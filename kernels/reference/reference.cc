@@ -1,0 +1,16 @@
+#include "kernels/reference/reference.h"
+
+#include "kernels/families.h"
+
+namespace lutra::kernels {
+
+void add_reference_kernels(KernelRegistry& registry) {
+  reference::add_cast(registry);
+  reference::add_elementwise(registry);
+  reference::add_movement(registry);
+  reference::add_products(registry);
+  reference::add_resampling(registry);
+  reference::add_statistics(registry);
+}
+
+}  // namespace lutra::kernels

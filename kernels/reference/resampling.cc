@@ -1,0 +1,104 @@
+// Pooling and resize.
+#include "kernels/reference/reference.h"
+#include "kernels/reference/scalar.h"
+#include "runtime/ops/pool.h"
+#include "runtime/ops/resize.h"
+
+namespace lutra::kernels::reference {
+
+namespace {
+
+double combine_taps(const TensorView& input, const SlidingGeometry& geometry, const Dims& index,
+                    BinaryKind kind, double result) {
+  const Range rows = geometry.rows.taps_inside(index[kHeight]);
+  const Range cols = geometry.cols.taps_inside(index[kWidth]);
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    for (int64_t col = cols.begin; col < cols.end; ++col) {
+      const float* pixel = input.pixel(index[kBatch], geometry.rows.source(index[kHeight], row),
+                                       geometry.cols.source(index[kWidth], col));
+      result = apply(kind, result, double{pixel[index[kChannels]]});
+    }
+  }
+  return result;
+}
+
+Status max_pool2d(const Op& op, const KernelCall& call) {
+  const SlidingGeometry geometry = op.get<ops::MaxPool2d>().geometry(call.inputs[0].shape);
+  window_of(call).for_each([&](const Dims& index) {
+    call.outputs[0].at<float>(index) = static_cast<float>(
+        combine_taps(call.inputs[0], geometry, index, BinaryKind::kMax, -HUGE_VAL));
+  });
+  return {};
+}
+
+Status avg_pool2d(const Op& op, const KernelCall& call) {
+  const auto& pool = op.get<ops::AvgPool2d>();
+  const SlidingGeometry geometry = pool.geometry(call.inputs[0].shape);
+  window_of(call).for_each([&](const Dims& index) {
+    const int64_t count = pool.counted_taps(geometry.rows, index[kHeight]) *
+                          pool.counted_taps(geometry.cols, index[kWidth]);
+    const double sum = combine_taps(call.inputs[0], geometry, index, BinaryKind::kAdd, 0);
+    call.outputs[0].at<float>(index) = static_cast<float>(sum / static_cast<double>(count));
+  });
+  return {};
+}
+
+/// A class, unlike the others, because the weights need scratch.
+class ResizeKernel final : public Kernel {
+ public:
+  explicit ResizeKernel(const ops::Resize& op)
+      : Kernel({.name = "reference", .strided = true}), op_(op) {}
+
+  size_t scratch_bytes(const KernelCall& call) const override {
+    return sizeof(float) * (op_.resolve(call.operands, kHeight).max_taps() +
+                            op_.resolve(call.operands, kWidth).max_taps());
+  }
+
+  Status run(const KernelCall& call) const override {
+    const TensorView& input = call.inputs[0];
+    const TensorView& output = call.outputs[0];
+    const ops::ResizeAxis vertical = op_.resolve(call.operands, kHeight);
+    const ops::ResizeAxis horizontal = op_.resolve(call.operands, kWidth);
+    auto* row_weights = reinterpret_cast<float*>(call.scratch);
+    float* col_weights = row_weights + vertical.max_taps();
+    window_of(call).for_each([&](const Dims& index) {
+      const Range rows = vertical.taps(index[kHeight]);
+      const Range cols = horizontal.taps(index[kWidth]);
+      if (rows.empty() || cols.empty()) {
+        output.at<float>(index) = op_.fill;
+      } else if (op_.filter == ops::ResizeFilter::kNearest) {
+        copy_element(input, {index[kBatch], rows.begin, cols.begin, index[kChannels]}, output,
+                     index);
+      } else {
+        vertical.weights(index[kHeight], row_weights);
+        horizontal.weights(index[kWidth], col_weights);
+        double sum = 0;
+        line_through(index, {}, input.shape)
+            .with(kHeight, rows)
+            .with(kWidth, cols)
+            .for_each([&](const Dims& tap) {
+              sum += double{row_weights[tap[kHeight] - rows.begin]} *
+                     col_weights[tap[kWidth] - cols.begin] * input.at<float>(tap);
+            });
+        output.at<float>(index) = static_cast<float>(sum);
+      }
+    });
+    return {};
+  }
+
+ private:
+  ops::Resize op_;
+};
+
+}  // namespace
+
+void add_resampling(KernelRegistry& registry) {
+  add<max_pool2d>(registry, kOpDef<ops::MaxPool2d>);
+  add<avg_pool2d>(registry, kOpDef<ops::AvgPool2d>);
+  registry.add({&kOpDef<ops::Resize>, Isa::kReference, kAllTypes,
+                [](const KernelRequest& request) -> KernelResult {
+                  return std::make_unique<ResizeKernel>(request.op.get<ops::Resize>());
+                }});
+}
+
+}  // namespace lutra::kernels::reference

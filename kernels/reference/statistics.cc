@@ -1,0 +1,131 @@
+// Reductions, norms and softmax.
+#include <limits>
+
+#include "kernels/reference/reference.h"
+#include "kernels/reference/scalar.h"
+#include "runtime/ops/norm.h"
+#include "runtime/ops/reduce.h"
+
+namespace lutra::kernels::reference {
+
+namespace {
+
+template <class T>
+Wide<T> reduce_box(ReduceKind kind, const TensorView& input, const Box& box) {
+  using Limits = std::numeric_limits<T>;
+  constexpr Wide<T> kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  constexpr Wide<T> kLowest = Limits::has_infinity ? -kHighest : Limits::lowest();
+  std::pair<BinaryKind, Wide<T>> fold{BinaryKind::kAdd, 0};
+  if (kind == ReduceKind::kProd) fold = {BinaryKind::kMul, 1};
+  if (kind == ReduceKind::kMin) fold = {BinaryKind::kMin, kHighest};
+  if (kind == ReduceKind::kMax) fold = {BinaryKind::kMax, kLowest};
+  Wide<T> count = 0;
+  box.for_each([&](const Dims& index) {
+    fold.second = apply(fold.first, fold.second, Wide<T>{input.at<T>(index)});
+    ++count;
+  });
+  return std::floating_point<T> && kind == ReduceKind::kMean ? fold.second / count : fold.second;
+}
+
+template <class ReduceOp>
+Status reduce(const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  with_arithmetic_type(input.dtype, [&]<class T>(T /*type*/) {
+    Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+      const Box line = line_through(index, op.get<ReduceOp>().axes, input.shape);
+      call.outputs[0].at<T>(index) = static_cast<T>(reduce_box<T>(ReduceOp::kKind, input, line));
+    });
+  });
+  return {};
+}
+
+/// Calls `body(line)` for each box that spans `axes` and is one element thick elsewhere.
+template <class Body>
+void for_each_line(const Shape& shape, const Dims& axes, const Body& body) {
+  Shape starts = shape;
+  for (const int64_t axis : axes) starts[axis] = 1;
+  Box(starts).for_each([&](const Dims& start) { body(line_through(start, axes, shape)); });
+}
+
+struct Standardizer {
+  double mean;
+  double deviation;
+
+  Standardizer(const TensorView& input, const Box& box, float epsilon)
+      : mean(reduce_box<float>(ReduceKind::kMean, input, box)) {
+    double squares = 0;
+    double count = 0;
+    box.for_each([&](const Dims& index) {
+      squares += std::pow(input.at<float>(index) - mean, 2);
+      ++count;
+    });
+    deviation = std::sqrt(squares / count + epsilon);
+  }
+
+  double operator()(float x) const { return (x - mean) / deviation; }
+};
+
+Status instance_norm(const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  for_each_line(input.shape, {kHeight, kWidth}, [&](const Box& plane) {
+    const Standardizer standardize(input, plane, op.get<ops::InstanceNorm>().epsilon);
+    const float scale = call.inputs[1].at<float>({plane.begin[kChannels]});
+    const float bias = call.inputs[2].at<float>({plane.begin[kChannels]});
+    plane.with(kHeight, call.window.rows)
+        .with(kWidth, call.window.cols)
+        .for_each([&](const Dims& index) {
+          call.outputs[0].at<float>(index) =
+              static_cast<float>(standardize(input.at<float>(index)) * scale + bias);
+        });
+  });
+  return {};
+}
+
+Status layer_norm(const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  const int rank = input.shape.rank();
+  const Dims axes = axis_range(rank - call.inputs[1].shape.rank(), rank);
+  for_each_line(input.shape, axes, [&](const Box& line) {
+    const Standardizer standardize(input, line, op.get<ops::LayerNorm>().epsilon);
+    line.for_each([&](const Dims& index) {
+      const Dims feature = select_dims(index, axes);
+      const float bias = call.inputs.size() > 2 ? call.inputs[2].at<float>(feature) : 0;
+      call.outputs[0].at<float>(index) = static_cast<float>(
+          standardize(input.at<float>(index)) * call.inputs[1].at<float>(feature) + bias);
+    });
+  });
+  return {};
+}
+
+Status softmax(const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  const auto& attributes = op.get<ops::Softmax>();
+  for_each_line(input.shape, {attributes.axis}, [&](const Box& line) {
+    const double peak = reduce_box<float>(ReduceKind::kMax, input, line);
+    double total = 0;
+    line.for_each([&](const Dims& index) { total += std::exp(input.at<float>(index) - peak); });
+    line.for_each([&](const Dims& index) {
+      const double logarithm = input.at<float>(index) - peak - std::log(total);
+      call.outputs[0].at<float>(index) =
+          static_cast<float>(attributes.log ? logarithm : std::exp(logarithm));
+    });
+  });
+  return {};
+}
+
+template <class... ReduceOps>
+void add_reductions(KernelRegistry& registry) {
+  (add<reduce<ReduceOps>>(registry, kOpDef<ReduceOps>), ...);
+}
+
+}  // namespace
+
+void add_statistics(KernelRegistry& registry) {
+  using namespace ops;
+  add_reductions<ReduceSum, ReduceMean, ReduceMin, ReduceMax, ReduceProd>(registry);
+  add<instance_norm>(registry, kOpDef<InstanceNorm>);
+  add<layer_norm>(registry, kOpDef<LayerNorm>);
+  add<softmax>(registry, kOpDef<Softmax>);
+}
+
+}  // namespace lutra::kernels::reference

@@ -1,0 +1,82 @@
+#include "kernels/resize/microkernels.h"
+
+#include "kernels/simd/vec.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+namespace {
+
+static_assert(kLanes <= ResizeMicrokernels::kOverread);
+
+/// Calls `body(blend)`, where `blend(tap)` is the weighted sum of the vectors `tap(index)`.
+/// Two taps, the bilinear case, get a version with no loop.
+template <class Body>
+LUTRA_INLINE void with_blend(const float* weights, int64_t taps, const Body& body) {
+  const Vec first = splat(weights[0]);
+  if (taps == 2) {
+    const Vec second = splat(weights[1]);
+    body([=](const auto& tap) { return fma(tap(1), second, tap(0) * first); });
+    return;
+  }
+  body([=](const auto& tap) {
+    Vec sum = tap(0) * first;
+    for (int64_t index = 1; index < taps; ++index)
+      sum = fma(tap(index), splat(weights[index]), sum);
+    return sum;
+  });
+}
+
+[[gnu::flatten]] void blend_rows(const float* first, int64_t step, const float* weights,
+                                 int64_t taps, int64_t length, float* output) {
+  with_blend(weights, taps, [&](const auto& blend) {
+    for_each_vector(length, [&](int64_t at, int64_t n) {
+      store(output + at, blend([&](int64_t tap) { return load(first + tap * step + at, n); }), n);
+    });
+  });
+}
+
+/// Calls `body(column, put)`, where `put(channel, vector)` stores into that output pixel.
+/// Where pixels are packed, a vector may spill into those that are still to come.
+template <class Body>
+LUTRA_INLINE void for_each_output(int64_t count, int64_t channels, Line<float> output,
+                                  const Body& body) {
+  int64_t col = 0;
+  if (output.step == channels) {
+    for (const int64_t roomy = count - (kLanes + channels - 1) / channels; col < roomy; ++col) {
+      body(col, [&](int64_t at, Vec v) { store(output.first + col * channels + at, v); });
+    }
+  }
+  for (; col < count; ++col) {
+    body(col, [&](int64_t at, Vec v) {
+      store(output.first + col * output.step + at, v, channels - at);
+    });
+  }
+}
+
+[[gnu::flatten]] void blend_cols(const float* input, const TapTable& shared_table, int64_t channels,
+                                 Line<float> output) {
+  const TapTable table = shared_table;
+  for_each_output(table.count, channels, output, [&](int64_t col, const auto& put) {
+    const float* first = input + table.taps[col].first * channels;
+    with_blend(table.weights + col * table.weight_step, table.taps[col].count,
+               [&](const auto& blend) {
+                 for (int64_t at = 0; at < channels; at += kLanes) {
+                   put(at, blend([&](int64_t tap) { return load(first + tap * channels + at); }));
+                 }
+               });
+  });
+}
+
+[[gnu::flatten]] void pick_cols(Line<const float> input, const TapTable& table, int64_t channels,
+                                Line<float> output) {
+  for_each_output(table.count, channels, output, [&](int64_t col, const auto& put) {
+    const float* pixel = input.first + table.taps[col].first * input.step;
+    for_each_vector(channels, [&](int64_t at, int64_t n) { put(at, load(pixel + at, n)); });
+  });
+}
+
+}  // namespace
+
+const ResizeMicrokernels kResize{blend_rows, blend_cols, pick_cols};
+
+}  // namespace lutra::kernels::LUTRA_ISA

@@ -1,0 +1,47 @@
+// The two passes of a separable resize.
+#pragma once
+
+#include "kernels/common/target.h"
+#include "kernels/simd/dispatch.h"
+
+namespace lutra::kernels {
+
+/// The consecutive inputs that one output reads. Sizes are far below 2^31.
+struct Taps {
+  int32_t first;
+  int32_t count;
+};
+
+/// One row of pixels, whose channels are contiguous.
+template <class Float>
+struct Line {
+  Float* first;
+  int64_t step;
+};
+
+/// How each of `count` outputs along a row is made.
+struct TapTable {
+  int64_t count;
+  const Taps* taps;
+  const float* weights;
+  /// Floats between the weights of neighbouring outputs.
+  int64_t weight_step;
+};
+
+struct ResizeMicrokernels {
+  /// Floats that `blend_cols` may read beyond its input.
+  static constexpr int64_t kOverread = 16;
+
+  /// The weighted sum of `taps` rows of `length` floats, which lie `step` floats apart.
+  void (*blend_rows)(const float* first, int64_t step, const float* weights, int64_t taps,
+                     int64_t length, float* output);
+  void (*blend_cols)(const float* input, const TapTable& table, int64_t channels,
+                     Line<float> output);
+  /// Copies each output's first tap.
+  void (*pick_cols)(Line<const float> input, const TapTable& table, int64_t channels,
+                    Line<float> output);
+};
+
+LUTRA_DECLARE_MICROKERNELS(ResizeMicrokernels, kResize, resize_microkernels)
+
+}  // namespace lutra::kernels

@@ -1,0 +1,39 @@
+// How baseline code reaches microkernels: through one table of functions for each instruction set.
+#pragma once
+
+#include "runtime/executor/isa.h"
+
+// LUTRA_DECLARE_MICROKERNELS(Table, kName, getter) declares the constant `kName` that the
+// family's microkernels.cc defines in each namespace, and `getter(isa)`, which picks among them.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
+#if defined(__x86_64__)
+
+#define LUTRA_TUNED_ISAS Isa::kSse2, Isa::kAvx2, Isa::kAvx512
+#define LUTRA_DECLARE_MICROKERNELS(Table, name, getter) \
+  namespace sse2 {                                      \
+  extern const Table name;                              \
+  }                                                     \
+  namespace avx2 {                                      \
+  extern const Table name;                              \
+  }                                                     \
+  namespace avx512 {                                    \
+  extern const Table name;                              \
+  }                                                     \
+  inline const Table& getter(Isa isa) {                 \
+    if (isa == Isa::kAvx512) return avx512::name;       \
+    return isa == Isa::kAvx2 ? avx2::name : sse2::name; \
+  }
+
+#elif defined(__aarch64__)
+
+#define LUTRA_TUNED_ISAS Isa::kNeon
+#define LUTRA_DECLARE_MICROKERNELS(Table, name, getter) \
+  namespace neon {                                      \
+  extern const Table name;                              \
+  }                                                     \
+  inline const Table& getter(Isa /*isa*/) { return neon::name; }
+
+#else
+#error "Lutra's kernels need x86-64 or arm64"
+#endif
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,66 @@
+// The end of every register tile: add the residual, rectify and store.
+#pragma once
+
+#include "kernels/common/target.h"
+#include "kernels/simd/math.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+/// Calls `body(pixel, vector)` for each register of a tile.
+template <int PixelCount, int Vectors, class Body>
+LUTRA_INLINE void for_each_register(const Body& body) {
+  LUTRA_UNROLL
+  for (int pixel = 0; pixel < PixelCount; ++pixel) {
+    LUTRA_UNROLL
+    for (int vector = 0; vector < Vectors; ++vector) body(pixel, vector);
+  }
+}
+
+/// The tile holds channels from `channel` on, with `last_lanes` of them in its last vector.
+/// `locate(pixels, pixel)` gives the address of one of its pixels in the output or the residual.
+template <int PixelCount, int Vectors, class Locate>
+LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& target,
+                              int64_t channel, int64_t last_lanes, const Locate& locate) {
+  const auto each = [](const auto& body) { for_each_register<PixelCount, Vectors>(body); };
+  const auto lanes = [&](int vector) { return vector == Vectors - 1 ? last_lanes : kLanes; };
+  const auto offset = [&](int vector) { return channel + vector * kLanes; };
+
+  if (target.residual.first != nullptr) {
+    each([&](int p, int v) {
+      tile[p][v] += load(locate(target.residual, p) + offset(v), lanes(v));
+    });
+  }
+  if (target.rectifier == Rectifier::kClamp) {
+    each([&](int p, int v) { tile[p][v] = at_least(tile[p][v], splat(target.alpha)); });
+    if (target.beta < kInfinity) {
+      each([&](int p, int v) { tile[p][v] = at_most(tile[p][v], splat(target.beta)); });
+    }
+  } else if (target.rectifier != Rectifier::kNone) {
+    LUTRA_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      const Vec slope = target.rectifier == Rectifier::kLeaky
+                            ? splat(target.alpha)
+                            : load(target.slopes + offset(v), lanes(v));
+      LUTRA_UNROLL
+      for (int p = 0; p < PixelCount; ++p) tile[p][v] = prelu(tile[p][v], slope);
+    }
+  }
+  if (last_lanes >= kLanes) {
+    each([&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v]); });
+  } else {
+    each([&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v], lanes(v)); });
+  }
+}
+
+/// A `locate` for a tile whose pixels lie side by side.
+struct AlongRow {
+  int64_t row;
+  int64_t col;
+
+  template <class Float>
+  [[gnu::always_inline]] Float* operator()(const Pixels<Float>& pixels, int pixel) const {
+    return pixels.first + row * pixels.row_step + (col + pixel) * pixels.col_step;
+  }
+};
+
+}  // namespace lutra::kernels::LUTRA_ISA

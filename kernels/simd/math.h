@@ -1,0 +1,136 @@
+// Elementary functions, to within a few units in the last place. NaN always gives NaN.
+// The polynomials are minimax fits over the ranges that the code reduces to.
+#pragma once
+
+#include "kernels/simd/vec.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+inline constexpr uint32_t kSignBit = 0x80000000;
+
+LUTRA_INLINE Vec abs(Vec x) { return from_bits(to_bits(x) & ~kSignBit); }
+
+LUTRA_INLINE Vec with_sign_of(Vec magnitude, Vec sign) {
+  return from_bits(to_bits(magnitude) | (to_bits(sign) & kSignBit));
+}
+
+LUTRA_INLINE Vec clamp(Vec x, float min, float max) {
+  return at_most(at_least(x, splat(min)), splat(max));
+}
+
+/// NaN in either input wins.
+LUTRA_INLINE Vec maximum(Vec a, Vec b) {
+  return from_bits(to_bits(at_least(a, b)) | __builtin_bit_cast(Bits, b != b));
+}
+LUTRA_INLINE Vec minimum(Vec a, Vec b) {
+  return from_bits(to_bits(at_most(a, b)) | __builtin_bit_cast(Bits, b != b));
+}
+
+LUTRA_INLINE Vec prelu(Vec x, Vec slope) { return x < 0 ? x * slope : x; }
+
+/// Ties go to the even neighbour.
+LUTRA_INLINE Vec round(Vec x) {
+  constexpr float kNoFraction = 0x1p23F;
+  const Vec magnitude = abs(x);
+  return magnitude < kNoFraction ? with_sign_of((magnitude + kNoFraction) - kNoFraction, x) : x;
+}
+
+LUTRA_INLINE Vec floor(Vec x) {
+  const Vec nearest = round(x);
+  return nearest > x ? nearest - 1 : nearest;
+}
+
+/// The coefficients start with the constant term.
+template <class... Rest>
+LUTRA_INLINE Vec polynomial(Vec x, float constant, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(constant);
+  } else {
+    return fma(polynomial(x, rest...), x, splat(constant));
+  }
+}
+
+/// Adding this rounds to a whole number, and leaves that number in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+/// 2^n, given n + kRounder, for n from -126 to 127.
+LUTRA_INLINE Vec power_of_two(Vec biased) { return from_bits((to_bits(biased) + 127) << 23); }
+
+/// exp(x) is `fraction` * 2^n, where `biased` is n + kRounder.
+struct SplitExp {
+  Vec fraction;
+  Vec biased;
+};
+
+LUTRA_INLINE SplitExp split_exp(Vec x) {
+  const Vec biased = fma(x, splat(1.44269504F), splat(kRounder));
+  const Vec n = biased - kRounder;
+  // ln 2 in two parts. The first is short enough that its product with n is exact.
+  const Vec r = fma(n, splat(2.12194440e-4F), fma(n, splat(-0.693359375F), x));
+  return {polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.166665211F, 0.0416683964F, 0.00836872216F,
+                     0.00138138968F),
+          biased};
+}
+
+LUTRA_INLINE Vec exp(Vec x) {
+  const SplitExp split = split_exp(clamp(x, -104, 89));
+  // Scaling in two halves reaches both infinity and zero.
+  const Vec n = split.biased - kRounder;
+  const Vec half = fma(n, splat(0.5F), splat(kRounder));
+  return split.fraction * power_of_two(half) * power_of_two(n - (half - kRounder) + kRounder);
+}
+
+/// A faster exp for x <= 0. It is zero where the result would be denormal.
+LUTRA_INLINE Vec exp_nonpositive(Vec x) {
+  const SplitExp split = split_exp(x);
+  return x < -87.3F ? Vec{} : split.fraction * power_of_two(split.biased);
+}
+
+LUTRA_INLINE Vec sigmoid(Vec x) {
+  const Vec e = exp_nonpositive(-abs(x));
+  return (x < 0 ? e : splat(1)) / (e + 1);
+}
+
+LUTRA_INLINE Vec tanh(Vec x) {
+  const Vec magnitude = abs(x);
+  const Vec square = x * x;
+  const Vec series = polynomial(square, -0.333332837F, 0.133314908F, -0.0537435003F, 0.020650588F,
+                                -0.00571704702F);
+  const Vec e = exp_nonpositive(magnitude * -2);
+  return magnitude < 0.625F ? fma(series * square, x, x) : with_sign_of((1 - e) / (1 + e), x);
+}
+
+/// Beyond this, the normal distribution's tail is below 1e-9.
+inline constexpr float kNormalTailEnd = 6;
+
+/// The chance that a standard normal variable exceeds `a`, for a from 0 to kNormalTailEnd.
+/// Its logarithm is nearly a parabola, which a short polynomial fits well.
+LUTRA_INLINE Vec normal_tail(Vec a) {
+  const Vec log2 = polynomial(a, -0.999999821F, -1.15111494F, -0.459120274F, -0.0527847707F,
+                              0.007508385F, -0.000494773732F, -3.24594112e-05F, 6.11709584e-06F);
+  const Vec biased = log2 + kRounder;
+  const Vec fraction = polynomial(log2 - (biased - kRounder), 1.0F, 0.693147004F, 0.240222424F,
+                                  0.0555073507F, 0.00967152044F, 0.00132642558F);
+  return fraction * power_of_two(biased);
+}
+
+LUTRA_INLINE Vec gelu(Vec x) {
+  const Vec magnitude = abs(x);
+  const Vec shortfall = magnitude < kNormalTailEnd ? magnitude * normal_tail(magnitude) : Vec{};
+  return at_least(x, Vec{}) - shortfall;
+}
+
+/// (1 + tanh(u)) / 2 is sigmoid(2u).
+LUTRA_INLINE Vec gelu_tanh(Vec x) {
+  return x * sigmoid(x * polynomial(x * x, 1.59576912F, 0.0713548163F));
+}
+
+LUTRA_INLINE Vec erf(Vec x) {
+  const Vec magnitude = abs(x);
+  const Vec series = x * polynomial(x * x, 1.12837911F, -0.37612626F, 0.112836003F, -0.0268544443F,
+                                    0.00518953521F, -0.000802084222F, 7.88912294e-05F);
+  const Vec tail = normal_tail(at_most(magnitude * 1.41421356F, splat(kNormalTailEnd)));
+  return magnitude < 1 ? series : with_sign_of(fma(tail, splat(-2), splat(1)), x);
+}
+
+}  // namespace lutra::kernels::LUTRA_ISA

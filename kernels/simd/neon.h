@@ -1,0 +1,31 @@
+// Four lanes, for any arm64 CPU. Include vec.h rather than this.
+#pragma once
+
+#include <arm_neon.h>
+
+#define LUTRA_ISA neon
+
+namespace lutra::kernels::neon {
+
+using Vec = float __attribute__((vector_size(16)));
+inline constexpr int64_t kLanes = 4;
+inline constexpr int kRegisters = 32;
+inline constexpr bool kMultipliesByLane = true;
+
+LUTRA_INLINE Vec fma(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
+LUTRA_INLINE Vec sqrt(Vec x) { return vsqrtq_f32(x); }
+LUTRA_INLINE Vec at_least(Vec x, Vec bound) { return vmaxq_f32(x, bound); }
+LUTRA_INLINE Vec at_most(Vec x, Vec bound) { return vminq_f32(x, bound); }
+
+LUTRA_INLINE Vec load_partial(const float* source, int64_t count) {
+  if (count == 1) return vld1q_lane_f32(source, vdupq_n_f32(0), 0);
+  const float32x4_t pair = vcombine_f32(vld1_f32(source), vdup_n_f32(0));
+  return count == 2 ? pair : vld1q_lane_f32(source + 2, pair, 2);
+}
+
+LUTRA_INLINE void store_partial(float* target, Vec v, int64_t count) {
+  count == 1 ? vst1q_lane_f32(target, v, 0) : vst1_f32(target, vget_low_f32(v));
+  if (count == 3) vst1q_lane_f32(target + 2, v, 2);
+}
+
+}  // namespace lutra::kernels::neon

@@ -1,0 +1,103 @@
+// The thin vector type that microkernels are written over.
+//
+// A file that includes this is compiled once for each instruction set, with LUTRA_ISA naming
+// the namespace that all of its code must stay inside. It must not use std:: templates or any
+// shared inline function: the linker could keep that copy and run it on an older CPU.
+//
+// Each instruction set's header gives
+//   Vec, kLanes, kRegisters     floats with the usual operators, and how many fit
+//   kMultipliesByLane           whether a multiply can take one lane of a register for free
+//   fma(a, b, c), sqrt(x)       a * b + c, fused where the hardware can
+//   at_least(x, bound), at_most(x, bound)     NaN in x survives
+//   load_partial(p, n), store_partial(p, v, n)     the first n lanes, 0 < n < kLanes
+#pragma once
+
+#include <cstdint>
+
+#define LUTRA_INLINE [[gnu::always_inline]] inline
+/// A register tile stays in registers only if every loop over it is unrolled.
+#define LUTRA_UNROLL _Pragma("GCC unroll 32")
+
+#if defined(LUTRA_ISA_AVX512)
+#include "kernels/simd/avx512.h"
+#elif defined(LUTRA_ISA_AVX2)
+#include "kernels/simd/avx2.h"
+#elif defined(LUTRA_ISA_SSE2)
+#include "kernels/simd/sse2.h"
+#elif defined(LUTRA_ISA_NEON)
+#include "kernels/simd/neon.h"
+#else
+#error "Only microkernels may include this header"
+#endif
+
+namespace lutra::kernels::LUTRA_ISA {
+
+using Bits = uint32_t __attribute__((vector_size(sizeof(Vec))));
+
+inline constexpr float kInfinity = __builtin_inff();
+
+LUTRA_INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+LUTRA_INLINE Bits to_bits(Vec v) { return __builtin_bit_cast(Bits, v); }
+LUTRA_INLINE Vec from_bits(Bits bits) { return __builtin_bit_cast(Vec, bits); }
+
+// Subtracting zero keeps the sign of a zero, which adding would not.
+LUTRA_INLINE Vec splat(float value) { return value - Vec{}; }
+
+LUTRA_INLINE Vec load(const float* source) {
+  using Unaligned [[gnu::aligned(alignof(float))]] = Vec;
+  return *reinterpret_cast<const Unaligned*>(source);
+}
+
+LUTRA_INLINE void store(float* target, Vec v) {
+  using Unaligned [[gnu::aligned(alignof(float))]] = Vec;
+  *reinterpret_cast<Unaligned*>(target) = v;
+}
+
+/// Reads no more than `count` floats. Lanes beyond them are zero.
+LUTRA_INLINE Vec load(const float* source, int64_t count) {
+  return count >= kLanes ? load(source) : load_partial(source, count);
+}
+
+LUTRA_INLINE void store(float* target, Vec v, int64_t count) {
+  count >= kLanes ? store(target, v) : store_partial(target, v, count);
+}
+
+/// The first `count` lanes of `v`, and `rest` in the others.
+LUTRA_INLINE Vec keep_first(Vec v, int64_t count, float rest) {
+  if (count >= kLanes) return v;
+  constexpr float kIndices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kIndices) < static_cast<float>(count) ? v : splat(rest);
+}
+
+/// Calls `body(index, lanes)` for each vector of `count` floats. The whole vectors have their
+/// own call, in which `lanes` is a constant and so the tests for a partial one disappear.
+template <class Body>
+LUTRA_INLINE void for_each_vector(int64_t count, const Body& body) {
+  int64_t index = 0;
+  for (; index + kLanes <= count; index += kLanes) body(index, kLanes);
+  if (index < count) body(index, count - index);
+}
+
+/// Combines all lanes pairwise.
+template <class Combine>
+LUTRA_INLINE float fold_lanes(Vec v, const Combine& combine) {
+#if defined(LUTRA_ISA_AVX512)
+  v = combine(v,
+              __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7));
+  v = combine(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3));
+  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1));
+#elif defined(LUTRA_ISA_AVX2)
+  v = combine(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3));
+  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5));
+#else
+  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1));
+#endif
+  return combine(v, splat(v[1]))[0];
+}
+
+LUTRA_INLINE float sum_lanes(Vec v) {
+  return fold_lanes(v, [](Vec a, Vec b) { return a + b; });
+}
+
+}  // namespace lutra::kernels::LUTRA_ISA
