@@ -1,0 +1,129 @@
+#include "compiler/emit/writer.h"
+
+#include <string_view>
+#include <unordered_map>
+
+#include "runtime/program/file_header.h"
+#include "schema/program_generated.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+template <class T>
+using Offset = flatbuffers::Offset<T>;
+
+// Each child is written in a statement of its own. As function arguments their order, and so
+// the file's bytes, would depend on the C++ compiler.
+class Writer {
+ public:
+  std::vector<std::byte> write(std::span<const Graph> graphs, const Metadata& metadata) && {
+    // `graphs` keeps the constants' bytes alive for `offsets_`.
+    const auto methods =
+        list(graphs, [&](const Graph& graph) { return method(compact(graph).method); });
+    const auto operators = list(operators_, [&](std::string_view name) { return text(name); });
+    const Digest digest = sha256(weights_);
+    const auto stored_digest = out_.CreateVector(digest.data(), digest.size());
+    const auto segment = fb::CreateSegment(out_, 0, weights_.size(), stored_digest);
+    const auto segments = out_.CreateVector(&segment, 1);
+    const auto entries = list(metadata, [&](const auto& entry) {
+      const auto name = text(entry.first);
+      return fb::CreateMetadata(out_, name, text(entry.second));
+    });
+    out_.Finish(fb::CreateProgram(out_, operators, methods, segments, entries));
+    return assemble();
+  }
+
+ private:
+  template <class Items, class Write,
+            class Stored = std::invoke_result_t<Write, const typename Items::value_type&>>
+  Offset<flatbuffers::Vector<Stored>> list(const Items& items, const Write& write) {
+    std::vector<Stored> offsets;
+    offsets.reserve(items.size());
+    for (const auto& item : items) offsets.push_back(write(item));
+    return out_.CreateVector(offsets);
+  }
+
+  Offset<flatbuffers::String> text(std::string_view string) {
+    return out_.CreateSharedString(string.data(), string.size());
+  }
+
+  Offset<flatbuffers::Vector<int64_t>> dims(const Shape& shape) {
+    return out_.CreateVector(shape.begin(), shape.rank());
+  }
+
+  Offset<fb::Input> input(const InputInfo& info) {
+    const auto name = text(info.name);
+    const auto shapes = list(info.shapes, [&](const ShapeRange& range) {
+      const auto min = dims(range.min);
+      return fb::CreateShapeRange(out_, min, dims(range.max));
+    });
+    return fb::CreateInput(out_, name, static_cast<uint8_t>(info.dtype), shapes);
+  }
+
+  Offset<fb::Constant> constant(const Operand& value) {
+    const std::span bytes(static_cast<const std::byte*>(value.data),
+                          byte_size(value.dtype, value.shape));
+    const auto [entry, is_new] = offsets_.try_emplace(
+        {static_cast<const char*>(value.data), bytes.size()}, aligned_size(weights_.size()));
+    if (is_new) {
+      weights_.resize(entry->second);
+      weights_.insert(weights_.end(), bytes.begin(), bytes.end());
+    }
+    return fb::CreateConstant(out_, static_cast<uint8_t>(value.dtype), dims(value.shape), 0,
+                              entry->second);
+  }
+
+  Offset<fb::Node> node(const Node& source) {
+    const auto index = std::ranges::find(operators_, source.op.name()) - operators_.begin();
+    if (index == std::ssize(operators_)) operators_.push_back(source.op.name());
+    const auto name = text(source.name);
+    const auto inputs = out_.CreateVector(source.inputs);
+    const auto attributes = list(source.op.attributes(), [&](const Attribute& attribute) {
+      return fb::CreateAttributeDirect(out_, attribute.tag,
+                                       attribute.ints.empty() ? nullptr : &attribute.ints,
+                                       attribute.floats.empty() ? nullptr : &attribute.floats);
+    });
+    return fb::CreateNode(out_, static_cast<uint32_t>(index), name, inputs, attributes);
+  }
+
+  Offset<fb::Method> method(const Method& source) {
+    std::vector<Operand> constant_values = source.values;
+    std::erase_if(constant_values, [](const Operand& value) { return value.data == nullptr; });
+    const auto name = text(source.name);
+    const auto inputs =
+        list(source.inputs, [&](const MethodInput& each) { return input(each.info); });
+    const auto constants =
+        list(constant_values, [&](const Operand& each) { return constant(each); });
+    const auto nodes = list(source.nodes, [&](const Node& each) { return node(each); });
+    const auto outputs = list(source.outputs, [&](const MethodOutput& each) {
+      return fb::CreateOutput(out_, text(each.name), each.value);
+    });
+    return fb::CreateMethod(out_, name, inputs, constants, nodes, outputs);
+  }
+
+  std::vector<std::byte> assemble() const {
+    const auto graph = std::as_bytes(std::span(out_.GetBufferPointer(), out_.GetSize()));
+    FileHeader header{.graph_bytes = graph.size(), .graph_sha256 = sha256(graph)};
+    header.file_bytes = header.segments_start() + weights_.size();
+    std::vector<std::byte> file(header.file_bytes);
+    std::ranges::copy(std::as_bytes(std::span(&header, 1)), file.data());
+    std::ranges::copy(graph, file.data() + sizeof header);
+    std::ranges::copy(weights_, file.data() + header.segments_start());
+    return file;
+  }
+
+  flatbuffers::FlatBufferBuilder out_;
+  std::vector<std::string_view> operators_;
+  std::vector<std::byte> weights_;
+  /// From a constant's bytes to where they are in `weights_`.
+  std::unordered_map<std::string_view, size_t> offsets_;
+};
+
+}  // namespace
+
+std::vector<std::byte> write_program(std::span<const Graph> graphs, const Metadata& metadata) {
+  return Writer().write(graphs, metadata);
+}
+
+}  // namespace lutra::compiler

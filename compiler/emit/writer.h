@@ -1,0 +1,17 @@
+// Turns graphs into the bytes of a .lutra file. docs/format.md describes them.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "compiler/ir/graph.h"
+#include "runtime/program/program_data.h"
+
+namespace lutra::compiler {
+
+/// Each graph becomes a method. Equal constants are stored once, even across methods.
+/// The same arguments always give the same bytes.
+std::vector<std::byte> write_program(std::span<const Graph> graphs, const Metadata& metadata = {});
+
+}  // namespace lutra::compiler

@@ -1,0 +1,54 @@
+// Host code reports failure by throwing. The runtime, which cannot, returns a Status.
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+
+#include "runtime/core/error.h"
+
+namespace lutra {
+
+/// Something wrong with what the user supplied. The message names the cause.
+class Refusal : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... parts) {
+  throw Refusal(join_text(parts...));
+}
+
+inline void or_refuse(const Status& status) {
+  if (!status) refuse(status.message());
+}
+
+template <class T>
+T or_refuse(Result<T> result) {
+  or_refuse(result.error());
+  return *std::move(result);
+}
+
+/// Runs `work`, and puts `place` in front of any refusal.
+template <class Work>
+auto refusing_at(std::string_view place, const Work& work) {
+  try {
+    return work();
+  } catch (const Refusal& refusal) {
+    refuse(place, ": ", refusal.what());
+  }
+}
+
+/// "a, b, c". `describe` turns an item into text.
+template <class Items, class Describe = std::identity>
+std::string join_list(const Items& items, std::string_view separator = ", ",
+                      const Describe& describe = {}) {
+  std::string text;
+  bool first = true;
+  for (const auto& item : items) {
+    text += join_text(std::exchange(first, false) ? "" : separator, std::invoke(describe, item));
+  }
+  return text;
+}
+
+}  // namespace lutra

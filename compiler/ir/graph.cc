@@ -1,0 +1,41 @@
+#include "compiler/ir/graph.h"
+
+#include <algorithm>
+
+namespace lutra::compiler {
+
+Graph compact(const Graph& graph) {
+  const Method& method = graph.method;
+  std::vector<bool> needed(method.values.size());
+  const auto is_needed = [&](const Node& node) {
+    return std::ranges::any_of(node.outputs, [&](ValueId id) { return needed[id]; });
+  };
+  for (const MethodOutput& output : method.outputs) needed[output.value] = true;
+  for (auto node = method.nodes.rbegin(); node != method.nodes.rend(); ++node) {
+    if (!is_needed(*node)) continue;
+    for (const ValueId input : node->inputs) needed[input] = true;
+  }
+
+  Graph result{{method.name, {}, method.inputs, {}, method.outputs}, {}};
+  std::vector<ValueId> renumbered(method.values.size());
+  const auto keep = [&](ValueId id) {
+    renumbered[id] = static_cast<ValueId>(result.method.values.size());
+    result.method.values.push_back(method.values[id]);
+    result.storage.push_back(graph.storage[id]);
+    return renumbered[id];
+  };
+  for (MethodInput& input : result.method.inputs) input.value = keep(input.value);
+  for (ValueId id = 0; id < method.values.size(); ++id) {
+    if (needed[id] && graph.storage[id]) keep(id);
+  }
+  for (Node node : method.nodes) {
+    if (!is_needed(node)) continue;
+    for (ValueId& input : node.inputs) input = renumbered[input];
+    for (ValueId& output : node.outputs) output = keep(output);
+    result.method.nodes.push_back(std::move(node));
+  }
+  for (MethodOutput& output : result.method.outputs) output.value = renumbered[output.value];
+  return result;
+}
+
+}  // namespace lutra::compiler

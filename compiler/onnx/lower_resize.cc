@@ -1,0 +1,121 @@
+// Resize and its older form, Upsample.
+#include "compiler/onnx/lowerings.h"
+#include "runtime/ops/resize.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+using ops::NearestRounding;
+using ops::ResizeCoordinates;
+using ops::ResizeFilter;
+using ops::ResizeFit;
+
+ResizeFilter read_filter(OnnxNode& node) {
+  using enum ResizeFilter;
+  return node.choice<ResizeFilter>(
+      "mode",
+      {{"nearest", kNearest}, {"linear", kLinear}, {"bilinear", kLinear}, {"cubic", kCubic}});
+}
+
+ops::Resize read_attributes(OnnxNode& node) {
+  using enum ResizeCoordinates;
+  return {
+      .filter = read_filter(node),
+      .coordinates = node.choice<ResizeCoordinates>("coordinate_transformation_mode",
+                                                    {{"half_pixel", kHalfPixel},
+                                                     {"half_pixel_symmetric", kHalfPixelSymmetric},
+                                                     {"pytorch_half_pixel", kPytorchHalfPixel},
+                                                     {"align_corners", kAlignCorners},
+                                                     {"asymmetric", kAsymmetric},
+                                                     {"tf_half_pixel_for_nn", kPixelCentre},
+                                                     {"tf_crop_and_resize", kCrop}}),
+      .rounding = node.choice<NearestRounding>("nearest_mode", {{"round_prefer_floor", NearestRounding::kHalfDown},
+                                                                {"round_prefer_ceil", NearestRounding::kHalfUp},
+                                                                {"floor", NearestRounding::kFloor},
+                                                                {"ceil", NearestRounding::kCeil}}),
+      .antialias = node.flag("antialias"),
+      .exclude_outside = node.flag("exclude_outside"),
+      .cubic_a = node.real("cubic_coeff_a").value_or(-0.75F),
+      .fill = node.real("extrapolation_value").value_or(0),
+      .fit =
+          node.choice<ResizeFit>("keep_aspect_ratio_policy", {{"stretch", ResizeFit::kStretch},
+                                                              {"not_larger", ResizeFit::kInside},
+                                                              {"not_smaller", ResizeFit::kCover}}),
+  };
+}
+
+/// The axes that a constant target is known to change.
+Dims changed_axes(const Shape& input, const Dims& axes, const Operand& target) {
+  Dims changed;
+  or_refuse(expect_vector("scales or sizes", target, kFloat32Only | kIndexTypes, axes.rank()));
+  for (int entry = 0; target.data != nullptr && entry < axes.rank(); ++entry) {
+    const bool same = target.dtype == DType::kFloat32
+                          ? elements_of<float>(target)[entry] == 1
+                          : may_equal(index_at(target, entry), input[axes[entry]]);
+    if (!same) changed.push_back(axes[entry]);
+  }
+  return changed;
+}
+
+/// The transpose that makes the axes that change the height and width. Unless the target says
+/// otherwise, the input is taken for NCHW, NCL or HW, with `added` leading axes of size one.
+Dims image_order(const Dims& changed, int added) {
+  const Dims usual = added == 1 ? Dims{1, 0, 3, 2} : Dims{0, 2, 3, 1};
+  const auto is_spatial = [&](int64_t axis) {
+    return axis + added == usual[kHeight] || axis + added == usual[kWidth];
+  };
+  if (std::ranges::all_of(changed, is_spatial)) return usual;
+  if (changed.rank() > 2) refuse("it resizes ", changed.rank(), " axes; one or two are supported");
+  Dims order;
+  for (int axis = 0; axis < 4; ++axis) {
+    if (!contains(changed, axis - added)) order.push_back(axis);
+  }
+  for (const int64_t axis : changed) order.push_back(axis + added);
+  return {order[0], order[2], order[3], order[1]};
+}
+
+/// `parameters` are the target, and the box if there is one.
+ValueId add_resize(OnnxNode& node, ops::Resize op, const std::optional<Ints>& given_axes,
+                   std::vector<ValueId> parameters) {
+  Builder& graph = node.graph();
+  const ValueId x = node.input(0);
+  const int rank = graph.rank(x);
+  if (rank > 4) refuse("input has rank ", rank, "; at most 4 is supported");
+  const Dims axes = given_axes ? positive_axes(*given_axes, rank) : axis_range(0, rank);
+  const Dims added = axis_range(0, 4 - rank);
+  const Dims order =
+      image_order(changed_axes(graph.shape(x), axes, graph.operand(parameters[0])), added.rank());
+  const Dims back = inverse_permutation(order);
+  op.axes = select_dims(sub_dims(back, added.rank(), 4), axes);
+  parameters.insert(parameters.begin(), graph.transpose(graph.unsqueeze(x, added), order));
+  return graph.squeeze(graph.transpose(graph.add(op, parameters), back), added);
+}
+
+ValueId upsample(OnnxNode& node) {
+  const ops::Resize op{.filter = read_filter(node), .coordinates = ResizeCoordinates::kAsymmetric};
+  const std::optional<std::vector<float>> scales = node.reals("scales");
+  return add_resize(node, op, std::nullopt,
+                    {scales ? node.graph().floats(*scales) : node.input(1)});
+}
+
+ValueId resize(OnnxNode& node) {
+  if (node.opset() < 11) return upsample(node);
+  const ops::Resize op = read_attributes(node);
+  const std::optional<Ints> axes = node.integers("axes");
+  // Exporters fill an unused input with an empty tensor.
+  const auto is_given = [&](int position) {
+    return node.has_input(position) && !contains(node.graph().shape(node.input(position)), 0);
+  };
+  const bool has_scales = is_given(2);
+  if (has_scales == is_given(3)) refuse("it needs either scales or sizes");
+  std::vector parameters{node.input(has_scales ? 2 : 3)};
+  if (op.coordinates == ResizeCoordinates::kCrop) parameters.push_back(node.input(1));
+  return add_resize(node, op, axes, parameters);
+}
+
+}  // namespace
+
+Lowerings resize_lowerings() { return {{"Resize", resize}, {"Upsample", upsample}}; }
+
+}  // namespace lutra::compiler

@@ -1,0 +1,121 @@
+#include "compiler/onnx/tensors.h"
+
+#include <charconv>
+#include <optional>
+
+#include "runtime/program/file_bytes.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+using onnx::TensorProto;
+
+void expect_size(size_t actual, size_t expected, std::string_view unit) {
+  if (actual != expected)
+    refuse("it holds ", actual, " ", unit, ", and its shape needs ", expected);
+}
+
+struct ExternalData {
+  std::filesystem::path location;
+  uint64_t offset = 0;
+  std::optional<uint64_t> length;
+
+  explicit ExternalData(const TensorProto& tensor) {
+    const auto number = [](std::string_view text) {
+      uint64_t value = 0;
+      const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+      if (error != std::errc() || end != text.end()) refuse("'", text, "' is not a byte count");
+      return value;
+    };
+    for (const auto& entry : tensor.external_data()) {
+      if (entry.key() == "location") location = entry.value();
+      if (entry.key() == "offset") offset = number(entry.value());
+      if (entry.key() == "length") length = number(entry.value());
+    }
+    // Otherwise a model could copy any of the user's files into its program.
+    const std::filesystem::path normal = location.lexically_normal();
+    if (normal.empty() || normal.is_absolute() || *normal.begin() == "..") {
+      refuse("its external data '", location.string(), "' is not inside the model's folder");
+    }
+  }
+};
+
+ValueId import_external(Builder& builder, Tensor tensor, const ExternalData& external,
+                        const std::filesystem::path& folder) {
+  const size_t size = byte_size(tensor.dtype, tensor.shape);
+  expect_size(external.length.value_or(size), size, "bytes");
+  const std::string path = (folder / external.location).string();
+  const FileBytes file = refusing_at(path, [&] { return or_refuse(FileBytes::map(path)); });
+  if (external.offset > file.bytes.size() || size > file.bytes.size() - external.offset) {
+    refuse(path, " is truncated: it has ", file.bytes.size(), " bytes, and ", size,
+           " are needed from offset ", external.offset);
+  }
+  tensor.data = file.bytes.data() + external.offset;
+  return builder.constant(tensor);
+}
+
+/// Types narrower than 32 bits are stored one to an int32.
+template <class Element, class Field>
+ValueId import_field(Builder& builder, Tensor tensor, const Field& field) {
+  expect_size(field.size(), tensor.shape.element_count(), "values");
+  const std::vector<Element> elements(field.begin(), field.end());
+  tensor.data = elements.data();
+  return builder.constant(tensor);
+}
+
+}  // namespace
+
+DType import_dtype(int64_t onnx_type) {
+  switch (onnx_type) {
+    case TensorProto::FLOAT:
+      return DType::kFloat32;
+    case TensorProto::FLOAT16:
+      return DType::kFloat16;
+    case TensorProto::INT8:
+      return DType::kInt8;
+    case TensorProto::UINT8:
+      return DType::kUint8;
+    case TensorProto::INT32:
+      return DType::kInt32;
+    case TensorProto::INT64:
+      return DType::kInt64;
+    case TensorProto::BOOL:
+      return DType::kBool;
+    default:
+      const bool has_name = onnx_type >= 0 && onnx_type <= TensorProto::DataType_MAX;
+      refuse(
+          "element type ",
+          has_name ? TensorProto::DataType_Name(static_cast<int>(onnx_type)) : to_text(onnx_type),
+          " is not supported");
+  }
+}
+
+ValueId import_tensor(Builder& builder, const TensorProto& tensor,
+                      const std::filesystem::path& folder) {
+  Tensor result{import_dtype(tensor.data_type()), Shape(std::span(tensor.dims().data(), tensor.dims_size()))};
+  or_refuse(check_shape(result.shape));
+  if (!is_known(result.shape)) refuse("it has a negative dimension");
+  if (tensor.data_location() == TensorProto::EXTERNAL) {
+    return import_external(builder, result, ExternalData(tensor), folder);
+  }
+  if (tensor.has_raw_data()) {
+    expect_size(tensor.raw_data().size(), byte_size(result.dtype, result.shape), "bytes");
+    result.data = tensor.raw_data().data();
+    return builder.constant(result);
+  }
+  switch (result.dtype) {
+    case DType::kFloat32:
+      return import_field<float>(builder, result, tensor.float_data());
+    case DType::kInt64:
+      return import_field<int64_t>(builder, result, tensor.int64_data());
+    case DType::kInt32:
+      return import_field<int32_t>(builder, result, tensor.int32_data());
+    case DType::kFloat16:
+      return import_field<uint16_t>(builder, result, tensor.int32_data());
+    default:
+      return import_field<uint8_t>(builder, result, tensor.int32_data());
+  }
+}
+
+}  // namespace lutra::compiler

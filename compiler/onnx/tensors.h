@@ -1,0 +1,19 @@
+// ONNX's element types and stored tensors.
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <filesystem>
+
+#include "compiler/ir/builder.h"
+
+namespace lutra::compiler {
+
+/// Refuses a type that Lutra lacks.
+DType import_dtype(int64_t onnx_type);
+
+/// External data is looked for inside `folder`, the model's own.
+ValueId import_tensor(Builder& builder, const onnx::TensorProto& tensor,
+                      const std::filesystem::path& folder);
+
+}  // namespace lutra::compiler
