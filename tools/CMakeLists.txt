@@ -1,0 +1,27 @@
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+lutra_host_library(lutra_io
+  io/files.cc
+  io/jpeg.cc
+  io/npy.cc
+  io/pixels.cc
+  io/png.cc)
+target_link_libraries(lutra_io PUBLIC lutra_kernels PRIVATE JPEG::JPEG PNG::PNG)
+
+lutra_executable(lutra
+  bench.cc
+  compile.cc
+  inspect.cc
+  main.cc
+  progress.cc
+  run.cc
+  session.cc)
+set_source_files_properties(main.cc PROPERTIES
+  COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lutra PRIVATE
+  lutra_compiler lutra_io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <map>
+
+#include "runtime/executor/cpu.h"
+#include "tools/json.h"
+#include "tools/progress.h"
+#include "tools/session.h"
+
+namespace lutra::tools {
+
+namespace {
+
+constexpr double kWarmUpMilliseconds = 100;
+constexpr double kTimingMilliseconds = 1000;
+constexpr int kMinRuns = 5;
+constexpr size_t kMaxRuns = 10000;
+constexpr size_t kMaxProfiledRuns = 25;
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+struct Measurement {
+  std::vector<double> runs;
+  /// Each step's median, from runs of their own so that the clock does not slow the others.
+  std::vector<StepTime> profile;
+};
+
+Measurement measure(Session& session, int wanted_runs) {
+  const Progress progress("timing");
+  for (const Stopwatch warming; warming.milliseconds() < kWarmUpMilliseconds;) session.run();
+
+  Measurement result;
+  const Stopwatch timing;
+  const auto wants_more = [&] {
+    if (wanted_runs > 0) return std::ssize(result.runs) < wanted_runs;
+    return result.runs.size() < kMinRuns ||
+           (result.runs.size() < kMaxRuns && timing.milliseconds() < kTimingMilliseconds);
+  };
+  while (wants_more()) {
+    const Stopwatch one_run;
+    session.run();
+    result.runs.push_back(one_run.milliseconds());
+  }
+
+  std::vector<std::vector<double>> samples;
+  for (size_t run = 0; run < std::min(result.runs.size() / 2 + 1, kMaxProfiledRuns); ++run) {
+    result.profile = or_refuse(session.executor.profile(session.inputs));
+    samples.resize(result.profile.size());
+    for (size_t step = 0; step < samples.size(); ++step) {
+      samples[step].push_back(result.profile[step].milliseconds);
+    }
+  }
+  for (size_t step = 0; step < samples.size(); ++step) {
+    result.profile[step].milliseconds = median(samples[step]);
+  }
+  return result;
+}
+
+Json describe(const Session& session, const Measurement& measurement, Isa isa) {
+  std::map<std::string, int> placement;
+  for (const NodePlacement& node : session.executor.placement()) ++placement[node.backend];
+  Json profile = Json::array();
+  for (const StepTime& step : measurement.profile) {
+    profile.push_back({{"ops", step.ops},
+                       {"node", step.node},
+                       {"kernel", step.kernel},
+                       {"shape", std::vector(step.output_shape.begin(), step.output_shape.end())},
+                       {"ms", step.milliseconds}});
+  }
+  const MemoryUse memory = session.executor.memory_use();
+  return {{"median_ms", median(measurement.runs)},
+          {"min_ms", std::ranges::min(measurement.runs)},
+          {"runs", measurement.runs.size()},
+          {"load_ms", session.load_milliseconds},
+          {"peak_bytes", memory.arena_bytes},
+          {"live_bytes", memory.live_bytes},
+          {"threads", session.executor.threads()},
+          {"isa", isa_name(isa)},
+          {"placement", placement},
+          {"profile", profile}};
+}
+
+void print_table(const Session& session, const Measurement& measurement, Isa isa) {
+  double total = 0;
+  for (const StepTime& step : measurement.profile) total += step.milliseconds;
+  fmt::print("{:>9} {:>6}  {:<24} {:<15} {:<22} node\n", "ms", "share", "operators", "kernel",
+             "output");
+  for (const StepTime& step : measurement.profile) {
+    fmt::print("{:9.3f} {:5.1f}%  {:<24} {:<15} {:<22} {}\n", step.milliseconds,
+               100 * step.milliseconds / total, step.ops, step.kernel, to_text(step.output_shape),
+               step.node);
+  }
+  const int threads = session.executor.threads();
+  fmt::print("\nmedian {:.3f} ms, best {:.3f} ms, of {} runs on {} thread{} with {}\n",
+             median(measurement.runs), std::ranges::min(measurement.runs), measurement.runs.size(),
+             threads, threads == 1 ? "" : "s", isa_name(isa));
+  fmt::print("load {:.1f} ms, working memory {:.1f} MiB\n", session.load_milliseconds,
+             static_cast<double>(session.executor.memory_use().arena_bytes) / (1 << 20));
+}
+
+}  // namespace
+
+void bench(const SessionArguments& arguments, int runs, bool json) {
+  Session session = Session::open(arguments);
+  const Measurement measurement = measure(session, runs);
+  const Isa isa = or_refuse(choose_isa(arguments.isa));
+  json ? print_json(describe(session, measurement, isa)) : print_table(session, measurement, isa);
+}
+
+}  // namespace lutra::tools

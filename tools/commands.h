@@ -1,0 +1,39 @@
+// The subcommands of `lutra`. Each throws a Refusal for bad input.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "compiler/options.h"
+
+namespace lutra::tools {
+
+struct CompileArguments {
+  std::string model;
+  std::string output;
+  compiler::Options options;
+};
+
+/// What `run` and `bench` share.
+struct SessionArguments {
+  std::string program;
+  /// Each is FILE or NAME=FILE.
+  std::vector<std::string> inputs;
+  std::string method;
+  std::string backend = "cpu";
+  bool strict = false;
+  int threads = 0;
+  std::string isa;
+  size_t memory_budget = 0;
+  /// The value of a fully bright sample in a float tensor.
+  float white = 1;
+};
+
+void compile(const CompileArguments& arguments);
+void run(const SessionArguments& arguments, const std::string& output_folder);
+/// With zero `runs`, it times as many as fit in about a second.
+void bench(const SessionArguments& arguments, int runs, bool json);
+void inspect(const std::string& path, bool json);
+
+}  // namespace lutra::tools

@@ -1,0 +1,102 @@
+#include "compiler/ir/error.h"
+#include "runtime/program/program_data.h"
+#include "tools/commands.h"
+#include "tools/json.h"
+
+namespace lutra::tools {
+
+namespace {
+
+Json describe_value(const Method& method, ValueId id) {
+  const Operand& value = method.values[id];
+  Json shape = Json::array();
+  for (const int64_t dim : value.shape) shape.push_back(is_known(dim) ? Json(dim) : Json());
+  return {{"value", id}, {"dtype", dtype_name(value.dtype)}, {"shape", shape}};
+}
+
+Json describe_named(const Method& method, const std::string& name, ValueId id) {
+  Json json{{"name", name}};
+  json.update(describe_value(method, id));
+  return json;
+}
+
+Json describe_attributes(const Op& op) {
+  Json json = Json::object();
+  for (const Attribute& attribute : op.attributes()) {
+    json[std::string(attribute.name)] =
+        attribute.floats.empty() ? Json(attribute.ints) : Json(attribute.floats);
+  }
+  return json;
+}
+
+Json describe(const Method& method) {
+  Json json{{"name", method.name}};
+  for (const char* list : {"inputs", "outputs", "constants", "nodes"}) json[list] = Json::array();
+  for (const auto& [info, id] : method.inputs) {
+    Json input = describe_named(method, info.name, id);
+    for (const ShapeRange& range : info.shapes) input["accepts"].push_back(to_text(range));
+    json["inputs"].push_back(input);
+  }
+  for (const auto& [name, id] : method.outputs)
+    json["outputs"].push_back(describe_named(method, name, id));
+  for (ValueId id = 0; id < method.values.size(); ++id) {
+    if (method.values[id].data != nullptr) json["constants"].push_back(describe_value(method, id));
+  }
+  for (const Node& node : method.nodes) {
+    Json outputs = Json::array();
+    for (const ValueId id : node.outputs) outputs.push_back(describe_value(method, id));
+    json["nodes"].push_back({{"op", node.op.name()},
+                             {"name", node.name},
+                             {"attributes", describe_attributes(node.op)},
+                             {"inputs", node.inputs},
+                             {"outputs", outputs}});
+  }
+  return json;
+}
+
+void print_listing(const Method& method) {
+  const auto type_of = [&](ValueId id) {
+    return join_text(method.values[id].dtype, method.values[id].shape);
+  };
+  const auto reference = [&](ValueId id) {
+    return method.values[id].data != nullptr ? type_of(id) : join_text("%", id);
+  };
+  fmt::print("\nmethod {}\n", method.name);
+  for (const auto& [info, id] : method.inputs) {
+    fmt::print("  input  %{} '{}': {} {}\n", id, info.name, dtype_name(info.dtype),
+               join_list(info.shapes, " or "));
+  }
+  for (const Node& node : method.nodes) {
+    std::string arguments = join_list(node.inputs, ", ", reference);
+    for (const Attribute& attribute : node.op.attributes()) {
+      arguments += join_text(", ", attribute.name, "=", join_list(attribute.ints, ","),
+                             join_list(attribute.floats, ","));
+    }
+    fmt::print("  {} = {}({}): {}  '{}'\n", join_list(node.outputs, ", ", reference),
+               node.op.name(), arguments, join_list(node.outputs, ", ", type_of), node.name);
+  }
+  for (const auto& [name, id] : method.outputs) {
+    fmt::print("  output %{} '{}': {}\n", id, name, type_of(id));
+  }
+}
+
+}  // namespace
+
+void inspect(const std::string& path, bool json) {
+  const Program program = or_refuse(Program::load(path));
+  const ProgramData& data = ProgramData::of(program);
+  if (json) {
+    Json methods = Json::array();
+    for (const Method& method : data.methods) methods.push_back(describe(method));
+    print_json({{"sha256", program.sha256()},
+                {"bytes", data.file.bytes.size()},
+                {"metadata", data.metadata},
+                {"methods", methods}});
+    return;
+  }
+  fmt::print("{}: {} bytes, SHA-256 {}\n", path, data.file.bytes.size(), program.sha256());
+  for (const auto& [name, value] : data.metadata) fmt::print("{}: {}\n", name, value);
+  for (const Method& method : data.methods) print_listing(method);
+}
+
+}  // namespace lutra::tools

@@ -1,0 +1,17 @@
+// Between pictures and the tensors that models take and give.
+#pragma once
+
+#include <optional>
+
+#include "tools/io/array.h"
+
+namespace lutra::tools {
+
+/// An RGBA picture in the layout, channels and dtype that an input declares.
+/// `white` is the value that a float tensor has for a byte of 255.
+Array picture_to_tensor(const Array& picture, const InputInfo& input, float white);
+
+/// Nothing, unless the tensor is float32 or uint8 and shaped like one grey, RGB or RGBA picture.
+std::optional<Array> tensor_to_picture(const Tensor& tensor, float white);
+
+}  // namespace lutra::tools

@@ -1,0 +1,143 @@
+// The `lutra` command: its arguments and its exit status.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <iostream>
+
+#include "compiler/ir/error.h"
+#include "runtime/executor/thread_pool.h"
+#include "tools/commands.h"
+
+namespace lutra::tools {
+
+namespace {
+
+enum ExitStatus : uint8_t { kDone = 0, kRefused = 1, kWrongUsage = 2 };
+
+/// Adds a repeatable option whose values are KEY=VALUE.
+template <class Value>
+void add_assignments(CLI::App& command, const std::string& flag, const std::string& form,
+                     const std::string& help, std::map<std::string, Value>& entries,
+                     Value (*parse)(std::string_view)) {
+  const auto store = [=, &entries](const std::vector<std::string>& assignments) {
+    for (const std::string& text : assignments) {
+      try {
+        const size_t equals = text.rfind('=');
+        if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+          refuse("'", text, "' is not of the form ", form);
+        }
+        const std::string key = text.substr(0, equals);
+        if (!entries.emplace(key, parse(text.substr(equals + 1))).second) {
+          refuse("'", key, "' is given twice");
+        }
+      } catch (const Refusal& refusal) {
+        throw CLI::ValidationError(flag, refusal.what());
+      }
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(flag, store, help)
+      ->type_name(form)
+      ->allow_extra_args(false);
+}
+
+void add_compile(CLI::App& app, CompileArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("compile", "Turn an ONNX model into a program");
+  command.add_option("model", arguments.model, "The .onnx file")->required();
+  command.add_option("-o,--output", arguments.output, "The .lutra file to write")->required();
+  add_assignments(command, "--shape", "NAME=SHAPES",
+                  "Fix or bound an input, as in image=1x3x1:4000x1:4000; commas list shapes",
+                  arguments.options.shapes, compiler::parse_shapes);
+  add_assignments(
+      command, "--rename", "OLD=NEW", "Rename an input or output", arguments.options.renames,
+      +[](std::string_view name) { return std::string(name); });
+  command.callback([&] { compile(arguments); });
+}
+
+CLI::App& add_session_command(CLI::App& app, const std::string& name, const std::string& help,
+                              SessionArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("program", arguments.program, "The .lutra file")->required();
+  command
+      .add_option("-i,--input", arguments.inputs, ".npy, PNG or JPEG files, in order unless named")
+      ->type_name("[NAME=]FILE");
+  command.add_option("--method", arguments.method, "The method to run; the first by default");
+  command.add_option("--white", arguments.white, "The float that stands for a picture's byte 255")
+      ->check(CLI::Range(1e-6, 1e6).description(""))
+      ->capture_default_str();
+  command.add_option("--backend", arguments.backend, "Where to run")
+      ->check(CLI::IsMember({"cpu", "xnnpack", "vulkan", "arm", "coreml"}))
+      ->capture_default_str();
+  command.add_flag("--strict", arguments.strict, "Refuse, rather than fall back to the CPU");
+  command.add_option("--threads", arguments.threads, "One for each performance core by default")
+      ->check(CLI::Range(1, ThreadPool::kMaxThreads));
+  command.add_option("--isa", arguments.isa, "Which kernels to use; the fastest by default")
+      ->check(CLI::IsMember({"reference", "sse2", "avx2", "avx512", "neon"}));
+  command
+      .add_option("--memory-budget", arguments.memory_budget, "The most working memory, as in 512M")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""))
+      ->type_name("SIZE");
+  return command;
+}
+
+int run_command(int argc, char** argv) {
+  CLI::App app("Compiles and runs vision models.", "lutra");
+  app.set_version_flag("--version", "lutra " LUTRA_VERSION);
+  app.require_subcommand(0, 1);
+  CompileArguments compile_arguments;
+  SessionArguments session;
+  std::string output_folder;
+  int runs = 0;
+  bool json = false;
+
+  add_compile(app, compile_arguments);
+
+  CLI::App& run_app =
+      add_session_command(app, "run", "Run a program and save its outputs", session);
+  run_app.add_option("-o,--output", output_folder, "The folder for output_K.npy and pictures")
+      ->required();
+  run_app.callback([&] { run(session, output_folder); });
+
+  CLI::App& bench_app = add_session_command(app, "bench", "Time a program, step by step", session);
+  bench_app.add_option("--runs", runs, "How many runs to time; a second's worth by default")
+      ->check(CLI::Range(1, 1000000));
+  bench_app.add_flag("--json", json, "Print JSON");
+  bench_app.callback([&] { bench(session, runs, json); });
+
+  CLI::App& inspect_app = *app.add_subcommand("inspect", "Show a program's graph");
+  inspect_app.add_option("program", session.program, "The .lutra file")->required();
+  inspect_app.add_flag("--json", json, "Print JSON");
+  inspect_app.callback([&] { inspect(session.program, json); });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kWrongUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kWrongUsage;
+  }
+  if (std::fflush(stdout) != 0) refuse("cannot write to standard output");
+  return kDone;
+}
+
+/// A name from a damaged file may hold anything, and the cause has to stay on one line.
+int report(std::string cause) {
+  std::ranges::replace_if(cause, [](unsigned char c) { return c < ' '; }, '?');
+  std::cerr << "lutra: " << cause << '\n';
+  return kRefused;
+}
+
+}  // namespace
+
+}  // namespace lutra::tools
+
+int main(int argc, char** argv) {
+  try {
+    return lutra::tools::run_command(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return lutra::tools::report("out of memory");
+  } catch (const std::exception& error) {
+    return lutra::tools::report(error.what());
+  }
+}

@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "tools/io/files.h"
+#include "tools/io/npy.h"
+#include "tools/io/picture.h"
+#include "tools/io/pixels.h"
+#include "tools/progress.h"
+#include "tools/session.h"
+
+namespace lutra::tools {
+
+void run(const SessionArguments& arguments, const std::string& output_folder) {
+  Session session = Session::open(arguments);
+  std::optional<Progress> progress("running");
+  const Stopwatch running;
+  const std::span outputs = session.run();
+  std::string report = fmt::format("ran in {:.1f} ms\n", running.milliseconds());
+
+  OutputFiles files;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const Tensor& output = outputs[index];
+    const std::string stem = std::filesystem::path(output_folder) / fmt::format("output_{}", index);
+    files.add(stem + ".npy", encode_npy(output));
+    report += join_text(session.method.outputs[index], ": ", output.dtype, " ", output.shape,
+                        " in ", stem, ".npy");
+    if (const std::optional<Array> picture = tensor_to_picture(output, arguments.white)) {
+      files.add(stem + ".png", encode_png(*picture));
+      report += join_text(" and ", stem, ".png");
+    }
+    report += "\n";
+  }
+  files.commit();
+  progress.reset();
+  fmt::print("{}", report);
+}
+
+}  // namespace lutra::tools

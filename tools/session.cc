@@ -1,0 +1,83 @@
+#include "tools/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "tools/io/files.h"
+
+namespace lutra::tools {
+
+namespace {
+
+void check_backend(const SessionArguments& arguments) {
+  if (arguments.backend == "cpu") return;
+  const std::string absence = join_text("this build has no ", arguments.backend, " backend");
+  if (arguments.strict) refuse(absence, ", and --strict forbids the CPU");
+  fmt::print(stderr, "note: {}; using the CPU\n", absence);
+}
+
+/// One file for each input. Named files go to their input, and the others fill the gaps in order.
+std::vector<std::string> assign_files(const MethodInfo& method,
+                                      const std::vector<std::string>& given) {
+  const std::vector<InputInfo>& inputs = method.inputs;
+  const std::string names = join_list(inputs, ", ", &InputInfo::name);
+  std::vector<std::string> files(inputs.size());
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : given) {
+    const auto input = std::ranges::find_if(
+        inputs, [&](const InputInfo& each) { return argument.starts_with(each.name + "="); });
+    const size_t equals = argument.find('=');
+    if (input != inputs.end()) {
+      std::string& file = files[input - inputs.begin()];
+      if (!file.empty()) refuse("input '", input->name, "' is given twice");
+      file = argument.substr(input->name.size() + 1);
+    } else if (std::error_code error;
+               equals == std::string::npos || std::filesystem::exists(argument, error)) {
+      unnamed.push_back(argument);
+    } else {
+      refuse("there is no input '", argument.substr(0, equals), "'; the inputs are ", names);
+    }
+  }
+  for (const std::string& file : unnamed) {
+    const auto gap = std::ranges::find(files, "");
+    if (gap == files.end()) refuse(file, " is one input too many; the inputs are ", names);
+    *gap = file;
+  }
+  if (const auto gap = std::ranges::find(files, ""); gap != files.end()) {
+    refuse("input '", inputs[gap - files.begin()].name, "' is missing; pass it with -i");
+  }
+  return files;
+}
+
+}  // namespace
+
+Session Session::open(const SessionArguments& arguments) {
+  check_backend(arguments);
+  const Stopwatch loading;
+  const Program program = or_refuse(Program::load(arguments.program));
+  Executor executor =
+      or_refuse(Executor::create(program, {.method = arguments.method,
+                                           .threads = arguments.threads,
+                                           .isa = arguments.isa,
+                                           .memory_budget = arguments.memory_budget}));
+  const double load_milliseconds = loading.milliseconds();
+
+  const std::span methods = program.methods();
+  const MethodInfo& method = arguments.method.empty()
+                                 ? methods[0]
+                                 : *std::ranges::find(methods, arguments.method, &MethodInfo::name);
+  Session session{method, std::move(executor), {}, {}, load_milliseconds};
+  for (const std::string& file : assign_files(method, arguments.inputs)) {
+    session.arrays.push_back(
+        read_input(file, method.inputs[session.arrays.size()], arguments.white));
+    session.inputs.push_back(session.arrays.back().tensor());
+  }
+  const Stopwatch preparing;
+  or_refuse(session.executor.prepare(session.inputs));
+  session.load_milliseconds += preparing.milliseconds();
+  return session;
+}
+
+}  // namespace lutra::tools

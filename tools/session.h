@@ -1,0 +1,38 @@
+// A program, prepared for the inputs named on the command line.
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "lutra/lutra.h"
+#include "tools/commands.h"
+#include "tools/io/array.h"
+
+namespace lutra::tools {
+
+class Stopwatch {
+ public:
+  double milliseconds() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+struct Session {
+  MethodInfo method;
+  Executor executor;
+  std::vector<Array> arrays;
+  /// They point into `arrays`.
+  std::vector<Tensor> inputs;
+  /// To load the file, pack its weights and plan for the inputs.
+  double load_milliseconds;
+
+  static Session open(const SessionArguments& arguments);
+
+  std::span<const Tensor> run() { return or_refuse(executor.run(inputs)); }
+};
+
+}  // namespace lutra::tools
