@@ -8,6 +8,7 @@ option(LUTRA_BUILD_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(LUTRA_EMULATE_AVX512 "Build the AVX-512 kernels from portable code, to test them anywhere" OFF)
 
 include(cmake/Layers.cmake)
+include(cmake/Microkernels.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(schema)

@@ -24,31 +24,10 @@ lutra_device_library(lutra_kernels STATIC
   resize/resize.cc)
 target_link_libraries(lutra_kernels PUBLIC lutra_executor)
 
-# Compiles every family's microkernels for one instruction set, with the flags that follow.
-function(lutra_add_microkernels isa)
-  set(target lutra_microkernels_${isa})
-  lutra_device_library(${target} OBJECT
-    conv/microkernels.cc
-    copy/microkernels.cc
-    elementwise/microkernels.cc
-    norm/microkernels.cc
-    pool/microkernels.cc
-    resize/microkernels.cc)
-  string(TOUPPER ${isa} upper)
-  target_compile_definitions(${target} PRIVATE LUTRA_ISA_${upper})
-  target_compile_options(${target} PRIVATE ${ARGN})
-  target_sources(lutra_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
-endfunction()
-
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  lutra_add_microkernels(neon)
-else()
-  lutra_add_microkernels(sse2)
-  lutra_add_microkernels(avx2 -mavx2 -mfma)
-  if(LUTRA_EMULATE_AVX512)
-    lutra_add_microkernels(avx512 -Wno-psabi)
-    target_compile_definitions(lutra_settings INTERFACE LUTRA_EMULATE_AVX512)
-  else()
-    lutra_add_microkernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
-  endif()
-endif()
+lutra_add_microkernels(lutra_kernels
+  conv/microkernels.cc
+  copy/microkernels.cc
+  elementwise/microkernels.cc
+  norm/microkernels.cc
+  pool/microkernels.cc
+  resize/microkernels.cc)

@@ -28,6 +28,8 @@ target_link_libraries(lutra_program PUBLIC lutra_ops PRIVATE lutra_schema)
 
 lutra_device_library(lutra_executor STATIC
   executor/arena.cc
+  executor/chain_kernel.cc
+  executor/chains.cc
   executor/cpu.cc
   executor/dense_call.cc
   executor/executor.cc

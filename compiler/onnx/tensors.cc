@@ -93,7 +93,8 @@ DType import_dtype(int64_t onnx_type) {
 
 ValueId import_tensor(Builder& builder, const TensorProto& tensor,
                       const std::filesystem::path& folder) {
-  Tensor result{import_dtype(tensor.data_type()), Shape(std::span(tensor.dims().data(), tensor.dims_size()))};
+  Tensor result{import_dtype(tensor.data_type()),
+                Shape(std::span(tensor.dims().data(), tensor.dims_size()))};
   or_refuse(check_shape(result.shape));
   if (!is_known(result.shape)) refuse("it has a negative dimension");
   if (tensor.data_location() == TensorProto::EXTERNAL) {

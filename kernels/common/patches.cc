@@ -35,8 +35,12 @@ Patches::Patches(std::initializer_list<Layout> layouts) {
   Axis& rows = axes_[1];
   const std::span outer = std::span(axes_).subspan(1, rank_ - 1);
   const auto contiguous = std::ranges::find(outer, 1, [](const Axis& a) { return a.steps[0]; });
-  const bool transposes = cols.steps[0] > 1 && contiguous != outer.end();
-  if (transposes) std::swap(rows, *contiguous);
+  if (cols.steps[0] > 1 && contiguous != outer.end()) std::swap(rows, *contiguous);
+  // A tiny patch costs more to find than to process.
+  constexpr int64_t kMinElements = 256;
+  if (rows.size * cols.size < kMinElements)
+    std::swap(rows, *std::ranges::max_element(outer, {}, &Axis::size));
+  const bool transposes = cols.steps[0] > 1 && rows.steps[0] == 1;
 
   constexpr int64_t kTransposeSide = 64;
   const int64_t least_rows = transposes ? std::min(rows.size, kTransposeSide) : 1;

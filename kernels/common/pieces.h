@@ -46,6 +46,14 @@ class Pieces {
   int64_t count_ = 0;
 };
 
+/// For work that runs down the columns of a matrix: wide enough to use whole cache lines and to
+/// repay the step from row to row, but still one piece for each thread.
+inline Pieces column_strips(int64_t cols, int64_t matrices, int threads) {
+  constexpr int64_t kWidth = 256;
+  const int64_t count = std::max(ceil_div(cols, kWidth), ceil_div(threads, matrices));
+  return Pieces::about(count, {0, cols}, kCacheLineFloats);
+}
+
 /// A shape seen as [outer, length, inner], around some consecutive axes.
 struct AxisSplit {
   AxisSplit(const Shape& shape, Range axes)

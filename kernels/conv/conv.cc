@@ -12,7 +12,10 @@ namespace {
 
 KernelTraits traits_for(const Filter& filter) {
   constexpr std::string_view kNames[] = {"conv_gemm", "conv_dot", "conv_depthwise"};
-  return {.name = kNames[static_cast<int>(filter.kind())], .strided = true, .has_epilogue = true};
+  return {.name = kNames[static_cast<int>(filter.kind())],
+          .strided = true,
+          .has_epilogue = true,
+          .tileable = true};
 }
 
 /// Whether the pixels of an image are evenly spaced, so that it is also a matrix.

@@ -5,7 +5,7 @@
 
 namespace lutra::kernels::LUTRA_ISA {
 
-inline constexpr int kDepthwisePixels = 8;
+inline constexpr int kDepthwisePixels = 10;
 
 /// For neighbouring outputs whose taps overlap: each input is loaded once and used by them all.
 template <int Taps, int Stride>
@@ -33,15 +33,37 @@ LUTRA_INLINE void sliding_tile(const ConvBlock& block, AlongRow place, int64_t c
   finish_tile(sums, block.target, channel, kLanes, place);
 }
 
-/// Needs a whole tile of columns and a whole vector of channels. A last tile or vector that
-/// would be partial moves back instead, and computes some outputs twice.
+/// A last vector that would be partial moves back instead, and computes some channels twice.
 template <int Taps, int Stride>
-[[gnu::flatten]] void sliding_block(const ConvBlock& block) {
-  for (int64_t row = 0; row < block.rows; ++row) {
-    for (int64_t col = 0; col < block.cols; col += kDepthwisePixels) {
-      const AlongRow place{row, smaller(col, block.cols - kDepthwisePixels)};
-      for (int64_t channel = 0; channel < block.channels; channel += kLanes) {
-        sliding_tile<Taps, Stride>(block, place, smaller(channel, block.channels - kLanes));
+LUTRA_INLINE void sliding_pixels(const ConvBlock& block, AlongRow place) {
+  // Tiles visit memory in an order that hardware prefetchers do not follow. So each fetches its
+  // share of what the tile below will need.
+  constexpr int kLineFloats = 16;
+  const AlongRow below{place.row + 1, place.col};
+  const float* next_input = below(block.input, 0) + (block.tap_rows - 1) * block.tap_row_step;
+  const float* next_output = below(block.target.output, 0);
+  for (int64_t channel = 0; channel < block.channels; channel += kLanes) {
+    LUTRA_UNROLL
+    for (int at = 0; at < kDepthwisePixels * kLanes; at += kLineFloats) {
+      __builtin_prefetch(next_input + channel * kDepthwisePixels + at);
+      __builtin_prefetch(next_output + channel * kDepthwisePixels + at);
+    }
+    sliding_tile<Taps, Stride>(block, place, smaller(channel, block.channels - kLanes));
+  }
+}
+
+/// Needs a whole tile of columns and a whole vector of channels. It works down narrow strips,
+/// so that an input stays in the first-level cache until the last row that reads it.
+template <int Taps, int Stride>
+[[gnu::flatten]] void sliding_block(const ConvBlock block) {
+  constexpr int64_t kStripFloats = 512;
+  const int64_t strip_cols =
+      (kStripFloats / (kDepthwisePixels * block.input.col_step) + 1) * kDepthwisePixels;
+  for (int64_t strip = 0; strip < block.cols; strip += strip_cols) {
+    const int64_t end = smaller(strip + strip_cols, block.cols);
+    for (int64_t row = 0; row < block.rows; ++row) {
+      for (int64_t col = strip; col < end; col += kDepthwisePixels) {
+        sliding_pixels<Taps, Stride>(block, {row, smaller(col, block.cols - kDepthwisePixels)});
       }
     }
   }

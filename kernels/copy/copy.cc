@@ -86,10 +86,8 @@ void depth_to_space(Isa isa, const Op& op, const KernelCall& call) {
   for_each_block_run(call.window.rows, block, [&](Range rows, Range inner_rows) {
     for_each_block_run(call.window.cols, block, [&](Range cols, Range inner_cols) {
       const auto part = [&](const TensorView& view, const Layout& layout) {
-        const Layout cut =
-            layout.sliced(1, rows).sliced(2, inner_rows).sliced(3, cols).sliced(4, inner_cols);
-        // The long axis goes next to the channels, so that patches are large.
-        return view.with_layout(cut.permuted({0, 1, 2, 4, 3, 5}));
+        return view.with_layout(
+            layout.sliced(1, rows).sliced(2, inner_rows).sliced(3, cols).sliced(4, inner_cols));
       };
       strided_copy(isa, part(input, from), part(output, to), *call.threads);
     });

@@ -11,11 +11,21 @@ using Word32 [[gnu::may_alias]] = uint32_t;
 using Quad [[gnu::may_alias, gnu::aligned(4)]] = uint32_t __attribute__((vector_size(16)));
 
 template <class Word>
-void copy_elements(const CopyBlock block) {
+void copy_elements(CopyBlock block) {
+  if (block.cols <= 4 && block.rows > block.cols) {  // Keeps the inner loop the long one.
+    block = {block.cols,
+             block.rows,
+             block.source,
+             block.source_col_step,
+             block.source_row_step,
+             block.target,
+             block.target_col_step,
+             block.target_row_step};
+  }
   for (int64_t row = 0; row < block.rows; ++row) {
     const auto* source = static_cast<const Word*>(block.source) + row * block.source_row_step;
     auto* target = static_cast<Word*>(block.target) + row * block.target_row_step;
-    if (block.source_col_step == 1 && block.target_col_step == 1 && block.cols > 4) {
+    if (block.source_col_step == 1 && block.target_col_step == 1) {
       __builtin_memcpy(target, source, block.cols * sizeof(Word));
       continue;
     }

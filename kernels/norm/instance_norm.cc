@@ -3,6 +3,7 @@
 
 #include "kernels/common/epilogue.h"
 #include "kernels/common/pieces.h"
+#include "kernels/common/scratch.h"
 #include "kernels/common/tuned.h"
 #include "kernels/norm/microkernels.h"
 #include "runtime/ops/norm.h"
@@ -15,36 +16,29 @@ namespace {
 /// additions is the same for any number of threads.
 constexpr int64_t kMaxBands = 32;
 
-Pieces bands_of(const Shape& image, Range rows) {
+Pieces bands_of(const Shape& image) {
+  const Range rows{0, image[kHeight]};
   const int64_t elements = rows.size() * image[kWidth] * image[kChannels];
   return Pieces::about(std::min(kMaxBands, ceil_div(elements, 4 * kElementsPerTask)), rows);
 }
 
-/// The scratch: a sum and a square sum for each band, then a ChannelAffine.
-class Workspace {
- public:
-  explicit Workspace(const KernelCall& call)
-      : scratch_(call.scratch),
-        bands_(bands_of(call.inputs[0].shape, {0, call.inputs[0].shape[kHeight]})),
-        // Whole cache lines, so that threads never share one.
-        stride_(round_up(call.inputs[0].shape[kChannels], kCacheLineFloats)) {}
-
-  size_t bytes() const {
-    return stride_ * (2 * bands_.count() * sizeof(double) + 3 * sizeof(float));
+struct Workspace {
+  explicit Workspace(const KernelCall& call) : bands(bands_of(call.inputs[0].shape)) {
+    const int64_t channels = call.inputs[0].shape[kChannels];
+    ScratchLayout layout(call);
+    for (auto* sums : {&sum, &square_sum}) *sums = layout.copies<double>(bands.count(), channels);
+    for (auto* affine : {&mean, &scale, &bias}) *affine = layout.shared<float>(channels);
+    bytes = layout.bytes();
   }
-  const Pieces& bands() const { return bands_; }
-  double* sum(int64_t band) const {
-    return reinterpret_cast<double*>(scratch_) + 2 * band * stride_;
-  }
-  double* square_sum(int64_t band) const { return sum(band) + stride_; }
-  float* mean() const { return reinterpret_cast<float*>(sum(bands_.count())); }
-  float* scale() const { return mean() + stride_; }
-  float* bias() const { return scale() + stride_; }
 
- private:
-  std::byte* scratch_;
-  Pieces bands_;
-  int64_t stride_;
+  Pieces bands;
+  /// By band.
+  ScratchArray<double> sum;
+  ScratchArray<double> square_sum;
+  ScratchArray<float> mean;
+  ScratchArray<float> scale;
+  ScratchArray<float> bias;
+  size_t bytes;
 };
 
 class InstanceNormKernel final : public Kernel {
@@ -55,7 +49,7 @@ class InstanceNormKernel final : public Kernel {
         microkernels_(norm_microkernels(request.isa)),
         epsilon_(request.op.get<ops::InstanceNorm>().epsilon) {}
 
-  size_t scratch_bytes(const KernelCall& call) const override { return Workspace(call).bytes(); }
+  size_t scratch_bytes(const KernelCall& call) const override { return Workspace(call).bytes; }
 
   Status run(const KernelCall& call) const override {
     const Workspace workspace(call);
@@ -75,11 +69,12 @@ class InstanceNormKernel final : public Kernel {
 
   void measure(const KernelCall& call, int64_t image, const Workspace& workspace) const {
     const TensorView& input = call.inputs[0];
-    call.threads->parallel_for(workspace.bands().count(), [&](int64_t band, int /*worker*/) {
-      std::fill(workspace.sum(band), workspace.sum(band + 1), 0.0);
+    call.threads->parallel_for(workspace.bands.count(), [&](int64_t band, int /*worker*/) {
+      std::fill_n(workspace.sum[band], input.shape[kChannels], 0.0);
+      std::fill_n(workspace.square_sum[band], input.shape[kChannels], 0.0);
       microkernels_.add_moments(
-          block_of(input, image, {workspace.bands()[band], {0, input.shape[kWidth]}}),
-          {input.pixel(image, 0, 0), workspace.sum(band), workspace.square_sum(band)});
+          block_of(input, image, {workspace.bands[band], {0, input.shape[kWidth]}}),
+          {input.pixel(image, 0, 0), workspace.sum[band], workspace.square_sum[band]});
     });
   }
 
@@ -89,9 +84,9 @@ class InstanceNormKernel final : public Kernel {
     for (int64_t channel = 0; channel < input.shape[kChannels]; ++channel) {
       double sum = 0;
       double square_sum = 0;
-      for (int64_t band = 0; band < workspace.bands().count(); ++band) {
-        sum += workspace.sum(band)[channel];
-        square_sum += workspace.square_sum(band)[channel];
+      for (int64_t band = 0; band < workspace.bands.count(); ++band) {
+        sum += workspace.sum[band][channel];
+        square_sum += workspace.square_sum[band][channel];
       }
       const double offset = sum / count;
       const double mean = input.pixel(image, 0, 0)[channel] + offset;
@@ -100,9 +95,9 @@ class InstanceNormKernel final : public Kernel {
       // What rounding takes from the mean goes into the bias.
       const auto rounded_mean = static_cast<float>(mean);
       const double bias = call.inputs[2].data<float>()[channel] - (mean - rounded_mean) * scale;
-      workspace.mean()[channel] = rounded_mean;
-      workspace.scale()[channel] = static_cast<float>(scale);
-      workspace.bias()[channel] = static_cast<float>(bias);
+      workspace.mean[0][channel] = rounded_mean;
+      workspace.scale[0][channel] = static_cast<float>(scale);
+      workspace.bias[0][channel] = static_cast<float>(bias);
     }
   }
 
@@ -114,7 +109,7 @@ class InstanceNormKernel final : public Kernel {
     call.threads->parallel_for(bands.count(), [&](int64_t band, int /*worker*/) {
       const Window tile{bands[band], call.window.cols};
       microkernels_.apply_affine(block_of(input, image, tile),
-                                 {workspace.mean(), workspace.scale(), workspace.bias()},
+                                 {workspace.mean[0], workspace.scale[0], workspace.bias[0]},
                                  destination.target(image, tile.rows.begin, tile.cols.begin));
       destination.complete(image, tile, {0, input.shape[kChannels]});
     });

@@ -162,25 +162,45 @@ LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t coun
   }
 }
 
-[[gnu::flatten]] void softmax_columns(const ColumnBlock& block, bool log) {
-  for_each_vector(block.count, [&](int64_t col, int64_t n) {
-    const auto input = [&](int64_t at) { return load(block.input + at * block.step + col, n); };
-    const auto output = [&](int64_t at) { return block.output + at * block.step + col; };
-    Vec peak = splat(-kInfinity);
-    for (int64_t at = 0; at < block.length; ++at) peak = at_least(peak, input(at));
-    Vec total = sum_across(block.length, [&](int64_t at) {
-      const Vec power = exp_nonpositive(input(at) - peak);
-      if (!log) store(output(at), power, n);
-      return power;
-    });
-    if (log) {
-      for (int lane = 0; lane < n; ++lane) total[lane] = __builtin_logf(total[lane]);
+LUTRA_INLINE void softmax_strip(const ColumnBlock block, bool log) {
+  const auto input = [&](int64_t row, int64_t col, int64_t n) {
+    return load(block.input + row * block.step + col, n);
+  };
+  const auto output = [&](int64_t row, int64_t col) {
+    return block.output + row * block.step + col;
+  };
+  const auto each = [&](const auto& body) {
+    for (int64_t row = 0; row < block.length; ++row) {
+      for_each_vector(block.count, [&](int64_t col, int64_t n) { body(row, col, n); });
     }
-    const Vec adjustment = log ? total : 1 / total;
-    for (int64_t at = 0; at < block.length; ++at) {
-      store(output(at), log ? input(at) - peak - adjustment : load(output(at), n) * adjustment, n);
-    }
+  };
+  float peaks[kStripWidth];
+  for (int64_t col = 0; col < block.count; col += kLanes) store(peaks + col, splat(-kInfinity));
+  each([&](int64_t row, int64_t col, int64_t n) {
+    store(peaks + col, at_least(load(peaks + col), input(row, col, n)));
   });
+  float totals[kStripWidth];
+  sum_across(block.length, block.count, totals, [&](int64_t row, int64_t col, int64_t n) {
+    const Vec power = exp_nonpositive(input(row, col, n) - load(peaks + col));
+    if (!log) store(output(row, col), power, n);
+    return power;
+  });
+  for (int64_t col = 0; col < block.count; ++col) {
+    totals[col] = log ? __builtin_logf(totals[col]) : 1 / totals[col];
+  }
+  each([&](int64_t row, int64_t col, int64_t n) {
+    const Vec result = log ? input(row, col, n) - load(peaks + col) - load(totals + col)
+                           : load(output(row, col), n) * load(totals + col);
+    store(output(row, col), result, n);
+  });
+}
+
+[[gnu::flatten]] void softmax_columns(const ColumnBlock& block, bool log) {
+  for (int64_t col = 0; col < block.count; col += kStripWidth) {
+    softmax_strip({smaller(kStripWidth, block.count - col), block.length, block.step,
+                   block.input + col, block.output + col},
+                  log);
+  }
 }
 
 }  // namespace

@@ -55,8 +55,7 @@ class SoftmaxKernel final : public Kernel {
       });
       return {};
     }
-    const Pieces pieces({0, split.inner},
-                        round_up(ceil_div(kElementsPerTask, split.length), kCacheLineFloats));
+    const Pieces pieces = column_strips(split.inner, split.outer, call.threads->size());
     call.threads->parallel_for(split.outer * pieces.count(), [&](int64_t task, int /*worker*/) {
       const Range cols = pieces.take(task);
       const int64_t start = task * split.length * split.inner + cols.begin;

@@ -63,11 +63,14 @@ LUTRA_INLINE void reduce_sum(const ReduceBlock& block, float divisor) {
     }
     return;
   }
-  for_each_vector(block.count, [&](int64_t col, int64_t n) {
-    const Vec sum = sum_across(
-        block.length, [&](int64_t at) { return load(block.input + at * block.step + col, n); });
-    store(block.output + col, sum / divisor, n);
-  });
+  for (int64_t strip = 0; strip < block.count; strip += kStripWidth) {
+    const int64_t width = smaller(kStripWidth, block.count - strip);
+    float sums[kStripWidth];
+    sum_across(block.length, width, sums, [&](int64_t row, int64_t col, int64_t n) {
+      return load(block.input + row * block.step + strip + col, n);
+    });
+    for (int64_t col = 0; col < width; ++col) block.output[strip + col] = sums[col] / divisor;
+  }
 }
 
 template <class Combine>

@@ -15,7 +15,7 @@ template <class PoolOp>
 class PoolKernel final : public Kernel {
  public:
   explicit PoolKernel(const KernelRequest& request)
-      : Kernel({.name = PoolOp::kName, .strided = true}),
+      : Kernel({.name = PoolOp::kName, .strided = true, .tileable = true}),
         microkernels_(pool_microkernels(request.isa)),
         op_(request.op.get<PoolOp>()) {}
 

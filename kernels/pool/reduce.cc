@@ -30,8 +30,9 @@ class ReduceKernel final : public Kernel {
     const AxisSplit split(call.inputs[0].shape, axes_);
     const bool along_rows = split.inner == 1;
     const int64_t per_task = ceil_div(kElementsPerTask, std::max<int64_t>(split.length, 1));
-    const Pieces results({0, along_rows ? split.outer : split.inner},
-                         along_rows ? per_task : round_up(per_task, kCacheLineFloats));
+    const Pieces results = along_rows
+                               ? Pieces({0, split.outer}, per_task)
+                               : column_strips(split.inner, split.outer, call.threads->size());
     const int64_t planes = along_rows ? 1 : split.outer;
     call.threads->parallel_for(planes * results.count(), [&](int64_t task, int /*worker*/) {
       const Range part = results.take(task);

@@ -26,11 +26,11 @@ LUTRA_INLINE void with_blend(const float* weights, int64_t taps, const Body& bod
   });
 }
 
-[[gnu::flatten]] void blend_rows(const float* first, int64_t step, const float* weights,
-                                 int64_t taps, int64_t length, float* output) {
+[[gnu::flatten]] void blend_rows(const float* const* rows, const float* weights, int64_t taps,
+                                 int64_t start, int64_t length, float* output) {
   with_blend(weights, taps, [&](const auto& blend) {
     for_each_vector(length, [&](int64_t at, int64_t n) {
-      store(output + at, blend([&](int64_t tap) { return load(first + tap * step + at, n); }), n);
+      store(output + at, blend([&](int64_t tap) { return load(rows[tap] + start + at, n); }), n);
     });
   });
 }

@@ -32,8 +32,8 @@ struct ResizeMicrokernels {
   /// Floats that `blend_cols` may read beyond its input.
   static constexpr int64_t kOverread = 16;
 
-  /// The weighted sum of `taps` rows of `length` floats, which lie `step` floats apart.
-  void (*blend_rows)(const float* first, int64_t step, const float* weights, int64_t taps,
+  /// The weighted sum of `taps` rows, over `length` floats from `start` on.
+  void (*blend_rows)(const float* const* rows, const float* weights, int64_t taps, int64_t start,
                      int64_t length, float* output);
   void (*blend_cols)(const float* input, const TapTable& table, int64_t channels,
                      Line<float> output);

@@ -1,7 +1,9 @@
-// Resize, one output row at a time: input rows are blended into a line, which is then resampled.
+// Resize, as a vertical pass and a horizontal one over single rows. The horizontal pass goes pixel
+// by pixel and is the slower, so it runs on whichever side has fewer rows.
 #include "runtime/ops/resize.h"
 
 #include "kernels/common/pieces.h"
+#include "kernels/common/scratch.h"
 #include "kernels/common/tuned.h"
 #include "kernels/resize/microkernels.h"
 
@@ -9,56 +11,153 @@ namespace lutra::kernels {
 
 namespace {
 
-/// One call's geometry, and its scratch: the columns' taps and weights, then for each thread
-/// one row's weights and one line.
-struct Job {
-  Job(const ops::Resize& op, const KernelCall& kernel_call)
-      : call(kernel_call),
-        rows(op.resolve(call.operands, kHeight)),
-        cols(op.resolve(call.operands, kWidth)),
-        channels(call.inputs[0].shape[kChannels]),
-        read{cols.taps(call.window.cols.begin).begin, cols.taps(call.window.cols.end - 1).end},
-        table_floats(
-            round_up(call.window.cols.size() * (kTapFloats + cols.max_taps()), kCacheLineFloats)),
-        weight_floats(round_up(rows.max_taps(), kCacheLineFloats)),
-        line_floats(op.filter == ops::ResizeFilter::kNearest
-                        ? 0
-                        : round_up(read.size() * channels + ResizeMicrokernels::kOverread,
-                                   kCacheLineFloats)) {}
-
-  int64_t worker_start(int worker) const {
-    return table_floats + worker * (weight_floats + line_floats);
-  }
-  float* row_weights(int worker) const {
-    return reinterpret_cast<float*>(call.scratch) + worker_start(worker);
-  }
-  float* line(int worker) const { return row_weights(worker) + weight_floats; }
-
-  /// Taps count from the first column that is read.
-  TapTable make_table() const {
-    const Range outputs = call.window.cols;
-    auto* taps = reinterpret_cast<Taps*>(call.scratch);
-    auto* weights = reinterpret_cast<float*>(taps + outputs.size());
-    for (int64_t col = 0; col < outputs.size(); ++col) {
-      const Range range = cols.taps(outputs.begin + col);
-      taps[col] = {static_cast<int32_t>(range.begin - read.begin),
-                   static_cast<int32_t>(range.size())};
-      cols.weights(outputs.begin + col, weights + col * cols.max_taps());
+/// One call: its geometry, its scratch, and the ways to compute a band of its rows.
+class Resampler {
+ public:
+  Resampler(const ResizeMicrokernels& microkernels, const ops::Resize& op, const KernelCall& call)
+      : microkernels_(microkernels),
+        call_(call),
+        input_(call.inputs[0]),
+        output_(call.outputs[0]),
+        rows_(op.resolve(call.operands, kHeight)),
+        cols_(op.resolve(call.operands, kWidth)),
+        channels_(input_.shape[kChannels]),
+        width_(call.window.cols.size()),
+        read_{cols_.taps(call.window.cols.begin).begin, cols_.taps(call.window.cols.end - 1).end},
+        picks_(op.filter == ops::ResizeFilter::kNearest),
+        enlarges_(output_.shape[kHeight] > input_.shape[kHeight]) {
+    ScratchLayout layout(call);
+    col_taps_ = layout.shared<Taps>(width_);
+    col_weights_ = layout.shared<float>(width_ * cols_.max_taps());
+    if (!picks_) {
+      row_weights_ = layout.per_worker<float>(rows_.max_taps());
+      row_pointers_ = layout.per_worker<const float*>(rows_.max_taps());
+      line_ = layout.per_worker<float>(read_.size() * channels_ + ResizeMicrokernels::kOverread);
+      if (enlarges_) ring_ = layout.per_worker<float>(rows_.max_taps() * width_ * channels_);
     }
-    return {outputs.size(), taps, weights, cols.max_taps()};
+    scratch_bytes_ = layout.bytes();
   }
 
-  static constexpr int64_t kTapFloats = sizeof(Taps) / sizeof(float);
+  size_t scratch_bytes() const { return scratch_bytes_; }
 
-  const KernelCall& call;
-  ops::ResizeAxis rows;
-  ops::ResizeAxis cols;
-  int64_t channels;
+  void run() const {
+    fill_table();
+    // Each band that enlarges starts with an empty ring, so those are kept long.
+    constexpr int64_t kBandsPerThread = 4;
+    const Range rows = call_.window.rows;
+    const int64_t shortest =
+        enlarges_ ? ceil_div(rows.size(), kBandsPerThread * call_.threads->size()) : 1;
+    const Pieces bands(rows, std::max(ceil_div(kElementsPerTask, width_ * channels_), shortest));
+    call_.threads->parallel_for(output_.shape[kBatch] * bands.count(),
+                                [&](int64_t task, int worker) {
+                                  const Range band = bands.take(task);
+                                  if (picks_) return pick(task, band);
+                                  return enlarges_ ? blend_cols_first(task, band, worker)
+                                                   : blend_rows_first(task, band, worker);
+                                });
+  }
+
+ private:
+  /// Taps count from the first column that is read.
+  void fill_table() const {
+    for (int64_t col = 0; col < width_; ++col) {
+      const Range taps = cols_.taps(call_.window.cols.begin + col);
+      col_taps_[0][col] = {static_cast<int32_t>(taps.begin - read_.begin),
+                           static_cast<int32_t>(taps.size())};
+      cols_.weights(call_.window.cols.begin + col, col_weights_[0] + col * cols_.max_taps());
+    }
+  }
+
+  TapTable table() const { return {width_, col_taps_[0], col_weights_[0], cols_.max_taps()}; }
+
+  Line<const float> source(int64_t image, int64_t row) const {
+    return {input_.pixel(image, row, read_.begin), input_.strides[kWidth]};
+  }
+  Line<float> target(int64_t image, int64_t row) const {
+    return {output_.pixel(image, row, call_.window.cols.begin), output_.strides[kWidth]};
+  }
+
+  /// Calls `body(first pixel, floats)` for the contiguous parts of a row.
+  template <class Body>
+  void for_each_span(int64_t pixels, int64_t step, const Body& body) const {
+    if (step == channels_) return body(0, pixels * channels_);
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) body(pixel, channels_);
+  }
+
+  void pick(int64_t image, Range band) const {
+    for (int64_t row = band.begin; row < band.end; ++row) {
+      const int64_t from = rows_.taps(row).begin;
+      const Line<float> line = target(image, row);
+      if (row > band.begin && from == rows_.taps(row - 1).begin && line.step == channels_) {
+        std::copy_n(target(image, row - 1).first, width_ * channels_, line.first);
+      } else {
+        microkernels_.pick_cols(source(image, from), table(), channels_, line);
+      }
+    }
+  }
+
+  void blend_rows_first(int64_t image, Range band, int worker) const {
+    const int64_t step = input_.strides[kWidth];
+    for (int64_t row = band.begin; row < band.end; ++row) {
+      const Range taps = rows_.taps(row);
+      rows_.weights(row, row_weights_[worker]);
+      for (int64_t tap = 0; tap < taps.size(); ++tap) {
+        row_pointers_[worker][tap] = source(image, taps.begin + tap).first;
+      }
+      for_each_span(read_.size(), step, [&](int64_t pixel, int64_t floats) {
+        microkernels_.blend_rows(row_pointers_[worker], row_weights_[worker], taps.size(),
+                                 pixel * step, floats, line_[worker] + pixel * channels_);
+      });
+      microkernels_.blend_cols(line_[worker], table(), channels_, target(image, row));
+    }
+  }
+
+  /// Keeps the last few resampled input rows in a ring.
+  void blend_cols_first(int64_t image, Range band, int worker) const {
+    const auto slot = [&](int64_t row) {
+      return ring_[worker] + row % rows_.max_taps() * width_ * channels_;
+    };
+    int64_t next = 0;
+    for (int64_t row = band.begin; row < band.end; ++row) {
+      const Range taps = rows_.taps(row);
+      for (next = std::max(next, taps.begin); next < taps.end; ++next) {
+        const Line<const float> from = source(image, next);
+        for_each_span(read_.size(), from.step, [&](int64_t pixel, int64_t floats) {
+          std::copy_n(from.first + pixel * from.step, floats, line_[worker] + pixel * channels_);
+        });
+        microkernels_.blend_cols(line_[worker], table(), channels_, {slot(next), channels_});
+      }
+      rows_.weights(row, row_weights_[worker]);
+      for (int64_t tap = 0; tap < taps.size(); ++tap)
+        row_pointers_[worker][tap] = slot(taps.begin + tap);
+      const Line<float> to = target(image, row);
+      for_each_span(width_, to.step, [&](int64_t pixel, int64_t floats) {
+        microkernels_.blend_rows(row_pointers_[worker], row_weights_[worker], taps.size(),
+                                 pixel * channels_, floats, to.first + pixel * to.step);
+      });
+    }
+  }
+
+  const ResizeMicrokernels& microkernels_;
+  const KernelCall& call_;
+  const TensorView& input_;
+  const TensorView& output_;
+  ops::ResizeAxis rows_;
+  ops::ResizeAxis cols_;
+  int64_t channels_;
+  int64_t width_;
   /// The input columns that the window needs.
-  Range read;
-  int64_t table_floats;
-  int64_t weight_floats;
-  int64_t line_floats;
+  Range read_;
+  bool picks_;
+  bool enlarges_;
+
+  ScratchArray<Taps> col_taps_;
+  ScratchArray<float> col_weights_;
+  ScratchArray<float> row_weights_;
+  ScratchArray<const float*> row_pointers_;
+  ScratchArray<float> line_;
+  ScratchArray<float> ring_;
+  size_t scratch_bytes_ = 0;
 };
 
 class ResizeKernel final : public Kernel {
@@ -75,46 +174,15 @@ class ResizeKernel final : public Kernel {
   }
 
   size_t scratch_bytes(const KernelCall& call) const override {
-    return Job(op_, call).worker_start(call.threads->size()) * sizeof(float);
+    return Resampler(microkernels_, op_, call).scratch_bytes();
   }
 
   Status run(const KernelCall& call) const override {
-    const Job job(op_, call);
-    const TapTable table = job.make_table();
-    const TensorView& input = call.inputs[0];
-    const TensorView& output = call.outputs[0];
-    const Pieces bands(call.window.rows, ceil_div(kElementsPerTask, table.count * job.channels));
-    call.threads->parallel_for(output.shape[kBatch] * bands.count(), [&](int64_t task, int worker) {
-      const Range band = bands.take(task);
-      for (int64_t row = band.begin; row < band.end; ++row) {
-        const Line<float> target{output.pixel(task, row, call.window.cols.begin),
-                                 output.strides[kWidth]};
-        if (op_.filter == ops::ResizeFilter::kNearest) {
-          const float* source = input.pixel(task, job.rows.taps(row).begin, job.read.begin);
-          microkernels_.pick_cols({source, input.strides[kWidth]}, table, job.channels, target);
-        } else {
-          blend_rows(job, task, row, worker);
-          microkernels_.blend_cols(job.line(worker), table, job.channels, target);
-        }
-      }
-    });
+    Resampler(microkernels_, op_, call).run();
     return {};
   }
 
  private:
-  void blend_rows(const Job& job, int64_t image, int64_t row, int worker) const {
-    const TensorView& input = job.call.inputs[0];
-    const Range taps = job.rows.taps(row);
-    job.rows.weights(row, job.row_weights(worker));
-    const int64_t pixels_at_once = input.strides[kWidth] == job.channels ? job.read.size() : 1;
-    for (int64_t col = 0; col < job.read.size(); col += pixels_at_once) {
-      microkernels_.blend_rows(input.pixel(image, taps.begin, job.read.begin + col),
-                               input.strides[kHeight], job.row_weights(worker), taps.size(),
-                               pixels_at_once * job.channels,
-                               job.line(worker) + col * job.channels);
-    }
-  }
-
   const ResizeMicrokernels& microkernels_;
   ops::Resize op_;
 };

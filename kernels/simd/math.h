@@ -40,14 +40,20 @@ LUTRA_INLINE Vec floor(Vec x) {
   return nearest > x ? nearest - 1 : nearest;
 }
 
-/// The coefficients start with the constant term.
+/// Horner's rule over the first, third, fifth and so on of the coefficients.
+LUTRA_INLINE Vec every_other(Vec /*x*/, float first, float /*second*/ = 0) { return splat(first); }
+
+template <class... Rest>
+LUTRA_INLINE Vec every_other(Vec x, float first, float /*second*/, float third, Rest... rest) {
+  return fma(every_other(x, third, rest...), x, splat(first));
+}
+
+/// The coefficients start with the constant term. Even and odd powers are summed apart, which
+/// halves the chain of dependent multiplies.
 template <class... Rest>
 LUTRA_INLINE Vec polynomial(Vec x, float constant, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return splat(constant);
-  } else {
-    return fma(polynomial(x, rest...), x, splat(constant));
-  }
+  const Vec square = x * x;
+  return fma(every_other(square, rest...), x, every_other(square, constant, rest...));
 }
 
 /// Adding this rounds to a whole number, and leaves that number in the low bits.

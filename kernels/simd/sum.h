@@ -31,21 +31,26 @@ LUTRA_INLINE double sum_along(int64_t count, const Term& term) {
   return total;
 }
 
-/// Sums `count` vectors lane by lane. `term(index)` gives each.
+/// The most columns that `sum_across` takes.
+inline constexpr int64_t kStripWidth = 256;
+
+/// Sums each of `cols` columns over `rows` rows, visiting them row by row. `term(row, column,
+/// lanes)` gives a vector of them.
 template <class Term>
-LUTRA_INLINE Vec sum_across(int64_t count, const Term& term) {
-  double totals[kLanes] = {};
-  Vec sum{};
-  for (int64_t index = 0; index < count;) {
-    sum = Vec{};
-    for (const int64_t end = smaller(index + kFloatRun, count); index < end; ++index) {
-      sum += term(index);
+LUTRA_INLINE void sum_across(int64_t rows, int64_t cols, float (&sums)[kStripWidth],
+                             const Term& term) {
+  double totals[kStripWidth];
+  for (int64_t col = 0; col < cols; ++col) totals[col] = 0;
+  for (int64_t row = 0; row < rows;) {
+    for (int64_t col = 0; col < cols; col += kLanes) store(sums + col, Vec{});
+    for (const int64_t end = smaller(row + kFloatRun, rows); row < end; ++row) {
+      for_each_vector(cols, [&](int64_t col, int64_t lanes) {
+        store(sums + col, load(sums + col) + term(row, col, lanes));
+      });
     }
-    if (count <= kFloatRun) return sum;
-    for (int lane = 0; lane < kLanes; ++lane) totals[lane] += sum[lane];
+    for (int64_t col = 0; col < cols; ++col) totals[col] += sums[col];
   }
-  for (int lane = 0; lane < kLanes; ++lane) sum[lane] = static_cast<float>(totals[lane]);
-  return sum;
+  for (int64_t col = 0; col < cols; ++col) sums[col] = static_cast<float>(totals[col]);
 }
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -2,8 +2,6 @@
 
 namespace lutra {
 
-namespace {
-
 std::vector<TensorView> dense_views(Operands operands) {
   std::vector<TensorView> views;
   views.reserve(operands.size());
@@ -12,8 +10,6 @@ std::vector<TensorView> dense_views(Operands operands) {
   }
   return views;
 }
-
-}  // namespace
 
 Result<std::vector<Buffer>> run_dense(const Kernel& kernel, Operands inputs,
                                       std::span<Operand> outputs) {

@@ -9,6 +9,8 @@
 
 namespace lutra {
 
+std::vector<TensorView> dense_views(Operands operands);
+
 /// Allocates each of `outputs`, points it at its buffer, and computes it on this thread.
 Result<std::vector<Buffer>> run_dense(const Kernel& kernel, Operands inputs,
                                       std::span<Operand> outputs);

@@ -45,6 +45,8 @@ struct KernelTraits {
   /// Otherwise all are dense.
   bool strided = false;
   bool has_epilogue = false;
+  /// It is strided, needs no scratch, and is about as efficient on a small window as on all.
+  bool tileable = false;
 };
 
 /// Computes one node, or one region for a backend. A CPU kernel is immutable, so that every

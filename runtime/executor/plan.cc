@@ -1,5 +1,6 @@
 #include "runtime/executor/plan.h"
 
+#include "runtime/executor/chains.h"
 #include "runtime/executor/dense_call.h"
 
 namespace lutra {
@@ -10,6 +11,7 @@ Result<Plan> Plan::create(const Schedule& schedule, std::span<const Tensor> inpu
   plan.method_ = schedule.method;
   LUTRA_ASSIGN(plan.shapes_, resolve_shapes(schedule, inputs));
   plan.steps_ = make_steps(schedule, plan.shapes_.values);
+  plan.chains_ = join_chains(*plan.method_, plan.shapes_.values, threads.size(), plan.steps_);
   plan.storage_ = assign_storage(*plan.method_, plan.shapes_.values, plan.steps_);
   plan.bindings_.resize(plan.steps_.size());
   for (size_t index = 0; index < plan.steps_.size(); ++index) plan.add_binding(index, threads);
@@ -92,12 +94,13 @@ Status Plan::run_step(size_t index) const {
 StepTime Plan::describe_step(size_t index) const {
   const Step& step = steps_[index];
   const std::vector<const Node*>& nodes = step.unit->region.nodes;
-  StepTime description{.ops = nodes.size() == 1 ? std::string(nodes[0]->op.name())
-                                                : join_text(nodes.size(), " nodes"),
+  StepTime description{.ops = std::string(nodes[0]->op.name()),
                        .node = nodes[0]->name,
                        .kernel = std::string(step.unit->kernel->traits().name),
                        .output_shape = bindings_[index].writes[0].shape};
-  for (const Node* node : step.fused) description.ops += join_text("+", node->op.name());
+  for (const auto& others : {std::span(nodes).subspan(1), std::span(step.fused)}) {
+    for (const Node* node : others) description.ops += join_text("+", node->op.name());
+  }
   return description;
 }
 

@@ -47,6 +47,7 @@ class Plan {
   const Method* method_ = nullptr;
   Shapes shapes_;
   std::vector<Step> steps_;
+  std::vector<std::unique_ptr<Unit>> chains_;
   Storage storage_;
   std::vector<Binding> bindings_;
   /// Views into the caller's inputs, with the input's number. They change on every run.

@@ -10,15 +10,15 @@
 
 namespace lutra {
 
-/// One CPU node, or one backend's region.
+/// One CPU node, or a region: a backend's, or a chain of CPU steps.
 struct Unit {
   Region region;
   const Kernel* kernel = nullptr;
-  /// Set for a backend's region. CPU kernels belong to the program.
-  std::unique_ptr<Kernel> delegate{};
+  /// Set for a region. A single node's kernel belongs to the program.
+  std::unique_ptr<Kernel> region_kernel{};
 
   /// The operator of a CPU node; null for a region.
-  const Op* cpu_op() const { return delegate ? nullptr : &region.nodes[0]->op; }
+  const Op* cpu_op() const { return region_kernel ? nullptr : &region.nodes[0]->op; }
 };
 
 struct Schedule {

@@ -1,0 +1,92 @@
+// Times each case on one thread, for each instruction set, beside the machine's peak.
+#include <benchmark/benchmark.h>
+
+#include <random>
+
+#include "benchmarks/cases.h"
+#include "benchmarks/peak.h"
+#include "compiler/ir/error.h"
+#include "lutra/executor.h"
+#include "runtime/executor/cpu.h"
+#include "runtime/executor/dense_call.h"
+#include "runtime/executor/kernel_registry.h"
+
+namespace lutra::benchmarks {
+
+namespace {
+
+/// Owns a case's tensors, and counts their bytes.
+class Tensors {
+ public:
+  Operand random(const Shape& shape) {
+    const size_t bytes = byte_size(DType::kFloat32, shape);
+    const Buffer& buffer = buffers_.emplace_back(or_refuse(Buffer::allocate(bytes)));
+    std::generate_n(buffer.data<float>(), shape.element_count(), [&] { return normal_(engine_); });
+    footprint_ += bytes;
+    return {DType::kFloat32, shape, buffer.data()};
+  }
+
+  size_t footprint() const { return footprint_; }
+
+ private:
+  std::minstd_rand engine_;
+  std::normal_distribution<float> normal_;
+  std::vector<Buffer> buffers_;
+  size_t footprint_ = 0;
+};
+
+void report(benchmark::State& state, const std::string& unit, double work, double peak) {
+  constexpr auto kRate = benchmark::Counter::kIsIterationInvariantRate;
+  state.counters[unit] = {work / 1e9, kRate};
+  state.counters["peak"] = peak / 1e9;
+}
+
+void measure(benchmark::State& state, const Case& layer, Isa isa) {
+  Tensors tensors;
+  std::vector<Operand> operands;
+  for (const auto* shapes : {&layer.inputs, &layer.weights}) {
+    for (const Shape& shape : *shapes) operands.push_back(tensors.random(shape));
+  }
+  if (!layer.parameters.empty()) {
+    operands.push_back({DType::kInt64, {std::ssize(layer.parameters)}, layer.parameters.data()});
+  }
+  const Operand output = tensors.random(or_refuse(layer.op.infer(operands))[0].shape);
+  const auto kernel = or_refuse(builtin_kernels().create({layer.op, operands, isa}));
+
+  const std::vector<TensorView> inputs = dense_views(operands);
+  const std::vector<TensorView> outputs = dense_views({&output, 1});
+  ThreadPool this_thread;
+  KernelCall call{inputs, outputs, operands, whole_window(output.shape), {}, &this_thread};
+  const Buffer scratch = or_refuse(Buffer::allocate(kernel->scratch_bytes(call)));
+  call.scratch = scratch.data();
+  while (state.KeepRunning()) or_refuse(kernel->run(call));
+
+  state.SetLabel(std::string(kernel->traits().name));
+  if (layer.multiply_adds > 0) {
+    const auto elements = static_cast<double>(output.shape.element_count());
+    report(state, "GFLOP", 2 * layer.multiply_adds * elements, peak_flops_per_second(isa));
+  } else {
+    report(state, "GB", static_cast<double>(tensors.footprint()),
+           peak_bytes_per_second(tensors.footprint()));
+  }
+}
+
+}  // namespace
+
+}  // namespace lutra::benchmarks
+
+int main(int argc, char** argv) {
+  using namespace lutra;
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  for (const Isa isa : supported_isas()) {
+    if (isa == Isa::kReference) continue;
+    for (const benchmarks::Case& layer : benchmarks::all_cases()) {
+      const std::string name = join_text(isa_name(isa), "/", layer.name);
+      benchmark::RegisterBenchmark(name.c_str(), benchmarks::measure, layer, isa)
+          ->Unit(benchmark::kMicrosecond);
+    }
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  return 0;
+}
