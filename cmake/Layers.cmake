@@ -11,7 +11,9 @@ function(lutra_configure target)
     -Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wnon-virtual-dtor
     # Only explicit fused multiplies, so that the optimiser cannot change a result.
     -ffp-contract=off
-    -ffunction-sections -fdata-sections)
+    -ffunction-sections -fdata-sections
+    # Notes that GCC once passed some types differently.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON

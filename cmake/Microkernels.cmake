@@ -12,6 +12,8 @@ else()
   endif()
 endif()
 
+add_custom_target(microkernels)
+
 # Compiles the sources once for each instruction set, and adds them all to `target`.
 function(lutra_add_microkernels target)
   foreach(isa IN LISTS LUTRA_ISAS)
@@ -20,5 +22,6 @@ function(lutra_add_microkernels target)
     target_compile_definitions(${objects} PRIVATE LUTRA_ISA_${isa})
     target_compile_options(${objects} PRIVATE ${LUTRA_${isa}_FLAGS})
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+    add_dependencies(microkernels ${objects})
   endforeach()
 endfunction()

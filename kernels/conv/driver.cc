@@ -66,7 +66,7 @@ void Convolution::compute(int64_t image, const Window& tile, Range panels) const
   const int64_t depth = shape[kChannels];
   const int64_t tap_col_step = geometry.cols.dilation * input.strides[kWidth];
   // Where neighbouring taps are neighbours in memory, a row of them is one long tap.
-  const bool joins_taps = tap_col_step == depth && filter.kind() != Filter::Kind::kDepthwise;
+  const bool joins_taps = tap_col_step == depth && filter.can_join_taps();
 
   const Window window{outputs_in(tile.rows, 0), outputs_in(tile.cols, 1)};
   for_each_block(geometry, window, [&](const Run& rows, const Run& cols) {

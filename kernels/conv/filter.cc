@@ -73,6 +73,7 @@ Result<Filter> Filter::pack(const ConvMicrokernels& microkernels, const TensorVi
   Filter filter;
   const Shape& shape = filter.shape_ = weight.shape;
   filter.kind_ = choose_kind(microkernels.lanes, shape[kChannels], shape[0] / groups, groups);
+  filter.can_join_taps_ = filter.kind_ == Kind::kGemm || shape[kChannels] % microkernels.lanes == 0;
   filter.panels_ = plan_panels(microkernels, filter.kind_, shape, groups);
 
   const int64_t terms = shape[kHeight] * shape[kWidth] * shape[kChannels];

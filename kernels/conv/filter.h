@@ -41,12 +41,15 @@ class Filter {
                              const float* bias, int64_t groups);
 
   Kind kind() const { return kind_; }
+  /// Whether treating a row of adjacent taps as one long tap leaves every sum in the same order.
+  bool can_join_taps() const { return can_join_taps_; }
   const Shape& shape() const { return shape_; }
   /// In order of output channel. Every filter of one weight's phases has the same channels.
   std::span<const Panel> panels() const { return panels_; }
 
  private:
   Kind kind_ = Kind::kGemm;
+  bool can_join_taps_ = false;
   Shape shape_;
   std::vector<Panel> panels_;
   Buffer storage_;

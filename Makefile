@@ -1,0 +1,86 @@
+# Every target installs what it needs. docs/development.md describes them.
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lutra
+VENV := $(CACHE)/venv
+BIN := build/release/bin
+CXX_SOURCES = $(shell find benchmarks compiler examples include kernels runtime tests tools \
+                -name '*.cc' -o -name '*.h')
+
+export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR ?= 1
+export LUTRA_ARM64_SYSROOT ?= $(CACHE)/arm64-sysroot
+QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
+
+# $(call compile,PRESET,TARGETS)
+compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) --target $(2)
+
+.PHONY: build demo test test-arm64 test-sanitize lint check-symbols format bench compare clean python
+.NOTPARALLEL:
+
+build:
+	@scripts/install-packages build
+	@$(call compile,release,lutra upscale)
+
+demo: build
+	$(BIN)/lutra compile examples/upscale/upscale.onnx -o build/demo/upscale.lutra
+	$(BIN)/lutra run build/demo/upscale.lutra -i examples/upscale/cat.png -o build/demo
+	$(BIN)/upscale build/demo/upscale.lutra examples/upscale/cat.png build/demo/comparison.png
+
+test: build python
+	@scripts/install-packages test
+	@$(call compile,release,lutra_tests)
+	$(BIN)/lutra_tests --gtest_brief=1
+	$(VENV)/bin/pytest
+
+test-arm64: build python
+	@scripts/install-packages test arm64
+	@scripts/make-arm64-sysroot $(LUTRA_ARM64_SYSROOT)
+	@$(call compile,arm64,lutra lutra_tests)
+	$(QEMU) -cpu cortex-a53 build/arm64/bin/lutra_tests --gtest_brief=1
+	$(QEMU) -cpu max build/arm64/bin/lutra_tests --gtest_brief=1
+	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64/bin/lutra" $(VENV)/bin/pytest -m portability
+
+test-sanitize: python
+	@scripts/install-packages build test clang
+	@$(call compile,sanitize,lutra upscale lutra_tests)
+	build/sanitize/bin/lutra_tests --gtest_brief=1
+	LUTRA=$(CURDIR)/build/sanitize/bin/lutra $(VENV)/bin/pytest -m bad_input
+
+lint: python
+	@scripts/install-packages build test bench clang
+	@$(call compile,release,lutra_schema)
+	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy --cache-dir $(CACHE)/mypy
+	$(VENV)/bin/python scripts/check_layers.py
+	$(VENV)/bin/python scripts/tidy.py build/release --cache $(CACHE)/tidy
+
+check-symbols: python
+	@scripts/install-packages build test
+	@$(call compile,debug,microkernels)
+	$(VENV)/bin/python scripts/check_isa_symbols.py build/debug
+
+format: python
+	@scripts/install-packages clang
+	@clang-format-19 -i $(CXX_SOURCES)
+	$(VENV)/bin/ruff format
+
+# make bench FILTER=avx2/conv
+bench:
+	@scripts/install-packages build bench
+	@$(call compile,release,kernel_benchmarks)
+	$(BIN)/kernel_benchmarks --benchmark_counters_tabular=true --benchmark_filter='$(FILTER)' $(BENCH_FLAGS)
+
+# make compare MODELS="a.onnx b.onnx:1x3x512x512"
+MODELS ?= examples/upscale/upscale.onnx:1x3x256x256
+compare: build python
+	$(VENV)/bin/python benchmarks/compare.py $(MODELS)
+
+python:
+	@scripts/install-packages python
+	@scripts/make-venv $(VENV) requirements-dev.txt
+
+clean:
+	rm -rf build

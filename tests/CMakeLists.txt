@@ -1,0 +1,32 @@
+# A cross build has no GoogleTest binaries, and compiles them from source.
+set(LUTRA_GOOGLETEST_SOURCE "" CACHE PATH "GoogleTest's source, to use instead of its package")
+if(LUTRA_GOOGLETEST_SOURCE)
+  add_subdirectory(${LUTRA_GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL SYSTEM)
+else()
+  find_package(GTest CONFIG QUIET)
+endif()
+if(NOT TARGET GTest::gmock_main)
+  message(STATUS "GoogleTest is not installed, so there is no lutra_tests target")
+  return()
+endif()
+
+lutra_executable(lutra_tests
+  compiler/passes_test.cc
+  kernels/conv_test.cc
+  kernels/copy_test.cc
+  kernels/elementwise_test.cc
+  kernels/norm_test.cc
+  kernels/pool_test.cc
+  kernels/registry_test.cc
+  kernels/resize_test.cc
+  runtime/backend_test.cc
+  runtime/executor_test.cc
+  runtime/planner_test.cc
+  runtime/program_test.cc
+  support/allocations.cc
+  support/kernel_check.cc
+  support/models.cc
+  support/random_graph.cc
+  support/test_tensor.cc)
+target_link_libraries(lutra_tests PRIVATE lutra_compiler GTest::gmock_main)
+add_test(NAME lutra_tests COMMAND lutra_tests)

@@ -1,0 +1,75 @@
+"""Whole networks: the demo's, and trained ones with outside answers where those are at hand."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from harness import ROOT, UPSCALE, assert_match, read_tensors, run_onnxruntime
+from PIL import Image
+
+CASES = Path(os.environ.get("LUTRA_CASES", ROOT.parent / "shared/cases"))
+NETWORKS = {"style_candy": (512, 512), "ultraface": (240, 320), "yunet": (640, 640)}
+needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="no outside cases; see LUTRA_CASES")
+
+
+@pytest.mark.portability
+def test_the_demo_network_matches_onnxruntime(lutra):
+    photo = np.asarray(Image.open(UPSCALE / "cat.png"), np.float32)[100:161, 120:193] / 255
+    image = np.ascontiguousarray(photo.transpose(2, 0, 1)[None])
+    lutra.compile(UPSCALE / "upscale.onnx")
+    expected = run_onnxruntime(onnx.load(UPSCALE / "upscale.onnx"), {"image": image})
+    assert_match(lutra.run([image]), expected)
+
+
+@pytest.mark.portability
+def test_every_host_compiles_the_same_bytes(lutra):
+    lutra.compile(UPSCALE / "upscale.onnx")
+    native = [ROOT / "build/release/bin/lutra", "compile", UPSCALE / "upscale.onnx", "-o", "q.lutra"]
+    subprocess.run(native, cwd=lutra.folder, check=True)
+    assert (lutra.folder / "p.lutra").read_bytes() == (lutra.folder / "q.lutra").read_bytes()
+
+
+def test_the_demo_beats_bilinear(lutra):
+    assert (UPSCALE / "upscale.onnx").stat().st_size < 500_000
+    lutra.compile(UPSCALE / "upscale.onnx")
+    demo = [ROOT / "build/release/bin/upscale", "p.lutra", UPSCALE / "cat.png", "both.png"]
+    words = subprocess.check_output(demo, cwd=lutra.folder, text=True).split()
+    bilinear, network = (float(words[words.index(name) + 1]) for name in ("bilinear", "network"))
+    assert network > bilinear + 1
+    assert Image.open(lutra.folder / "both.png").size == (3 * 450 + 12, 2 * 300 + 6)
+
+
+@needs_cases
+@pytest.mark.portability
+@pytest.mark.parametrize(
+    "folder",
+    [CASES / "models" / name for name in NETWORKS] + sorted(CASES.glob("edges/*")),
+    ids=lambda folder: folder.name,
+)
+def test_outside_answers(lutra, folder):
+    tolerance = json.loads((folder / "case.json").read_text())["tolerance"]
+    lutra.compile(folder / "model.onnx")
+    data_sets = sorted(folder.glob("test_data_set_*"))
+    assert data_sets
+    for data in data_sets:
+        outputs = lutra.run(read_tensors(data, "input"))
+        assert_match(outputs, read_tensors(data, "output"), tolerance)
+
+
+@needs_cases
+@pytest.mark.parametrize("name", NETWORKS)
+def test_trained_networks_at_full_size(lutra, name):
+    model = CASES / "models" / name / "model.onnx"
+    photo = Image.open(UPSCALE / "cat.png").resize(NETWORKS[name][::-1])
+    image = np.ascontiguousarray(np.asarray(photo, np.float32).transpose(2, 0, 1)[None])
+    lutra.compile(model)
+    one, two, five = (lutra.run([image], "--threads", threads) for threads in (1, 2, 5))
+    assert [a.tobytes() for a in one] == [a.tobytes() for a in two] == [a.tobytes() for a in five]
+
+    report = json.loads(lutra.succeed("bench", "p.lutra", "-i", "input_0.npy", "--runs", 1, "--json"))
+    assert report["peak_bytes"] <= 1.1 * report["live_bytes"]
+    assert "reference" not in {step["kernel"] for step in report["profile"]}

@@ -1,0 +1,131 @@
+#include "runtime/ops/conv.h"
+
+#include <cmath>
+
+#include "runtime/ops/matmul.h"
+#include "tests/support/kernel_check.h"
+
+namespace lutra::test {
+namespace {
+
+constexpr double kTolerance = 1e-5;
+
+/// Weights that keep the outputs near one, so that the tolerance means the same at any depth.
+std::vector<TestTensor> layer_inputs(const Shape& input, const Shape& weight, bool bias = true) {
+  const auto terms = static_cast<float>(sub_dims(weight, 1, weight.rank()).element_count());
+  std::vector inputs{TestTensor::random(input), TestTensor::random(weight, 1 / std::sqrt(terms))};
+  if (bias) inputs.push_back(TestTensor::random({weight[0]}));
+  return inputs;
+}
+
+Pair random_pair(int64_t min, int64_t max) { return {random_between(min, max), random_between(min, max)}; }
+
+std::vector<TestTensor> random_layer(int64_t groups, int64_t inputs, int64_t outputs, int64_t max_side) {
+  return layer_inputs({random_between(1, 2), random_between(1, max_side), random_between(1, max_side), groups * inputs},
+                      {groups * outputs, random_between(1, 4), random_between(1, 4), inputs},
+                      random_between(0, 3) > 0);
+}
+
+Sliding random_sliding() {
+  return {random_pair(1, 3), random_pair(1, 2), random_pair(0, 4), random_pair(0, 4),
+          random_choice({Padding::kExplicit, Padding::kExplicit, Padding::kSameUpper, Padding::kSameLower})};
+}
+
+constexpr Sliding kSame{.padding = Padding::kSameUpper};
+
+TEST(Conv, EveryPanelWidthAndRemainder) {
+  for (int64_t outputs = 1; outputs <= 83; outputs += outputs < 36 ? 1 : 7) {
+    check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 5, 7, 5}, {outputs, 3, 3, 5}), kTolerance);
+  }
+}
+
+TEST(Conv, AnyGeometryAndGroups) {
+  for (int checked = 0; checked < 120;) {
+    const ops::Conv2d op{random_sliding(), random_choice<int64_t>({1, 1, 2, 3})};
+    const auto inputs = random_layer(op.groups, random_between(1, 11), random_between(1, 19), 13);
+    if (!accepts(op, inputs)) continue;
+    check_kernel(op, inputs, kTolerance);
+    ++checked;
+  }
+}
+
+TEST(Conv, FewOutputsUseDotTiles) {
+  for (const int64_t outputs : {1, 2, 3}) {
+    for (const int64_t inputs : {9, 16, 37}) {
+      EXPECT_EQ(check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 9, 11, inputs}, {outputs, 5, 5, inputs}), kTolerance),
+                "conv_dot");
+    }
+  }
+  check_kernel(ops::Conv2d{{.dilation = {2, 2}}}, layer_inputs({2, 9, 11, 19}, {4, 3, 3, 19}), kTolerance);
+}
+
+TEST(Conv, Pointwise) {
+  for (const int64_t width : {1, 2, 3, 7, 29, 211}) {
+    check_kernel(ops::Conv2d{}, layer_inputs({2, 3, width, 21}, {35, 1, 1, 21}), kTolerance);
+  }
+}
+
+TEST(Conv, ImageOfManyTiles) {
+  check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 15, 67, 45}, {70, 3, 1, 45}), kTolerance);
+}
+
+TEST(Conv, PaddingNeverMeetsAnInfiniteWeight) {
+  const auto inputs = layer_inputs({1, 1, 1, 3}, {9, 3, 3, 3});
+  inputs[1].values()[0] = INFINITY;
+  check_kernel(ops::Conv2d{kSame}, inputs, kTolerance);
+}
+
+TEST(Depthwise, SlidingTiles) {
+  for (const int64_t taps : {3, 5, 7}) {
+    for (const int64_t stride : {1, 2}) {
+      for (const int64_t channels : {3, 16, 37}) {
+        const ops::Conv2d op{{.stride = {stride, stride}, .padding = Padding::kSameUpper}, channels};
+        EXPECT_EQ(check_kernel(op, layer_inputs({1, 7, 53, channels}, {channels, taps, taps, 1}), kTolerance),
+                  "conv_depthwise");
+      }
+    }
+  }
+}
+
+TEST(Depthwise, AnyGeometryAndMultiplier) {
+  for (int checked = 0; checked < 50;) {
+    const ops::Conv2d op{random_sliding(), random_between(2, 35)};
+    const auto inputs = random_layer(op.groups, 1, random_choice<int64_t>({1, 1, 1, 2}), 25);
+    if (!accepts(op, inputs)) continue;
+    check_kernel(op, inputs, kTolerance);
+    ++checked;
+  }
+}
+
+TEST(ConvTranspose, AnyGeometryAndGroups) {
+  for (int checked = 0; checked < 120;) {
+    const bool depthwise = checked % 4 == 0;
+    const ops::ConvTranspose2d op{random_pair(1, 4), random_pair(1, 3), random_pair(-1, 3), random_pair(-2, 3),
+                                  depthwise ? random_between(2, 19) : random_between(1, 2)};
+    const auto inputs = depthwise ? random_layer(op.groups, 1, 1, 14)
+                                  : random_layer(op.groups, random_between(1, 12), random_between(1, 19), 6);
+    if (!accepts(op, inputs)) continue;
+    check_kernel(op, inputs, kTolerance);
+    ++checked;
+  }
+}
+
+TEST(Linear, AnyRankAndSize) {
+  for (const Shape& input : {Shape{37}, Shape{1, 300}, Shape{13, 9}, Shape{2, 3, 5, 65}, Shape{301, 17}}) {
+    for (const int64_t outputs : {1, 3, 10, 77}) {
+      check_kernel(ops::Linear{}, layer_inputs(input, {outputs, input[input.rank() - 1]}, outputs != 10), kTolerance);
+    }
+  }
+}
+
+TEST(MatMul, BroadcastsBatches) {
+  const std::pair<Shape, Shape> products[] = {{{1, 1}, {1, 1}},           {{7, 33}, {33, 71}},
+                                              {{3, 29, 5}, {5, 17}},      {{2, 1, 5, 9}, {3, 9, 1}},
+                                              {{1, 40}, {2, 2, 40, 130}}, {{3, 0}, {0, 5}}};
+  for (const auto& [a, b] : products) {
+    check_kernel(ops::MatMul{}, {TestTensor::random(a), TestTensor::random(b, 0.2F)}, kTolerance);
+  }
+}
+
+}  // namespace
+}  // namespace lutra::test

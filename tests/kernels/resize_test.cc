@@ -1,0 +1,62 @@
+#include "runtime/ops/resize.h"
+
+#include "tests/support/kernel_check.h"
+
+namespace lutra::test {
+namespace {
+
+using ops::ResizeCoordinates;
+using ops::ResizeFilter;
+
+TestTensor random_target() {
+  if (random_between(0, 1) == 0) return TestTensor::integers({random_between(1, 31), random_between(1, 31)});
+  const auto scale = [] { return random_choice({0.25F, 0.5F, 0.6F, 1.0F, 1.3F, 2.0F, 3.0F}); };
+  return TestTensor::floats({scale(), scale()});
+}
+
+class Resize : public testing::TestWithParam<std::tuple<ResizeFilter, ResizeCoordinates>> {};
+
+TEST_P(Resize, ByScaleAndBySize) {
+  for (int checked = 0; checked < 12;) {
+    const ops::Resize op{.filter = std::get<0>(GetParam()),
+                         .coordinates = std::get<1>(GetParam()),
+                         .rounding = static_cast<ops::NearestRounding>(checked % 4),
+                         .antialias = random_between(0, 1) == 1,
+                         .exclude_outside = random_between(0, 1) == 1};
+    const std::vector inputs{TestTensor::random({random_between(1, 2), random_between(1, 17), random_between(1, 17),
+                                                 random_choice<int64_t>({1, 3, 8, 19})}),
+                             random_target()};
+    if (!accepts(op, inputs)) continue;
+    check_kernel(op, inputs, op.filter == ResizeFilter::kNearest ? 0 : 2e-6);
+    ++checked;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    EveryMode, Resize,
+    testing::Combine(testing::Values(ResizeFilter::kNearest, ResizeFilter::kLinear, ResizeFilter::kCubic),
+                     testing::Values(ResizeCoordinates::kHalfPixel, ResizeCoordinates::kHalfPixelSymmetric,
+                                     ResizeCoordinates::kPytorchHalfPixel, ResizeCoordinates::kAlignCorners,
+                                     ResizeCoordinates::kAsymmetric, ResizeCoordinates::kPixelCentre)));
+
+TEST(ResizeBands, ImageOfManyTasks) {
+  const TestTensor image = TestTensor::random({1, 67, 91, 3});
+  for (const auto& size : {std::vector<int64_t>{150, 201}, {59, 170}}) {
+    check_kernel(ops::Resize{.antialias = true}, {image, TestTensor::integers(size)}, 2e-6);
+    check_kernel(ops::Resize{.filter = ResizeFilter::kNearest}, {image, TestTensor::integers(size)}, 0);
+  }
+}
+
+// 5 * 0.5 rounds down to 2 pixels. By scale they are 2 inputs apart; by size, 2.5.
+TEST(ResizeTarget, ScaleAndSizeDiffer) {
+  const TestTensor ramp = TestTensor::copy_of(Tensor{DType::kFloat32, {1, 1, 5, 1}, std::array<float, 5>{0, 1, 2, 3, 4}.data()});
+  for (const Isa isa : tuned_isas()) {
+    const TestTensor by_scale = run_kernel(isa, ops::Resize{}, {ramp, TestTensor::floats({1, 0.5F})});
+    const TestTensor by_size = run_kernel(isa, ops::Resize{}, {ramp, TestTensor::integers({1, 2})});
+    EXPECT_EQ(by_scale.values()[1], 2.5F);
+    EXPECT_EQ(by_size.values()[1], 3.25F);
+  }
+}
+
+}  // namespace
+}  // namespace lutra::test

@@ -1,0 +1,190 @@
+#include "tests/support/kernel_check.h"
+
+#include <map>
+
+#include "compiler/ir/error.h"
+#include "lutra/executor.h"
+#include "runtime/executor/cpu.h"
+#include "runtime/executor/dense_call.h"
+#include "runtime/executor/kernel_registry.h"
+#include "runtime/ops/elementwise.h"
+#include "tests/support/allocations.h"
+
+namespace lutra::test {
+
+namespace {
+
+std::vector<Operand> operands_of(const std::vector<TestTensor>& tensors) {
+  std::vector<Operand> operands(tensors.size());
+  std::ranges::transform(tensors, operands.begin(), &TestTensor::operand);
+  return operands;
+}
+
+ThreadPool& pool_of(int threads) {
+  static std::map<int, ThreadPool> pools;
+  if (!pools.contains(threads)) pools.emplace(threads, or_refuse(ThreadPool::create(threads)));
+  return pools.at(threads);
+}
+
+std::string describe(const Op& op, Operands inputs) {
+  std::string text = join_text(op.name(), "(", join_list(inputs, ", ", &Operand::shape), ")");
+  for (const Attribute& attribute : op.attributes()) {
+    text += join_text(" ", attribute.name, "=", join_list(attribute.ints), join_list(attribute.floats));
+  }
+  return text;
+}
+
+Range random_range(int64_t size) {
+  const int64_t begin = random_between(0, size - 1);
+  return {begin, random_between(begin + 1, size)};
+}
+
+/// One kernel and its inputs.
+class Trial {
+ public:
+  Trial(Isa isa, Op op, const std::vector<TestTensor>& inputs)
+      : op_(std::move(op)),
+        operands_(operands_of(inputs)),
+        inputs_(dense_views(operands_)),
+        output_(or_refuse(op_.infer(operands_))[0]),
+        kernel_(or_refuse(builtin_kernels().create({op_, operands_, isa}))) {}
+
+  const KernelTraits& traits() const { return kernel_->traits(); }
+
+  TestTensor run(int threads = 1, const Epilogue& epilogue = {}) const {
+    TestTensor output(output_.dtype, output_.shape);
+    call(inputs_, output.view(), whole_window(output_.shape), threads, epilogue);
+    return output;
+  }
+
+  void check_strides(const TestTensor& expected) const {
+    std::vector<TestTensor> copies;
+    std::vector<TensorView> views;
+    for (const TensorView& input : inputs_) {
+      views.push_back(copies.emplace_back(TestTensor::copy_of(input, true)).view());
+    }
+    const TestTensor output(output_.dtype, output_.shape, true);
+    call(views, output.view(), whole_window(output_.shape), 2);
+    EXPECT_TRUE(matches(output.view(), expected.view(), 0)) << "with gaps";
+    EXPECT_TRUE(output.is_unwritten_outside(output.view())) << "it wrote into a gap";
+  }
+
+  void check_in_place(const TestTensor& expected) const {
+    for (size_t position = 0; position < (op_.def().binary ? 2U : 1U); ++position) {
+      if (inputs_[position].shape != output_.shape) continue;
+      const TestTensor shared = TestTensor::copy_of(operands_[position]);
+      std::vector<TensorView> views = inputs_;
+      views[position] = shared.view();
+      call(views, shared.view(), whole_window(output_.shape), 2);
+      EXPECT_TRUE(matches(shared.view(), expected.view(), 0)) << "in place over input " << position;
+    }
+  }
+
+  void check_window(const TestTensor& expected) const {
+    const Window window{random_range(output_.shape[kHeight]), random_range(output_.shape[kWidth])};
+    SCOPED_TRACE(join_text("rows ", window.rows.begin, " to ", window.rows.end, ", columns ",
+                           window.cols.begin, " to ", window.cols.end));
+    const Window needed = op_.input_window(operands_, window);
+    const TestTensor part = TestTensor::copy_of(crop(inputs_[0], needed));
+    std::vector<TensorView> views = inputs_;
+    views[0] = part.view();
+    views[0].offset = -part.view().position({0, needed.rows.begin, needed.cols.begin, 0});
+    views[0].shape = inputs_[0].shape;
+
+    const TestTensor output(output_.dtype, output_.shape);
+    call(views, output.view(), window, 2);
+    EXPECT_TRUE(matches(crop(output.view(), window), crop(expected.view(), window), 0));
+    EXPECT_TRUE(output.is_unwritten_outside(crop(output.view(), window))) << "it left its window";
+  }
+
+ private:
+  void call(std::span<const TensorView> inputs, const TensorView& output, const Window& window,
+            int threads, const Epilogue& epilogue = {}) const {
+    if (contains(output.shape, 0)) return;
+    KernelCall call{inputs, {&output, 1}, operands_, window, epilogue, &pool_of(threads)};
+    const auto scratch_bytes = static_cast<int64_t>(aligned_size(kernel_->scratch_bytes(call)));
+    const TestTensor scratch(DType::kUint8, {scratch_bytes});
+    call.scratch = scratch.view().buffer;
+    EXPECT_EQ(count_allocations([&] { or_refuse(kernel_->run(call)); }), 0);
+    call.threads->rest();
+  }
+
+  Op op_;
+  std::vector<Operand> operands_;
+  std::vector<TensorView> inputs_;
+  Operand output_;
+  std::unique_ptr<Kernel> kernel_;
+};
+
+/// Tries one activation of each kind: in registers, per channel, and in a second pass.
+void check_epilogue(const Trial& trial, const TestTensor& plain) {
+  const Shape& shape = plain.shape();
+  const TestTensor slopes = TestTensor::random({shape[shape.rank() - 1]});
+  const TestTensor addend = TestTensor::random(shape);
+  const TestTensor residual = TestTensor::copy_of(addend.view(), trial.traits().strided && random_between(0, 1) == 1);
+  const Op activation = random_choice<Op>(
+      {ops::Relu{}, ops::Clamp{{}, -0.5F, 0.75F}, ops::LeakyRelu{}, ops::PRelu{}, ops::HardSwish{}});
+
+  Epilogue epilogue;
+  std::vector operands{plain};
+  if (random_between(0, 1) == 1) {
+    epilogue.residual = &residual.view();
+    operands[0] = run_kernel(Isa::kReference, ops::Add{}, {plain, addend});
+  }
+  if (activation.def().binary) {
+    epilogue.slopes = slopes.values().data();
+    operands.push_back(slopes);
+  } else {
+    epilogue.activation = activation.unary();
+  }
+  EXPECT_TRUE(matches(trial.run(2, epilogue).view(), run_kernel(Isa::kReference, activation, operands).view(), 1e-6))
+      << "with " << activation.name() << (epilogue.residual != nullptr ? " after a residual" : "");
+}
+
+}  // namespace
+
+std::vector<Isa> tuned_isas() {
+  std::vector<Isa> isas = supported_isas();
+  std::erase(isas, Isa::kReference);
+#ifdef LUTRA_EMULATE_AVX512
+  if (isas.back() != Isa::kAvx512) isas.push_back(Isa::kAvx512);
+#endif
+  return isas;
+}
+
+TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inputs) {
+  return Trial(isa, op, inputs).run();
+}
+
+bool accepts(const Op& op, const std::vector<TestTensor>& inputs) {
+  return static_cast<bool>(op.infer(operands_of(inputs)));
+}
+
+std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs, double tolerance) {
+  SCOPED_TRACE(describe(op, operands_of(inputs)));
+  const Trial reference(Isa::kReference, op, inputs);
+  const TestTensor expected = reference.run();
+  const bool has_windows =
+      op.def().input_window != nullptr && expected.shape().rank() == 4 && !contains(expected.shape(), 0);
+  if (has_windows) reference.check_window(expected);
+
+  std::string_view name;
+  for (const Isa isa : tuned_isas()) {
+    SCOPED_TRACE(isa_name(isa));
+    const Trial trial(isa, op, inputs);
+    name = trial.traits().name;
+    EXPECT_NE(name, "reference") << "no tuned kernel took it";
+    const TestTensor result = trial.run();
+    EXPECT_TRUE(matches(result.view(), expected.view(), tolerance));
+    // More threads than cores spin for a long time, so only some cases try that.
+    const int threads = random_between(0, 9) == 0 ? 5 : 2;
+    EXPECT_TRUE(matches(trial.run(threads).view(), result.view(), 0)) << threads << " threads";
+    if (trial.traits().strided) trial.check_strides(result);
+    if (op.def().in_place) trial.check_in_place(result);
+    if (has_windows) trial.check_window(result);
+    if (trial.traits().has_epilogue) check_epilogue(trial, result);
+  }
+  return name;
+}
+
+}  // namespace lutra::test

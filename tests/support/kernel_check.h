@@ -1,0 +1,26 @@
+// Holds a tuned kernel to the whole contract in runtime/executor/kernel.h.
+#pragma once
+
+#include <vector>
+
+#include "runtime/executor/isa.h"
+#include "runtime/ops/op.h"
+#include "tests/support/test_tensor.h"
+
+namespace lutra::test {
+
+/// Every instruction set with kernels that can run here, other than the reference.
+std::vector<Isa> tuned_isas();
+
+TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inputs);
+
+/// For each instruction set, the kernel must match the reference within `tolerance`, alone and
+/// with each kind of epilogue. It must then give the very same bits on more threads, with gaps
+/// in its strides, in place, and for a window whose input exists nowhere else. It must write
+/// nothing more, and never allocate. Returns the name of the last kernel checked.
+std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs, double tolerance);
+
+/// Whether the operator accepts these inputs. Random cases use it to skip impossible ones.
+bool accepts(const Op& op, const std::vector<TestTensor>& inputs);
+
+}  // namespace lutra::test
