@@ -11,6 +11,17 @@ float quotient(int64_t numerator, int64_t denominator) {
   return static_cast<float>(numerator) / static_cast<float>(denominator);
 }
 
+/// PyTorch inverts the scale that the author wrote, such as 1.7, and a file holds only its
+/// nearest float. The simplest fraction that rounds to that float recovers it.
+float inverse_of_scale(float scale) {
+  constexpr int kMaxDenominator = 100;
+  for (int denominator = 1; denominator <= kMaxDenominator; ++denominator) {
+    const double fraction = std::round(double{scale} * denominator) / denominator;
+    if (static_cast<float>(fraction) == scale) return static_cast<float>(1 / fraction);
+  }
+  return static_cast<float>(1.0 / scale);
+}
+
 double round_position(double position, NearestRounding rounding) {
   switch (rounding) {
     case NearestRounding::kCeil:
@@ -35,7 +46,7 @@ ResizeAxis::ResizeAxis(const Resize& op, int64_t input, int64_t output, std::opt
       scale_(scale),
       box_begin_(box_begin),
       box_end_(box_end),
-      ratio_(scale ? static_cast<float>(1.0 / *scale) : quotient(input, output)) {
+      ratio_(scale ? inverse_of_scale(*scale) : quotient(input, output)) {
   const bool linear = op.filter == ResizeFilter::kLinear;
   const bool unscaled = ratio_ == 1 || (linear && !op.antialias);
   copies_ = input == output && unscaled && box_begin == 0 && box_end == 1;
@@ -49,7 +60,7 @@ ResizeAxis::ResizeAxis(const Resize& op, int64_t input, int64_t output, std::opt
 float ResizeAxis::position(int64_t out) const {
   const auto index = static_cast<float>(out);
   const auto last = static_cast<float>(input_ - 1);
-  const float half_pixel = ratio_ * (index + 0.5F) - 0.5F;
+  const float half_pixel = std::fma(ratio_, index + 0.5F, -0.5F);
   switch (op_->coordinates) {
     case ResizeCoordinates::kHalfPixel:
       break;
@@ -85,11 +96,10 @@ int64_t ResizeAxis::nearest(int64_t out) const {
   double at = position(out);
   switch (op_->coordinates) {
     case ResizeCoordinates::kHalfPixelSymmetric:
+      at = scaled(index - static_cast<double>(output_ - 1) / 2) + static_cast<double>(input_ - 1) / 2;
+      break;
     case ResizeCoordinates::kPytorchHalfPixel:
-      if (op_->coordinates == ResizeCoordinates::kHalfPixelSymmetric ? scale_.has_value()
-                                                                     : output_ == 1) {
-        break;
-      }
+      if (output_ == 1) break;
       [[fallthrough]];
     case ResizeCoordinates::kHalfPixel:
       at = scaled(index + 0.5) - 0.5;

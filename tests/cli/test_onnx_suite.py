@@ -12,7 +12,7 @@ SUITE = Path("/usr/share/libonnx-testdata/data/node")
 # Lutra's documented limits. Any other refusal is a failure, as is any wrong result.
 LIMITS = [
     r"element type \w+ is not supported",
-    r"is (float16|int\d+), expected float32",
+    r"is (float16|u?int\d+), expected float32",
     r"it is not a tensor",
     r"opset [1-6] is not supported",
     r"spatial axes.*supported",

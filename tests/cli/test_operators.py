@@ -47,7 +47,7 @@ POOLS = [
 
 COORDINATES = ["half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "asymmetric", "align_corners"]
 TARGETS = [
-    (None, floats(1, 1, 2, 1.7)),
+    (None, floats(1, 1, 2, 1.65)),
     (None, floats(1, 1, 0.6, 0.3)),
     (None, None, np.array([2, 6, 4, 23])),
     (None, None, np.array([2, 6, 1, 5])),
@@ -133,3 +133,11 @@ def test_a_fault_upstream_is_not_blamed_on_the_reader(lutra, model, x):
     faulty.graph.output[0].name = reader.output[0]
     faulty.opset_import[0].version = model.opset_import[0].version
     assert lutra.refuse_model(faulty) == "lutra: model.onnx: Mystery 'first': unsupported operator"
+
+
+def test_nearest_uses_the_scale_as_it_was_written(lutra):
+    """17 / 1.7 is 10, as PyTorch has it. Over the nearest float to 1.7 it is just under."""
+    x = np.arange(11, dtype=np.float32).reshape(1, 1, 1, 11)
+    resize = node("Resize", "x - s", coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+    lutra.compile(make_model([resize], {"x": x}, {"s": floats(1, 1, 1, 1.7)}))
+    assert lutra.run([x])[0].ravel().tolist() == [10 * out // 17 for out in range(18)]

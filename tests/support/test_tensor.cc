@@ -44,7 +44,7 @@ TestTensor::TestTensor(DType dtype, const Shape& shape, bool gaps)
   for (int64_t& index : last) --index;
   bytes_ = contains(shape, 0) ? 0 : (view_.position(last) + 1) * element_size(dtype);
   const size_t page = sysconf(_SC_PAGESIZE);
-  const size_t usable = (bytes_ + page - 1) / page * page;
+  const size_t usable = (bytes_ / page + 1) * page;
   void* memory = mmap(nullptr, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED || mprotect(memory, usable, PROT_READ | PROT_WRITE) != 0) {
     throw std::bad_alloc();
