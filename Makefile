@@ -58,9 +58,11 @@ lint: python
 	$(VENV)/bin/python scripts/tidy.py build/release --cache $(CACHE)/tidy
 
 check-symbols: python
-	@scripts/install-packages build test
+	@scripts/install-packages build clang
 	@$(call compile,debug,microkernels)
 	$(VENV)/bin/python scripts/check_isa_symbols.py build/debug
+	@$(call compile,clang,microkernels)
+	$(VENV)/bin/python scripts/check_isa_symbols.py build/clang --inlined
 
 format: python
 	@scripts/install-packages clang

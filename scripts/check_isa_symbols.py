@@ -3,13 +3,16 @@
 The linker keeps one copy of each inline function. If it keeps one built with AVX2, an older CPU
 crashes in code that never asked for it. Only an unoptimised build shows every such function.
 
-    check_isa_symbols.py BUILD_FOLDER
+With --inlined it checks an optimised build instead, for a lambda that was left as a call. That
+takes a register tile's address, and makes the kernel three times slower.
 """
 
+import argparse
 import json
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 ISA_FLAG = re.compile(r"-DLUTRA_ISA_(\w+)")
@@ -25,17 +28,33 @@ def stray_symbols(object_file: Path, isa: str) -> list[str]:
     return [symbol for symbol in listing.split() if not own.match(symbol)]
 
 
-def find_faults(build: Path) -> list[str]:
+def outlined_lambdas(object_file: Path, _isa: str) -> list[str]:
+    listing = subprocess.check_output(
+        ["nm", "--demangle", "--just-symbols", object_file], text=True
+    )
+    return [symbol for symbol in listing.splitlines() if "::operator()" in symbol]
+
+
+def find_faults(build: Path, find_symbols: Callable[[Path, str], list[str]]) -> list[str]:
     faults = []
     checked = 0
     for entry in json.loads((build / "compile_commands.json").read_text()):
         isa, output = ISA_FLAG.search(entry["command"]), OBJECT_FLAG.search(entry["command"])
         if isa and output:
             checked += 1
-            strays = stray_symbols(build / output[1], isa[1].lower())
-            faults += [f"{output[1]} exports {symbol}" for symbol in strays]
+            strays = find_symbols(build / output[1], isa[1].lower())
+            faults += [f"{output[1]} has {symbol}" for symbol in strays]
     return faults if checked else [f"{build} has no microkernels"]
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--inlined", action="store_true")
+    options = parser.parse_args()
+    faults = find_faults(options.build, outlined_lambdas if options.inlined else stray_symbols)
+    sys.exit("\n".join(faults) or None)
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(find_faults(Path(sys.argv[1]))) or None)
+    main()

@@ -6,15 +6,16 @@
 namespace lutra::kernels::LUTRA_ISA {
 
 inline constexpr int kDepthwisePixels = 10;
+inline constexpr int kAnyRows = 0;
 
 /// For neighbouring outputs whose taps overlap: each input is loaded once and used by them all.
-template <int Taps, int Stride>
+template <int Taps, int Stride, int Rows>
 LUTRA_INLINE void sliding_tile(const ConvBlock& block, AlongRow place, int64_t channel) {
   Vec sums[kDepthwisePixels][1];
   for_each_register<kDepthwisePixels, 1>(
       [&](int p, int v) { sums[p][v] = load(block.bias + channel); });
 
-  for (int64_t row = 0; row < block.tap_rows; ++row) {
+  const auto add_row = [&](int64_t row) {
     const float* input = place(block.input, 0) + row * block.tap_row_step + channel;
     const float* weights = block.weights + row * block.weight_row_step + channel;
     Vec filter[Taps];
@@ -29,12 +30,18 @@ LUTRA_INLINE void sliding_tile(const ConvBlock& block, AlongRow place, int64_t c
         if (tap >= 0 && tap < Taps) sums[p][0] = fma(value, filter[tap], sums[p][0]);
       }
     }
+  };
+  if constexpr (Rows == kAnyRows) {
+    for (int64_t row = 0; row < block.tap_rows; ++row) add_row(row);
+  } else {
+    LUTRA_UNROLL
+    for (int row = 0; row < Rows; ++row) add_row(row);
   }
   finish_tile(sums, block.target, channel, kLanes, place);
 }
 
 /// A last vector that would be partial moves back instead, and computes some channels twice.
-template <int Taps, int Stride>
+template <int Taps, int Stride, int Rows>
 LUTRA_INLINE void sliding_pixels(const ConvBlock& block, AlongRow place) {
   // Tiles visit memory in an order that hardware prefetchers do not follow. So each fetches its
   // share of what the tile below will need.
@@ -48,13 +55,13 @@ LUTRA_INLINE void sliding_pixels(const ConvBlock& block, AlongRow place) {
       __builtin_prefetch(next_input + channel * kDepthwisePixels + at);
       __builtin_prefetch(next_output + channel * kDepthwisePixels + at);
     }
-    sliding_tile<Taps, Stride>(block, place, smaller(channel, block.channels - kLanes));
+    sliding_tile<Taps, Stride, Rows>(block, place, smaller(channel, block.channels - kLanes));
   }
 }
 
 /// Needs a whole tile of columns and a whole vector of channels. It works down narrow strips,
 /// so that an input stays in the first-level cache until the last row that reads it.
-template <int Taps, int Stride>
+template <int Taps, int Stride, int Rows = kAnyRows>
 [[gnu::flatten]] void sliding_block(const ConvBlock block) {
   constexpr int64_t kStripFloats = 512;
   const int64_t strip_cols =
@@ -63,7 +70,8 @@ template <int Taps, int Stride>
     const int64_t end = smaller(strip + strip_cols, block.cols);
     for (int64_t row = 0; row < block.rows; ++row) {
       for (int64_t col = strip; col < end; col += kDepthwisePixels) {
-        sliding_pixels<Taps, Stride>(block, {row, smaller(col, block.cols - kDepthwisePixels)});
+        sliding_pixels<Taps, Stride, Rows>(block,
+                                           {row, smaller(col, block.cols - kDepthwisePixels)});
       }
     }
   }
@@ -73,8 +81,8 @@ template <int Taps, int Stride>
 [[gnu::flatten]] inline void scattered_block(const ConvBlock& block) {
   constexpr int kPixels = 4;
   PixelCursor cursor(block);
-  for (PixelTile<kPixels> tile{}; cursor.left() > 0;) {
-    cursor.next(tile);
+  while (cursor.left() > 0) {
+    const auto tile = cursor.next<kPixels>();
     for_each_vector(block.channels, [&](int64_t channel, int64_t lanes) {
       Vec sums[kPixels][1];
       for_each_register<kPixels, 1>([&](int p, int v) { sums[p][v] = load(block.bias + channel); });
@@ -95,6 +103,7 @@ inline void depthwise_block(const ConvBlock& block) {
     return block.cols >= kDepthwisePixels && block.channels >= kLanes && block.tap_cols == taps &&
            block.input.col_step == stride * block.tap_col_step;
   };
+  if (slides(3, 1) && block.tap_rows == 3) return sliding_block<3, 1, 3>(block);
   if (slides(3, 1)) return sliding_block<3, 1>(block);
   if (slides(3, 2)) return sliding_block<3, 2>(block);
   if (slides(5, 1)) return sliding_block<5, 1>(block);

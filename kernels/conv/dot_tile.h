@@ -40,10 +40,7 @@ LUTRA_INLINE void dot_tile(const ConvBlock& block, const PixelTile<PixelCount>& 
 template <int PixelCount, int Channels>
 [[gnu::flatten]] void dot_block(const ConvBlock& block) {
   PixelCursor cursor(block);
-  for (PixelTile<PixelCount> tile{}; cursor.left() > 0;) {
-    cursor.next(tile);
-    dot_tile<PixelCount, Channels>(block, tile);
-  }
+  while (cursor.left() > 0) dot_tile<PixelCount, Channels>(block, cursor.next<PixelCount>());
 }
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -44,7 +44,8 @@ Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Windo
 
   // A tile is a multiple of `unit` high, so that a column at the border fills register tiles.
   Tiling tiling;
-  const int64_t band = std::min(unit * spacing[0], window.rows.size());
+  const bool has_borders = filter.shape()[kWidth] * phases > 1;
+  const int64_t band = std::min(has_borders ? unit * spacing[0] : 1, window.rows.size());
   const int64_t across = ceil_div(window.cols.size() * band, pixels);
   tiling.rows = Pieces::about(std::max(ceil_div(area, pixels * across), wanted), window.rows, band);
   // When there are too few tiles, threads split the larger of the weights and the pixels.
@@ -74,23 +75,32 @@ void Convolution::compute(int64_t image, const Window& tile, Range panels) const
     const bool reads = source.first != nullptr;
     const Target target = destination.target(image, origin[0] + rows.outputs.begin * spacing[0],
                                              origin[1] + cols.outputs.begin * spacing[1], spacing);
+    const auto past_block = [&](const auto& pixels) {
+      return rows.outputs.size() > 1 ? rows.outputs.size() * pixels.row_step
+                                     : cols.outputs.size() * pixels.col_step;
+    };
     const int64_t first_tap = reads ? rows.taps.begin * shape[kWidth] + cols.taps.begin : 0;
     for (const Panel& panel : filter.panels().subspan(panels.begin, panels.size())) {
-      panel.tile.run({.rows = rows.outputs.size(),
-                      .cols = cols.outputs.size(),
-                      .channels = panel.outputs.size(),
-                      .input = {reads ? source.first + panel.first_input : nullptr, source.row_step,
-                                source.col_step},
-                      .tap_rows = reads ? rows.taps.size() : 0,
-                      .tap_cols = joins_taps ? 1 : cols.taps.size(),
-                      .tap_row_step = geometry.rows.dilation * input.strides[kHeight],
-                      .tap_col_step = tap_col_step,
-                      .depth = joins_taps ? cols.taps.size() * depth : depth,
-                      .weights = panel.weights + first_tap * depth * panel.width,
-                      .weight_row_step = shape[kWidth] * depth * panel.width,
-                      .weight_channel_step = shape[kHeight] * shape[kWidth] * depth,
-                      .bias = panel.bias,
-                      .target = from_channel(target, panel.outputs.begin)});
+      panel.tile.run(
+          {.rows = rows.outputs.size(),
+           .cols = cols.outputs.size(),
+           .channels = panel.outputs.size(),
+           .input = {reads ? source.first + panel.first_input : nullptr, source.row_step,
+                     source.col_step},
+           .tap_rows = reads ? rows.taps.size() : 0,
+           .tap_cols = joins_taps ? 1 : cols.taps.size(),
+           .tap_row_step = geometry.rows.dilation * input.strides[kHeight],
+           .tap_col_step = tap_col_step,
+           .depth = joins_taps ? cols.taps.size() * depth : depth,
+           .weights = panel.weights + first_tap * depth * panel.width,
+           .weight_row_step = shape[kWidth] * depth * panel.width,
+           .weight_channel_step = shape[kHeight] * shape[kWidth] * depth,
+           .bias = panel.bias,
+           .target = from_channel(target, panel.outputs.begin),
+           // Each panel prefetches another line of the pixels that come after this block.
+           .input_lookahead =
+               past_block(source) + (&panel - filter.panels().data()) * kCacheLineFloats % depth,
+           .output_lookahead = past_block(target.output)});
     }
   });
 }

@@ -31,6 +31,10 @@ struct ConvBlock {
   /// Whole vectors may be read from it.
   const float* bias;
   Target target;
+  /// For each pixel, a GEMM tile prefetches the cache lines this many floats past its first tap
+  /// and past its output.
+  int64_t input_lookahead;
+  int64_t output_lookahead;
 };
 
 using ConvFunction = void (*)(const ConvBlock& block);

@@ -7,11 +7,12 @@
 
 namespace lutra::kernels::LUTRA_ISA {
 
-/// A `locate` for any pixels.
+/// Any pixels of a block. It is a `locate`.
 template <int Count>
-struct Scattered {
+struct PixelTile {
   int64_t rows[Count];
   int64_t cols[Count];
+  const float* inputs[Count];
 
   template <class Float>
   [[gnu::always_inline]] Float* operator()(const Pixels<Float>& pixels, int pixel) const {
@@ -19,73 +20,40 @@ struct Scattered {
   }
 };
 
-/// The addresses of a tile's pixels. Finding them apart from the arithmetic keeps that free of
-/// branches, and lets one copy of it serve every shape of tile.
-template <int Count>
-struct PixelTile {
-  const float* inputs[Count];
-  float* outputs[Count];
-  const float* residuals[Count];
-
-  [[gnu::always_inline]] float* operator()(const Pixels<float>& /*output*/, int pixel) const {
-    return outputs[pixel];
-  }
-  [[gnu::always_inline]] const float* operator()(const Pixels<const float>& /*residual*/,
-                                                 int pixel) const {
-    return residuals[pixel];
-  }
-};
-
 class PixelCursor {
  public:
-  explicit PixelCursor(const ConvBlock& block) : block_(block), left_(block.rows * block.cols) {}
+  /// Leaves out the columns before `first_col`.
+  explicit PixelCursor(const ConvBlock& block, int64_t first_col = 0)
+      : block_(block),
+        first_col_(first_col),
+        col_(first_col),
+        left_(block.rows * (block.cols - first_col)) {}
 
   int64_t left() const { return left_; }
 
   /// Past the end of the block, the last pixel repeats.
   template <int Count>
-  [[gnu::always_inline]] void next(PixelTile<Count>& tile) {
-    if (col_ + Count <= block_.cols) {
-      fill(tile, AlongRow{row_, col_});
-      col_ += Count;
-    } else {
-      Scattered<Count> scattered;
-      for (int pixel = 0; pixel < Count; ++pixel) {
-        if (pixel > 0 && pixel < left_ && ++col_ == block_.cols) start_next_row();
-        scattered.rows[pixel] = row_;
-        scattered.cols[pixel] = col_;
+  [[gnu::always_inline]] PixelTile<Count> next() {
+    PixelTile<Count> tile;
+    LUTRA_UNROLL
+    for (int pixel = 0; pixel < Count; ++pixel) {
+      tile.rows[pixel] = row_;
+      tile.cols[pixel] = col_;
+      tile.inputs[pixel] = tile(block_.input, pixel);
+      if (--left_ > 0 && ++col_ == block_.cols) {
+        col_ = first_col_;
+        ++row_;
       }
-      fill(tile, scattered);
-      ++col_;
     }
-    if (col_ == block_.cols) start_next_row();
-    left_ -= Count;
+    return tile;
   }
 
  private:
-  void start_next_row() {
-    col_ = 0;
-    ++row_;
-  }
-
-  template <int Count, class Locate>
-  [[gnu::always_inline]] void fill(PixelTile<Count>& tile, const Locate& locate) const {
-    LUTRA_UNROLL
-    for (int pixel = 0; pixel < Count; ++pixel) {
-      tile.inputs[pixel] = locate(block_.input, pixel);
-      tile.outputs[pixel] = locate(block_.target.output, pixel);
-    }
-    if (block_.target.residual.first == nullptr) return;
-    LUTRA_UNROLL
-    for (int pixel = 0; pixel < Count; ++pixel) {
-      tile.residuals[pixel] = locate(block_.target.residual, pixel);
-    }
-  }
-
   const ConvBlock& block_;
-  int64_t left_;
+  int64_t first_col_;
   int64_t row_ = 0;
-  int64_t col_ = 0;
+  int64_t col_;
+  int64_t left_;
 };
 
 /// Calls `body(input offset, weight offset)` for each tap, whose weights take `tap_size` floats.

@@ -7,29 +7,33 @@ namespace lutra::kernels::LUTRA_ISA {
 
 namespace {
 
+template <int PixelCount, class Body>
+LUTRA_INLINE void for_each_pixel(const Body& body) {
+  LUTRA_UNROLL
+  for (int pixel = 0; pixel < PixelCount; ++pixel) body(pixel);
+}
+
 /// Each row of taps is combined first, which shortens both dependency chains and rounding error.
 template <int PixelCount, class Combine, class Finish>
 LUTRA_INLINE void pool_tile(const PoolBlock& block, AlongRow place, float identity,
                             const Combine& combine, const Finish& finish) {
-  const auto each = [](const auto& body) {
-    for_each_register<PixelCount, 1>([&](int p, int /*vector*/) { body(p); });
-  };
   for_each_vector(block.channels, [&](int64_t channel, int64_t lanes) {
     Vec totals[PixelCount];
-    each([&](int p) { totals[p] = splat(identity); });
+    for_each_pixel<PixelCount>([&](int p) { totals[p] = splat(identity); });
     for (int64_t row = 0; row < block.tap_rows; ++row) {
       const auto tap = [&](int p, int64_t col) {
         const int64_t offset = row * block.tap_row_step + col * block.tap_col_step + channel;
         return load(place(block.input, p) + offset, lanes);
       };
       Vec parts[PixelCount];
-      each([&](int p) { parts[p] = tap(p, 0); });
+      for_each_pixel<PixelCount>([&](int p) { parts[p] = tap(p, 0); });
       for (int64_t col = 1; col < block.tap_cols; ++col) {
-        each([&](int p) { parts[p] = combine(parts[p], tap(p, col)); });
+        for_each_pixel<PixelCount>([&](int p) { parts[p] = combine(parts[p], tap(p, col)); });
       }
-      each([&](int p) { totals[p] = combine(totals[p], parts[p]); });
+      for_each_pixel<PixelCount>([&](int p) { totals[p] = combine(totals[p], parts[p]); });
     }
-    each([&](int p) { store(place(block.output, p) + channel, finish(totals[p]), lanes); });
+    for_each_pixel<PixelCount>(
+        [&](int p) { store(place(block.output, p) + channel, finish(totals[p]), lanes); });
   });
 }
 

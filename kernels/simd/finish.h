@@ -21,19 +21,20 @@ LUTRA_INLINE void for_each_register(const Body& body) {
 template <int PixelCount, int Vectors, class Locate>
 LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& target,
                               int64_t channel, int64_t last_lanes, const Locate& locate) {
-  const auto each = [](const auto& body) { for_each_register<PixelCount, Vectors>(body); };
   const auto lanes = [&](int vector) { return vector == Vectors - 1 ? last_lanes : kLanes; };
   const auto offset = [&](int vector) { return channel + vector * kLanes; };
 
   if (target.residual.first != nullptr) {
-    each([&](int p, int v) {
+    for_each_register<PixelCount, Vectors>([&](int p, int v) {
       tile[p][v] += load(locate(target.residual, p) + offset(v), lanes(v));
     });
   }
   if (target.rectifier == Rectifier::kClamp) {
-    each([&](int p, int v) { tile[p][v] = at_least(tile[p][v], splat(target.alpha)); });
+    for_each_register<PixelCount, Vectors>(
+        [&](int p, int v) { tile[p][v] = at_least(tile[p][v], splat(target.alpha)); });
     if (target.beta < kInfinity) {
-      each([&](int p, int v) { tile[p][v] = at_most(tile[p][v], splat(target.beta)); });
+      for_each_register<PixelCount, Vectors>(
+          [&](int p, int v) { tile[p][v] = at_most(tile[p][v], splat(target.beta)); });
     }
   } else if (target.rectifier != Rectifier::kNone) {
     LUTRA_UNROLL
@@ -46,9 +47,11 @@ LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& ta
     }
   }
   if (last_lanes >= kLanes) {
-    each([&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v]); });
+    for_each_register<PixelCount, Vectors>(
+        [&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v]); });
   } else {
-    each([&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v], lanes(v)); });
+    for_each_register<PixelCount, Vectors>(
+        [&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v], lanes(v)); });
   }
 }
 
@@ -59,7 +62,8 @@ struct AlongRow {
 
   template <class Float>
   [[gnu::always_inline]] Float* operator()(const Pixels<Float>& pixels, int pixel) const {
-    return pixels.first + row * pixels.row_step + (col + pixel) * pixels.col_step;
+    Float* first = pixels.first + row * pixels.row_step + col * pixels.col_step;
+    return first + pixel * pixels.col_step;
   }
 };
 

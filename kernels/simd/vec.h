@@ -14,7 +14,8 @@
 
 #include <cstdint>
 
-#define LUTRA_INLINE [[gnu::always_inline]] inline
+/// Inlines a function, and the lambdas that it calls.
+#define LUTRA_INLINE [[gnu::always_inline, gnu::flatten]] inline
 /// A register tile stays in registers only if every loop over it is unrolled.
 #define LUTRA_UNROLL _Pragma("GCC unroll 32")
 

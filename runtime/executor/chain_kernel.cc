@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kTileBytes = int64_t{128} << 10;
 /// A smaller tile would not repay fetching the weights, or the rows above and below it.
 constexpr int64_t kMinTilePixels = 192;
-constexpr int64_t kMinTileRows = 6;
+constexpr int64_t kMinTileRows = 12;
 
 struct Stage {
   const Op* op;

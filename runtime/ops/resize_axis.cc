@@ -96,7 +96,8 @@ int64_t ResizeAxis::nearest(int64_t out) const {
   double at = position(out);
   switch (op_->coordinates) {
     case ResizeCoordinates::kHalfPixelSymmetric:
-      at = scaled(index - static_cast<double>(output_ - 1) / 2) + static_cast<double>(input_ - 1) / 2;
+      at = scaled(index - static_cast<double>(output_ - 1) / 2) +
+           static_cast<double>(input_ - 1) / 2;
       break;
     case ResizeCoordinates::kPytorchHalfPixel:
       if (output_ == 1) break;

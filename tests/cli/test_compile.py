@@ -110,7 +110,9 @@ def test_every_fault_is_listed_at_once(lutra):
 )
 def test_a_bad_node_is_named(lutra, faulty, cause):
     faulty.name = "culprit"
-    message = lutra.refuse_model(make_model([faulty], {"x": [1, 4, 5, 5]}, {"w": random(2, 3, 3, 3)}))
+    message = lutra.refuse_model(
+        make_model([faulty], {"x": [1, 4, 5, 5]}, {"w": random(2, 3, 3, 3)})
+    )
     assert f"{faulty.op_type} 'culprit': " in message
     assert cause in message
 
@@ -129,7 +131,11 @@ def test_a_weight_must_hold_what_its_shape_needs(lutra):
 class TestExternalData:
     @pytest.fixture
     def model(self, lutra):
-        model = make_model([node("Sub", "a b", "c"), node("Add", "x c")], {"x": [300]}, {"a": random(300), "b": random(1, 300)})
+        model = make_model(
+            [node("Sub", "a b", "c"), node("Add", "x c")],
+            {"x": [300]},
+            {"a": random(300), "b": random(1, 300)},
+        )
         (lutra.folder / "inner").mkdir()
         path = lutra.folder / "inner/model.onnx"
         onnx.save(model, path, save_as_external_data=True, location="weights.bin")

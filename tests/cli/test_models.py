@@ -28,7 +28,13 @@ def test_the_demo_network_matches_onnxruntime(lutra):
 @pytest.mark.portability
 def test_every_host_compiles_the_same_bytes(lutra):
     lutra.compile(UPSCALE / "upscale.onnx")
-    native = [ROOT / "build/release/bin/lutra", "compile", UPSCALE / "upscale.onnx", "-o", "q.lutra"]
+    native = [
+        ROOT / "build/release/bin/lutra",
+        "compile",
+        UPSCALE / "upscale.onnx",
+        "-o",
+        "q.lutra",
+    ]
     subprocess.run(native, cwd=lutra.folder, check=True)
     assert (lutra.folder / "p.lutra").read_bytes() == (lutra.folder / "q.lutra").read_bytes()
 
@@ -70,6 +76,8 @@ def test_trained_networks_at_full_size(lutra, name):
     one, two, five = (lutra.run([image], "--threads", threads) for threads in (1, 2, 5))
     assert [a.tobytes() for a in one] == [a.tobytes() for a in two] == [a.tobytes() for a in five]
 
-    report = json.loads(lutra.succeed("bench", "p.lutra", "-i", "input_0.npy", "--runs", 1, "--json"))
+    report = json.loads(
+        lutra.succeed("bench", "p.lutra", "-i", "input_0.npy", "--runs", 1, "--json")
+    )
     assert report["peak_bytes"] <= 1.1 * report["live_bytes"]
     assert "reference" not in {step["kernel"] for step in report["profile"]}

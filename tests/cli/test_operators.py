@@ -36,7 +36,11 @@ CONVOLUTIONS = [
 
 POOLS = [
     case(op, IMAGE, kernel_shape=[3, 2], strides=[2, 3], ceil_mode=ceil, **padding, **extra)
-    for op, extra in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]
+    for op, extra in [
+        ("MaxPool", {}),
+        ("AveragePool", {}),
+        ("AveragePool", {"count_include_pad": 1}),
+    ]
     for ceil, padding in [
         (0, {"pads": [1, 0, 2, 1]}),
         (1, {"pads": [1, 1, 1, 1]}),
@@ -45,7 +49,13 @@ POOLS = [
     ]
 ]
 
-COORDINATES = ["half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "asymmetric", "align_corners"]
+COORDINATES = [
+    "half_pixel",
+    "pytorch_half_pixel",
+    "half_pixel_symmetric",
+    "asymmetric",
+    "align_corners",
+]
 TARGETS = [
     (None, floats(1, 1, 2, 1.65)),
     (None, floats(1, 1, 0.6, 0.3)),
@@ -78,7 +88,14 @@ RESIZES = [
 
 OTHERS = [
     case("BatchNormalization", random(3, 4), *random(3, 4), np.abs(random(4)), epsilon=0.1),
-    case("BatchNormalization", random(2, 3, 4), *random(3, 3, 4), np.abs(random(3, 4)), spatial=0, opset=7),
+    case(
+        "BatchNormalization",
+        random(2, 3, 4),
+        *random(3, 3, 4),
+        np.abs(random(3, 4)),
+        spatial=0,
+        opset=7,
+    ),
     case("InstanceNormalization", random(2, 3, 40), *random(2, 3)),
     case("InstanceNormalization", random(2, 3, 4, 5, 6), *random(2, 3)),
     case("LayerNormalization", IMAGE, random(9, 11), axis=2),
@@ -138,6 +155,8 @@ def test_a_fault_upstream_is_not_blamed_on_the_reader(lutra, model, x):
 def test_nearest_uses_the_scale_as_it_was_written(lutra):
     """17 / 1.7 is 10, as PyTorch has it. Over the nearest float to 1.7 it is just under."""
     x = np.arange(11, dtype=np.float32).reshape(1, 1, 1, 11)
-    resize = node("Resize", "x - s", coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+    resize = node(
+        "Resize", "x - s", coordinate_transformation_mode="asymmetric", nearest_mode="floor"
+    )
     lutra.compile(make_model([resize], {"x": x}, {"s": floats(1, 1, 1, 1.7)}))
     assert lutra.run([x])[0].ravel().tolist() == [10 * out // 17 for out in range(18)]

@@ -144,7 +144,15 @@ def test_a_file_that_is_not_a_program_is_named(lutra):
 
 def test_an_absent_backend_falls_back_unless_strict(lutra):
     lutra.compile(identity([2]))
-    arguments = ["run", "p.lutra", *lutra.input_flags([random(2)]), "-o", "out", "--backend", "vulkan"]
+    arguments = [
+        "run",
+        "p.lutra",
+        *lutra.input_flags([random(2)]),
+        "-o",
+        "out",
+        "--backend",
+        "vulkan",
+    ]
     assert "no vulkan backend" in lutra.refuse(*arguments, "--strict")
     result = lutra.call(*arguments)
     assert result.returncode == 0

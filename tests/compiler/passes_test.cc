@@ -20,7 +20,8 @@ std::string operators_of(const Graph& graph) {
 std::string optimized(const Graph& graph, const Shape& input) {
   const Graph result = compiler::optimize(graph);
   const std::vector inputs{TestTensor::random(input)};
-  EXPECT_TRUE(all_match(evaluate_plainly(result.method, inputs), evaluate_plainly(graph.method, inputs), 1e-4))
+  EXPECT_TRUE(all_match(evaluate_plainly(result.method, inputs),
+                        evaluate_plainly(graph.method, inputs), 1e-4))
       << operators_of(graph);
   return operators_of(result);
 }
@@ -53,11 +54,14 @@ TEST(Folding, DoesNotStoreAHugeExpansion) {
 TEST(Layout, LeavesOneTransposeAtEachEnd) {
   const Shape input{1, 3, 5, 6};
   Model m;
-  const ValueId first = m.add(ops::PRelu{}, {planar_conv(m, m.input("x", input), 4), m.weight({4, 1, 1})});
-  const ValueId joined = m.add(ops::Concat{1}, {first, m.add(ops::Add{}, {planar_conv(m, first, 4), first})});
+  const ValueId first =
+      m.add(ops::PRelu{}, {planar_conv(m, m.input("x", input), 4), m.weight({4, 1, 1})});
+  const ValueId joined =
+      m.add(ops::Concat{1}, {first, m.add(ops::Add{}, {planar_conv(m, first, 4), first})});
   const ValueId part = m.add(ops::Slice{{1}}, {joined, m.integers({1}), m.integers({7})});
   m.output("y", planar_conv(m, part, 2));
-  EXPECT_EQ(optimized(m.finish(), input), "transpose conv2d prelu conv2d add concat slice conv2d transpose");
+  EXPECT_EQ(optimized(m.finish(), input),
+            "transpose conv2d prelu conv2d add concat slice conv2d transpose");
 }
 
 TEST(FoldAffine, ScaleAndShiftJoinEachKindOfLayer) {
@@ -67,7 +71,8 @@ TEST(FoldAffine, ScaleAndShiftJoinEachKindOfLayer) {
                                          {ops::Linear{}, {6, 4}}};
   for (const auto& [op, weight] : layers) {
     Model m;
-    const ValueId scaled = m.add(ops::Mul{}, {m.weight({6}), m.add(op, {m.input("x", input), m.weight(weight)})});
+    const ValueId scaled =
+        m.add(ops::Mul{}, {m.weight({6}), m.add(op, {m.input("x", input), m.weight(weight)})});
     m.output("y", m.add(ops::Sub{}, {m.add(ops::Add{}, {scaled, m.weight({1, 6})}), m.scalar(2)}));
     EXPECT_EQ(optimized(m.finish(), input), op.name());
   }

@@ -18,17 +18,22 @@ std::vector<TestTensor> layer_inputs(const Shape& input, const Shape& weight, bo
   return inputs;
 }
 
-Pair random_pair(int64_t min, int64_t max) { return {random_between(min, max), random_between(min, max)}; }
+Pair random_pair(int64_t min, int64_t max) {
+  return {random_between(min, max), random_between(min, max)};
+}
 
-std::vector<TestTensor> random_layer(int64_t groups, int64_t inputs, int64_t outputs, int64_t max_side) {
-  return layer_inputs({random_between(1, 2), random_between(1, max_side), random_between(1, max_side), groups * inputs},
+std::vector<TestTensor> random_layer(int64_t groups, int64_t inputs, int64_t outputs,
+                                     int64_t max_side) {
+  return layer_inputs({random_between(1, 2), random_between(1, max_side),
+                       random_between(1, max_side), groups * inputs},
                       {groups * outputs, random_between(1, 4), random_between(1, 4), inputs},
                       random_between(0, 3) > 0);
 }
 
 Sliding random_sliding() {
   return {random_pair(1, 3), random_pair(1, 2), random_pair(0, 4), random_pair(0, 4),
-          random_choice({Padding::kExplicit, Padding::kExplicit, Padding::kSameUpper, Padding::kSameLower})};
+          random_choice(
+              {Padding::kExplicit, Padding::kExplicit, Padding::kSameUpper, Padding::kSameLower})};
 }
 
 constexpr Sliding kSame{.padding = Padding::kSameUpper};
@@ -52,11 +57,13 @@ TEST(Conv, AnyGeometryAndGroups) {
 TEST(Conv, FewOutputsUseDotTiles) {
   for (const int64_t outputs : {1, 2, 3}) {
     for (const int64_t inputs : {9, 16, 37}) {
-      EXPECT_EQ(check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 9, 11, inputs}, {outputs, 5, 5, inputs}), kTolerance),
+      EXPECT_EQ(check_kernel(ops::Conv2d{kSame},
+                             layer_inputs({1, 9, 11, inputs}, {outputs, 5, 5, inputs}), kTolerance),
                 "conv_dot");
     }
   }
-  check_kernel(ops::Conv2d{{.dilation = {2, 2}}}, layer_inputs({2, 9, 11, 19}, {4, 3, 3, 19}), kTolerance);
+  check_kernel(ops::Conv2d{{.dilation = {2, 2}}}, layer_inputs({2, 9, 11, 19}, {4, 3, 3, 19}),
+               kTolerance);
 }
 
 TEST(Conv, Pointwise) {
@@ -79,8 +86,10 @@ TEST(Depthwise, SlidingTiles) {
   for (const int64_t taps : {3, 5, 7}) {
     for (const int64_t stride : {1, 2}) {
       for (const int64_t channels : {3, 16, 37}) {
-        const ops::Conv2d op{{.stride = {stride, stride}, .padding = Padding::kSameUpper}, channels};
-        EXPECT_EQ(check_kernel(op, layer_inputs({1, 7, 53, channels}, {channels, taps, taps, 1}), kTolerance),
+        const ops::Conv2d op{{.stride = {stride, stride}, .padding = Padding::kSameUpper},
+                             channels};
+        EXPECT_EQ(check_kernel(op, layer_inputs({1, 7, 53, channels}, {channels, taps, taps, 1}),
+                               kTolerance),
                   "conv_depthwise");
       }
     }
@@ -100,10 +109,12 @@ TEST(Depthwise, AnyGeometryAndMultiplier) {
 TEST(ConvTranspose, AnyGeometryAndGroups) {
   for (int checked = 0; checked < 120;) {
     const bool depthwise = checked % 4 == 0;
-    const ops::ConvTranspose2d op{random_pair(1, 4), random_pair(1, 3), random_pair(-1, 3), random_pair(-2, 3),
+    const ops::ConvTranspose2d op{random_pair(1, 4), random_pair(1, 3), random_pair(-1, 3),
+                                  random_pair(-2, 3),
                                   depthwise ? random_between(2, 19) : random_between(1, 2)};
-    const auto inputs = depthwise ? random_layer(op.groups, 1, 1, 14)
-                                  : random_layer(op.groups, random_between(1, 12), random_between(1, 19), 6);
+    const auto inputs =
+        depthwise ? random_layer(op.groups, 1, 1, 14)
+                  : random_layer(op.groups, random_between(1, 12), random_between(1, 19), 6);
     if (!accepts(op, inputs)) continue;
     check_kernel(op, inputs, kTolerance);
     ++checked;
@@ -111,9 +122,12 @@ TEST(ConvTranspose, AnyGeometryAndGroups) {
 }
 
 TEST(Linear, AnyRankAndSize) {
-  for (const Shape& input : {Shape{37}, Shape{1, 300}, Shape{13, 9}, Shape{2, 3, 5, 65}, Shape{301, 17}}) {
+  for (const Shape& input :
+       {Shape{37}, Shape{1, 300}, Shape{13, 9}, Shape{2, 3, 5, 65}, Shape{301, 17}}) {
     for (const int64_t outputs : {1, 3, 10, 77}) {
-      check_kernel(ops::Linear{}, layer_inputs(input, {outputs, input[input.rank() - 1]}, outputs != 10), kTolerance);
+      check_kernel(ops::Linear{},
+                   layer_inputs(input, {outputs, input[input.rank() - 1]}, outputs != 10),
+                   kTolerance);
     }
   }
 }

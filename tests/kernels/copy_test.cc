@@ -7,7 +7,8 @@ namespace lutra::test {
 namespace {
 
 DType random_dtype() {
-  return random_choice({DType::kFloat32, DType::kFloat32, DType::kUint8, DType::kFloat16, DType::kInt64});
+  return random_choice(
+      {DType::kFloat32, DType::kFloat32, DType::kUint8, DType::kFloat16, DType::kInt64});
 }
 
 Shape random_shape(int64_t rank) {
@@ -20,7 +21,8 @@ TEST(Copy, AnyTranspose) {
   for (int trial = 0; trial < 100; ++trial) {
     Dims axes = axis_range(0, random_between(0, 5));
     std::ranges::shuffle(axes, random_engine());
-    check_kernel(ops::Transpose{axes}, {TestTensor::random(random_dtype(), random_shape(axes.rank()))}, 0);
+    check_kernel(ops::Transpose{axes},
+                 {TestTensor::random(random_dtype(), random_shape(axes.rank()))}, 0);
   }
 }
 
@@ -33,10 +35,14 @@ TEST(Copy, BetweenPlanesAndPixels) {
 
 TEST(Copy, SliceForwardsAndBackwards) {
   for (int trial = 0; trial < 80; ++trial) {
-    const auto bounds = [] { return TestTensor::integers({random_between(-9, 22), random_between(-9, 22)}); };
+    const auto bounds = [] {
+      return TestTensor::integers({random_between(-9, 22), random_between(-9, 22)});
+    };
     const auto step = [] { return random_choice<int64_t>({1, 1, 2, -1, -3}); };
     check_kernel(ops::Slice{{2, trial % 2}},
-                 {TestTensor::random(random_dtype(), random_shape(3)), bounds(), bounds(), TestTensor::integers({step(), step()})}, 0);
+                 {TestTensor::random(random_dtype(), random_shape(3)), bounds(), bounds(),
+                  TestTensor::integers({step(), step()})},
+                 0);
   }
 }
 

@@ -31,7 +31,8 @@ std::vector<Op> binary_ops() {
 
 TestTensor sweep(float from, float to, int count) {
   std::vector<float> values(count);
-  for (int i = 0; i < count; ++i) values[i] = std::lerp(from, to, static_cast<float>(i) / static_cast<float>(count - 1));
+  for (int i = 0; i < count; ++i)
+    values[i] = std::lerp(from, to, static_cast<float>(i) / static_cast<float>(count - 1));
   return TestTensor::floats(values);
 }
 
@@ -52,7 +53,9 @@ TEST(Unary, AccurateOverTheWholeRange) {
 
 TEST(Unary, ExtremeValues) {
   for (const Op& op : unary_ops()) {
-    check_kernel(op, {TestTensor::floats({NAN, INFINITY, -INFINITY, 0.0F, -0.0F, 1e30F, -1e30F, 1e-30F, 0.5F, 1.5F, -2.5F, 8388609, 88.7F, 88.8F})},
+    check_kernel(op,
+                 {TestTensor::floats({NAN, INFINITY, -INFINITY, 0.0F, -0.0F, 1e30F, -1e30F, 1e-30F,
+                                      0.5F, 1.5F, -2.5F, 8388609, 88.7F, 88.8F})},
                  kTolerance);
   }
 }
@@ -67,7 +70,8 @@ TEST(Unary, SmallResultsKeepTheirRelativeAccuracy) {
   for (const auto& [op, input] : cases) {
     const TestTensor expected = run_kernel(Isa::kReference, op, {input});
     for (const Isa isa : tuned_isas()) {
-      const TestTensor ratio = run_kernel(Isa::kReference, ops::Div{}, {run_kernel(isa, op, {input}), expected});
+      const TestTensor ratio =
+          run_kernel(Isa::kReference, ops::Div{}, {run_kernel(isa, op, {input}), expected});
       EXPECT_TRUE(matches(ratio.view(), sweep(1, 1, 999).view(), kTolerance)) << op.name();
     }
   }
@@ -99,7 +103,10 @@ TEST(Binary, ShortRepeatingRows) {
 
 TEST(Binary, NanOnEitherSideWins) {
   for (const Op& op : binary_ops()) {
-    check_kernel(op, {TestTensor::floats({NAN, -2, NAN, INFINITY, 3}), TestTensor::floats({2, NAN, NAN, 2, -INFINITY})}, kTolerance);
+    check_kernel(op,
+                 {TestTensor::floats({NAN, -2, NAN, INFINITY, 3}),
+                  TestTensor::floats({2, NAN, NAN, 2, -INFINITY})},
+                 kTolerance);
   }
 }
 

@@ -14,14 +14,16 @@ std::vector<TestTensor> with_affine(const TestTensor& input, const Shape& featur
 }
 
 TEST(InstanceNorm, OddShapes) {
-  for (const Shape& shape : {Shape{1, 1, 1, 5}, Shape{2, 3, 5, 1}, Shape{1, 7, 131, 3}, Shape{2, 9, 11, 27},
-                             Shape{1, 5, 3, 115}, Shape{1, 41, 67, 19}}) {
-    check_kernel(ops::InstanceNorm{}, with_affine(TestTensor::random(shape, 2, 1), {shape[kChannels]}), kTolerance);
+  for (const Shape& shape : {Shape{1, 1, 1, 5}, Shape{2, 3, 5, 1}, Shape{1, 7, 131, 3},
+                             Shape{2, 9, 11, 27}, Shape{1, 5, 3, 115}, Shape{1, 41, 67, 19}}) {
+    check_kernel(ops::InstanceNorm{},
+                 with_affine(TestTensor::random(shape, 2, 1), {shape[kChannels]}), kTolerance);
   }
 }
 
 TEST(InstanceNorm, MeanFarLargerThanTheSpread) {
-  check_kernel(ops::InstanceNorm{}, with_affine(TestTensor::random({1, 33, 70, 5}, 0.05F, 1e4F), {5}), kTolerance);
+  check_kernel(ops::InstanceNorm{},
+               with_affine(TestTensor::random({1, 33, 70, 5}, 0.05F, 1e4F), {5}), kTolerance);
 }
 
 TEST(InstanceNorm, OutlierInTheFirstPixel) {
@@ -53,11 +55,13 @@ TEST(LayerNorm, OddShapes) {
 }
 
 TEST(LayerNorm, MeanFarLargerThanTheSpread) {
-  check_kernel(ops::LayerNorm{}, with_affine(TestTensor::random({4, 333}, 0.05F, 1e4F), {333}), kTolerance);
+  check_kernel(ops::LayerNorm{}, with_affine(TestTensor::random({4, 333}, 0.05F, 1e4F), {333}),
+               kTolerance);
 }
 
 TEST(Softmax, EveryAxis) {
-  for (const Shape& shape : {Shape{1}, Shape{45, 2}, Shape{3, 19, 7}, Shape{2, 70, 5}, Shape{3, 5003}}) {
+  for (const Shape& shape :
+       {Shape{1}, Shape{45, 2}, Shape{3, 19, 7}, Shape{2, 70, 5}, Shape{3, 5003}}) {
     for (int64_t axis = 0; axis < shape.rank(); ++axis) {
       for (const bool log : {false, true}) {
         check_kernel(ops::Softmax{axis, log}, {TestTensor::random(shape, 10, -500)}, 1e-6);

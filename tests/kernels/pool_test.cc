@@ -8,15 +8,19 @@
 namespace lutra::test {
 namespace {
 
-Pair random_pair(int64_t min, int64_t max) { return {random_between(min, max), random_between(min, max)}; }
+Pair random_pair(int64_t min, int64_t max) {
+  return {random_between(min, max), random_between(min, max)};
+}
 
 TEST(Pool, AnyGeometry) {
   for (int checked = 0; checked < 80;) {
-    const ops::Pool2d pool{{random_pair(1, 3), random_pair(1, 2), random_pair(0, 2), random_pair(0, 2),
-                            random_choice({Padding::kExplicit, Padding::kExplicit, Padding::kSameLower})},
-                           random_pair(1, 4), random_between(0, 1) == 1};
-    const TestTensor image = TestTensor::random(
-        {random_between(1, 2), random_between(1, 13), random_between(1, 19), random_between(1, 35)});
+    const ops::Pool2d pool{
+        {random_pair(1, 3), random_pair(1, 2), random_pair(0, 2), random_pair(0, 2),
+         random_choice({Padding::kExplicit, Padding::kExplicit, Padding::kSameLower})},
+        random_pair(1, 4),
+        random_between(0, 1) == 1};
+    const TestTensor image = TestTensor::random({random_between(1, 2), random_between(1, 13),
+                                                 random_between(1, 19), random_between(1, 35)});
     if (!accepts(ops::MaxPool2d{pool}, {image})) continue;
     check_kernel(ops::MaxPool2d{pool}, {image}, 0);
     check_kernel(ops::AvgPool2d{pool, checked % 2 == 0}, {image}, 1e-6);
@@ -49,7 +53,8 @@ TEST(Reduce, ConsecutiveAxes) {
 
 TEST(Reduce, LongSumsStayAccurate) {
   const TestTensor input = TestTensor::random({200000, 3}, 1, 1000);
-  for (const Dims& axes : {Dims{0}, Dims{0, 1}}) check_kernel(ops::ReduceMean{{axes}}, {input}, 2e-7);
+  for (const Dims& axes : {Dims{0}, Dims{0, 1}})
+    check_kernel(ops::ReduceMean{{axes}}, {input}, 2e-7);
 }
 
 }  // namespace

@@ -39,7 +39,9 @@ TEST(Registry, OnlyRareOperatorsLackATunedKernel) {
 TEST(Registry, ChoosesByDType) {
   const auto kernel_for = [](DType dtype) {
     const Operand inputs[] = {{dtype, {4}}, {dtype, {4}}};
-    return or_refuse(builtin_kernels().create({ops::Add{}, inputs, tuned_isas().back()}))->traits().name;
+    return or_refuse(builtin_kernels().create({ops::Add{}, inputs, tuned_isas().back()}))
+        ->traits()
+        .name;
   };
   EXPECT_EQ(kernel_for(DType::kFloat32), "binary");
   EXPECT_EQ(kernel_for(DType::kInt64), "reference");
@@ -61,7 +63,8 @@ TEST(Cast, FloatsSaturateAndNanIsZero) {
   const TestTensor longs = run_kernel(Isa::kReference, ops::Cast{DType::kInt64}, {input});
   const uint8_t expected[] = {0, 0, 0, 200, 255};
   EXPECT_TRUE(matches(bytes.view(), TensorView::dense(DType::kUint8, {5}, expected), 0));
-  EXPECT_TRUE(matches(longs.view(), TestTensor::integers({INT64_MIN, -1, 0, 200, INT64_MAX}).view(), 0));
+  EXPECT_TRUE(
+      matches(longs.view(), TestTensor::integers({INT64_MIN, -1, 0, 200, INT64_MAX}).view(), 0));
 }
 
 TEST(Cast, EveryHalfSurvivesARoundTrip) {
@@ -76,7 +79,10 @@ TEST(Cast, EveryHalfSurvivesARoundTrip) {
 
 TEST(IntegerDivision, WrapsOnOverflowAndRefusesZero) {
   const auto divide = [](int64_t a, int64_t b) {
-    return *run_kernel(Isa::kReference, ops::Div{}, {TestTensor::integers({a}), TestTensor::integers({b})}).view().data<int64_t>();
+    return *run_kernel(Isa::kReference, ops::Div{},
+                       {TestTensor::integers({a}), TestTensor::integers({b})})
+                .view()
+                .data<int64_t>();
   };
   EXPECT_EQ(divide(-7, 2), -3);
   EXPECT_EQ(divide(INT64_MIN, -1), INT64_MIN);

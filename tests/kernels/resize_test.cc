@@ -9,7 +9,8 @@ using ops::ResizeCoordinates;
 using ops::ResizeFilter;
 
 TestTensor random_target() {
-  if (random_between(0, 1) == 0) return TestTensor::integers({random_between(1, 31), random_between(1, 31)});
+  if (random_between(0, 1) == 0)
+    return TestTensor::integers({random_between(1, 31), random_between(1, 31)});
   const auto scale = [] { return random_choice({0.25F, 0.5F, 0.6F, 1.0F, 1.3F, 2.0F, 3.0F}); };
   return TestTensor::floats({scale(), scale()});
 }
@@ -23,9 +24,10 @@ TEST_P(Resize, ByScaleAndBySize) {
                          .rounding = static_cast<ops::NearestRounding>(checked % 4),
                          .antialias = random_between(0, 1) == 1,
                          .exclude_outside = random_between(0, 1) == 1};
-    const std::vector inputs{TestTensor::random({random_between(1, 2), random_between(1, 17), random_between(1, 17),
-                                                 random_choice<int64_t>({1, 3, 8, 19})}),
-                             random_target()};
+    const std::vector inputs{
+        TestTensor::random({random_between(1, 2), random_between(1, 17), random_between(1, 17),
+                            random_choice<int64_t>({1, 3, 8, 19})}),
+        random_target()};
     if (!accepts(op, inputs)) continue;
     check_kernel(op, inputs, op.filter == ResizeFilter::kNearest ? 0 : 2e-6);
     ++checked;
@@ -34,24 +36,28 @@ TEST_P(Resize, ByScaleAndBySize) {
 
 INSTANTIATE_TEST_SUITE_P(
     EveryMode, Resize,
-    testing::Combine(testing::Values(ResizeFilter::kNearest, ResizeFilter::kLinear, ResizeFilter::kCubic),
-                     testing::Values(ResizeCoordinates::kHalfPixel, ResizeCoordinates::kHalfPixelSymmetric,
-                                     ResizeCoordinates::kPytorchHalfPixel, ResizeCoordinates::kAlignCorners,
-                                     ResizeCoordinates::kAsymmetric, ResizeCoordinates::kPixelCentre)));
+    testing::Combine(
+        testing::Values(ResizeFilter::kNearest, ResizeFilter::kLinear, ResizeFilter::kCubic),
+        testing::Values(ResizeCoordinates::kHalfPixel, ResizeCoordinates::kHalfPixelSymmetric,
+                        ResizeCoordinates::kPytorchHalfPixel, ResizeCoordinates::kAlignCorners,
+                        ResizeCoordinates::kAsymmetric, ResizeCoordinates::kPixelCentre)));
 
 TEST(ResizeBands, ImageOfManyTasks) {
   const TestTensor image = TestTensor::random({1, 67, 91, 3});
   for (const auto& size : {std::vector<int64_t>{150, 201}, {59, 170}}) {
     check_kernel(ops::Resize{.antialias = true}, {image, TestTensor::integers(size)}, 2e-6);
-    check_kernel(ops::Resize{.filter = ResizeFilter::kNearest}, {image, TestTensor::integers(size)}, 0);
+    check_kernel(ops::Resize{.filter = ResizeFilter::kNearest}, {image, TestTensor::integers(size)},
+                 0);
   }
 }
 
 // 5 * 0.5 rounds down to 2 pixels. By scale they are 2 inputs apart; by size, 2.5.
 TEST(ResizeTarget, ScaleAndSizeDiffer) {
-  const TestTensor ramp = TestTensor::copy_of(Tensor{DType::kFloat32, {1, 1, 5, 1}, std::array<float, 5>{0, 1, 2, 3, 4}.data()});
+  const TestTensor ramp = TestTensor::copy_of(
+      Tensor{DType::kFloat32, {1, 1, 5, 1}, std::array<float, 5>{0, 1, 2, 3, 4}.data()});
   for (const Isa isa : tuned_isas()) {
-    const TestTensor by_scale = run_kernel(isa, ops::Resize{}, {ramp, TestTensor::floats({1, 0.5F})});
+    const TestTensor by_scale =
+        run_kernel(isa, ops::Resize{}, {ramp, TestTensor::floats({1, 0.5F})});
     const TestTensor by_size = run_kernel(isa, ops::Resize{}, {ramp, TestTensor::integers({1, 2})});
     EXPECT_EQ(by_scale.values()[1], 2.5F);
     EXPECT_EQ(by_size.values()[1], 3.25F);

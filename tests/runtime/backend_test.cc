@@ -25,12 +25,14 @@ class RegionKernel final : public Kernel {
       std::vector<TestTensor> operands;
       operands.reserve(node->inputs.size());
       for (const ValueId id : node->inputs) {
-        operands.push_back(values.contains(id) ? values.at(id) : TestTensor::copy_of(method_.values[id]));
+        operands.push_back(values.contains(id) ? values.at(id)
+                                               : TestTensor::copy_of(method_.values[id]));
       }
       values.emplace(node->outputs[0], run_kernel(Isa::kReference, node->op, operands));
     }
     for (size_t index = 0; index < call.outputs.size(); ++index) {
-      std::ranges::copy(values.at(region_.outputs[index]).values(), call.outputs[index].data<float>());
+      std::ranges::copy(values.at(region_.outputs[index]).values(),
+                        call.outputs[index].data<float>());
     }
     return {};
   }
@@ -74,7 +76,8 @@ class Delegation : public testing::Test {
     const Executor executor = or_refuse(Executor::create(program, options));
     std::vector<std::string> places;
     for (const NodePlacement& node : executor.placement()) {
-      places.push_back(node.reason.empty() ? node.backend : node.backend + " (" + node.reason + ")");
+      places.push_back(node.reason.empty() ? node.backend
+                                           : node.backend + " (" + node.reason + ")");
     }
     return places;
   }
@@ -87,7 +90,8 @@ class Delegation : public testing::Test {
 
 TEST_F(Delegation, RegionsSurroundWhatIsDeclined) {
   backend.declined = "tanh";
-  EXPECT_THAT(placement(), ElementsAre("interpreter", "interpreter", "cpu (interpreter: no tanh)", "interpreter"));
+  EXPECT_THAT(placement(), ElementsAre("interpreter", "interpreter", "cpu (interpreter: no tanh)",
+                                       "interpreter"));
   EXPECT_THAT(steps_of(program, inputs, options), ElementsAre("conv2d+relu", "tanh", "add"));
   EXPECT_TRUE(all_match(run(program, inputs, options), run(program, inputs), 1e-5));
 }

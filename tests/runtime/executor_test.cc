@@ -55,7 +55,8 @@ TEST(Executor, ThreadCountNeverChangesABit) {
 TEST(Executor, FollowsChangingShapes) {
   const Program program = varied_network().program();
   Executor executor = or_refuse(Executor::create(program));
-  for (const Shape& shape : {Shape{1, 3, 20, 28}, Shape{1, 3, 4, 4}, Shape{1, 3, 36, 12}, Shape{1, 3, 20, 28}}) {
+  for (const Shape& shape :
+       {Shape{1, 3, 20, 28}, Shape{1, 3, 4, 4}, Shape{1, 3, 36, 12}, Shape{1, 3, 20, 28}}) {
     const TestTensor input = TestTensor::random(shape);
     const std::span outputs = or_refuse(executor.run({input.operand()}));
     EXPECT_TRUE(all_match({TestTensor::copy_of(outputs[0]), TestTensor::copy_of(outputs[1])},
@@ -80,7 +81,9 @@ TEST(Executor, ReplansWhenAnInputThatDecidesAShapeChanges) {
   Executor executor = or_refuse(Executor::create(m.program()));
   const TestTensor values = TestTensor::random({6});
   int64_t shape[] = {2, 3};
-  const auto run_once = [&] { return executor.run({values.operand(), {DType::kInt64, {2}, shape}}); };
+  const auto run_once = [&] {
+    return executor.run({values.operand(), {DType::kInt64, {2}, shape}});
+  };
   EXPECT_EQ(or_refuse(run_once())[0].shape, (Shape{2, 3}));
   std::swap(shape[0], shape[1]);
   EXPECT_EQ(or_refuse(run_once())[0].shape, (Shape{3, 2}));
@@ -95,7 +98,8 @@ TEST(Executor, ManyShareOneProgram) {
   {
     std::vector<std::jthread> threads;
     threads.reserve(results.size());
-    for (auto& result : results) threads.emplace_back([&] { result = run(program, inputs, {.threads = 2}); });
+    for (auto& result : results)
+      threads.emplace_back([&] { result = run(program, inputs, {.threads = 2}); });
   }
   for (const auto& result : results) EXPECT_TRUE(all_match(result, run(program, inputs), 0));
 }
@@ -108,12 +112,15 @@ TEST(Executor, LeavesTheCallersFloatModeAlone) {
 
 TEST(Executor, NamesWhatIsWrongWithAnInput) {
   Model m;
-  m.output("y", m.add(ops::Relu{}, {m.Builder::input({"x", DType::kFloat32, {{{1, 2}, {1, 9}}, {{4, 4}, {4, 4}}}})}));
+  m.output("y",
+           m.add(ops::Relu{},
+                 {m.Builder::input({"x", DType::kFloat32, {{{1, 2}, {1, 9}}, {{4, 4}, {4, 4}}}})}));
   Executor executor = or_refuse(Executor::create(m.program()));
   alignas(float) const std::byte data[128] = {};
   const auto error_for = [&](const Tensor& input) { return error_of(executor.run({input})); };
   EXPECT_EQ(error_for({DType::kInt32, {1, 2}, data}), "input 'x' is int32, expected float32");
-  EXPECT_EQ(error_for({DType::kFloat32, {1, 10}, data}), "input 'x' has shape [1, 10], expected 1x2:9 or 4x4");
+  EXPECT_EQ(error_for({DType::kFloat32, {1, 10}, data}),
+            "input 'x' has shape [1, 10], expected 1x2:9 or 4x4");
   EXPECT_THAT(error_for({DType::kFloat32, {4}, data}), HasSubstr("has rank 1"));
   EXPECT_THAT(error_for({DType::kFloat32, {1, -5}, data}), HasSubstr("negative"));
   EXPECT_THAT(error_for({DType::kFloat32, {INT64_MAX, 4}, data}), HasSubstr("too many elements"));
@@ -138,16 +145,20 @@ TEST(Executor, NamesTheNodeThatFails) {
 }
 
 TEST(Executor, KeepsToItsMemoryBudget) {
-  Executor executor = or_refuse(Executor::create(varied_network().program(), {.memory_budget = 200000}));
-  EXPECT_EQ(executor.run({TestTensor::random(kLargeImage).operand()}).error().code(), ErrorCode::kOutOfMemory);
+  Executor executor =
+      or_refuse(Executor::create(varied_network().program(), {.memory_budget = 200000}));
+  EXPECT_EQ(executor.run({TestTensor::random(kLargeImage).operand()}).error().code(),
+            ErrorCode::kOutOfMemory);
   EXPECT_TRUE(executor.run({TestTensor::random({1, 3, 8, 8}).operand()}));
 }
 
 TEST(Executor, RefusesBadOptions) {
   const Program program = varied_network().program();
-  EXPECT_THAT(error_of(Executor::create(program, {.method = "other"})), HasSubstr("it has forward"));
+  EXPECT_THAT(error_of(Executor::create(program, {.method = "other"})),
+              HasSubstr("it has forward"));
   EXPECT_THAT(error_of(Executor::create(program, {.threads = -1})), HasSubstr("thread count"));
-  EXPECT_THAT(error_of(Executor::create(program, {.isa = "mmx"})), HasSubstr("no instruction set 'mmx'"));
+  EXPECT_THAT(error_of(Executor::create(program, {.isa = "mmx"})),
+              HasSubstr("no instruction set 'mmx'"));
 }
 
 }  // namespace

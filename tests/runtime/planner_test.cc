@@ -19,7 +19,8 @@ TEST(Planner, RandomGraphsMatchPlainEvaluation) {
     const compiler::Graph graph = random_graph(inputs[0].shape());
     const auto expected = evaluate_plainly(graph.method, inputs);
     for (const char* isa : {"", "reference"}) {
-      ASSERT_TRUE(all_match(run(to_program(graph), inputs, {.threads = 1, .isa = isa}), expected, 1e-4))
+      ASSERT_TRUE(
+          all_match(run(to_program(graph), inputs, {.threads = 1, .isa = isa}), expected, 1e-4))
           << "graph " << trial << " " << isa;
     }
   }
@@ -29,21 +30,26 @@ TEST(Planner, FusesResidualAndActivation) {
   Model m;
   const ValueId x = m.input("x", {1, 5, 5, 8});
   m.output("y", m.add(ops::PRelu{}, {m.add(ops::Add{}, {x, m.conv(x, 8, 3)}), m.weight({8})}));
-  EXPECT_THAT(steps_of(m.program(), {TestTensor::random({1, 5, 5, 8})}), ElementsAre("conv2d+add+prelu"));
+  EXPECT_THAT(steps_of(m.program(), {TestTensor::random({1, 5, 5, 8})}),
+              ElementsAre("conv2d+add+prelu"));
 }
 
 TEST(Planner, CropsConcatsAndReshapesCostNothing) {
   Model m;
   const ValueId x = m.input("x", {1, 7, 7, 8});
-  const ValueId middle = m.add(ops::Slice{{kHeight, kWidth}}, {x, m.integers({1, 1}), m.integers({6, 6})});
-  const ValueId joined = m.add(ops::Concat{kChannels}, {m.conv(middle, 3, 3), m.conv(middle, 5, 1)});
+  const ValueId middle =
+      m.add(ops::Slice{{kHeight, kWidth}}, {x, m.integers({1, 1}), m.integers({6, 6})});
+  const ValueId joined =
+      m.add(ops::Concat{kChannels}, {m.conv(middle, 3, 3), m.conv(middle, 5, 1)});
   m.output("y", m.add(ops::Reshape{}, {joined, m.integers({-1})}));
-  EXPECT_THAT(steps_of(m.program(), {TestTensor::random({1, 7, 7, 8})}), ElementsAre("conv2d", "conv2d"));
+  EXPECT_THAT(steps_of(m.program(), {TestTensor::random({1, 7, 7, 8})}),
+              ElementsAre("conv2d", "conv2d"));
 }
 
 TEST(Planner, ElementwiseStepsShareOneBuffer) {
   Model m;
-  m.output("y", m.add(ops::Exp{}, {m.add(ops::Neg{}, {m.add(ops::Abs{}, {m.input("x", {1024})})})}));
+  m.output("y",
+           m.add(ops::Exp{}, {m.add(ops::Neg{}, {m.add(ops::Abs{}, {m.input("x", {1024})})})}));
   Executor executor = or_refuse(Executor::create(m.program()));
   or_refuse(executor.run({TestTensor::random({1024}).operand()}));
   EXPECT_EQ(executor.memory_use().arena_bytes, 1024 * sizeof(float));
@@ -58,7 +64,8 @@ TEST(Planner, LargeImagesRunAsChainsWithTheSameBits) {
   const ValueId pooled = m.add(ops::MaxPool2d{{{.stride = {2, 2}}, {2, 2}, true}}, {wide});
   m.output("y", m.conv(pooled, 5, 3));
   const std::vector inputs{TestTensor::random(shape)};
-  EXPECT_THAT(steps_of(m.program(), inputs), ElementsAre("conv2d+add+silu+conv2d+max_pool2d", "conv2d"));
+  EXPECT_THAT(steps_of(m.program(), inputs),
+              ElementsAre("conv2d+add+silu+conv2d+max_pool2d", "conv2d"));
   const auto chained = run(m.program(), inputs, {.threads = 3});
 
   m.output("spread", spread);
@@ -89,7 +96,8 @@ TEST(Arena, BlocksThatLiveTogetherNeverOverlap) {
       EXPECT_LE(a.offset + a.bytes, use.arena_bytes);
       for (const Block& b : std::span(blocks).first(&a - blocks.data())) {
         const bool apart_in_time = a.last_step < b.first_step || b.last_step < a.first_step;
-        const bool apart_in_space = a.offset + a.bytes <= b.offset || b.offset + b.bytes <= a.offset;
+        const bool apart_in_space =
+            a.offset + a.bytes <= b.offset || b.offset + b.bytes <= a.offset;
         ASSERT_TRUE(apart_in_time || apart_in_space);
       }
     }

@@ -38,18 +38,22 @@ void reseal(Bytes& file) {
 }
 
 TEST(Sha256, MatchesThePublishedVectors) {
-  const auto digest = [](std::string_view text) { return to_hex(sha256(std::as_bytes(std::span(text)))); };
+  const auto digest = [](std::string_view text) {
+    return to_hex(sha256(std::as_bytes(std::span(text))));
+  };
   EXPECT_EQ(digest(""), "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
   EXPECT_EQ(digest("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   EXPECT_EQ(digest("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq"),
             "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
-  EXPECT_EQ(digest(std::string(1000000, 'a')), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+  EXPECT_EQ(digest(std::string(1000000, 'a')),
+            "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }
 
 TEST(Program, HoldsNamedMethodsThatShareWeights) {
   const TestTensor weights = TestTensor::random({4096});
   std::vector<compiler::Graph> graphs;
-  for (const auto& [name, op] : {std::pair<std::string, Op>{"plus", ops::Add{}}, {"times", ops::Mul{}}}) {
+  for (const auto& [name, op] :
+       {std::pair<std::string, Op>{"plus", ops::Add{}}, {"times", ops::Mul{}}}) {
     Model m(name);
     m.output("y", m.add(op, {m.input("x", {1}), m.constant(weights.operand())}));
     graphs.push_back(m.finish());
@@ -72,7 +76,8 @@ TEST(Program, UsesAlignedMemoryInPlace) {
   const Bytes file = m.bytes();
   const Buffer memory = or_refuse(Buffer::allocate(file.size()));
   std::ranges::copy(file, memory.data());
-  Executor executor = or_refuse(Executor::create(or_refuse(Program::load({memory.data(), file.size()}))));
+  Executor executor =
+      or_refuse(Executor::create(or_refuse(Program::load({memory.data(), file.size()}))));
   EXPECT_EQ(or_refuse(executor.run({}))[0].data, memory.data() + header_of(file).segments_start());
 }
 
@@ -132,7 +137,8 @@ TEST(Program, ACraftedGraphIsRefusedOrRunsSafely) {
       const Result<Program> program = load_copy(changed);
       refused += program ? 0 : 1;
       if (!program) continue;
-      Result<Executor> executor = Executor::create(*program, {.threads = 1, .memory_budget = 1 << 20});
+      Result<Executor> executor =
+          Executor::create(*program, {.threads = 1, .memory_budget = 1 << 20});
       ran += executor && executor->run({input.operand()}) ? 1 : 0;
     }
   }
@@ -164,7 +170,8 @@ TEST(Program, RefusesOnlyWhatIsNewInANewerFile) {
     return load_copy(m.bytes());
   };
   EXPECT_EQ(error_of(load_with(FutureOp{})), "operators unknown to this runtime: warp");
-  EXPECT_THAT(error_of(load_with(FutureRelu{{}, true})), HasSubstr("relu 'n': attribute 9 is unknown"));
+  EXPECT_THAT(error_of(load_with(FutureRelu{{}, true})),
+              HasSubstr("relu 'n': attribute 9 is unknown"));
   EXPECT_EQ(load_with(FutureRelu{{}, true}).error().code(), ErrorCode::kUnsupported);
   EXPECT_TRUE(load_with(FutureRelu{}));
 }

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from check_isa_symbols import stray_symbols
+from check_isa_symbols import outlined_lambdas, stray_symbols
 from check_layers import find_faults
 
 
@@ -34,3 +34,10 @@ def test_symbol_check_finds_a_shared_template(tmp_path):
     subprocess.run(["g++", "-c", "a.cc"], cwd=tmp_path, check=True)
     (stray,) = stray_symbols(tmp_path / "a.o", "avx2")
     assert "max" in stray
+
+
+@pytest.mark.parametrize(("level", "count"), [("-O0", 1), ("-O2", 0)])
+def test_inlining_check_finds_a_called_lambda(tmp_path, level, count):
+    (tmp_path / "a.cc").write_text("int f(int a) { return [&] { return a + 1; }(); }")
+    subprocess.run(["g++", level, "-c", "a.cc"], cwd=tmp_path, check=True)
+    assert len(outlined_lambdas(tmp_path / "a.o", "avx2")) == count

@@ -29,7 +29,8 @@ ThreadPool& pool_of(int threads) {
 std::string describe(const Op& op, Operands inputs) {
   std::string text = join_text(op.name(), "(", join_list(inputs, ", ", &Operand::shape), ")");
   for (const Attribute& attribute : op.attributes()) {
-    text += join_text(" ", attribute.name, "=", join_list(attribute.ints), join_list(attribute.floats));
+    text +=
+        join_text(" ", attribute.name, "=", join_list(attribute.ints), join_list(attribute.floats));
   }
   return text;
 }
@@ -121,9 +122,10 @@ void check_epilogue(const Trial& trial, const TestTensor& plain) {
   const Shape& shape = plain.shape();
   const TestTensor slopes = TestTensor::random({shape[shape.rank() - 1]});
   const TestTensor addend = TestTensor::random(shape);
-  const TestTensor residual = TestTensor::copy_of(addend.view(), trial.traits().strided && random_between(0, 1) == 1);
-  const Op activation = random_choice<Op>(
-      {ops::Relu{}, ops::Clamp{{}, -0.5F, 0.75F}, ops::LeakyRelu{}, ops::PRelu{}, ops::HardSwish{}});
+  const TestTensor residual =
+      TestTensor::copy_of(addend.view(), trial.traits().strided && random_between(0, 1) == 1);
+  const Op activation = random_choice<Op>({ops::Relu{}, ops::Clamp{{}, -0.5F, 0.75F},
+                                           ops::LeakyRelu{}, ops::PRelu{}, ops::HardSwish{}});
 
   Epilogue epilogue;
   std::vector operands{plain};
@@ -137,7 +139,8 @@ void check_epilogue(const Trial& trial, const TestTensor& plain) {
   } else {
     epilogue.activation = activation.unary();
   }
-  EXPECT_TRUE(matches(trial.run(2, epilogue).view(), run_kernel(Isa::kReference, activation, operands).view(), 1e-6))
+  EXPECT_TRUE(matches(trial.run(2, epilogue).view(),
+                      run_kernel(Isa::kReference, activation, operands).view(), 1e-6))
       << "with " << activation.name() << (epilogue.residual != nullptr ? " after a residual" : "");
 }
 
@@ -160,12 +163,13 @@ bool accepts(const Op& op, const std::vector<TestTensor>& inputs) {
   return static_cast<bool>(op.infer(operands_of(inputs)));
 }
 
-std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs, double tolerance) {
+std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs,
+                              double tolerance) {
   SCOPED_TRACE(describe(op, operands_of(inputs)));
   const Trial reference(Isa::kReference, op, inputs);
   const TestTensor expected = reference.run();
-  const bool has_windows =
-      op.def().input_window != nullptr && expected.shape().rank() == 4 && !contains(expected.shape(), 0);
+  const bool has_windows = op.def().input_window != nullptr && expected.shape().rank() == 4 &&
+                           !contains(expected.shape(), 0);
   if (has_windows) reference.check_window(expected);
 
   std::string_view name;

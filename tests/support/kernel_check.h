@@ -18,7 +18,8 @@ TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inpu
 /// with each kind of epilogue. It must then give the very same bits on more threads, with gaps
 /// in its strides, in place, and for a window whose input exists nowhere else. It must write
 /// nothing more, and never allocate. Returns the name of the last kernel checked.
-std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs, double tolerance);
+std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs,
+                              double tolerance);
 
 /// Whether the operator accepts these inputs. Random cases use it to skip impossible ones.
 bool accepts(const Op& op, const std::vector<TestTensor>& inputs);

@@ -39,7 +39,8 @@ ValueId Model::weight(const Shape& shape, float deviation) {
 
 ValueId Model::conv(ValueId image, int64_t outputs, int64_t taps, int64_t stride, int64_t groups) {
   const int64_t depth = shape(image)[kChannels] / groups;
-  const ValueId filter = weight({outputs, taps, taps, depth}, 1 / std::sqrt(static_cast<float>(taps * taps * depth)));
+  const ValueId filter =
+      weight({outputs, taps, taps, depth}, 1 / std::sqrt(static_cast<float>(taps * taps * depth)));
   return add(ops::Conv2d{{.stride = {stride, stride}, .padding = Padding::kSameUpper}, groups},
              {image, filter, weight({outputs}, 0.1F)});
 }
@@ -67,23 +68,30 @@ Model varied_network() {
   Model m;
   const ValueId planes = m.input("image", {1, 3, kUnknown, kUnknown});
   const ValueId image = m.transpose(m.add(Sub{}, {planes, m.scalar(0.5F)}), {0, 2, 3, 1});
-  const ValueId padded = m.add(Pad{{kHeight, kWidth}, PadMode::kReflect}, {image, m.integers({1, 1, 1, 1})});
-  const ValueId cropped = m.add(Slice{{kHeight, kWidth}}, {m.conv(padded, 12, 3), m.integers({1, 1}), m.integers({-1, -1})});
-  const ValueId stem = m.add(PRelu{}, {m.add(InstanceNorm{}, {cropped, m.weight({12}), m.weight({12})}), m.weight({12})});
+  const ValueId padded =
+      m.add(Pad{{kHeight, kWidth}, PadMode::kReflect}, {image, m.integers({1, 1, 1, 1})});
+  const ValueId cropped = m.add(Slice{{kHeight, kWidth}},
+                                {m.conv(padded, 12, 3), m.integers({1, 1}), m.integers({-1, -1})});
+  const ValueId stem = m.add(
+      PRelu{}, {m.add(InstanceNorm{}, {cropped, m.weight({12}), m.weight({12})}), m.weight({12})});
 
   const ValueId spread = m.add(HardSwish{}, {m.conv(stem, 12, 3, 1, 12)});
   const ValueId pooled = m.add(MaxPool2d{{{.stride = {2, 2}}, {2, 2}}}, {spread});
   const ValueId low = m.add(Gelu{}, {m.conv(pooled, 20, 1)});
   const ValueId gate = m.add(Sigmoid{}, {m.add(ReduceMean{{{kHeight, kWidth}}}, {low})});
-  const ValueId block = m.add(Relu{}, {m.add(Add{}, {m.conv(m.add(Mul{}, {low, gate}), 20, 3, 1, 2), low})});
+  const ValueId block =
+      m.add(Relu{}, {m.add(Add{}, {m.conv(m.add(Mul{}, {low, gate}), 20, 3, 1, 2), low})});
 
   const ValueId resized = m.add(Resize{}, {block, m.add(ShapeOf{{kHeight, kWidth}}, {stem})});
-  const ValueId grown = m.add(ConvTranspose2d{.stride = {2, 2}}, {block, m.weight({5, 2, 2, 20}, 0.2F)});
+  const ValueId grown =
+      m.add(ConvTranspose2d{.stride = {2, 2}}, {block, m.weight({5, 2, 2, 20}, 0.2F)});
   const ValueId joined = m.add(Concat{kChannels}, {resized, grown, m.add(DepthToSpace{}, {block})});
   m.output("picture", m.transpose(m.add(Tanh{}, {m.conv(joined, 3, 3)}), {0, 3, 1, 2}));
 
-  const ValueId tokens = m.add(LayerNorm{}, {m.add(Reshape{}, {block, m.integers({-1, 20})}), m.weight({20})});
-  const ValueId attention = m.add(Softmax{.axis = 0}, {m.add(Linear{}, {tokens, m.weight({7, 20}, 0.2F)})});
+  const ValueId tokens =
+      m.add(LayerNorm{}, {m.add(Reshape{}, {block, m.integers({-1, 20})}), m.weight({20})});
+  const ValueId attention =
+      m.add(Softmax{.axis = 0}, {m.add(Linear{}, {tokens, m.weight({7, 20}, 0.2F)})});
   m.output("summary", m.add(MatMul{}, {m.transpose(attention, {1, 0}), tokens}));
   return m;
 }
@@ -102,7 +110,8 @@ testing::AssertionResult all_match(const std::vector<TestTensor>& actual,
                                    const std::vector<TestTensor>& expected, double tolerance) {
   if (actual.size() != expected.size()) return testing::AssertionFailure() << "the counts differ";
   for (size_t index = 0; index < actual.size(); ++index) {
-    testing::AssertionResult result = matches(actual[index].view(), expected[index].view(), tolerance);
+    testing::AssertionResult result =
+        matches(actual[index].view(), expected[index].view(), tolerance);
     if (!result) return result << " in output " << index;
   }
   return testing::AssertionSuccess();
@@ -112,7 +121,8 @@ std::vector<std::string> steps_of(const Program& program, const std::vector<Test
                                   const ExecutorOptions& options) {
   Executor executor = or_refuse(Executor::create(program, options));
   std::vector<std::string> steps;
-  for (const StepTime& step : or_refuse(executor.profile(tensors_of(inputs)))) steps.push_back(step.ops);
+  for (const StepTime& step : or_refuse(executor.profile(tensors_of(inputs))))
+    steps.push_back(step.ops);
   return steps;
 }
 

@@ -19,7 +19,8 @@ class Model : public compiler::Builder {
   ValueId input(const std::string& name, const Shape& shape, DType dtype = DType::kFloat32);
   ValueId weight(const Shape& shape, float deviation = 1);
   /// Keeps the size, or divides it by the stride.
-  ValueId conv(ValueId image, int64_t outputs, int64_t taps, int64_t stride = 1, int64_t groups = 1);
+  ValueId conv(ValueId image, int64_t outputs, int64_t taps, int64_t stride = 1,
+               int64_t groups = 1);
 
   std::vector<std::byte> bytes() const;
   Program program() const;

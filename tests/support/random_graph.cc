@@ -30,14 +30,16 @@ class GraphGrower {
       }
     }
     model_.output("last", values_.back());
-    for (int64_t extra = random_between(0, 2); extra > 0; --extra) model_.output(to_text(extra), pick());
+    for (int64_t extra = random_between(0, 2); extra > 0; --extra)
+      model_.output(to_text(extra), pick());
     return model_.finish();
   }
 
  private:
   /// Mostly the newest value, so that graphs are deep.
   ValueId pick() {
-    return random_between(0, 1) == 0 ? values_.back() : values_[random_between(0, std::ssize(values_) - 1)];
+    return random_between(0, 1) == 0 ? values_.back()
+                                     : values_[random_between(0, std::ssize(values_) - 1)];
   }
 
   ValueId add_node(ValueId x) {
@@ -52,17 +54,22 @@ class GraphGrower {
       case 2:
         return m.add(arithmetic, {x, pick()});
       case 3:
-        return m.add(arithmetic, {x, m.weight(random_choice<Shape>({{}, {shape[3]}, {shape[2], 1}}), 0.5F)});
+        return m.add(arithmetic,
+                     {x, m.weight(random_choice<Shape>({{}, {shape[3]}, {shape[2], 1}}), 0.5F)});
       case 4:
-        return m.conv(x, random_choice<int64_t>({shape[kChannels], 4}), random_choice<int64_t>({1, 3}));
+        return m.conv(x, random_choice<int64_t>({shape[kChannels], 4}),
+                      random_choice<int64_t>({1, 3}));
       case 5:
       case 6:
-        return m.add(Concat{axis}, random_between(0, 2) == 0 ? std::vector{pick(), x, pick()} : std::vector{x, pick()});
+        return m.add(Concat{axis}, random_between(0, 2) == 0 ? std::vector{pick(), x, pick()}
+                                                             : std::vector{x, pick()});
       case 7:
-        return m.add(Slice{{axis}}, {x, m.integers({random_between(0, shape[axis] - 1)}), m.integers({shape[axis]}),
-                                     m.integers({random_between(1, 2)})});
+        return m.add(Slice{{axis}},
+                     {x, m.integers({random_between(0, shape[axis] - 1)}),
+                      m.integers({shape[axis]}), m.integers({random_between(1, 2)})});
       case 8:
-        return m.transpose(x, random_choice<Dims>({{0, 3, 1, 2}, {0, 2, 3, 1}, {0, 2, 1, 3}, {1, 0, 2, 3}}));
+        return m.transpose(
+            x, random_choice<Dims>({{0, 3, 1, 2}, {0, 2, 3, 1}, {0, 2, 1, 3}, {1, 0, 2, 3}}));
       case 9:
         return m.add(Reshape{}, {x, m.add(ShapeOf{{0, 2, 1, 3}}, {x})});
       case 10:
@@ -82,19 +89,22 @@ class GraphGrower {
 
 compiler::Graph random_graph(const Shape& input) { return GraphGrower(input).grow(); }
 
-std::vector<TestTensor> evaluate_plainly(const Method& method, const std::vector<TestTensor>& inputs) {
+std::vector<TestTensor> evaluate_plainly(const Method& method,
+                                         const std::vector<TestTensor>& inputs) {
   std::map<ValueId, TestTensor> values;
   const auto value_of = [&](ValueId id) {
     return values.contains(id) ? values.at(id) : TestTensor::copy_of(method.values[id]);
   };
-  for (size_t index = 0; index < inputs.size(); ++index) values.emplace(method.inputs[index].value, inputs[index]);
+  for (size_t index = 0; index < inputs.size(); ++index)
+    values.emplace(method.inputs[index].value, inputs[index]);
   for (const Node& node : method.nodes) {
     std::vector<TestTensor> operands;
     std::ranges::transform(node.inputs, std::back_inserter(operands), value_of);
     values.emplace(node.outputs[0], run_kernel(Isa::kReference, node.op, operands));
   }
   std::vector<TestTensor> outputs;
-  std::ranges::transform(method.outputs, std::back_inserter(outputs), value_of, &MethodOutput::value);
+  std::ranges::transform(method.outputs, std::back_inserter(outputs), value_of,
+                         &MethodOutput::value);
   return outputs;
 }
 

@@ -11,6 +11,7 @@ namespace lutra::test {
 compiler::Graph random_graph(const Shape& input);
 
 /// Runs each node alone on its reference kernel.
-std::vector<TestTensor> evaluate_plainly(const Method& method, const std::vector<TestTensor>& inputs);
+std::vector<TestTensor> evaluate_plainly(const Method& method,
+                                         const std::vector<TestTensor>& inputs);
 
 }  // namespace lutra::test

@@ -49,7 +49,8 @@ TestTensor::TestTensor(DType dtype, const Shape& shape, bool gaps)
   if (memory == MAP_FAILED || mprotect(memory, usable, PROT_READ | PROT_WRITE) != 0) {
     throw std::bad_alloc();
   }
-  mapping_.reset(static_cast<std::byte*>(memory), [=](void* start) { munmap(start, usable + page); });
+  mapping_.reset(static_cast<std::byte*>(memory),
+                 [=](void* start) { munmap(start, usable + page); });
   view_.buffer = mapping_.get() + usable - bytes_;
   std::fill_n(view_.buffer, bytes_, kUnwritten);
 }
@@ -66,7 +67,8 @@ TestTensor TestTensor::random(DType dtype, const Shape& shape) {
   if (dtype == DType::kFloat32) return random(shape);
   TestTensor tensor(dtype, shape);
   std::mt19937& engine = random_engine();
-  std::generate_n(tensor.view_.buffer, tensor.bytes_, [&] { return static_cast<std::byte>(engine()); });
+  std::generate_n(tensor.view_.buffer, tensor.bytes_,
+                  [&] { return static_cast<std::byte>(engine()); });
   return tensor;
 }
 
@@ -105,15 +107,16 @@ TensorView crop(const TensorView& image, const Window& window) {
   return image.with_layout(image.sliced(kHeight, window.rows).sliced(kWidth, window.cols));
 }
 
-testing::AssertionResult matches(const TensorView& actual, const TensorView& expected, double tolerance) {
+testing::AssertionResult matches(const TensorView& actual, const TensorView& expected,
+                                 double tolerance) {
   if (actual.dtype != expected.dtype || actual.shape != expected.shape) {
-    return testing::AssertionFailure() << join_text("got ", actual.dtype, actual.shape, ", expected ",
-                                                    expected.dtype, expected.shape);
+    return testing::AssertionFailure() << join_text("got ", actual.dtype, actual.shape,
+                                                    ", expected ", expected.dtype, expected.shape);
   }
   const bool is_float = actual.dtype == DType::kFloat32;
   const auto agree = [&](const Dims& index) {
-    if (std::memcmp(actual.address(actual.position(index)), expected.address(expected.position(index)),
-                    element_size(actual.dtype)) == 0) {
+    if (std::memcmp(actual.address(actual.position(index)),
+                    expected.address(expected.position(index)), element_size(actual.dtype)) == 0) {
       return true;
     }
     if (!is_float) return false;

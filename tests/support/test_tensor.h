@@ -40,7 +40,9 @@ class TestTensor {
   const Shape& shape() const { return view_.shape; }
   Operand operand() const { return {view_.dtype, view_.shape, view_.buffer}; }
   /// Of a dense tensor.
-  std::span<float> values() const { return {view_.data<float>(), static_cast<size_t>(shape().element_count())}; }
+  std::span<float> values() const {
+    return {view_.data<float>(), static_cast<size_t>(shape().element_count())};
+  }
 
   /// Whether every byte outside `part`, a view of this tensor, is as it started.
   bool is_unwritten_outside(const Layout& part) const;
@@ -55,6 +57,7 @@ TensorView crop(const TensorView& image, const Window& window);
 
 /// Floats must be within tolerance * max(1, |expected|), and NaN where NaN is expected.
 /// With a tolerance of zero, or any other dtype, the bits must match.
-testing::AssertionResult matches(const TensorView& actual, const TensorView& expected, double tolerance);
+testing::AssertionResult matches(const TensorView& actual, const TensorView& expected,
+                                 double tolerance);
 
 }  // namespace lutra::test
