@@ -30,7 +30,8 @@ int64_t parse_size(std::string_view text) {
 
 ShapeRange parse_range(std::string_view text) {
   ShapeRange range;
-  for (const std::string_view dim : split(text, 'x')) {
+  for (std::string_view dim : split(text, 'x')) {
+    if (dim == "?") dim = ":";
     const size_t colon = dim.find(':');
     const bool fixed = colon == std::string_view::npos;
     const std::string_view low = dim.substr(0, colon);

@@ -17,8 +17,8 @@ struct Options {
   std::map<std::string, std::string> renames;
 };
 
-/// Reads "1x3x1:4000x1:4000", or a comma-separated list of such shapes. A dimension is a size
-/// or MIN:MAX, where either bound may be left out.
+/// Reads "1x3x1:4000x1:4000", or a comma-separated list of such shapes. A dimension is a size,
+/// MIN:MAX with either bound optional, or "?".
 std::vector<ShapeRange> parse_shapes(std::string_view text);
 
 }  // namespace lutra::compiler

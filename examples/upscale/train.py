@@ -82,7 +82,8 @@ def train(steps: int) -> Upscaler:
         schedule.step()
         if step % 500 == 0:
             print(f"step {step}: L1 loss {loss.item():.4f}", flush=True)
-    return model.eval()
+    model.eval()
+    return model
 
 
 def psnr(image: Tensor, truth: Tensor) -> float:

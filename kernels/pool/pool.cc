@@ -39,15 +39,15 @@ class PoolKernel final : public Kernel {
     const TensorView& input = call.inputs[0];
     const int64_t top = rows.outputs.begin;
     const int64_t left = cols.outputs.begin;
-    PoolBlock block{.rows = rows.outputs.size(),
-                    .cols = cols.outputs.size(),
-                    .channels = input.shape[kChannels],
-                    .input = first_taps(input, geometry, image, rows, cols),
-                    .tap_rows = cols.taps.empty() ? 0 : rows.taps.size(),
-                    .tap_cols = cols.taps.size(),
-                    .tap_row_step = geometry.rows.dilation * input.strides[kHeight],
-                    .tap_col_step = geometry.cols.dilation * input.strides[kWidth],
-                    .output = pixels_at(call.outputs[0], image, top, left)};
+    const PoolBlock block{.rows = rows.outputs.size(),
+                          .cols = cols.outputs.size(),
+                          .channels = input.shape[kChannels],
+                          .input = first_taps(input, geometry, image, rows, cols),
+                          .tap_rows = cols.taps.empty() ? 0 : rows.taps.size(),
+                          .tap_cols = cols.taps.size(),
+                          .tap_row_step = geometry.rows.dilation * input.strides[kHeight],
+                          .tap_col_step = geometry.cols.dilation * input.strides[kWidth],
+                          .output = pixels_at(call.outputs[0], image, top, left)};
     if constexpr (std::is_same_v<PoolOp, ops::MaxPool2d>) {
       microkernels_.max(block);
     } else {

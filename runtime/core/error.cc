@@ -29,6 +29,10 @@ std::string to_text(const ShapeRange& range) {
   std::string text;
   for (int axis = 0; axis < range.min.rank(); ++axis) {
     if (axis > 0) text += "x";
+    if (range.min[axis] == 0 && range.max[axis] == ShapeRange::kUnbounded) {
+      text += "?";
+      continue;
+    }
     text += to_text(range.min[axis]);
     if (range.max[axis] == range.min[axis]) continue;
     text += ":";

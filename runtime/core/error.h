@@ -15,7 +15,7 @@ std::string to_text(double number);
 std::string to_text(DType dtype);
 /// "[1, 3, ?, ?]", with a question mark for a dimension that is not known yet.
 std::string to_text(const Shape& shape);
-/// "1x3x1:4000x1:", the form that `lutra compile --shape` reads.
+/// "?x3x1:4000x1:", the form that `lutra compile --shape` reads.
 std::string to_text(const ShapeRange& range);
 inline std::string_view to_text(std::string_view text) { return text; }
 std::string to_text(std::integral auto number) { return std::to_string(number); }
@@ -61,7 +61,9 @@ inline Status in_context(std::string_view place, const Status& error) {
 #define LUTRA_PASTE(a, b) LUTRA_PASTE_TOKENS(a, b)
 
 /// Moves the value of `expression`, a Result, into `target`, or returns its error.
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define LUTRA_ASSIGN(target, expression)                                              \
   auto LUTRA_PASTE(result_, __LINE__) = (expression);                                 \
   if (!LUTRA_PASTE(result_, __LINE__)) return LUTRA_PASTE(result_, __LINE__).error(); \
   target = *std::move(LUTRA_PASTE(result_, __LINE__))
+// NOLINTEND(bugprone-macro-parentheses)

@@ -105,6 +105,7 @@ Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs) 
   std::vector<StepTime> times;
   // Preparing may free the arena, so it must wait until `run` has vetted the inputs.
   if (!state_->plan || !state_->plan->holds_for(inputs)) LUTRA_TRY(run(inputs).error());
+  times.reserve(state_->plan->step_count());
   for (size_t step = 0; step < state_->plan->step_count(); ++step) {
     times.push_back(state_->plan->describe_step(step));
   }

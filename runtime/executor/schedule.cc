@@ -40,7 +40,7 @@ class Scheduler {
       owner = backend;
       claimed.push_back(&node);
     }
-    LUTRA_TRY(add_units(owner, std::move(claimed)));
+    LUTRA_TRY(add_units(owner, claimed));
     return std::move(schedule_);
   }
 
@@ -49,7 +49,7 @@ class Scheduler {
 
   Result<const Kernel*> cpu_kernel(const Node& node) const {
     const NodeCache::Key key{&node, options_.kernels, static_cast<int>(isa_)};
-    Result<const Kernel*> kernel = program_.cache.get_or_make<Kernel>(key, [&] {
+    const Result<const Kernel*> kernel = program_.cache.get_or_make<Kernel>(key, [&] {
       return options_.kernels->create({node.op, select_values(method_.values, node.inputs), isa_});
     });
     return kernel ? kernel : in_context(node.label(), kernel.error());

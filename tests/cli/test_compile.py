@@ -61,7 +61,7 @@ def test_options_must_suit_the_model(lutra, options, cause):
 def test_an_input_of_unknown_rank_needs_a_shape(lutra):
     model = make_model([node("Relu", "x")], {"x": None})
     assert "--shape" in lutra.refuse_model(model)
-    lutra.compile(model, "--shape", "x=1:")
+    lutra.compile(model, "--shape", "x=?")
     assert lutra.run([random(5)])[0].shape == (5,)
 
 

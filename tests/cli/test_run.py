@@ -67,7 +67,10 @@ def test_wrong_inputs(lutra, files, cause):
 @pytest.mark.parametrize(
     "array",
     [
-        *(np.arange(24).reshape(2, 3, 4).astype(code) for code in "f4 f2 i1 u1 i4 i8 ?".split()),
+        *(
+            np.arange(24).reshape(2, 3, 4).astype(code)
+            for code in ["f4", "f2", "i1", "u1", "i4", "i8", "?"]
+        ),
         np.asfortranarray(random(3, 4, 5)),
         np.array(2.5, np.float32),
         np.zeros((2, 0), np.float32),

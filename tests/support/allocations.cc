@@ -25,7 +25,7 @@ int64_t lutra::test::allocations_so_far() {
 
 #ifndef LUTRA_ASAN
 // These stand in front of glibc's allocator.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 void* __libc_malloc(size_t size);
@@ -58,5 +58,5 @@ int posix_memalign(void** memory, size_t alignment, size_t size) {
   return *memory == nullptr ? ENOMEM : 0;
 }
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 #endif
