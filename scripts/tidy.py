@@ -25,6 +25,8 @@ def flags_of(command: str) -> list[str]:
 
 
 def fingerprint(source: str, flags: list[str], salt: str) -> str:
+    configs = (folder / ".clang-tidy" for folder in Path(source).parents)
+    salt += "".join(config.read_text() for config in configs if config.exists())
     rule = subprocess.check_output([CLANG, *flags, "-M", source], text=True)
     digest = hashlib.sha256((salt + shlex.join([source, *flags]).replace(str(ROOT), "")).encode())
     for dependency in shlex.split(rule.replace("\\\n", " "))[1:]:
@@ -53,7 +55,6 @@ def main() -> None:
     options.cache.mkdir(parents=True, exist_ok=True)
 
     salt = subprocess.check_output([CLANG_TIDY, "--version"], text=True).splitlines()[0]
-    salt += "".join(config.read_text() for config in sorted(ROOT.glob("**/.clang-tidy")))
     entries = json.loads((options.build / "compile_commands.json").read_text())
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = [

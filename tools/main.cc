@@ -18,25 +18,20 @@ template <class Value>
 void add_assignments(CLI::App& command, const std::string& flag, const std::string& form,
                      const std::string& help, std::map<std::string, Value>& entries,
                      Value (*parse)(std::string_view)) {
-  const auto store = [=, &entries](const std::vector<std::string>& assignments) {
-    for (const std::string& text : assignments) {
-      try {
-        const size_t equals = text.rfind('=');
-        if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
-          refuse("'", text, "' is not of the form ", form);
-        }
-        const std::string key = text.substr(0, equals);
-        if (!entries.emplace(key, parse(text.substr(equals + 1))).second) {
-          refuse("'", key, "' is given twice");
-        }
-      } catch (const Refusal& refusal) {
-        throw CLI::ValidationError(flag, refusal.what());
+  const auto store = [=, &entries](const std::string& text) {
+    try {
+      const size_t equals = text.rfind('=');
+      if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+        refuse("'", text, "' is not of the form ", form);
       }
+      const std::string key = text.substr(0, equals);
+      if (!entries.emplace(key, parse(text.substr(equals + 1))).second)
+        refuse("'", key, "' is given twice");
+    } catch (const Refusal& refusal) {
+      throw CLI::ValidationError(refusal.what());
     }
   };
-  command.add_option_function<std::vector<std::string>>(flag, store, help)
-      ->type_name(form)
-      ->allow_extra_args(false);
+  command.add_option(flag)->description(help)->type_name(form)->take_all()->each(store);
 }
 
 void add_compile(CLI::App& app, CompileArguments& arguments) {

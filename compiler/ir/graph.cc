@@ -1,6 +1,7 @@
 #include "compiler/ir/graph.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace lutra::compiler {
 
@@ -11,9 +12,9 @@ Graph compact(const Graph& graph) {
     return std::ranges::any_of(node.outputs, [&](ValueId id) { return needed[id]; });
   };
   for (const MethodOutput& output : method.outputs) needed[output.value] = true;
-  for (auto node = method.nodes.rbegin(); node != method.nodes.rend(); ++node) {
-    if (!is_needed(*node)) continue;
-    for (const ValueId input : node->inputs) needed[input] = true;
+  for (const Node& node : method.nodes | std::views::reverse) {
+    if (!is_needed(node)) continue;
+    for (const ValueId input : node.inputs) needed[input] = true;
   }
 
   Graph result{{method.name, {}, method.inputs, {}, method.outputs}, {}};

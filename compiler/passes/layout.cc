@@ -93,6 +93,7 @@ class TransposeSinker {
     const Dims axes = def.permute_axes != nullptr ? choose_axes(node, rank) : identity;
     const size_t permuted = axes == identity ? 0 : count_data_inputs(node);
     std::vector<ValueId> inputs;
+    inputs.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) {
       inputs.push_back(inputs.size() < permuted ? before_transpose(input, axes)
                                                 : compute(pending_[input]));

@@ -72,6 +72,7 @@ void Convolution::compute(int64_t image, const Window& tile, Range panels) const
   const Window window{outputs_in(tile.rows, 0), outputs_in(tile.cols, 1)};
   for_each_block(geometry, window, [&](const Run& rows, const Run& cols) {
     const Pixels<const float> source = first_taps(input, geometry, image, rows, cols);
+    // A block that is all padding has no taps, and any valid address will do for its input.
     const bool reads = source.first != nullptr;
     const Target target = destination.target(image, origin[0] + rows.outputs.begin * spacing[0],
                                              origin[1] + cols.outputs.begin * spacing[1], spacing);
@@ -85,7 +86,7 @@ void Convolution::compute(int64_t image, const Window& tile, Range panels) const
           {.rows = rows.outputs.size(),
            .cols = cols.outputs.size(),
            .channels = panel.outputs.size(),
-           .input = {reads ? source.first + panel.first_input : nullptr, source.row_step,
+           .input = {reads ? source.first + panel.first_input : panel.bias, source.row_step,
                      source.col_step},
            .tap_rows = reads ? rows.taps.size() : 0,
            .tap_cols = joins_taps ? 1 : cols.taps.size(),

@@ -18,13 +18,14 @@ LUTRA_INLINE Vec clamp(Vec x, float min, float max) {
   return at_most(at_least(x, splat(min)), splat(max));
 }
 
+/// All ones, itself a NaN, in each lane that is NaN.
+LUTRA_INLINE Bits nan_lanes(Vec x) {
+  return __builtin_bit_cast(Bits, x != x);  // NOLINT(misc-redundant-expression)
+}
+
 /// NaN in either input wins.
-LUTRA_INLINE Vec maximum(Vec a, Vec b) {
-  return from_bits(to_bits(at_least(a, b)) | __builtin_bit_cast(Bits, b != b));
-}
-LUTRA_INLINE Vec minimum(Vec a, Vec b) {
-  return from_bits(to_bits(at_most(a, b)) | __builtin_bit_cast(Bits, b != b));
-}
+LUTRA_INLINE Vec maximum(Vec a, Vec b) { return from_bits(to_bits(at_least(a, b)) | nan_lanes(b)); }
+LUTRA_INLINE Vec minimum(Vec a, Vec b) { return from_bits(to_bits(at_most(a, b)) | nan_lanes(b)); }
 
 LUTRA_INLINE Vec prelu(Vec x, Vec slope) { return x < 0 ? x * slope : x; }
 
@@ -44,8 +45,8 @@ LUTRA_INLINE Vec floor(Vec x) {
 LUTRA_INLINE Vec every_other(Vec /*x*/, float first, float /*second*/ = 0) { return splat(first); }
 
 template <class... Rest>
-LUTRA_INLINE Vec every_other(Vec x, float first, float /*second*/, float third, Rest... rest) {
-  return fma(every_other(x, third, rest...), x, splat(first));
+LUTRA_INLINE Vec every_other(Vec x, float first, float /*second*/, Rest... rest) {
+  return fma(every_other(x, rest...), x, splat(first));
 }
 
 /// The coefficients start with the constant term. Even and odd powers are summed apart, which
