@@ -3,7 +3,8 @@
     compare.py MODEL.onnx[:1x3x512x512] ...
 
 A shape is needed for each input that the model leaves open; separate several with commas.
-The two runtimes take turns, so that a change in the machine's load falls on both.
+The two runtimes take many short turns, so that a change in the machine's load falls on both.
+Times are medians over the rounds. The speed-up is the median of each round's own ratio.
 """
 
 import argparse
@@ -21,8 +22,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 DEFAULT_LUTRA = Path(__file__).parents[1] / "build/release/bin/lutra"
-ROUND_SECONDS = 1.0
-MIN_RUNS = 5
+WARM_UP_SECONDS = 0.1
+TURN_SECONDS = 0.15
 
 Feeds = dict[str, NDArray[np.float32]]
 
@@ -31,6 +32,7 @@ Feeds = dict[str, NDArray[np.float32]]
 class Comparison:
     peer_ms: float
     lutra_ms: float
+    speed_ups: list[float]
     arena_over_live: float
 
 
@@ -55,17 +57,20 @@ def random_feeds(model: Path, shapes: str) -> Feeds:
     return feeds
 
 
-def time_peer(model: Path, feeds: Feeds, threads: int) -> float:
+def time_peer(model: Path, feeds: Feeds, threads: int) -> list[float]:
     # The session ends with this call, so that its threads do not spin during Lutra's turn.
     session = open_peer(model, threads)
-    for _ in range(2):
-        session.run(None, feeds)
-    seconds: list[float] = []
-    while len(seconds) < MIN_RUNS or sum(seconds) < ROUND_SECONDS:
-        start = time.perf_counter()
-        session.run(None, feeds)
-        seconds.append(time.perf_counter() - start)
-    return 1000 * statistics.median(seconds)
+
+    def run_for(seconds: float) -> list[float]:
+        times: list[float] = []
+        while len(times) < 2 or sum(times) < 1000 * seconds:
+            start = time.perf_counter()
+            session.run(None, feeds)
+            times.append(1000 * (time.perf_counter() - start))
+        return times
+
+    run_for(WARM_UP_SECONDS)
+    return run_for(TURN_SECONDS)
 
 
 def compare(lutra: Path, model: Path, feeds: Feeds, threads: int, rounds: int) -> Comparison:
@@ -78,11 +83,13 @@ def compare(lutra: Path, model: Path, feeds: Feeds, threads: int, rounds: int) -
             bench += ["-i", f"{folder}/{index}.npy"]
         peer_times, reports = [], []
         for _ in range(rounds):
-            peer_times.append(time_peer(model, feeds, threads))
-            reports.append(json.loads(subprocess.check_output(bench)))
+            times = time_peer(model, feeds, threads)
+            peer_times.append(statistics.median(times))
+            reports.append(json.loads(subprocess.check_output([*bench, "--runs", str(len(times))])))
     return Comparison(
         statistics.median(peer_times),
         statistics.median(report["median_ms"] for report in reports),
+        [peer / report["median_ms"] for peer, report in zip(peer_times, reports, strict=True)],
         reports[0]["peak_bytes"] / max(reports[0]["live_bytes"], 1),
     )
 
@@ -94,11 +101,11 @@ def main() -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL[:SHAPES]")
     parser.add_argument("--lutra", type=Path, default=DEFAULT_LUTRA)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=21)
     options = parser.parse_args()
 
     print(f"| Model | Threads | ONNX Runtime {onnxruntime.__version__}, ms | Lutra, ms", end="")
-    print(" | Speed-up | Arena / live |\n|---|--:|--:|--:|--:|--:|")
+    print(" | Speed-up | Quartiles | Arena / live |\n|---|--:|--:|--:|--:|--:|--:|")
     for argument in options.models:
         path, _, shapes = argument.partition(":")
         model = Path(path)
@@ -106,9 +113,10 @@ def main() -> None:
         feeds = random_feeds(model, shapes)
         for threads in options.threads:
             result = compare(options.lutra, model, feeds, threads, options.rounds)
+            low, middle, high = np.quantile(result.speed_ups, [0.25, 0.5, 0.75])
             print(
                 f"| {name} | {threads} | {result.peer_ms:.2f} | {result.lutra_ms:.2f}"
-                f" | {result.peer_ms / result.lutra_ms:.2f}x | {result.arena_over_live:.3f} |",
+                f" | {middle:.2f}x | {low:.2f} to {high:.2f} | {result.arena_over_live:.3f} |",
                 flush=True,
             )
 

@@ -42,18 +42,20 @@ LUTRA_INLINE void sliding_tile(const ConvBlock& block, AlongRow place, int64_t c
 
 /// A last vector that would be partial moves back instead, and computes some channels twice.
 template <int Taps, int Stride, int Rows>
-LUTRA_INLINE void sliding_pixels(const ConvBlock& block, AlongRow place) {
+LUTRA_INLINE void sliding_pixels(const ConvBlock& block, AlongRow place, AlongRow next) {
   // Tiles visit memory in an order that hardware prefetchers do not follow. So each fetches its
-  // share of what the tile below will need.
+  // share of what is new to the `next` pixels: their last row of taps, less what their
+  // neighbours on the left also read.
   constexpr int kLineFloats = 16;
-  const AlongRow below{place.row + 1, place.col};
-  const float* next_input = below(block.input, 0) + (block.tap_rows - 1) * block.tap_row_step;
-  const float* next_output = below(block.target.output, 0);
+  const float* next_input = next(block.input, 0) + (block.tap_rows - 1) * block.tap_row_step +
+                            (Taps - Stride) * block.tap_col_step;
+  const float* next_output = next(block.target.output, 0);
   for (int64_t channel = 0; channel < block.channels; channel += kLanes) {
     LUTRA_UNROLL
-    for (int at = 0; at < kDepthwisePixels * kLanes; at += kLineFloats) {
-      __builtin_prefetch(next_input + channel * kDepthwisePixels + at);
-      __builtin_prefetch(next_output + channel * kDepthwisePixels + at);
+    for (int at = 0; at < kDepthwisePixels * kLanes * Stride; at += kLineFloats) {
+      __builtin_prefetch(next_input + channel * kDepthwisePixels * Stride + at);
+      if (at < kDepthwisePixels * kLanes)
+        __builtin_prefetch(next_output + channel * kDepthwisePixels + at);
     }
     sliding_tile<Taps, Stride, Rows>(block, place, smaller(channel, block.channels - kLanes));
   }
@@ -70,8 +72,10 @@ template <int Taps, int Stride, int Rows = kAnyRows>
     const int64_t end = smaller(strip + strip_cols, block.cols);
     for (int64_t row = 0; row < block.rows; ++row) {
       for (int64_t col = strip; col < end; col += kDepthwisePixels) {
-        sliding_pixels<Taps, Stride, Rows>(block,
-                                           {row, smaller(col, block.cols - kDepthwisePixels)});
+        const AlongRow next =
+            row + 1 < block.rows ? AlongRow{row + 1, col} : AlongRow{0, col + strip_cols};
+        sliding_pixels<Taps, Stride, Rows>(
+            block, {row, smaller(col, block.cols - kDepthwisePixels)}, next);
       }
     }
   }

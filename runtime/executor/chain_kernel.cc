@@ -14,6 +14,8 @@ constexpr int64_t kTileBytes = int64_t{128} << 10;
 /// A smaller tile would not repay fetching the weights, or the rows above and below it.
 constexpr int64_t kMinTilePixels = 192;
 constexpr int64_t kMinTileRows = 12;
+/// The widths of most register tiles divide this.
+constexpr int64_t kColumnUnit = 30;
 
 struct Stage {
   const Op* op;
@@ -80,7 +82,8 @@ class ChainKernel final : public Kernel {
     }
     const int64_t pixels = std::max(kTileBytes / bytes_per_pixel, kMinTilePixels);
     const int64_t across = ceil_div(shape()[kWidth] * kMinTileRows, pixels);
-    tile_cols_ = ceil_div(shape()[kWidth], across);
+    tile_cols_ =
+        std::min(round_up(ceil_div(shape()[kWidth], across), kColumnUnit), shape()[kWidth]);
     // Every thread gets the same number of bands.
     const int64_t down =
         round_up(ceil_div(shape()[kHeight] * tile_cols_, pixels), std::ssize(workers_));
