@@ -75,6 +75,7 @@ void measure(benchmark::State& state, const Case& layer, Isa isa) {
 
 }  // namespace lutra::benchmarks
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps what is registered.
 int main(int argc, char** argv) {
   using namespace lutra;
   benchmark::Initialize(&argc, argv);
@@ -90,3 +91,4 @@ int main(int argc, char** argv) {
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)

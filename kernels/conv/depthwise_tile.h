@@ -54,8 +54,9 @@ LUTRA_INLINE void sliding_pixels(const ConvBlock& block, AlongRow place, AlongRo
     LUTRA_UNROLL
     for (int at = 0; at < kDepthwisePixels * kLanes * Stride; at += kLineFloats) {
       __builtin_prefetch(next_input + channel * kDepthwisePixels * Stride + at);
-      if (at < kDepthwisePixels * kLanes)
+      if (at < kDepthwisePixels * kLanes) {
         __builtin_prefetch(next_output + channel * kDepthwisePixels + at);
+      }
     }
     sliding_tile<Taps, Stride, Rows>(block, place, smaller(channel, block.channels - kLanes));
   }

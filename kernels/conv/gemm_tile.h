@@ -5,6 +5,8 @@
 
 namespace lutra::kernels::LUTRA_ISA {
 
+LUTRA_INLINE void prefetch_to_l2(const float* address) { __builtin_prefetch(address, 0, 2); }
+
 /// One step along the depth. `input(pixel)` is that pixel's value in every lane.
 template <int PixelCount, int Vectors, class Input>
 LUTRA_INLINE void add_outer_product(Vec (&sums)[PixelCount][Vectors], const float* weights,
@@ -72,9 +74,8 @@ template <int PixelCount, int Vectors, bool OneTap>
       const int64_t start = col * block.input.col_step;
       LUTRA_UNROLL
       for (int p = 0; p < PixelCount; ++p) {
-        __builtin_prefetch(inputs[p] + start + block.input_lookahead, 0, 2);
-        __builtin_prefetch(AlongRow{row, col}(block.target.output, p) + block.output_lookahead, 0,
-                           2);
+        prefetch_to_l2(inputs[p] + start + block.input_lookahead);
+        prefetch_to_l2(AlongRow{row, col}(block.target.output, p) + block.output_lookahead);
       }
       gemm_tile<Vectors, OneTap>(block, inputs, start, AlongRow{row, col});
     }

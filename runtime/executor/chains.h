@@ -1,5 +1,5 @@
-// Finds steps that can run tile by tile without computing anything twice, such as a depthwise
-// convolution, a 2x2 pool and a 1x1 convolution, and makes each such chain one step.
+// The third stage of preparing: steps that can run tile by tile without computing anything twice,
+// such as a depthwise convolution, a 2x2 pool and a 1x1 convolution, become one step.
 #pragma once
 
 #include <memory>

@@ -1,10 +1,13 @@
 """`lutra run` and `lutra bench`: their inputs, outputs and options."""
 
 import json
+import os
+import pty
+import subprocess
 
 import numpy as np
 import pytest
-from harness import UPSCALE, assert_match, make_model, node, random
+from harness import COMMAND, UPSCALE, assert_match, make_model, node, random
 from PIL import Image
 
 pytestmark = pytest.mark.bad_input
@@ -180,6 +183,18 @@ def test_bench_reports_times_memory_and_placement(lutra):
     assert report["placement"] == {"cpu": len(lutra.operators())}
     assert "conv2d+prelu" in [step["ops"] for step in report["profile"]]
     assert "conv_gemm" not in lutra.succeed(*arguments, "--isa", "reference")
+
+
+def test_long_work_shows_progress_only_at_a_terminal(lutra):
+    lutra.compile(UPSCALE / "upscale.onnx")
+    arguments = ["bench", "p.lutra", "-i", "x.png", "--threads", "1"]
+    PHOTO.save(lutra.folder / "x.png")
+    assert lutra.call(*arguments).stderr == ""
+    screen, terminal = pty.openpty()
+    subprocess.run([*COMMAND, *arguments], cwd=lutra.folder, stderr=terminal, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"timing (1 s)" in shown.read(1000)
 
 
 @pytest.mark.parametrize(

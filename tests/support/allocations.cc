@@ -29,8 +29,8 @@ int64_t lutra::test::allocations_so_far() {
 extern "C" {
 
 void* __libc_malloc(size_t size);
-void* __libc_calloc(size_t count, size_t size);
-void* __libc_realloc(void* memory, size_t size);
+void* __libc_calloc(size_t nmemb, size_t size);
+void* __libc_realloc(void* ptr, size_t size);
 void* __libc_memalign(size_t alignment, size_t size);
 
 void* malloc(size_t size) {
@@ -38,14 +38,14 @@ void* malloc(size_t size) {
   return __libc_malloc(size);
 }
 
-void* calloc(size_t count, size_t size) {
+void* calloc(size_t nmemb, size_t size) {
   ++allocation_count;
-  return __libc_calloc(count, size);
+  return __libc_calloc(nmemb, size);
 }
 
-void* realloc(void* memory, size_t size) {
+void* realloc(void* ptr, size_t size) {
   ++allocation_count;
-  return __libc_realloc(memory, size);
+  return __libc_realloc(ptr, size);
 }
 
 void* aligned_alloc(size_t alignment, size_t size) {
@@ -53,9 +53,9 @@ void* aligned_alloc(size_t alignment, size_t size) {
   return __libc_memalign(alignment, size);
 }
 
-int posix_memalign(void** memory, size_t alignment, size_t size) {
-  *memory = aligned_alloc(alignment, size);
-  return *memory == nullptr ? ENOMEM : 0;
+int posix_memalign(void** memptr, size_t alignment, size_t size) {
+  *memptr = aligned_alloc(alignment, size);
+  return *memptr == nullptr ? ENOMEM : 0;
 }
 }
 // NOLINTEND(readability-identifier-naming)

@@ -60,10 +60,9 @@ class Trial {
 
   void check_strides(const TestTensor& expected) const {
     std::vector<TestTensor> copies;
-    std::vector<TensorView> views;
-    for (const TensorView& input : inputs_) {
-      views.push_back(copies.emplace_back(TestTensor::copy_of(input, true)).view());
-    }
+    std::vector<TensorView> views = inputs_;
+    for (TensorView& view : views)
+      view = copies.emplace_back(TestTensor::copy_of(view, true)).view();
     const TestTensor output(output_.dtype, output_.shape, true);
     call(views, output.view(), whole_window(output_.shape), 2);
     EXPECT_TRUE(matches(output.view(), expected.view(), 0)) << "with gaps";
