@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/families.h"
+#include "lutra/executor.h"
 #include "runtime/executor/dense_call.h"
+#include "runtime/executor/kernel_registry.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/shape.h"
@@ -31,12 +32,7 @@ bool can_fold(const Op& op, Operands inputs, Operands outputs) {
 
 /// Reference kernels give the same bits on every host, so the same model gives the same file.
 Buffer evaluate(const Op& op, Operands inputs, std::span<Operand> outputs) {
-  static const KernelRegistry registry = [] {
-    KernelRegistry reference;
-    kernels::add_reference_kernels(reference);
-    return reference;
-  }();
-  const auto kernel = or_refuse(registry.create({op, inputs, Isa::kReference}));
+  const auto kernel = or_refuse(builtin_kernels().create({op, inputs, Isa::kReference}));
   return std::move(or_refuse(run_dense(*kernel, inputs, outputs))[0]);
 }
 

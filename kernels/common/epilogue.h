@@ -8,11 +8,10 @@
 
 namespace lutra::kernels {
 
-/// The pixels of an image from (row, col) on, starting at `channel`.
+/// The pixels of an image from (row, col) on.
 template <class Float = float>
-Pixels<Float> pixels_at(const TensorView& view, int64_t image, int64_t row, int64_t col,
-                        int64_t channel = 0) {
-  return {view.pixel(image, row, col) + channel, view.strides[kHeight], view.strides[kWidth]};
+Pixels<Float> pixels_at(const TensorView& view, int64_t image, int64_t row, int64_t col) {
+  return {view.pixel(image, row, col), view.strides[kHeight], view.strides[kWidth]};
 }
 
 /// An output image together with its epilogue.

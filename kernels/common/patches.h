@@ -29,7 +29,6 @@ class Patches {
   /// rows run along that one, so that a patch of a transpose is compact on both sides.
   Patches(std::initializer_list<Layout> layouts);
 
-  int64_t count() const { return count_; }
   Patch operator[](int64_t index) const;
 
   template <class Body>

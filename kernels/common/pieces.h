@@ -26,7 +26,6 @@ class Pieces {
   }
 
   int64_t count() const { return count_; }
-  int64_t length() const { return std::min(length_, whole_.size()); }
 
   Range operator[](int64_t index) const {
     const int64_t begin = whole_.begin + index * length_;

@@ -14,6 +14,15 @@ Kind choose_kind(int64_t lanes, int64_t inputs, int64_t outputs, int64_t groups)
   return narrow && inputs >= 2 * outputs && 2 * inputs >= lanes ? Kind::kDot : Kind::kGemm;
 }
 
+/// How many vectors wide the next GEMM panel should be, with this many channels still to cover.
+int64_t next_panel_vectors(const ConvMicrokernels& microkernels, int64_t channels) {
+  const int64_t vectors = ceil_div(channels, microkernels.lanes);
+  if (vectors <= microkernels.max_vectors) return vectors;
+  // A panel of one vector loads once for every multiply, so avoid leaving one for last.
+  const int64_t best = microkernels.best_vectors;
+  return vectors == best + 1 ? ceil_div(vectors, 2) : best;
+}
+
 std::vector<Panel> plan_panels(const ConvMicrokernels& microkernels, Kind kind, const Shape& shape,
                                int64_t groups) {
   if (kind == Kind::kDepthwise) {
@@ -58,14 +67,6 @@ std::optional<ConstantWeights> ConstantWeights::of(Operands inputs) {
   if (inputs[1].data == nullptr || inputs.back().data == nullptr) return std::nullopt;
   return ConstantWeights{TensorView::dense(DType::kFloat32, inputs[1].shape, inputs[1].data),
                          inputs.size() > 2 ? static_cast<const float*>(inputs[2].data) : nullptr};
-}
-
-int64_t next_panel_vectors(const ConvMicrokernels& microkernels, int64_t channels) {
-  const int64_t vectors = ceil_div(channels, microkernels.lanes);
-  if (vectors <= microkernels.max_vectors) return vectors;
-  // A panel of one vector loads once for every multiply, so avoid leaving one for last.
-  const int64_t best = microkernels.best_vectors;
-  return vectors == best + 1 ? ceil_div(vectors, 2) : best;
 }
 
 Result<Filter> Filter::pack(const ConvMicrokernels& microkernels, const TensorView& weight,

@@ -55,7 +55,4 @@ class Filter {
   Buffer storage_;
 };
 
-/// How many vectors wide the next GEMM panel should be, with this many channels still to cover.
-int64_t next_panel_vectors(const ConvMicrokernels& microkernels, int64_t channels);
-
 }  // namespace lutra::kernels

@@ -1,6 +1,7 @@
 // Matrix products, on the convolution's register tiles.
 #include "runtime/ops/matmul.h"
 
+#include "kernels/common/scratch.h"
 #include "kernels/common/tuned.h"
 #include "kernels/conv/driver.h"
 
@@ -43,7 +44,9 @@ class MatMulKernel final : public Kernel {
         microkernels_(conv_microkernels(request.isa)) {}
 
   size_t scratch_bytes(const KernelCall& call) const override {
-    return call.threads->size() * panel_floats(call) * sizeof(float);
+    ScratchLayout layout(call);
+    layout.per_worker<float>(panel_floats(call));
+    return layout.bytes();
   }
 
   Status run(const KernelCall& call) const override {
@@ -58,6 +61,7 @@ class MatMulKernel final : public Kernel {
     const Pieces bands = Pieces::about(ceil_div(call.threads->size(), batches * panels.count()),
                                        {0, output.shape[row_axis]});
 
+    const auto scratch = ScratchLayout(call).per_worker<float>(panel_floats(call));
     const int64_t tasks = batches * bands.count() * panels.count();
     call.threads->parallel_for(tasks, [&](int64_t task, int worker) {
       const Range cols = panels.take(task);
@@ -69,7 +73,7 @@ class MatMulKernel final : public Kernel {
       }
       const int64_t vectors = ceil_div(cols.size(), microkernels_.lanes);
       const int64_t width = vectors * microkernels_.lanes;
-      float* zeros = reinterpret_cast<float*>(call.scratch) + worker * panel_floats(call);
+      float* zeros = scratch[worker];
       float* panel = zeros + max_width();
       std::fill_n(zeros, width, 0.0F);
       const float* right = &call.inputs[1].with_layout(b).at<float>(index) + cols.begin;
