@@ -14,9 +14,10 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(schema)
 add_subdirectory(runtime)
 add_subdirectory(kernels)
+add_subdirectory(color)
 
 # What an app links.
-add_library(lutra::lutra ALIAS lutra_kernels)
+add_library(lutra::lutra ALIAS lutra_color)
 
 if(LUTRA_BUILD_TOOLS)
   add_subdirectory(compiler)

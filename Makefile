@@ -2,8 +2,11 @@
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lutra
 VENV := $(CACHE)/venv
+PEERS := $(CACHE)/peers
+# One test needs a locale that writes decimal commas.
+LOCALES := $(CACHE)/locales
 BIN := build/release/bin
-CXX_SOURCES = $(shell find benchmarks compiler examples include kernels runtime tests tools \
+CXX_SOURCES = $(shell find benchmarks color compiler examples include kernels runtime tests tools \
                 -name '*.cc' -o -name '*.h')
 
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
@@ -15,7 +18,7 @@ QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 # $(call compile,PRESET,TARGETS)
 compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) --target $(2)
 
-.PHONY: build demo test test-arm64 test-sanitize lint check-symbols format bench compare clean python
+.PHONY: build demo test test-arm64 test-sanitize lint check-symbols format bench compare compare-photo clean python
 .NOTPARALLEL:
 
 build:
@@ -24,13 +27,14 @@ build:
 
 demo: build
 	$(BIN)/lutra compile examples/upscale/upscale.onnx -o build/demo/upscale.lutra
-	$(BIN)/lutra run build/demo/upscale.lutra -i examples/upscale/cat.png -o build/demo
-	$(BIN)/upscale build/demo/upscale.lutra examples/upscale/cat.png build/demo/comparison.png
+	$(BIN)/lutra run build/demo/upscale.lutra -i examples/cat.png -o build/demo
+	$(BIN)/upscale build/demo/upscale.lutra examples/cat.png build/demo/comparison.png
 
 test: build python
 	@scripts/install-packages test
 	@$(call compile,release,lutra_tests)
-	$(BIN)/lutra_tests --gtest_brief=1
+	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
+	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
 	$(VENV)/bin/pytest
 
 test-arm64: build python
@@ -79,6 +83,11 @@ bench:
 MODELS ?= examples/upscale/upscale.onnx:1x3x256x256
 compare: build python
 	$(VENV)/bin/python benchmarks/compare.py $(MODELS)
+
+compare-photo: build
+	@scripts/install-packages python
+	@scripts/make-venv $(PEERS) benchmarks/requirements.txt
+	$(PEERS)/bin/python benchmarks/compare_photo.py --only '$(FILTER)'
 
 python:
 	@scripts/install-packages python

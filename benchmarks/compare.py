@@ -8,32 +8,17 @@ Times are medians over the rounds. The speed-up is the median of each round's ow
 """
 
 import argparse
-import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-
-DEFAULT_LUTRA = Path(__file__).parents[1] / "build/release/bin/lutra"
-WARM_UP_SECONDS = 0.1
-TURN_SECONDS = 0.15
+from turns import DEFAULT_LUTRA, Program, describe_ratios, take_turn
 
 Feeds = dict[str, NDArray[np.float32]]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    peer_ms: float
-    lutra_ms: float
-    speed_ups: list[float]
-    arena_over_live: float
 
 
 def open_peer(model: Path, threads: int) -> onnxruntime.InferenceSession:
@@ -60,37 +45,23 @@ def random_feeds(model: Path, shapes: str) -> Feeds:
 def time_peer(model: Path, feeds: Feeds, threads: int) -> list[float]:
     # The session ends with this call, so that its threads do not spin during Lutra's turn.
     session = open_peer(model, threads)
-
-    def run_for(seconds: float) -> list[float]:
-        times: list[float] = []
-        while len(times) < 2 or sum(times) < 1000 * seconds:
-            start = time.perf_counter()
-            session.run(None, feeds)
-            times.append(1000 * (time.perf_counter() - start))
-        return times
-
-    run_for(WARM_UP_SECONDS)
-    return run_for(TURN_SECONDS)
+    return take_turn(lambda: session.run(None, feeds))
 
 
-def compare(lutra: Path, model: Path, feeds: Feeds, threads: int, rounds: int) -> Comparison:
+def compare(lutra: Path, model: Path, feeds: Feeds, threads: int, rounds: int) -> str:
+    """The table's cells, from the peer's time on."""
     with tempfile.TemporaryDirectory() as folder:
-        program = f"{folder}/program.lutra"
-        subprocess.run([lutra, "compile", model, "-o", program], check=True, stdout=subprocess.PIPE)
-        bench = [str(lutra), "bench", program, "--json", "--threads", str(threads)]
-        for index, array in enumerate(feeds.values()):
-            np.save(f"{folder}/{index}.npy", array)
-            bench += ["-i", f"{folder}/{index}.npy"]
-        peer_times, reports = [], []
+        program = Program(lutra, Path(folder), model, list(feeds.values()))
+        peer, reports = [], []
         for _ in range(rounds):
             times = time_peer(model, feeds, threads)
-            peer_times.append(statistics.median(times))
-            reports.append(json.loads(subprocess.check_output([*bench, "--runs", str(len(times))])))
-    return Comparison(
-        statistics.median(peer_times),
-        statistics.median(report["median_ms"] for report in reports),
-        [peer / report["median_ms"] for peer, report in zip(peer_times, reports, strict=True)],
-        reports[0]["peak_bytes"] / max(reports[0]["live_bytes"], 1),
+            peer.append(statistics.median(times))
+            reports.append(program.bench(threads, len(times)))
+    ours = [report["median_ms"] for report in reports]
+    arena = reports[0]["peak_bytes"] / max(reports[0]["live_bytes"], 1)
+    return (
+        f"{statistics.median(peer):.2f} | {statistics.median(ours):.2f}"
+        f" | {describe_ratios(peer, ours)} | {arena:.3f}"
     )
 
 
@@ -112,13 +83,8 @@ def main() -> None:
         name = model.parent.name if model.stem == "model" else model.stem
         feeds = random_feeds(model, shapes)
         for threads in options.threads:
-            result = compare(options.lutra, model, feeds, threads, options.rounds)
-            low, middle, high = np.quantile(result.speed_ups, [0.25, 0.5, 0.75])
-            print(
-                f"| {name} | {threads} | {result.peer_ms:.2f} | {result.lutra_ms:.2f}"
-                f" | {middle:.2f}x | {low:.2f} to {high:.2f} | {result.arena_over_live:.3f} |",
-                flush=True,
-            )
+            cells = compare(options.lutra, model, feeds, threads, options.rounds)
+            print(f"| {name} | {threads} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

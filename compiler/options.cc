@@ -1,30 +1,15 @@
 #include "compiler/options.h"
 
-#include <charconv>
-
 #include "compiler/ir/error.h"
+#include "compiler/words.h"
 
 namespace lutra::compiler {
 
 namespace {
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (size_t end = text.find(separator); end != std::string_view::npos;
-       end = text.find(separator)) {
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  parts.push_back(text);
-  return parts;
-}
-
 int64_t parse_size(std::string_view text) {
-  int64_t size = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), size);
-  if (error != std::errc() || end != text.end() || size < 0) {
-    refuse("'", text, "' is not a size; write a shape like 1x3x1:4000x1:4000");
-  }
+  const int64_t size = parse_number<int64_t>(text).value_or(-1);
+  if (size < 0) refuse("'", text, "' is not a size; write a shape like 1x3x1:4000x1:4000");
   return size;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/image_options.h"
 #include "lutra/tensor.h"
 
 namespace lutra::compiler {
@@ -15,6 +16,8 @@ struct Options {
   std::map<std::string, std::vector<ShapeRange>> shapes;
   /// From the model's name for an input or output to the program's.
   std::map<std::string, std::string> renames;
+  std::vector<ImageOptions> image_inputs;
+  std::vector<ImageOptions> image_outputs;
 };
 
 /// Reads "1x3x1:4000x1:4000", or a comma-separated list of such shapes. A dimension is a size,

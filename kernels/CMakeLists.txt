@@ -9,6 +9,14 @@ lutra_device_library(lutra_kernels STATIC
   copy/pad.cc
   copy/strided_copy.cc
   elementwise/elementwise.cc
+  image/image.cc
+  image/lines.cc
+  image/resampler.cc
+  image/yuv.cc
+  lut/backward.cc
+  lut/grade.cc
+  lut/lut.cc
+  lut/packing.cc
   matmul/matmul.cc
   norm/instance_norm.cc
   norm/row_norm.cc
@@ -16,6 +24,8 @@ lutra_device_library(lutra_kernels STATIC
   pool/reduce.cc
   reference/cast.cc
   reference/elementwise.cc
+  reference/images.cc
+  reference/lookups.cc
   reference/movement.cc
   reference/products.cc
   reference/reference.cc
@@ -31,3 +41,9 @@ lutra_add_microkernels(lutra_kernels
   norm/microkernels.cc
   pool/microkernels.cc
   resize/microkernels.cc)
+lutra_add_microkernels(lutra_kernels NARROW
+  image/pixel_microkernels.cc
+  image/resample_microkernels.cc
+  lut/backward_microkernels.cc
+  lut/byte_microkernels.cc
+  lut/float_microkernels.cc)

@@ -12,7 +12,13 @@ void add_reference_kernels(KernelRegistry& registry);
 void add_conv_kernels(KernelRegistry& registry);
 void add_copy_kernels(KernelRegistry& registry);
 void add_elementwise_kernels(KernelRegistry& registry);
+/// Lookup tables from image to image.
+void add_grade_kernels(KernelRegistry& registry);
+/// Reading and writing images, and CLIP tiles.
+void add_image_kernels(KernelRegistry& registry);
 void add_instance_norm_kernels(KernelRegistry& registry);
+void add_lut_kernels(KernelRegistry& registry);
+void add_lut_backward_kernels(KernelRegistry& registry);
 void add_matmul_kernels(KernelRegistry& registry);
 void add_pad_kernels(KernelRegistry& registry);
 void add_pool_kernels(KernelRegistry& registry);

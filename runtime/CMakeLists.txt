@@ -2,11 +2,14 @@ lutra_device_library(lutra_core STATIC
   core/buffer.cc
   core/dims.cc
   core/error.cc
+  core/image.cc
   core/tensor_view.cc)
 
 lutra_device_library(lutra_ops STATIC
   ops/catalog.cc
   ops/conv.cc
+  ops/image.cc
+  ops/lut.cc
   ops/matmul.cc
   ops/movement.cc
   ops/op.cc
@@ -15,7 +18,8 @@ lutra_device_library(lutra_ops STATIC
   ops/resize.cc
   ops/resize_axis.cc
   ops/shape.cc
-  ops/sliding.cc)
+  ops/sliding.cc
+  ops/tiles.cc)
 target_link_libraries(lutra_ops PUBLIC lutra_core)
 
 lutra_device_library(lutra_program STATIC

@@ -14,9 +14,10 @@ LEVELS = {
     "runtime/executor": 4,
     "kernels": 5,
     "backends": 5,
-    "compiler": 6,
-    "bindings": 6,
-    "tools": 7,
+    "color": 6,
+    "compiler": 7,
+    "bindings": 7,
+    "tools": 8,
 }
 HOST_LAYERS = ("compiler", "tools")
 

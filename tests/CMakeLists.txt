@@ -11,22 +11,30 @@ if(NOT TARGET GTest::gmock_main)
 endif()
 
 lutra_executable(lutra_tests
+  color/cube_test.cc
+  color/fit_test.cc
   compiler/passes_test.cc
   kernels/conv_test.cc
   kernels/copy_test.cc
   kernels/elementwise_test.cc
+  kernels/grade_test.cc
+  kernels/image_test.cc
+  kernels/lut_test.cc
   kernels/norm_test.cc
   kernels/pool_test.cc
   kernels/registry_test.cc
   kernels/resize_test.cc
+  kernels/tiles_test.cc
   runtime/backend_test.cc
   runtime/executor_test.cc
+  runtime/frames_test.cc
   runtime/planner_test.cc
   runtime/program_test.cc
   support/allocations.cc
   support/kernel_check.cc
   support/models.cc
   support/random_graph.cc
+  support/test_image.cc
   support/test_tensor.cc)
-target_link_libraries(lutra_tests PRIVATE lutra_compiler GTest::gmock_main)
+target_link_libraries(lutra_tests PRIVATE lutra_color lutra_compiler GTest::gmock_main)
 add_test(NAME lutra_tests COMMAND lutra_tests)

@@ -4,18 +4,21 @@ find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+lutra_find_library(exif libexif/exif-data.h)
 
 lutra_host_library(lutra_io
+  io/exif.cc
   io/files.cc
   io/jpeg.cc
   io/npy.cc
   io/pixels.cc
   io/png.cc)
-target_link_libraries(lutra_io PUBLIC lutra_kernels PRIVATE JPEG::JPEG PNG::PNG)
+target_link_libraries(lutra_io PUBLIC lutra_color PRIVATE JPEG::JPEG PNG::PNG lutra::exif)
 
 lutra_executable(lutra
   bench.cc
   compile.cc
+  grade.cc
   inspect.cc
   main.cc
   progress.cc

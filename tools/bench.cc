@@ -46,7 +46,7 @@ Measurement measure(Session& session, int wanted_runs) {
 
   std::vector<std::vector<double>> samples;
   for (size_t run = 0; run < std::min(result.runs.size() / 2 + 1, kMaxProfiledRuns); ++run) {
-    result.profile = or_refuse(session.executor.profile(session.inputs));
+    result.profile = or_refuse(session.executor.profile(session.inputs, session.frames));
     samples.resize(result.profile.size());
     for (size_t step = 0; step < samples.size(); ++step) {
       samples[step].push_back(result.profile[step].milliseconds);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/options.h"
+#include "lutra/color_table.h"
 
 namespace lutra::tools {
 
@@ -30,10 +31,27 @@ struct SessionArguments {
   float white = 1;
 };
 
+struct GradeArguments {
+  std::string photo;
+  std::string table;
+  std::string output;
+  GradeOptions options;
+  int threads = 0;
+};
+
+struct FitArguments {
+  std::string before;
+  std::string after;
+  std::string output;
+  FitOptions options;
+};
+
 void compile(const CompileArguments& arguments);
 void run(const SessionArguments& arguments, const std::string& output_folder);
 /// With zero `runs`, it times as many as fit in about a second.
 void bench(const SessionArguments& arguments, int runs, bool json);
 void inspect(const std::string& path, bool json);
+void grade(const GradeArguments& arguments);
+void fit_lut(const FitArguments& arguments);
 
 }  // namespace lutra::tools

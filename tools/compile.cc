@@ -9,10 +9,7 @@
 namespace lutra::tools {
 
 void compile(const CompileArguments& arguments) {
-  if (std::error_code absent;
-      std::filesystem::equivalent(arguments.model, arguments.output, absent)) {
-    refuse(arguments.output, ": the program would overwrite the model");
-  }
+  protect_input(arguments.model, arguments.output, "the program would overwrite the model");
   const std::vector<std::byte> program = [&] {
     const Progress progress("compiling");
     return compiler::compile_onnx(arguments.model, arguments.options);

@@ -13,25 +13,38 @@ namespace {
 
 enum ExitStatus : uint8_t { kDone = 0, kRefused = 1, kWrongUsage = 2 };
 
+/// Adds an option that may be repeated. What `store` refuses is wrong usage.
+void add_repeatable(CLI::App& command, const std::string& flag, const std::string& form,
+                    const std::string& help, const std::function<void(const std::string&)>& store) {
+  command.add_option(flag)->description(help)->type_name(form)->take_all()->each(
+      [=](const std::string& text) {
+        try {
+          store(text);
+        } catch (const Refusal& refusal) {
+          throw CLI::ValidationError(refusal.what());
+        }
+      });
+}
+
 /// Adds a repeatable option whose values are KEY=VALUE.
 template <class Value>
 void add_assignments(CLI::App& command, const std::string& flag, const std::string& form,
                      const std::string& help, std::map<std::string, Value>& entries,
                      Value (*parse)(std::string_view)) {
-  const auto store = [=, &entries](const std::string& text) {
-    try {
-      const size_t equals = text.rfind('=');
-      if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
-        refuse("'", text, "' is not of the form ", form);
-      }
-      const std::string key = text.substr(0, equals);
-      if (!entries.emplace(key, parse(text.substr(equals + 1))).second)
-        refuse("'", key, "' is given twice");
-    } catch (const Refusal& refusal) {
-      throw CLI::ValidationError(refusal.what());
+  add_repeatable(command, flag, form, help, [=, &entries](const std::string& text) {
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+      refuse("'", text, "' is not of the form ", form);
     }
-  };
-  command.add_option(flag)->description(help)->type_name(form)->take_all()->each(store);
+    const std::string key = text.substr(0, equals);
+    if (!entries.emplace(key, parse(text.substr(equals + 1))).second)
+      refuse("'", key, "' is given twice");
+  });
+}
+
+void add_threads(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "One for each performance core by default")
+      ->check(CLI::Range(1, ThreadPool::kMaxThreads));
 }
 
 void add_compile(CLI::App& app, CompileArguments& arguments) {
@@ -44,7 +57,43 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
   add_assignments(
       command, "--rename", "OLD=NEW", "Rename an input or output", arguments.options.renames,
       +[](std::string_view name) { return std::string(name); });
+  add_repeatable(command, "--image-input", "NAME[:KEY=VALUE...]",
+                 "Take an image, as in image:fit=crop:mean=0.5:std=0.5. The keys are order, white, "
+                 "mean, std, fit, size, shorter, pad, filter and antialias",
+                 [&](const std::string& text) {
+                   arguments.options.image_inputs.push_back(compiler::parse_image_input(text));
+                 });
+  add_repeatable(command, "--image-output", "NAME[:KEY=VALUE...]",
+                 "Give an image. The keys are order, white, mean and std",
+                 [&](const std::string& text) {
+                   arguments.options.image_outputs.push_back(compiler::parse_image_output(text));
+                 });
   command.callback([&] { compile(arguments); });
+}
+
+void add_grade(CLI::App& app, GradeArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("grade", "Apply a colour table to a photo");
+  command.add_option("photo", arguments.photo, "A PNG or JPEG file")->required();
+  command.add_option("--lut", arguments.table, "A .cube file, or a Hald CLUT")->required();
+  command.add_option("-o,--output", arguments.output, "The .png or .jpg file to write")->required();
+  command.add_flag("--tetrahedral", arguments.options.tetrahedral, "Rather than trilinear");
+  add_threads(command, arguments.threads);
+  command.callback([&] { grade(arguments); });
+}
+
+void add_fit_lut(CLI::App& app, FitArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("fit-lut", "Learn the colour table that turns one picture into another");
+  FitOptions& options = arguments.options;
+  command.add_option("before", arguments.before, "A PNG or JPEG file")->required();
+  command.add_option("after", arguments.after, "The same picture, graded")->required();
+  command.add_option("-o,--output", arguments.output, "The .cube file to write")->required();
+  command.add_option("--size", options.size, "Points along each axis")->capture_default_str();
+  command.add_option("--smoothness", options.smoothness, "Raise it for noisy pictures")
+      ->capture_default_str();
+  command.add_flag("--adaptive", options.adaptive, "Also learn where the points lie, as a shaper");
+  add_threads(command, options.threads);
+  command.callback([&] { fit_lut(arguments); });
 }
 
 CLI::App& add_session_command(CLI::App& app, const std::string& name, const std::string& help,
@@ -62,8 +111,7 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
       ->check(CLI::IsMember({"cpu", "xnnpack", "vulkan", "arm", "coreml"}))
       ->capture_default_str();
   command.add_flag("--strict", arguments.strict, "Refuse, rather than fall back to the CPU");
-  command.add_option("--threads", arguments.threads, "One for each performance core by default")
-      ->check(CLI::Range(1, ThreadPool::kMaxThreads));
+  add_threads(command, arguments.threads);
   command.add_option("--isa", arguments.isa, "Which kernels to use; the fastest by default")
       ->check(CLI::IsMember({"reference", "sse2", "avx2", "avx512", "neon"}));
   command
@@ -79,6 +127,8 @@ int run_command(int argc, char** argv) {
   app.set_version_flag("--version", "lutra " LUTRA_VERSION);
   app.require_subcommand(0, 1);
   CompileArguments compile_arguments;
+  GradeArguments grade_arguments;
+  FitArguments fit_arguments;
   SessionArguments session;
   std::string output_folder;
   int runs = 0;
@@ -102,6 +152,9 @@ int run_command(int argc, char** argv) {
   inspect_app.add_option("program", session.program, "The .lutra file")->required();
   inspect_app.add_flag("--json", json, "Print JSON");
   inspect_app.callback([&] { inspect(session.program, json); });
+
+  add_grade(app, grade_arguments);
+  add_fit_lut(app, fit_arguments);
 
   try {
     app.parse(argc, argv);

@@ -19,13 +19,18 @@ void run(const SessionArguments& arguments, const std::string& output_folder) {
   std::string report = fmt::format("ran in {:.1f} ms\n", running.milliseconds());
 
   OutputFiles files;
+  auto drawn = session.pictures.cbegin();
   for (size_t index = 0; index < outputs.size(); ++index) {
-    const Tensor& output = outputs[index];
+    const Array* picture = outputs[index].dtype == DType::kImage ? &*drawn++ : nullptr;
+    const Tensor output = picture != nullptr ? picture->tensor() : outputs[index];
     const std::string stem = std::filesystem::path(output_folder) / fmt::format("output_{}", index);
     files.add(stem + ".npy", encode_npy(output));
     report += join_text(session.method.outputs[index], ": ", output.dtype, " ", output.shape,
                         " in ", stem, ".npy");
-    if (const std::optional<Array> picture = tensor_to_picture(output, arguments.white)) {
+    const auto converted =
+        picture == nullptr ? tensor_to_picture(output, arguments.white) : std::nullopt;
+    if (converted) picture = &*converted;
+    if (picture != nullptr) {
       files.add(stem + ".png", encode_png(*picture));
       report += join_text(" and ", stem, ".png");
     }

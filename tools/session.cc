@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "tools/io/files.h"
+#include "tools/io/pixels.h"
 
 namespace lutra::tools {
 
@@ -68,14 +69,23 @@ Session Session::open(const SessionArguments& arguments) {
   const MethodInfo& method = arguments.method.empty()
                                  ? methods[0]
                                  : *std::ranges::find(methods, arguments.method, &MethodInfo::name);
-  Session session{method, std::move(executor), {}, {}, load_milliseconds};
+  Session session{method, std::move(executor), {}, {}, {}, {}, {}, load_milliseconds};
   for (const std::string& file : assign_files(method, arguments.inputs)) {
-    session.arrays.push_back(
-        read_input(file, method.inputs[session.arrays.size()], arguments.white));
-    session.inputs.push_back(session.arrays.back().tensor());
+    const InputInfo& input = method.inputs[session.arrays.size()];
+    const Array& array = session.arrays.emplace_back(read_input(file, input, arguments.white));
+    if (input.dtype == DType::kImage) {
+      session.inputs.push_back(
+          session.images.emplace_back(refusing_at(file, [&] { return image_of(array); })));
+    } else {
+      session.inputs.push_back(array.tensor());
+    }
   }
   const Stopwatch preparing;
-  or_refuse(session.executor.prepare(session.inputs));
+  for (const Tensor& output : or_refuse(session.executor.prepare(session.inputs))) {
+    if (output.dtype != DType::kImage) continue;
+    const Shape shape{output.shape[0], output.shape[1], 3};
+    session.frames.push_back(image_of(session.pictures.emplace_back(DType::kUint8, shape)));
+  }
   session.load_milliseconds += preparing.milliseconds();
   return session;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <list>
 #include <vector>
 
 #include "lutra/lutra.h"
@@ -25,14 +26,18 @@ struct Session {
   MethodInfo method;
   Executor executor;
   std::vector<Array> arrays;
-  /// They point into `arrays`.
+  /// These two point into `arrays`. An input that is an image points into `images`.
+  std::list<Image> images;
   std::vector<Tensor> inputs;
+  /// RGB, for each output that is an image.
+  std::vector<Array> pictures;
+  std::vector<MutableImage> frames;
   /// To load the file, pack its weights and plan for the inputs.
   double load_milliseconds;
 
   static Session open(const SessionArguments& arguments);
 
-  std::span<const Tensor> run() { return or_refuse(executor.run(inputs)); }
+  std::span<const Tensor> run() { return or_refuse(executor.run(inputs, frames)); }
 };
 
 }  // namespace lutra::tools

@@ -26,14 +26,16 @@ bool can_fold(const Op& op, Operands inputs, Operands outputs) {
   if (const auto* shape_of = op.as<ops::ShapeOf>()) {
     return is_known(select_dims(inputs[0].shape, shape_of->axes));
   }
-  return outputs.size() == 1 && std::ranges::count(inputs, nullptr, &Operand::data) == 0 &&
-         is_worth_storing(inputs, outputs[0]);
+  return std::ranges::count(inputs, nullptr, &Operand::data) == 0 &&
+         std::ranges::all_of(outputs, [&](const Operand& output) {
+           return output.dtype != DType::kImage && is_worth_storing(inputs, output);
+         });
 }
 
 /// Reference kernels give the same bits on every host, so the same model gives the same file.
-Buffer evaluate(const Op& op, Operands inputs, std::span<Operand> outputs) {
+std::vector<Buffer> evaluate(const Op& op, Operands inputs, std::span<Operand> outputs) {
   const auto kernel = or_refuse(builtin_kernels().create({op, inputs, Isa::kReference}));
-  return std::move(or_refuse(run_dense(*kernel, inputs, outputs))[0]);
+  return or_refuse(run_dense(*kernel, inputs, outputs));
 }
 
 }  // namespace
@@ -84,8 +86,12 @@ ValueId Builder::add(const Op& op, std::vector<ValueId> inputs) {
   const std::vector<Operand> operands = select_values(graph_.method.values, inputs);
   std::vector<Operand> outputs = or_refuse(op.infer(operands));
   if (can_fold(op, operands, outputs)) {
-    auto bytes = std::make_shared<Buffer>(evaluate(op, operands, outputs));
-    return constant(outputs[0].dtype, outputs[0].shape, std::move(bytes));
+    const auto first = static_cast<ValueId>(graph_.storage.size());
+    std::vector<Buffer> buffers = evaluate(op, operands, outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      constant(outputs[i].dtype, outputs[i].shape, std::make_shared<Buffer>(std::move(buffers[i])));
+    }
+    return first;
   }
   const ValueId value = or_refuse(graph_.method.add_node(op, node_name_, std::move(inputs)));
   graph_.storage.resize(graph_.method.values.size());
@@ -93,10 +99,16 @@ ValueId Builder::add(const Op& op, std::vector<ValueId> inputs) {
 }
 
 ValueId Builder::transpose(ValueId value, const Dims& axes) {
+  const Node* node = producer(value);
+  const auto* earlier = node != nullptr ? node->op.as<ops::Transpose>() : nullptr;
+  if (earlier != nullptr && inverse_permutation(earlier->axes) == axes) return node->inputs[0];
   return axes == axis_range(0, rank(value)) ? value : add(ops::Transpose{axes}, {value});
 }
 
 ValueId Builder::squeeze(ValueId value, const Dims& axes) {
+  const Node* node = producer(value);
+  const auto* earlier = node != nullptr ? node->op.as<ops::Unsqueeze>() : nullptr;
+  if (earlier != nullptr && earlier->axes == axes) return node->inputs[0];
   return axes.rank() == 0 ? value : add(ops::Squeeze{axes}, {value});
 }
 
@@ -110,14 +122,23 @@ Dims inverse_permutation(const Dims& axes) {
   return inverse;
 }
 
-Rebuilder::Rebuilder(const Graph& source)
+Rebuilder::Rebuilder(const Graph& source, const MakeInput& make_input)
     : Builder(source.method.name), replacements_(source.method.values.size()) {
-  for (const auto& [info, value] : source.method.inputs) replacements_[value] = input(info);
+  for (size_t position = 0; position < source.method.inputs.size(); ++position) {
+    const auto& [info, value] = source.method.inputs[position];
+    replacements_[value] = make_input ? make_input(*this, position) : input(info);
+  }
   for (ValueId id = 0; id < replacements_.size(); ++id) {
     const Operand& value = source.method.values[id];
     if (source.storage[id])
       replacements_[id] = constant(value.dtype, value.shape, source.storage[id]);
   }
+}
+
+void Rebuilder::copy(const Node& node) {
+  name_nodes(node.name);
+  ValueId next = add(node.op, replacements(node.inputs));
+  for (const ValueId output : node.outputs) replacements_[output] = next++;
 }
 
 std::vector<ValueId> Rebuilder::replacements(std::span<const ValueId> source_values) const {

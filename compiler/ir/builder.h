@@ -2,6 +2,7 @@
 // already known becomes a constant, so no graph ever holds work that could have been folded.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -34,10 +35,11 @@ class Builder {
 
   /// Nodes added from now on take this name, which errors and profiles show.
   void name_nodes(std::string name) { node_name_ = std::move(name); }
-  /// Returns the first output. Refuses inputs that do not suit the operator.
+  /// Returns the first output, which any others follow. Refuses inputs that do not suit the
+  /// operator.
   ValueId add(const Op& op, std::vector<ValueId> inputs);
 
-  // These add nothing when there is nothing to do.
+  // These add nothing when there is nothing to do, or only the last step to undo.
   ValueId transpose(ValueId value, const Dims& axes);
   ValueId squeeze(ValueId value, const Dims& axes);
   ValueId unsqueeze(ValueId value, const Dims& axes);
@@ -55,7 +57,13 @@ Dims inverse_permutation(const Dims& axes);
 /// A builder that starts from another graph's inputs and constants. A pass adds the nodes.
 class Rebuilder : public Builder {
  public:
-  explicit Rebuilder(const Graph& source);
+  /// Gives the value that stands for the source's input at a position.
+  using MakeInput = std::function<ValueId(Builder& builder, size_t position)>;
+
+  explicit Rebuilder(const Graph& source, const MakeInput& make_input = {});
+
+  /// Adds a node of the source as it is.
+  void copy(const Node& node);
 
   /// The new value that stands for a value of the source.
   ValueId& operator[](ValueId source_value) { return replacements_[source_value]; }

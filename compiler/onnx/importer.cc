@@ -16,8 +16,8 @@ const Lowerings& all_lowerings() {
   static const Lowerings lowerings = [] {
     Lowerings all;
     for (const auto family :
-         {convolution_lowerings, elementwise_lowerings, matmul_lowerings, movement_lowerings,
-          norm_lowerings, resize_lowerings, shape_lowerings}) {
+         {convolution_lowerings, elementwise_lowerings, lut_lowerings, matmul_lowerings,
+          movement_lowerings, norm_lowerings, resize_lowerings, shape_lowerings, tile_lowerings}) {
       all.merge(family());
     }
     return all;

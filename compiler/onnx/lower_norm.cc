@@ -93,11 +93,21 @@ ValueId global_pool(OnnxNode& node) {
   return node.add(ReduceOp{{axis_range(2, node.graph().rank(x))}}, {x});
 }
 
+ValueId cumsum(OnnxNode& node) {
+  ops::CumSum op{.exclusive = node.flag("exclusive"), .reverse = node.flag("reverse")};
+  const ValueId x = node.input(0);
+  const Ints axes = node.constant_integers(1, "axes");
+  if (axes.size() != 1) refuse("it has ", axes.size(), " axes, expected 1");
+  op.axis = positive_axis(axes[0], node.graph().rank(x));
+  return node.add(op, {x});
+}
+
 }  // namespace
 
 Lowerings norm_lowerings() {
   return {
       {"BatchNormalization", batch_norm},
+      {"CumSum", cumsum},
       {"GlobalAveragePool", global_pool<ops::ReduceMean>},
       {"GlobalMaxPool", global_pool<ops::ReduceMax>},
       {"InstanceNormalization", instance_norm},

@@ -21,23 +21,24 @@ ResizeFilter read_filter(OnnxNode& node) {
 ops::Resize read_attributes(OnnxNode& node) {
   using enum ResizeCoordinates;
   return {
-      .filter = read_filter(node),
-      .coordinates = node.choice<ResizeCoordinates>("coordinate_transformation_mode",
-                                                    {{"half_pixel", kHalfPixel},
-                                                     {"half_pixel_symmetric", kHalfPixelSymmetric},
-                                                     {"pytorch_half_pixel", kPytorchHalfPixel},
-                                                     {"align_corners", kAlignCorners},
-                                                     {"asymmetric", kAsymmetric},
-                                                     {"tf_half_pixel_for_nn", kPixelCentre},
-                                                     {"tf_crop_and_resize", kCrop}}),
-      .rounding = node.choice<NearestRounding>("nearest_mode",
-                                               {{"round_prefer_floor", NearestRounding::kHalfDown},
-                                                {"round_prefer_ceil", NearestRounding::kHalfUp},
-                                                {"floor", NearestRounding::kFloor},
-                                                {"ceil", NearestRounding::kCeil}}),
-      .antialias = node.flag("antialias"),
-      .exclude_outside = node.flag("exclude_outside"),
-      .cubic_a = node.real("cubic_coeff_a").value_or(-0.75F),
+      .sampling = {.filter = read_filter(node),
+                   .coordinates = node.choice<ResizeCoordinates>(
+                       "coordinate_transformation_mode",
+                       {{"half_pixel", kHalfPixel},
+                        {"half_pixel_symmetric", kHalfPixelSymmetric},
+                        {"pytorch_half_pixel", kPytorchHalfPixel},
+                        {"align_corners", kAlignCorners},
+                        {"asymmetric", kAsymmetric},
+                        {"tf_half_pixel_for_nn", kPixelCentre},
+                        {"tf_crop_and_resize", kCrop}}),
+                   .rounding = node.choice<NearestRounding>(
+                       "nearest_mode", {{"round_prefer_floor", NearestRounding::kHalfDown},
+                                        {"round_prefer_ceil", NearestRounding::kHalfUp},
+                                        {"floor", NearestRounding::kFloor},
+                                        {"ceil", NearestRounding::kCeil}}),
+                   .antialias = node.flag("antialias"),
+                   .exclude_outside = node.flag("exclude_outside"),
+                   .cubic_a = node.real("cubic_coeff_a").value_or(-0.75F)},
       .fill = node.real("extrapolation_value").value_or(0),
       .fit =
           node.choice<ResizeFit>("keep_aspect_ratio_policy", {{"stretch", ResizeFit::kStretch},
@@ -94,7 +95,7 @@ ValueId add_resize(OnnxNode& node, ops::Resize op, const std::optional<Ints>& gi
 }
 
 ValueId upsample(OnnxNode& node) {
-  const ops::Resize op{.filter = read_filter(node), .coordinates = ResizeCoordinates::kAsymmetric};
+  const ops::Resize op{.sampling = {read_filter(node), ResizeCoordinates::kAsymmetric}};
   const std::optional<std::vector<float>> scales = node.reals("scales");
   return add_resize(node, op, std::nullopt,
                     {scales ? node.graph().floats(*scales) : node.input(1)});
@@ -111,7 +112,7 @@ ValueId resize(OnnxNode& node) {
   const bool has_scales = is_given(2);
   if (has_scales == is_given(3)) refuse("it needs either scales or sizes");
   std::vector parameters{node.input(has_scales ? 2 : 3)};
-  if (op.coordinates == ResizeCoordinates::kCrop) parameters.push_back(node.input(1));
+  if (op.sampling.coordinates == ResizeCoordinates::kCrop) parameters.push_back(node.input(1));
   return add_resize(node, op, axes, parameters);
 }
 

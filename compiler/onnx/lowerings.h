@@ -10,6 +10,7 @@ namespace lutra::compiler {
 /// The values of a node's outputs, from the first. Using a later one is refused.
 struct Lowered : std::vector<ValueId> {
   Lowered() = default;
+  Lowered(ValueId first, ValueId second) : vector{first, second} {}
   Lowered(ValueId only) { push_back(only); }  // NOLINT(google-explicit-constructor)
 };
 
@@ -17,11 +18,13 @@ using Lowerings = std::map<std::string_view, std::function<Lowered(OnnxNode& nod
 
 Lowerings convolution_lowerings();
 Lowerings elementwise_lowerings();
+Lowerings lut_lowerings();
 Lowerings matmul_lowerings();
 Lowerings movement_lowerings();
 Lowerings norm_lowerings();
 Lowerings resize_lowerings();
 Lowerings shape_lowerings();
+Lowerings tile_lowerings();
 
 /// ONNX puts channels second, and Lutra's image operators put them last. A sequence [N, C, L]
 /// becomes an image one pixel high.

@@ -37,6 +37,11 @@ onnx::ModelProto read_model(const std::filesystem::path& path) {
 
 int64_t opset_of(const onnx::ModelProto& model) {
   for (const onnx::OperatorSetIdProto& set : model.opset_import()) {
+    if (set.domain() == "ai.lutra" && set.version() != 1) {
+      refuse("version ", set.version(), " of ai.lutra is not supported; Lutra reads version 1");
+    }
+  }
+  for (const onnx::OperatorSetIdProto& set : model.opset_import()) {
     if (!is_onnx_domain(set.domain())) continue;
     if (set.version() >= kOldestOpset && set.version() <= kNewestOpset) return set.version();
     refuse("opset ", set.version(), " is not supported; Lutra reads ", kOldestOpset, " to ",

@@ -20,8 +20,7 @@ ShapeRange declared_range(const onnx::TensorShapeProto& shape) {
 }
 
 bool encloses(const ShapeRange& outer, const ShapeRange& inner) {
-  return std::ranges::equal(outer.min, inner.min, std::less_equal()) &&
-         std::ranges::equal(outer.max, inner.max, std::greater_equal());
+  return lies_in(inner.min, outer) && lies_in(inner.max, outer);
 }
 
 InputInfo import_input(const onnx::ValueInfoProto& input, std::string name,

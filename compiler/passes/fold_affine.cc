@@ -76,10 +76,10 @@ Graph fold_affine(const Graph& graph) {
         result = try_fold(builder, node.op, inputs[side], inputs[1 - side]);
       }
     }
-    builder.name_nodes(node.name);
-    const ValueId first = result ? *result : builder.add(node.op, inputs);
-    for (ValueId index = 0; index < node.outputs.size(); ++index) {
-      builder[node.outputs[index]] = first + index;
+    if (result) {
+      builder[node.outputs[0]] = *result;
+    } else {
+      builder.copy(node);
     }
   }
   for (const auto& [name, value] : source.outputs) builder.output(name, builder[value]);

@@ -97,7 +97,7 @@ def main() -> None:
     options = parser.parse_args()
 
     model = train(options.steps)
-    truth = to_tensor(skimage.io.imread(HERE / "cat.png"))[None]
+    truth = to_tensor(skimage.io.imread(HERE.parent / "cat.png"))[None]
     small = shrink(truth)
     with torch.no_grad():
         print(f"bilinear {psnr(enlarge(small), truth):.2f} dB")

@@ -9,7 +9,6 @@
 
 #include "lutra/lutra.h"
 #include "tools/io/files.h"
-#include "tools/io/picture.h"
 #include "tools/io/pixels.h"
 
 namespace {
@@ -109,9 +108,7 @@ void demonstrate(const std::string& program_path, const std::string& photo_path,
   const auto picture =
       lutra::tools::tensor_to_picture(side_by_side({bilinear, network, original}).tensor(), 1);
   if (!picture) lutra::refuse(photo_path, " is too thin to show");
-  lutra::tools::OutputFiles files;
-  files.add(comparison_path, lutra::tools::encode_png(*picture));
-  files.commit();
+  lutra::tools::write_picture(comparison_path, *picture);
 
   std::cout << std::fixed << std::setprecision(2) << "Enlarged " << network.width() / 2 << "x"
             << network.height() / 2 << " to " << network.width() << "x" << network.height()

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lutra/image.h"
 #include "lutra/program.h"
 #include "lutra/status.h"
 #include "lutra/tensor.h"
@@ -72,19 +73,33 @@ class Executor {
   Executor& operator=(Executor&& other) noexcept;
   ~Executor();
 
-  /// Plans for these inputs ahead of the first run. Only small inputs whose values decide a
-  /// shape need data. Calling it is optional: `run` prepares when the inputs' shapes change.
-  Status prepare(std::span<const Tensor> inputs);
+  /// Plans for these inputs ahead of the first run, and gives each output's dtype and shape. Only
+  /// small inputs whose values decide a shape need data. Calling it is optional: `run` prepares
+  /// when the inputs' shapes change.
+  Result<std::span<const Tensor>> prepare(std::span<const Tensor> inputs);
+  Result<std::span<const Tensor>> prepare(std::initializer_list<Tensor> inputs) {
+    return prepare(std::span(inputs));
+  }
 
   /// Runs the method. The outputs belong to the executor, and last until it next prepares or
   /// runs. With the same shapes as the run before, it allocates nothing.
-  Result<std::span<const Tensor>> run(std::span<const Tensor> inputs);
-  Result<std::span<const Tensor>> run(std::initializer_list<Tensor> inputs) {
-    return run(std::span(inputs.begin(), inputs.size()));
+  ///
+  /// Outputs that are images are drawn into `frames`, in order. A frame may have any format and
+  /// orientation, but its picture must have the output's shape.
+  Result<std::span<const Tensor>> run(std::span<const Tensor> inputs,
+                                      std::span<const MutableImage> frames = {});
+  Result<std::span<const Tensor>> run(std::initializer_list<Tensor> inputs,
+                                      std::initializer_list<MutableImage> frames = {}) {
+    return run(std::span(inputs), std::span(frames));
   }
 
   /// Runs the method once and times each step.
-  Result<std::vector<StepTime>> profile(std::span<const Tensor> inputs);
+  Result<std::vector<StepTime>> profile(std::span<const Tensor> inputs,
+                                        std::span<const MutableImage> frames = {});
+
+  /// From the pixels that the model saw to the picture of an image input, in the current plan.
+  /// It undoes the resize, crop or letterbox that was attached to that input.
+  Result<Transform> to_picture(size_t input = 0) const;
 
   std::span<const NodePlacement> placement() const;
   /// Describes the current plan; all zero before the first.

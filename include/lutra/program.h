@@ -46,7 +46,8 @@ class Program {
   std::span<const MethodInfo> methods() const;
   std::optional<std::string_view> metadata(std::string_view key) const;
 
-  /// 64 hexadecimal digits that identify the graph and the weights.
+  /// 64 hexadecimal digits that identify the graph and the weights. All are zero for a program
+  /// that was not loaded, such as a `ColorTable`'s.
   std::string sha256() const;
 
  private:

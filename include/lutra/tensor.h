@@ -21,6 +21,8 @@ enum class DType : uint8_t {
   kInt32 = 4,
   kInt64 = 5,
   kBool = 6,
+  /// Not an array: the shape is a height and a width, and the data is one `Image`.
+  kImage = 7,
 };
 
 /// Dimensions, outermost first. Holds them inline, so copying never allocates.

@@ -1,9 +1,10 @@
-// Slice, transpose, expand, reshape, concat and depth_to_space, each as a strided copy.
+// Slice, transpose, expand, reshape, concat, depth_to_space and tile_crop, each as a strided copy.
 // Many never run, because the planner makes their output a view.
 #include "kernels/common/tuned.h"
 #include "kernels/copy/strided_copy.h"
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/tiles.h"
 
 namespace lutra::kernels {
 
@@ -94,6 +95,14 @@ void depth_to_space(Isa isa, const Op& op, const KernelCall& call) {
   });
 }
 
+void tile_crop(Isa isa, const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  const TensorView& output = call.outputs[0];
+  const Layout from = op.get<ops::TileCrop>().split_image(input);
+  const Layout to = ops::TileCrop::join_tiles(output, from.shape[3]);
+  strided_copy(isa, input.with_layout(from), output.with_layout(to), *call.threads);
+}
+
 }  // namespace
 
 void add_copy_kernels(KernelRegistry& registry) {
@@ -102,6 +111,7 @@ void add_copy_kernels(KernelRegistry& registry) {
     if (op->keeps_bytes)
       add_tuned(registry, *op, construct<CopyKernel<copy_bytes, false>>, kAllTypes);
   }
+  add_tuned(registry, kOpDef<ops::TileCrop>, construct<CopyKernel<tile_crop>>, kAllTypes);
   add_tuned(registry, kOpDef<ops::Concat>, construct<CopyKernel<concat>>, kAllTypes);
   add_tuned(registry, kOpDef<ops::DepthToSpace>, construct<CopyKernel<depth_to_space>>, kAllTypes);
 }

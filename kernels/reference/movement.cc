@@ -5,6 +5,7 @@
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/shape.h"
+#include "runtime/ops/tiles.h"
 
 namespace lutra::kernels::reference {
 
@@ -109,6 +110,16 @@ Status pad(const Op& op, const KernelCall& call) {
   return {};
 }
 
+Status tile_crop(const Op& op, const KernelCall& call) {
+  const int64_t size = op.get<ops::TileCrop>().tile_size;
+  const int64_t across = call.inputs[0].shape[2] / size;
+  Box(call.outputs[0].shape).for_each([&](const Dims& to) {
+    const Dims from{to[1], to[0] / across * size + to[2], to[0] % across * size + to[3]};
+    copy_element(call.inputs[0], from, call.outputs[0], to);
+  });
+  return {};
+}
+
 }  // namespace
 
 void add_movement(KernelRegistry& registry) {
@@ -120,6 +131,7 @@ void add_movement(KernelRegistry& registry) {
   add<concat>(registry, kOpDef<ops::Concat>);
   add<gather>(registry, kOpDef<ops::Gather>);
   add<depth_to_space>(registry, kOpDef<ops::DepthToSpace>);
+  add<tile_crop>(registry, kOpDef<ops::TileCrop>);
   add<pad>(registry, kOpDef<ops::Pad>);
 }
 

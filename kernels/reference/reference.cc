@@ -7,6 +7,8 @@ namespace lutra::kernels {
 void add_reference_kernels(KernelRegistry& registry) {
   reference::add_cast(registry);
   reference::add_elementwise(registry);
+  reference::add_images(registry);
+  reference::add_lookups(registry);
   reference::add_movement(registry);
   reference::add_products(registry);
   reference::add_resampling(registry);

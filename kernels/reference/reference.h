@@ -13,22 +13,34 @@ namespace lutra::kernels::reference {
 
 using Function = Status (*)(const Op& op, const KernelCall& call);
 
+using ScratchBytes = size_t (*)(const Op& op, const KernelCall& call);
+inline size_t no_scratch(const Op& /*op*/, const KernelCall& /*call*/) { return 0; }
+
+enum class Strides : uint8_t { kAny, kDense };
+
 class FunctionKernel final : public Kernel {
  public:
-  FunctionKernel(Op op, Function function)
-      : Kernel({.name = "reference", .strided = true}), op_(std::move(op)), function_(function) {}
+  FunctionKernel(Op op, Function function, Strides strides, ScratchBytes scratch)
+      : Kernel({.name = "reference", .strided = strides == Strides::kAny}),
+        op_(std::move(op)),
+        function_(function),
+        scratch_(scratch) {}
 
+  size_t scratch_bytes(const KernelCall& call) const override { return scratch_(op_, call); }
   Status run(const KernelCall& call) const override { return function_(op_, call); }
 
  private:
   Op op_;
   Function function_;
+  ScratchBytes scratch_;
 };
 
-template <Function kFunction>
+template <Function kFunction, Strides kStrides = Strides::kAny, ScratchBytes kScratch = no_scratch>
 void add(KernelRegistry& registry, const OpDef& op) {
-  registry.add({&op, Isa::kReference, kAllTypes, [](const KernelRequest& request) -> KernelResult {
-                  return std::make_unique<FunctionKernel>(request.op, kFunction);
+  registry.add({&op, Isa::kReference, kAllTypes | kImageOnly,
+                [](const KernelRequest& request) -> KernelResult {
+                  return std::make_unique<FunctionKernel>(request.op, kFunction, kStrides,
+                                                          kScratch);
                 }});
 }
 
@@ -93,6 +105,8 @@ auto with_arithmetic_type(DType dtype, const Body& body) {
 
 void add_cast(KernelRegistry& registry);
 void add_elementwise(KernelRegistry& registry);
+void add_images(KernelRegistry& registry);
+void add_lookups(KernelRegistry& registry);
 void add_movement(KernelRegistry& registry);
 void add_products(KernelRegistry& registry);
 void add_resampling(KernelRegistry& registry);

@@ -43,62 +43,50 @@ Status avg_pool2d(const Op& op, const KernelCall& call) {
   return {};
 }
 
-/// A class, unlike the others, because the weights need scratch.
-class ResizeKernel final : public Kernel {
- public:
-  explicit ResizeKernel(const ops::Resize& op)
-      : Kernel({.name = "reference", .strided = true}), op_(op) {}
+size_t resize_scratch(const Op& op, const KernelCall& call) {
+  const auto& attributes = op.get<ops::Resize>();
+  return sizeof(float) * (attributes.resolve(call.operands, kHeight).max_taps() +
+                          attributes.resolve(call.operands, kWidth).max_taps());
+}
 
-  size_t scratch_bytes(const KernelCall& call) const override {
-    return sizeof(float) * (op_.resolve(call.operands, kHeight).max_taps() +
-                            op_.resolve(call.operands, kWidth).max_taps());
-  }
-
-  Status run(const KernelCall& call) const override {
-    const TensorView& input = call.inputs[0];
-    const TensorView& output = call.outputs[0];
-    const ops::ResizeAxis vertical = op_.resolve(call.operands, kHeight);
-    const ops::ResizeAxis horizontal = op_.resolve(call.operands, kWidth);
-    auto* row_weights = reinterpret_cast<float*>(call.scratch);
-    float* col_weights = row_weights + vertical.max_taps();
-    window_of(call).for_each([&](const Dims& index) {
-      const Range rows = vertical.taps(index[kHeight]);
-      const Range cols = horizontal.taps(index[kWidth]);
-      if (rows.empty() || cols.empty()) {
-        output.at<float>(index) = op_.fill;
-      } else if (op_.filter == ops::ResizeFilter::kNearest) {
-        copy_element(input, {index[kBatch], rows.begin, cols.begin, index[kChannels]}, output,
-                     index);
-      } else {
-        vertical.weights(index[kHeight], row_weights);
-        horizontal.weights(index[kWidth], col_weights);
-        double sum = 0;
-        line_through(index, {}, input.shape)
-            .with(kHeight, rows)
-            .with(kWidth, cols)
-            .for_each([&](const Dims& tap) {
-              sum += double{row_weights[tap[kHeight] - rows.begin]} *
-                     col_weights[tap[kWidth] - cols.begin] * input.at<float>(tap);
-            });
-        output.at<float>(index) = static_cast<float>(sum);
-      }
-    });
-    return {};
-  }
-
- private:
-  ops::Resize op_;
-};
+Status resize(const Op& op, const KernelCall& call) {
+  const auto& attributes = op.get<ops::Resize>();
+  const TensorView& input = call.inputs[0];
+  const TensorView& output = call.outputs[0];
+  const ops::ResizeAxis vertical = attributes.resolve(call.operands, kHeight);
+  const ops::ResizeAxis horizontal = attributes.resolve(call.operands, kWidth);
+  auto* row_weights = reinterpret_cast<float*>(call.scratch);
+  float* col_weights = row_weights + vertical.max_taps();
+  window_of(call).for_each([&](const Dims& index) {
+    const Range rows = vertical.taps(index[kHeight]);
+    const Range cols = horizontal.taps(index[kWidth]);
+    if (rows.empty() || cols.empty()) {
+      output.at<float>(index) = attributes.fill;
+    } else if (attributes.sampling.filter == ops::ResizeFilter::kNearest) {
+      copy_element(input, {index[kBatch], rows.begin, cols.begin, index[kChannels]}, output, index);
+    } else {
+      vertical.weights(index[kHeight], row_weights);
+      horizontal.weights(index[kWidth], col_weights);
+      double sum = 0;
+      line_through(index, {}, input.shape)
+          .with(kHeight, rows)
+          .with(kWidth, cols)
+          .for_each([&](const Dims& tap) {
+            sum += double{row_weights[tap[kHeight] - rows.begin]} *
+                   col_weights[tap[kWidth] - cols.begin] * input.at<float>(tap);
+          });
+      output.at<float>(index) = static_cast<float>(sum);
+    }
+  });
+  return {};
+}
 
 }  // namespace
 
 void add_resampling(KernelRegistry& registry) {
   add<max_pool2d>(registry, kOpDef<ops::MaxPool2d>);
   add<avg_pool2d>(registry, kOpDef<ops::AvgPool2d>);
-  registry.add({&kOpDef<ops::Resize>, Isa::kReference, kAllTypes,
-                [](const KernelRequest& request) -> KernelResult {
-                  return std::make_unique<ResizeKernel>(request.op.get<ops::Resize>());
-                }});
+  add<resize, Strides::kAny, resize_scratch>(registry, kOpDef<ops::Resize>);
 }
 
 }  // namespace lutra::kernels::reference

@@ -113,6 +113,24 @@ Status softmax(const Op& op, const KernelCall& call) {
   return {};
 }
 
+Status cumsum(const Op& op, const KernelCall& call) {
+  const auto& sum = op.get<ops::CumSum>();
+  const TensorView& input = call.inputs[0];
+  const int64_t length = input.shape[sum.axis];
+  with_arithmetic_type(input.dtype, [&]<class T>(T /*type*/) {
+    Box(input.shape).with(sum.axis, {0, 1}).for_each([&](Dims index) {
+      Wide<T> total = 0;
+      for (int64_t step = 0; step < length; ++step) {
+        index[sum.axis] = sum.reverse ? length - 1 - step : step;
+        const Wide<T> before = total;
+        total = apply(BinaryKind::kAdd, total, Wide<T>{input.at<T>(index)});
+        call.outputs[0].at<T>(index) = static_cast<T>(sum.exclusive ? before : total);
+      }
+    });
+  });
+  return {};
+}
+
 template <class... ReduceOps>
 void add_reductions(KernelRegistry& registry) {
   (add<reduce<ReduceOps>>(registry, kOpDef<ReduceOps>), ...);
@@ -123,6 +141,7 @@ void add_reductions(KernelRegistry& registry) {
 void add_statistics(KernelRegistry& registry) {
   using namespace ops;
   add_reductions<ReduceSum, ReduceMean, ReduceMin, ReduceMax, ReduceProd>(registry);
+  add<cumsum>(registry, kOpDef<CumSum>);
   add<instance_norm>(registry, kOpDef<InstanceNorm>);
   add<layer_norm>(registry, kOpDef<LayerNorm>);
   add<softmax>(registry, kOpDef<Softmax>);

@@ -24,7 +24,7 @@ class Resampler {
         channels_(input_.shape[kChannels]),
         width_(call.window.cols.size()),
         read_{cols_.taps(call.window.cols.begin).begin, cols_.taps(call.window.cols.end - 1).end},
-        picks_(op.filter == ops::ResizeFilter::kNearest),
+        picks_(op.sampling.filter == ops::ResizeFilter::kNearest),
         enlarges_(output_.shape[kHeight] > input_.shape[kHeight]) {
     ScratchLayout layout(call);
     col_taps_ = layout.shared<Taps>(width_);
@@ -169,7 +169,8 @@ class ResizeKernel final : public Kernel {
 
   /// A crop box may flip or leave the image. In every other mode, taps only move forward.
   static KernelResult create(const KernelRequest& request) {
-    const bool crops = request.op.get<ops::Resize>().coordinates == ops::ResizeCoordinates::kCrop;
+    const bool crops =
+        request.op.get<ops::Resize>().sampling.coordinates == ops::ResizeCoordinates::kCrop;
     return crops ? decline() : construct<ResizeKernel>(request);
   }
 

@@ -5,6 +5,8 @@
 
 // LUTRA_DECLARE_MICROKERNELS(Table, kName, getter) declares the constant `kName` that the
 // family's microkernels.cc defines in each namespace, and `getter(isa)`, which picks among them.
+// The NARROW form is for families that move pixels within 128-bit lanes, or wait on memory.
+// They gain little from AVX-512, and use their AVX2 code there.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #if defined(__x86_64__)
 
@@ -23,6 +25,14 @@
     if (isa == Isa::kAvx512) return avx512::name;       \
     return isa == Isa::kAvx2 ? avx2::name : sse2::name; \
   }
+#define LUTRA_DECLARE_NARROW_MICROKERNELS(Table, name, getter) \
+  namespace sse2 {                                             \
+  extern const Table name;                                     \
+  }                                                            \
+  namespace avx2 {                                             \
+  extern const Table name;                                     \
+  }                                                            \
+  inline const Table& getter(Isa isa) { return isa == Isa::kSse2 ? sse2::name : avx2::name; }
 
 #elif defined(__aarch64__)
 
@@ -32,6 +42,7 @@
   extern const Table name;                              \
   }                                                     \
   inline const Table& getter(Isa /*isa*/) { return neon::name; }
+#define LUTRA_DECLARE_NARROW_MICROKERNELS LUTRA_DECLARE_MICROKERNELS
 
 #else
 #error "Lutra's kernels need x86-64 or arm64"

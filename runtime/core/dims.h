@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 
 #include "lutra/status.h"
 #include "lutra/tensor.h"
@@ -69,6 +70,11 @@ constexpr Dims select_dims(const Dims& dims, const Dims& axes) {
 
 constexpr Dims sub_dims(const Dims& dims, int64_t begin, int64_t end) {
   return select_dims(dims, axis_range(begin, end));
+}
+
+constexpr bool lies_in(const Shape& shape, const ShapeRange& range) {
+  return std::ranges::equal(shape, range.min, std::greater_equal()) &&
+         std::ranges::equal(shape, range.max, std::less_equal());
 }
 
 /// Refuses a negative dimension other than kUnknown, and too many dimensions or elements.

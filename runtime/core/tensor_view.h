@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lutra/image.h"
 #include "lutra/tensor.h"
 #include "runtime/core/dims.h"
 #include "runtime/core/dtype.h"
@@ -85,6 +86,9 @@ struct TensorView : Layout {
   T* data() const {
     return reinterpret_cast<T*>(buffer) + offset;
   }
+
+  /// For DType::kImage. It may differ from run to run in all but its shape.
+  const Image& image() const { return *reinterpret_cast<const Image*>(buffer); }
 
   template <class T>
   T& at(const Dims& index) const {

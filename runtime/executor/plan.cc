@@ -1,7 +1,9 @@
 #include "runtime/executor/plan.h"
 
+#include "runtime/core/image.h"
 #include "runtime/executor/chains.h"
 #include "runtime/executor/dense_call.h"
+#include "runtime/ops/image.h"
 
 namespace lutra {
 
@@ -18,6 +20,7 @@ Result<Plan> Plan::create(const Schedule& schedule, std::span<const Tensor> inpu
   plan.memory_use_ = place_blocks(plan.storage_.blocks);
   for (const MethodOutput& output : plan.method_->outputs) {
     plan.outputs_.push_back(plan.shapes_.values[output.value]);
+    if (plan.outputs_.back().dtype == DType::kImage) plan.frames_.emplace_back();
   }
   return plan;
 }
@@ -55,8 +58,9 @@ void Plan::add_binding(size_t index, ThreadPool& threads) {
   storage_.blocks.push_back({step.unit->kernel->scratch_bytes(binding.call), index, index});
 }
 
-std::byte* Plan::buffer_of(ValueId value, std::byte* arena) const {
+std::byte* Plan::buffer_of(ValueId value, std::byte* arena) {
   const Slot& slot = storage_.slots[value];
+  if (slot.home == Slot::Home::kFrame) return reinterpret_cast<std::byte*>(&frames_[slot.index]);
   if (slot.home == Slot::Home::kBlock) return arena + storage_.blocks[slot.index].offset;
   if (slot.home != Slot::Home::kFixed) return arena;
   return static_cast<std::byte*>(const_cast<void*>(shapes_.values[slot.index].data));
@@ -83,6 +87,41 @@ void Plan::bind_inputs(std::span<const Tensor> inputs) {
   for (const auto& [view, input] : input_views_) {
     view->buffer = static_cast<std::byte*>(const_cast<void*>(inputs[input].data));
   }
+}
+
+Status Plan::bind_frames(std::span<const MutableImage> frames) {
+  if (frames.size() != frames_.size()) {
+    return invalid("method '", method_->name, "' draws ", frames_.size(), " image",
+                   frames_.size() == 1 ? "" : "s", ", and was given ", frames.size(), " frame",
+                   frames.size() == 1 ? "" : "s");
+  }
+  std::ranges::copy(frames, frames_.begin());
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const Tensor& output = outputs_[index];
+    if (output.dtype != DType::kImage) continue;
+    const Image& frame = *static_cast<const Image*>(output.data);
+    Status status = check_image(frame);
+    if (status && frame.shape() != output.shape) {
+      status = invalid("its height and width are ", frame.shape(), ", expected ", output.shape);
+    }
+    if (!status) {
+      return in_context(join_text("the frame for '", method_->outputs[index].name, "'"), status);
+    }
+  }
+  return {};
+}
+
+Result<Transform> Plan::to_picture(size_t input) const {
+  const std::vector<MethodInput>& inputs = method_->inputs;
+  if (input >= inputs.size() || inputs[input].info.dtype != DType::kImage) {
+    return invalid("input ", input, " is not an image");
+  }
+  for (const Node& node : method_->nodes) {
+    const auto* read = node.op.as<ops::ReadImage>();
+    if (read == nullptr || read->inside_model || node.inputs[0] != inputs[input].value) continue;
+    return read->framing({&shapes_.values[node.inputs[0]], 1}).to_source();
+  }
+  return Transform{};
 }
 
 Status Plan::run_step(size_t index) const {

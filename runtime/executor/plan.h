@@ -23,11 +23,14 @@ class Plan {
   /// Gives every tensor its address. `arena` has at least `memory_use().arena_bytes`.
   void bind_arena(std::byte* arena);
   void bind_inputs(std::span<const Tensor> inputs);
+  /// Checks that there is one sound frame of the right shape for each output that is an image.
+  Status bind_frames(std::span<const MutableImage> frames);
 
   size_t step_count() const { return steps_.size(); }
   Status run_step(size_t index) const;
   StepTime describe_step(size_t index) const;
   std::span<const Tensor> outputs() const { return outputs_; }
+  Result<Transform> to_picture(size_t input) const;
 
  private:
   /// A step's call, and the arrays that the call points into.
@@ -42,7 +45,7 @@ class Plan {
   Plan() = default;
   std::vector<TensorView> views_of(std::span<const ValueId> values) const;
   void add_binding(size_t index, ThreadPool& threads);
-  std::byte* buffer_of(ValueId value, std::byte* arena) const;
+  std::byte* buffer_of(ValueId value, std::byte* arena);
 
   const Method* method_ = nullptr;
   Shapes shapes_;
@@ -52,6 +55,7 @@ class Plan {
   std::vector<Binding> bindings_;
   /// Views into the caller's inputs, with the input's number. They change on every run.
   std::vector<std::pair<TensorView*, size_t>> input_views_;
+  std::vector<Image> frames_;
   std::vector<Tensor> outputs_;
   MemoryUse memory_use_;
 };

@@ -11,11 +11,6 @@ namespace {
 /// Larger values are data, and a shape that depends on data cannot be planned ahead.
 constexpr int64_t kMaxShapeOperandElements = 4096;
 
-bool lies_in(const Shape& shape, const ShapeRange& range) {
-  return std::ranges::equal(shape, range.min, std::greater_equal()) &&
-         std::ranges::equal(shape, range.max, std::less_equal());
-}
-
 Status check_input(const InputInfo& info, const Tensor& input) {
   const std::string role = join_text("input '", info.name, "'");
   if (input.dtype != info.dtype) {
@@ -47,6 +42,7 @@ Status bind_input(const Schedule& schedule, const MethodInput& slot, const Tenso
   value.shape = input.shape;
   if (!schedule.decides_shape[slot.value]) return {};
 
+  if (input.dtype == DType::kImage) return unsupported("a shape depends on an image's pixels");
   LUTRA_TRY(check_small(input));
   LUTRA_TRY(check_input_data(slot.info, input));
   LUTRA_ASSIGN(Buffer copy, Buffer::allocate(byte_size(input.dtype, input.shape)));

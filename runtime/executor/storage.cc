@@ -66,6 +66,12 @@ class StorageAssigner {
       Slot& input = slot(method_.inputs[index].value);
       if (input.home == Home::kNowhere) input = {Home::kInput, index, input.layout};
     }
+    size_t frame = 0;
+    for (const MethodOutput& output : method_.outputs) {
+      if (values_[output.value].dtype != DType::kImage) continue;
+      slot(output.value).home = Home::kFrame;
+      slot(output.value).index = frame++;
+    }
   }
 
   void give_block(ValueId value) {

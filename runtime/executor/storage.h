@@ -17,6 +17,7 @@ struct Slot {
     kNowhere,  // Empty, or never materialised.
     kFixed,    // In the data of value `index`: a constant or shape arithmetic.
     kInput,    // In the caller's input number `index`.
+    kFrame,    // In the caller's frame number `index`.
     kBlock,    // In arena block `index`.
   };
 

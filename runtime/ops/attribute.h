@@ -23,6 +23,8 @@ struct Attribute {
 
 /// Height, then width.
 using Pair = std::array<int64_t, 2>;
+/// One number for each colour channel.
+using Triple = std::array<float, 3>;
 
 /// The last enumerator of an attribute's enumeration, so that a newer value can be refused.
 template <class Enum>
@@ -34,6 +36,8 @@ template <class T>
 Attribute encode_attribute(const T& field) {
   if constexpr (std::is_same_v<T, float>) {
     return {.floats = {field}};
+  } else if constexpr (std::is_same_v<T, Triple>) {
+    return {.floats = {field.begin(), field.end()}};
   } else if constexpr (std::is_scalar_v<T>) {
     return {.ints = {static_cast<int64_t>(field)}};
   } else {
@@ -48,8 +52,13 @@ bool decode_attribute(const Attribute& attribute, T& field) {
   if constexpr (std::is_same_v<T, float>) {
     if (attribute.floats.size() != 1 || !ints.empty()) return false;
     field = attribute.floats[0];
+  } else if constexpr (std::is_same_v<T, Triple>) {
+    if (attribute.floats.size() != field.size() || !ints.empty()) return false;
+    std::ranges::copy(attribute.floats, field.begin());
   } else if (!attribute.floats.empty()) {
     return false;
+  } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+    field = ints;
   } else if constexpr (std::is_same_v<T, Dims>) {
     field = Dims(ints);
     return !field.too_long();

@@ -4,6 +4,8 @@
 
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/ops/image.h"
+#include "runtime/ops/lut.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/norm.h"
@@ -12,6 +14,7 @@
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/resize.h"
 #include "runtime/ops/shape.h"
+#include "runtime/ops/tiles.h"
 
 namespace lutra {
 
@@ -23,12 +26,13 @@ template <class... Ops>
 constexpr std::array<const OpDef*, sizeof...(Ops)> kDefsOf{&kOpDef<Ops>...};
 
 constexpr auto kCatalog =
-    kDefsOf<Abs, Add, AvgPool2d, Cast, Ceil, Clamp, Concat, Conv2d, ConvTranspose2d, DepthToSpace,
-            Div, Erf, Exp, Expand, Floor, Gather, Gelu, HardSigmoid, HardSwish, InstanceNorm,
-            LayerNorm, LeakyRelu, Linear, Log, MatMul, Max, MaxPool2d, Min, Mul, Neg, Pad, Pow,
-            PRelu, Reciprocal, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu,
-            Reshape, Resize, Round, ShapeOf, Sigmoid, Silu, Slice, Softmax, Sqrt, Squeeze, Sub,
-            Tanh, Transpose, Unsqueeze>;
+    kDefsOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, Add, AvgPool2d, Cast, Ceil, ChooseCanvas,
+            Clamp, ClipTiles, Concat, Conv2d, ConvTranspose2d, CumSum, DepthToSpace, Div, Erf, Exp,
+            Expand, Floor, Gather, Gelu, GradeImage, HardSigmoid, HardSwish, InstanceNorm,
+            LayerNorm, LeakyRelu, Linear, Log, Lut3d, Lut3dBackward, MatMul, Max, MaxPool2d, Min,
+            Mul, Neg, Pad, Pow, PRelu, ReadImage, Reciprocal, ReduceMax, ReduceMean, ReduceMin,
+            ReduceProd, ReduceSum, Relu, Reshape, Resize, Round, ShapeOf, Sigmoid, Silu, Slice,
+            Softmax, Sqrt, Squeeze, Sub, Tanh, TileCrop, Transpose, Unsqueeze, WriteImage>;
 
 }  // namespace
 

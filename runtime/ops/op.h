@@ -3,12 +3,13 @@
 //
 // The struct must have
 //   kName, kArity            its name in files, and how many inputs it takes
-//   infer(inputs)            its checks and shape rule
+//   infer(inputs)            its checks and shape rule. Several outputs come as a std::array.
 // and may have
 //   fields(self, visit)      visit(tag, name, self.member) for each attribute. Tags and default
 //                            values are part of the file format, and never change.
 //   kShapeInputs             the inputs whose values, not just shapes, decide the output shape
 //   kReadsOnlyShapes         true if it never reads its inputs' elements
+//   kTakesImage              true if the first input may be an image. No other input may.
 //   kInPlace                 true if the output may overwrite an input of the same size
 //   kKeepsBytes              true if the output is the first input's bytes under a new shape
 //   view(inputs, layout)     the output as a strided view of the first input
@@ -40,6 +41,7 @@ struct OpDef {
   uint32_t output_count = 1;
   InputSet shape_inputs = 0;
   bool reads_only_shapes = false;
+  bool takes_image = false;
   bool in_place = false;
   bool keeps_bytes = false;
   std::optional<BinaryKind> binary;
@@ -165,10 +167,18 @@ constexpr OpDef make_op_def() {
     return op_detail::without_defaults(op_detail::list_fields(cast<T>(self)),
                                        op_detail::list_fields(T{}));
   };
+  using Outputs = std::remove_cvref_t<decltype(*std::declval<T>().infer({}))>;
+  if constexpr (!std::is_same_v<Outputs, Operand>) def.output_count = std::tuple_size_v<Outputs>;
   def.infer = [](const void* self, Operands inputs, std::span<Operand> outputs) -> Status {
-    LUTRA_ASSIGN(outputs[0], cast<T>(self).infer(inputs));
+    LUTRA_ASSIGN(const Outputs results, cast<T>(self).infer(inputs));
+    if constexpr (std::is_same_v<Outputs, Operand>) {
+      outputs[0] = results;
+    } else {
+      std::ranges::copy(results, outputs.begin());
+    }
     return {};
   };
+  if constexpr (requires { T::kTakesImage; }) def.takes_image = T::kTakesImage;
   if constexpr (requires { T::kShapeInputs; }) def.shape_inputs = T::kShapeInputs;
   if constexpr (requires { T::kReadsOnlyShapes; }) def.reads_only_shapes = T::kReadsOnlyShapes;
   if constexpr (requires { T::kInPlace; }) def.in_place = T::kInPlace;

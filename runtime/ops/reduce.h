@@ -38,4 +38,26 @@ struct ReduceProd : Reduce<ReduceKind::kProd> {
   static constexpr std::string_view kName = "reduce_prod";
 };
 
+/// Running totals along one axis, which keep the shape.
+struct CumSum {
+  static constexpr std::string_view kName = "cumsum";
+  static constexpr Arity kArity{1, 1};
+  int64_t axis = 0;
+  /// Leaves each element out of its own total.
+  bool exclusive = false;
+  bool reverse = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "axis", self.axis);
+    visit(2, "exclusive", self.exclusive);
+    visit(3, "reverse", self.reverse);
+  }
+  Result<Operand> infer(Operands inputs) const {
+    LUTRA_TRY(expect_dtype("input", inputs[0], kArithmeticTypes));
+    LUTRA_TRY(expect_axes({axis}, inputs[0].shape.rank()));
+    return inputs[0];
+  }
+  void permute_axes(const Dims& new_axis) { axis = new_axis[axis]; }
+};
+
 }  // namespace lutra::ops

@@ -7,8 +7,6 @@ namespace lutra::ops {
 
 namespace {
 
-// Positions are float32, as in PyTorch, which counts whole numbers up to here.
-constexpr int64_t kMaxSize = int64_t{1} << 24;
 constexpr float kMaxBoxOverhang = 1024;
 
 struct Target {
@@ -43,15 +41,15 @@ Target resolve_target(const Resize& op, Operands inputs, int64_t entry) {
 
 Status check_target(const Operand& target, int entry) {
   if (target.dtype != DType::kFloat32) {
-    return expect_between("a size", index_at(target, entry), 1, kMaxSize);
+    return expect_between("a size", index_at(target, entry), 1, kMaxResizeSide);
   }
   const float scale = float_at(target, entry);
-  if (scale >= 1.0F / kMaxSize && scale <= kMaxSize) return {};
+  if (scale >= 1.0F / kMaxResizeSide && scale <= kMaxResizeSide) return {};
   return invalid("scale ", scale, " is out of range");
 }
 
 Status check_box(const Resize& op, Operands inputs) {
-  if ((op.coordinates == ResizeCoordinates::kCrop) != (inputs.size() > 2)) {
+  if ((op.sampling.coordinates == ResizeCoordinates::kCrop) != (inputs.size() > 2)) {
     return invalid("crop coordinates and a box must come together");
   }
   if (inputs.size() <= 2) return {};
@@ -71,18 +69,33 @@ Status check_box(const Resize& op, Operands inputs) {
 
 }  // namespace
 
+Sampling Sampling::pytorch(ResizeFilter filter, bool antialias) {
+  if (filter == ResizeFilter::kNearest) return {filter, ResizeCoordinates::kAsymmetric};
+  if (!antialias) return {filter};
+  return {.filter = filter, .antialias = true, .exclude_outside = true, .cubic_a = -0.5F};
+}
+
+Status Sampling::check(Pair sides) const {
+  if (coordinates == ResizeCoordinates::kCrop) return unsupported("crop coordinates need a box");
+  if (!(cubic_a >= -1 && cubic_a <= 0)) return unsupported("cubic_a is ", cubic_a);
+  for (const int64_t side : sides) {
+    if (is_known(side)) LUTRA_TRY(expect_between("a side of the picture", side, 1, kMaxResizeSide));
+  }
+  return {};
+}
+
 Result<Operand> Resize::infer(Operands inputs) const {
   const Shape& image = inputs[0].shape;
   const Operand& target = inputs[1];
   LUTRA_TRY(expect_rank("input", inputs[0], 4));
   const bool only_copies =
-      filter == ResizeFilter::kNearest && coordinates != ResizeCoordinates::kCrop;
+      sampling.filter == ResizeFilter::kNearest && sampling.coordinates != ResizeCoordinates::kCrop;
   LUTRA_TRY(expect_dtype("input", inputs[0], only_copies ? kAllTypes : kFloat32Only));
   LUTRA_TRY(expect_axes(axes, 4));
   LUTRA_TRY(expect_vector("scales or sizes", target, kFloat32Only | kIndexTypes, axes.rank()));
   LUTRA_TRY(check_box(*this, inputs));
   for (const int64_t size : select_dims(image, axes)) {
-    if (is_known(size)) LUTRA_TRY(expect_between("an input size", size, 1, kMaxSize));
+    if (is_known(size)) LUTRA_TRY(expect_between("an input size", size, 1, kMaxResizeSide));
   }
   for (int entry = 0; target.data != nullptr && entry < axes.rank(); ++entry) {
     LUTRA_TRY(check_target(target, entry));
@@ -94,7 +107,7 @@ Result<Operand> Resize::infer(Operands inputs) const {
     const int64_t size =
         target.data != nullptr ? resolve_target(*this, inputs, entry).size : kUnknown;
     if (axis == kHeight || axis == kWidth) {
-      if (is_known(size)) LUTRA_TRY(expect_between("an output size", size, 1, kMaxSize));
+      if (is_known(size)) LUTRA_TRY(expect_between("an output size", size, 1, kMaxResizeSide));
       output.shape[axis] = size;
     } else if (!may_equal(size, image[axis])) {
       return unsupported("only height and width can be resized");
@@ -106,10 +119,10 @@ Result<Operand> Resize::infer(Operands inputs) const {
 ResizeAxis Resize::resolve(Operands inputs, ImageAxis axis) const {
   const int64_t input = inputs[0].shape[axis];
   const int64_t entry = std::ranges::find(axes, axis) - axes.begin();
-  if (entry == axes.rank()) return {*this, input, input, std::nullopt, 0, 1};
+  if (entry == axes.rank()) return {sampling, input, input, std::nullopt, 0, 1};
   const auto [size, scale] = resolve_target(*this, inputs, entry);
-  if (inputs.size() <= 2) return {*this, input, size, scale, 0, 1};
-  return {*this,
+  if (inputs.size() <= 2) return {sampling, input, size, scale, 0, 1};
+  return {sampling,
           input,
           size,
           scale,

@@ -26,13 +26,40 @@ enum class NearestRounding : uint8_t { kFloor, kCeil, kHalfDown, kHalfUp, kLast 
 /// How target sizes are met: exactly, or by one scale that fits inside or covers them.
 enum class ResizeFit : uint8_t { kStretch, kInside, kCover, kLast = kCover };
 
-struct Resize;
+/// Positions are float32, as in PyTorch, which counts whole numbers up to here.
+inline constexpr int64_t kMaxResizeSide = int64_t{1} << 24;
+
+/// How outputs are made from inputs. The attributes take tags 2 to 7 of the operator that holds
+/// them.
+struct Sampling {
+  ResizeFilter filter = ResizeFilter::kLinear;
+  ResizeCoordinates coordinates = ResizeCoordinates::kHalfPixel;
+  NearestRounding rounding = NearestRounding::kFloor;
+  bool antialias = false;
+  /// Drops taps outside the image and renormalises, rather than repeating the edge.
+  bool exclude_outside = false;
+  float cubic_a = -0.75F;
+
+  static void fields(auto& self, auto& visit) {
+    visit(2, "filter", self.filter);
+    visit(3, "coordinates", self.coordinates);
+    visit(4, "rounding", self.rounding);
+    visit(5, "antialias", self.antialias);
+    visit(6, "exclude_outside", self.exclude_outside);
+    visit(7, "cubic_a", self.cubic_a);
+  }
+
+  /// What PyTorch's `interpolate` does, with align_corners off.
+  static Sampling pytorch(ResizeFilter filter, bool antialias);
+  /// For an operator that resamples a whole picture with these sides.
+  Status check(Pair sides) const;
+};
 
 /// One axis at one input size: which inputs each output reads, and with what weights.
 class ResizeAxis {
  public:
   /// `scale` is absent where the size was given, which keeps the ratio exact.
-  ResizeAxis(const Resize& op, int64_t input, int64_t output, std::optional<float> scale,
+  ResizeAxis(const Sampling& sampling, int64_t input, int64_t output, std::optional<float> scale,
              float box_begin, float box_end);
 
   int64_t max_taps() const { return max_taps_; }
@@ -48,7 +75,7 @@ class ResizeAxis {
   Range unclipped_taps(float position) const;
   float filter(float distance) const;
 
-  const Resize* op_;
+  Sampling sampling_;
   int64_t input_;
   int64_t output_;
   std::optional<float> scale_;
@@ -69,30 +96,18 @@ struct Resize {
   static constexpr Arity kArity{2, 3};
   static constexpr InputSet kShapeInputs = input_set(1, 2);
   Dims axes{kHeight, kWidth};
-  ResizeFilter filter = ResizeFilter::kLinear;
-  ResizeCoordinates coordinates = ResizeCoordinates::kHalfPixel;
-  NearestRounding rounding = NearestRounding::kFloor;
-  bool antialias = false;
-  /// Drops taps outside the image and renormalises, rather than repeating the edge.
-  bool exclude_outside = false;
-  float cubic_a = -0.75F;
+  Sampling sampling{};
   float fill = 0;
   ResizeFit fit = ResizeFit::kStretch;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "axes", self.axes);
-    visit(2, "filter", self.filter);
-    visit(3, "coordinates", self.coordinates);
-    visit(4, "rounding", self.rounding);
-    visit(5, "antialias", self.antialias);
-    visit(6, "exclude_outside", self.exclude_outside);
-    visit(7, "cubic_a", self.cubic_a);
+    Sampling::fields(self.sampling, visit);
     visit(8, "fill", self.fill);
     visit(9, "fit", self.fit);
   }
   Result<Operand> infer(Operands inputs) const;
 
-  /// The result refers to this operator, and must not outlive it.
   ResizeAxis resolve(Operands inputs, ImageAxis axis) const;
   Window input_window(Operands inputs, const Window& output) const {
     return {resolve(inputs, kHeight).inputs_for(output.rows),

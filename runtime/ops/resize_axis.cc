@@ -38,20 +38,20 @@ double round_position(double position, NearestRounding rounding) {
 
 }  // namespace
 
-ResizeAxis::ResizeAxis(const Resize& op, int64_t input, int64_t output, std::optional<float> scale,
-                       float box_begin, float box_end)
-    : op_(&op),
+ResizeAxis::ResizeAxis(const Sampling& sampling, int64_t input, int64_t output,
+                       std::optional<float> scale, float box_begin, float box_end)
+    : sampling_(sampling),
       input_(input),
       output_(output),
       scale_(scale),
       box_begin_(box_begin),
       box_end_(box_end),
       ratio_(scale ? inverse_of_scale(*scale) : quotient(input, output)) {
-  const bool linear = op.filter == ResizeFilter::kLinear;
-  const bool unscaled = ratio_ == 1 || (linear && !op.antialias);
+  const bool linear = sampling.filter == ResizeFilter::kLinear;
+  const bool unscaled = ratio_ == 1 || (linear && !sampling.antialias);
   copies_ = input == output && unscaled && box_begin == 0 && box_end == 1;
-  if (copies_ || op.filter == ResizeFilter::kNearest) return;
-  stretch_ = op.antialias ? std::max(ratio_, 1.0F) : 1.0F;
+  if (copies_ || sampling.filter == ResizeFilter::kNearest) return;
+  stretch_ = sampling.antialias ? std::max(ratio_, 1.0F) : 1.0F;
   radius_ = linear ? stretch_ : 2 * stretch_;
   // One more than the span needs, since its two ends round separately.
   max_taps_ = std::min(input, static_cast<int64_t>(std::ceil(2 * radius_)) + 1);
@@ -61,7 +61,7 @@ float ResizeAxis::position(int64_t out) const {
   const auto index = static_cast<float>(out);
   const auto last = static_cast<float>(input_ - 1);
   const float half_pixel = std::fma(ratio_, index + 0.5F, -0.5F);
-  switch (op_->coordinates) {
+  switch (sampling_.coordinates) {
     case ResizeCoordinates::kHalfPixel:
       break;
     case ResizeCoordinates::kHalfPixelSymmetric: {
@@ -94,7 +94,7 @@ int64_t ResizeAxis::nearest(int64_t out) const {
     return value * static_cast<double>(input_) / static_cast<double>(output_);
   };
   double at = position(out);
-  switch (op_->coordinates) {
+  switch (sampling_.coordinates) {
     case ResizeCoordinates::kHalfPixelSymmetric:
       at = scaled(index - static_cast<double>(output_ - 1) / 2) +
            static_cast<double>(input_ - 1) / 2;
@@ -110,7 +110,7 @@ int64_t ResizeAxis::nearest(int64_t out) const {
            static_cast<double>(std::max<int64_t>(output_ - 1, 1));
       break;
     case ResizeCoordinates::kAsymmetric:
-      if (op_->rounding != NearestRounding::kFloor) at = scaled(index);
+      if (sampling_.rounding != NearestRounding::kFloor) at = scaled(index);
       break;
     case ResizeCoordinates::kPixelCentre:
       at = scaled(index + 0.5);
@@ -118,7 +118,7 @@ int64_t ResizeAxis::nearest(int64_t out) const {
     case ResizeCoordinates::kCrop:
       break;
   }
-  return std::clamp<int64_t>(static_cast<int64_t>(round_position(at, op_->rounding)), 0,
+  return std::clamp<int64_t>(static_cast<int64_t>(round_position(at, sampling_.rounding)), 0,
                              input_ - 1);
 }
 
@@ -131,8 +131,8 @@ Range ResizeAxis::taps(int64_t out) const {
   if (copies_) return {out, out + 1};
   const float at = position(out);
   const bool outside = at < 0 || at > static_cast<float>(input_ - 1);
-  if (outside && op_->coordinates == ResizeCoordinates::kCrop) return {};
-  if (op_->filter == ResizeFilter::kNearest) {
+  if (outside && sampling_.coordinates == ResizeCoordinates::kCrop) return {};
+  if (sampling_.filter == ResizeFilter::kNearest) {
     const int64_t index = nearest(out);
     return {index, index + 1};
   }
@@ -142,8 +142,8 @@ Range ResizeAxis::taps(int64_t out) const {
 
 float ResizeAxis::filter(float distance) const {
   const float x = std::fabs(distance) / stretch_;
-  if (op_->filter == ResizeFilter::kLinear) return std::max(1 - x, 0.0F);
-  const float a = op_->cubic_a;
+  if (sampling_.filter == ResizeFilter::kLinear) return std::max(1 - x, 0.0F);
+  const float a = sampling_.cubic_a;
   if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
   return x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
 }
@@ -156,7 +156,7 @@ void ResizeAxis::weights(int64_t out, float* weights) const {
   }
   std::fill_n(weights, inside.size(), 0.0F);
   const float at = position(out);
-  const Range span = op_->exclude_outside ? inside : unclipped_taps(at);
+  const Range span = sampling_.exclude_outside ? inside : unclipped_taps(at);
   double total = 0;
   for (int64_t tap = span.begin; tap < span.end; ++tap) {
     const float weight = filter(static_cast<float>(tap) - at);

@@ -10,6 +10,7 @@ struct ShapeOf {
   static constexpr std::string_view kName = "shape";
   static constexpr Arity kArity{1, 1};
   static constexpr bool kReadsOnlyShapes = true;
+  static constexpr bool kTakesImage = true;
   Dims axes{};
 
   static void fields(auto& self, auto& visit) { visit(1, "axes", self.axes); }

@@ -1,4 +1,4 @@
-// A program's bytes: mapped, borrowed or copied, but always 64-byte aligned.
+// A file's bytes: mapped, borrowed or copied, but always 64-byte aligned.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "lutra/status.h"
 
@@ -15,6 +16,10 @@ struct FileBytes {
   std::span<const std::byte> bytes;
   /// Keeps a mapping or a copy alive. Null where the caller owns the bytes.
   std::shared_ptr<const void> owner;
+
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
 
   static Result<FileBytes> map(const std::string& path);
   static Result<FileBytes> map(int descriptor, uint64_t offset, uint64_t length);

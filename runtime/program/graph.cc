@@ -9,6 +9,7 @@ Result<Shape> common_shape(const InputInfo& info) {
   if (!is_valid(info.dtype)) return unsupported("its dtype is unknown to this runtime");
   if (info.shapes.empty()) return invalid("it allows no shape");
   Shape shape = info.shapes[0].min;
+  if (info.dtype == DType::kImage && shape.rank() != 2) return invalid("an image has rank 2");
   for (const ShapeRange& range : info.shapes) {
     LUTRA_TRY(check_shape(range.min));
     if (range.min.rank() != shape.rank() || range.max.rank() != shape.rank()) {
@@ -42,6 +43,10 @@ Result<ValueId> Method::add_node(Op op, std::string node_name, std::vector<Value
   Node node{std::move(op), std::move(node_name), std::move(node_inputs), {}};
   for (const ValueId input : node.inputs) {
     if (input >= values.size()) return invalid(node.label(), ": reads undefined value ", input);
+    if (values[input].dtype == DType::kImage &&
+        std::ranges::find(inputs, input, &MethodInput::value) == inputs.end()) {
+      return invalid(node.label(), ": reads an image that is not an input");
+    }
   }
   const Result<std::vector<Operand>> results = node.op.infer(select_values(values, node.inputs));
   if (!results) return in_context(node.label(), results.error());

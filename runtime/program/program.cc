@@ -14,32 +14,32 @@ MethodInfo describe(const Method& method) {
   return info;
 }
 
-Result<std::shared_ptr<const ProgramData>> read(Result<FileBytes> file,
-                                                const LoadOptions& options) {
+Result<Program> read(Result<FileBytes> file, const LoadOptions& options) {
   auto data = std::make_shared<ProgramData>();
   LUTRA_ASSIGN(data->file, std::move(file));
   LUTRA_TRY(read_program(*data, options));
-  for (const Method& method : data->methods) data->method_infos.push_back(describe(method));
-  return data;
+  return ProgramData::publish(std::move(data));
 }
 
 }  // namespace
 
+Program ProgramData::publish(std::shared_ptr<ProgramData> data) {
+  for (const Method& method : data->methods) data->method_infos.push_back(describe(method));
+  return Program(std::move(data));
+}
+
 Result<Program> Program::load(const std::string& path, const LoadOptions& options) {
-  auto data = read(FileBytes::map(path), options);
-  if (!data) return in_context(path, data.error());
-  return Program(*std::move(data));
+  Result<Program> program = read(FileBytes::map(path), options);
+  return program ? program : in_context(path, program.error());
 }
 
 Result<Program> Program::load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  LUTRA_ASSIGN(auto data, read(FileBytes::borrow(bytes), options));
-  return Program(std::move(data));
+  return read(FileBytes::borrow(bytes), options);
 }
 
 Result<Program> Program::load(int descriptor, uint64_t offset, uint64_t length,
                               const LoadOptions& options) {
-  LUTRA_ASSIGN(auto data, read(FileBytes::map(descriptor, offset, length), options));
-  return Program(std::move(data));
+  return read(FileBytes::map(descriptor, offset, length), options);
 }
 
 std::span<const MethodInfo> Program::methods() const { return data_->method_infos; }

@@ -49,6 +49,8 @@ struct ProgramData {
   mutable NodeCache cache;
 
   static const ProgramData& of(const Program& program) { return *program.data_; }
+  /// Fills in `method_infos`, and hands the data over to a program.
+  static Program publish(std::shared_ptr<ProgramData> data);
 };
 
 }  // namespace lutra

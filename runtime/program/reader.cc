@@ -90,6 +90,7 @@ Result<Operand> read_constant(const fb::Constant& stored, std::span<const Bytes>
   const DType dtype{stored.dtype()};
   const Shape shape(to_vector(stored.shape()));
   if (!is_valid(dtype)) return unsupported("a constant's dtype is unknown to this runtime");
+  if (dtype == DType::kImage) return damaged("a constant is an image");
   LUTRA_TRY(check_shape(shape));
   if (!is_known(shape)) return damaged("a constant has shape ", shape);
   if (stored.segment() >= segments.size()) return damaged("a constant's segment is missing");
@@ -137,6 +138,14 @@ Result<Method> read_method(const fb::Method& stored, std::span<const OpDef* cons
       return damaged("output '", output->name()->str(), "' is an input, which the caller owns");
     }
     method.outputs.push_back({output->name()->str(), output->value()});
+  }
+  // The executor holds no pixels, so each image that a node makes needs a frame from the caller.
+  for (const Node& node : method.nodes) {
+    const ValueId result = node.outputs[0];
+    if (method.values[result].dtype == DType::kImage &&
+        std::ranges::count(method.outputs, result, &MethodOutput::value) != 1) {
+      return damaged(node.label(), ": its image is not exactly one output");
+    }
   }
   return method;
 }

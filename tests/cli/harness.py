@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).parents[2]
 COMMAND = shlex.split(os.environ.get("LUTRA", "")) or [str(ROOT / "build/release/bin/lutra")]
 UPSCALE = ROOT / "examples/upscale"
+CAT = ROOT / "examples/cat.png"
 
 
 class Lutra:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import ROOT, UPSCALE, assert_match, read_tensors, run_onnxruntime
+from harness import CAT, ROOT, UPSCALE, assert_match, read_tensors, run_onnxruntime
 from PIL import Image
 
 CASES = Path(os.environ.get("LUTRA_CASES", ROOT.parent / "shared/cases"))
@@ -18,7 +18,7 @@ needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="no outside cases; s
 
 @pytest.mark.portability
 def test_the_demo_network_matches_onnxruntime(lutra):
-    photo = np.asarray(Image.open(UPSCALE / "cat.png"), np.float32)[100:161, 120:193] / 255
+    photo = np.asarray(Image.open(CAT), np.float32)[100:161, 120:193] / 255
     image = np.ascontiguousarray(photo.transpose(2, 0, 1)[None])
     lutra.compile(UPSCALE / "upscale.onnx")
     expected = run_onnxruntime(onnx.load(UPSCALE / "upscale.onnx"), {"image": image})
@@ -42,7 +42,7 @@ def test_every_host_compiles_the_same_bytes(lutra):
 def test_the_demo_beats_bilinear(lutra):
     assert (UPSCALE / "upscale.onnx").stat().st_size < 500_000
     lutra.compile(UPSCALE / "upscale.onnx")
-    demo = [ROOT / "build/release/bin/upscale", "p.lutra", UPSCALE / "cat.png", "both.png"]
+    demo = [ROOT / "build/release/bin/upscale", "p.lutra", CAT, "both.png"]
     words = subprocess.check_output(demo, cwd=lutra.folder, text=True).split()
     bilinear, network = (float(words[words.index(name) + 1]) for name in ("bilinear", "network"))
     assert network > bilinear + 1
@@ -70,7 +70,7 @@ def test_outside_answers(lutra, folder):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_trained_networks_at_full_size(lutra, name):
     model = CASES / "models" / name / "model.onnx"
-    photo = Image.open(UPSCALE / "cat.png").resize(NETWORKS[name][::-1])
+    photo = Image.open(CAT).resize(NETWORKS[name][::-1])
     image = np.ascontiguousarray(np.asarray(photo, np.float32).transpose(2, 0, 1)[None])
     lutra.compile(model)
     one, two, five = (lutra.run([image], "--threads", threads) for threads in (1, 2, 5))

@@ -7,13 +7,13 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import COMMAND, UPSCALE, assert_match, make_model, node, random
+from harness import CAT, COMMAND, UPSCALE, assert_match, make_model, node, random
 from PIL import Image
 
 pytestmark = pytest.mark.bad_input
 
 SUBTRACT = make_model([node("Sub", "a b")], {"a": ["n"], "b": ["n"]})
-PHOTO = Image.open(UPSCALE / "cat.png").crop((100, 100, 141, 133))
+PHOTO = Image.open(CAT).crop((100, 100, 141, 133))
 
 
 def identity(x):
@@ -58,7 +58,7 @@ def test_inputs_go_in_order_unless_named(lutra, flags):
         (["input_0.npy", "input_2.npy"], "input 'b' is int64, expected float32"),
         (["input_0.npy", "input_3.npy"], "input 'b' has rank 2"),
         (["input_0.npy", "input_4.npy"], "float64"),
-        (["input_0.npy", UPSCALE / "cat.png"], "not a picture"),
+        (["input_0.npy", CAT], "not a picture"),
     ],
 )
 def test_wrong_inputs(lutra, files, cause):

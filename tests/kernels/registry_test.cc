@@ -32,7 +32,8 @@ TEST(Registry, OnlyRareOperatorsLackATunedKernel) {
   for (const Isa isa : tuned_isas()) {
     std::set<std::string_view> untuned = operators_for(Isa::kReference);
     for (const std::string_view name : operators_for(isa)) untuned.erase(name);
-    EXPECT_EQ(join_list(untuned), "cast, gather, reduce_prod, shape") << isa_name(isa);
+    EXPECT_EQ(join_list(untuned), "cast, choose_canvas, cumsum, gather, reduce_prod, shape")
+        << isa_name(isa);
   }
 }
 

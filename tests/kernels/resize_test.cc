@@ -19,17 +19,17 @@ class Resize : public testing::TestWithParam<std::tuple<ResizeFilter, ResizeCoor
 
 TEST_P(Resize, ByScaleAndBySize) {
   for (int checked = 0; checked < 12;) {
-    const ops::Resize op{.filter = std::get<0>(GetParam()),
-                         .coordinates = std::get<1>(GetParam()),
-                         .rounding = static_cast<ops::NearestRounding>(checked % 4),
-                         .antialias = random_between(0, 1) == 1,
-                         .exclude_outside = random_between(0, 1) == 1};
+    const ops::Resize op{.sampling = {.filter = std::get<0>(GetParam()),
+                                      .coordinates = std::get<1>(GetParam()),
+                                      .rounding = static_cast<ops::NearestRounding>(checked % 4),
+                                      .antialias = random_between(0, 1) == 1,
+                                      .exclude_outside = random_between(0, 1) == 1}};
     const std::vector inputs{
         TestTensor::random({random_between(1, 2), random_between(1, 17), random_between(1, 17),
                             random_choice<int64_t>({1, 3, 8, 19})}),
         random_target()};
     if (!accepts(op, inputs)) continue;
-    check_kernel(op, inputs, op.filter == ResizeFilter::kNearest ? 0 : 2e-6);
+    check_kernel(op, inputs, op.sampling.filter == ResizeFilter::kNearest ? 0 : 2e-6);
     ++checked;
   }
 }
@@ -45,9 +45,10 @@ INSTANTIATE_TEST_SUITE_P(
 TEST(ResizeBands, ImageOfManyTasks) {
   const TestTensor image = TestTensor::random({1, 67, 91, 3});
   for (const auto& size : {std::vector<int64_t>{150, 201}, {59, 170}}) {
-    check_kernel(ops::Resize{.antialias = true}, {image, TestTensor::integers(size)}, 2e-6);
-    check_kernel(ops::Resize{.filter = ResizeFilter::kNearest}, {image, TestTensor::integers(size)},
-                 0);
+    check_kernel(ops::Resize{.sampling = {.antialias = true}}, {image, TestTensor::integers(size)},
+                 2e-6);
+    check_kernel(ops::Resize{.sampling = {ResizeFilter::kNearest}},
+                 {image, TestTensor::integers(size)}, 0);
   }
 }
 

@@ -40,15 +40,26 @@ Range random_range(int64_t size) {
   return {begin, random_between(begin + 1, size)};
 }
 
-/// One kernel and its inputs.
+std::vector<Operand> as_requested(std::vector<Operand> operands, Weights weights) {
+  for (Operand& operand : operands) {
+    if (weights == Weights::kComputed) operand.data = nullptr;
+  }
+  return operands;
+}
+
+/// One kernel, its inputs, and the output that is looked at.
 class Trial {
  public:
-  Trial(Isa isa, Op op, const std::vector<TestTensor>& inputs)
+  Trial(Isa isa, Op op, const std::vector<TestTensor>& inputs, size_t output,
+        Weights weights = Weights::kConstant)
       : op_(std::move(op)),
         operands_(operands_of(inputs)),
         inputs_(dense_views(operands_)),
-        output_(or_refuse(op_.infer(operands_))[0]),
-        kernel_(or_refuse(builtin_kernels().create({op_, operands_, isa}))) {}
+        outputs_(or_refuse(op_.infer(operands_))),
+        which_(output),
+        output_(outputs_[output]),
+        kernel_(or_refuse(builtin_kernels().create({op_, as_requested(operands_, weights), isa}))) {
+  }
 
   const KernelTraits& traits() const { return kernel_->traits(); }
 
@@ -101,7 +112,13 @@ class Trial {
   void call(std::span<const TensorView> inputs, const TensorView& output, const Window& window,
             int threads, const Epilogue& epilogue = {}) const {
     if (contains(output.shape, 0)) return;
-    KernelCall call{inputs, {&output, 1}, operands_, window, epilogue, &pool_of(threads)};
+    std::vector<TestTensor> others;
+    std::vector<TensorView> outputs(outputs_.size(), output);
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      if (index == which_) continue;
+      outputs[index] = others.emplace_back(outputs_[index].dtype, outputs_[index].shape).view();
+    }
+    KernelCall call{inputs, outputs, operands_, window, epilogue, &pool_of(threads)};
     const auto scratch_bytes = static_cast<int64_t>(aligned_size(kernel_->scratch_bytes(call)));
     const TestTensor scratch(DType::kUint8, {scratch_bytes});
     call.scratch = scratch.view().buffer;
@@ -112,6 +129,8 @@ class Trial {
   Op op_;
   std::vector<Operand> operands_;
   std::vector<TensorView> inputs_;
+  std::vector<Operand> outputs_;
+  size_t which_;
   Operand output_;
   std::unique_ptr<Kernel> kernel_;
 };
@@ -143,29 +162,10 @@ void check_epilogue(const Trial& trial, const TestTensor& plain) {
       << "with " << activation.name() << (epilogue.residual != nullptr ? " after a residual" : "");
 }
 
-}  // namespace
-
-std::vector<Isa> tuned_isas() {
-  std::vector<Isa> isas = supported_isas();
-  std::erase(isas, Isa::kReference);
-#ifdef LUTRA_EMULATE_AVX512
-  if (isas.back() != Isa::kAvx512) isas.push_back(Isa::kAvx512);
-#endif
-  return isas;
-}
-
-TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inputs) {
-  return Trial(isa, op, inputs).run();
-}
-
-bool accepts(const Op& op, const std::vector<TestTensor>& inputs) {
-  return static_cast<bool>(op.infer(operands_of(inputs)));
-}
-
-std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs,
-                              double tolerance) {
-  SCOPED_TRACE(describe(op, operands_of(inputs)));
-  const Trial reference(Isa::kReference, op, inputs);
+std::string_view check_output(const Op& op, const std::vector<TestTensor>& inputs, size_t output,
+                              double tolerance, Weights weights) {
+  SCOPED_TRACE(join_text("output ", output));
+  const Trial reference(Isa::kReference, op, inputs, output);
   const TestTensor expected = reference.run();
   const bool has_windows = op.def().input_window != nullptr && expected.shape().rank() == 4 &&
                            !contains(expected.shape(), 0);
@@ -174,7 +174,7 @@ std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& input
   std::string_view name;
   for (const Isa isa : tuned_isas()) {
     SCOPED_TRACE(isa_name(isa));
-    const Trial trial(isa, op, inputs);
+    const Trial trial(isa, op, inputs, output, weights);
     name = trial.traits().name;
     EXPECT_NE(name, "reference") << "no tuned kernel took it";
     const TestTensor result = trial.run();
@@ -186,6 +186,43 @@ std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& input
     if (op.def().in_place) trial.check_in_place(result);
     if (has_windows) trial.check_window(result);
     if (trial.traits().has_epilogue) check_epilogue(trial, result);
+  }
+  return name;
+}
+
+}  // namespace
+
+std::vector<Isa> tuned_isas() {
+  std::vector<Isa> isas = supported_isas();
+  std::erase(isas, Isa::kReference);
+#ifdef LUTRA_EMULATE_AVX512
+  if (isas.back() != Isa::kAvx512) isas.push_back(Isa::kAvx512);
+#endif
+  return isas;
+}
+
+std::vector<std::string> tuned_isa_names() {
+  std::vector<std::string> names;
+  for (const Isa isa : supported_isas()) {
+    if (isa != Isa::kReference) names.emplace_back(isa_name(isa));
+  }
+  return names;
+}
+
+TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inputs, size_t output) {
+  return Trial(isa, op, inputs, output).run();
+}
+
+bool accepts(const Op& op, const std::vector<TestTensor>& inputs) {
+  return static_cast<bool>(op.infer(operands_of(inputs)));
+}
+
+std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs, double tolerance,
+                              Weights weights) {
+  SCOPED_TRACE(describe(op, operands_of(inputs)));
+  std::string_view name;
+  for (size_t output = 0; output < op.def().output_count; ++output) {
+    name = check_output(op, inputs, output, tolerance, weights);
   }
   return name;
 }

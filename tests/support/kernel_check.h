@@ -11,15 +11,21 @@ namespace lutra::test {
 
 /// Every instruction set with kernels that can run here, other than the reference.
 std::vector<Isa> tuned_isas();
+/// The names of those that this CPU has, for ExecutorOptions.
+std::vector<std::string> tuned_isa_names();
 
-TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inputs);
+/// Whether a kernel may pack its later inputs ahead, or first sees them when it runs.
+enum class Weights : uint8_t { kConstant, kComputed };
 
-/// For each instruction set, the kernel must match the reference within `tolerance`, alone and
-/// with each kind of epilogue. It must then give the very same bits on more threads, with gaps
-/// in its strides, in place, and for a window whose input exists nowhere else. It must write
+TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inputs,
+                      size_t output = 0);
+
+/// For each output and instruction set, the kernel must match the reference within `tolerance`,
+/// alone and with each kind of epilogue. It must then give the very same bits on more threads, with
+/// gaps in its strides, in place, and for a window whose input exists nowhere else. It must write
 /// nothing more, and never allocate. Returns the name of the last kernel checked.
-std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs,
-                              double tolerance);
+std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs, double tolerance,
+                              Weights weights = Weights::kConstant);
 
 /// Whether the operator accepts these inputs. Random cases use it to skip impossible ones.
 bool accepts(const Op& op, const std::vector<TestTensor>& inputs);

@@ -72,6 +72,13 @@ TestTensor TestTensor::random(DType dtype, const Shape& shape) {
   return tensor;
 }
 
+TestTensor TestTensor::uniform(const Shape& shape, float min, float max) {
+  TestTensor tensor(DType::kFloat32, shape);
+  std::uniform_real_distribution spread(min, max);
+  for (float& value : tensor.values()) value = spread(random_engine());
+  return tensor;
+}
+
 TestTensor TestTensor::floats(const std::vector<float>& values) {
   return copy_of(Tensor{DType::kFloat32, {std::ssize(values)}, values.data()});
 }

@@ -31,6 +31,7 @@ class TestTensor {
   /// Normal floats, or random bytes for any other dtype.
   static TestTensor random(const Shape& shape, float deviation = 1, float mean = 0);
   static TestTensor random(DType dtype, const Shape& shape);
+  static TestTensor uniform(const Shape& shape, float min, float max);
   static TestTensor floats(const std::vector<float>& values);
   static TestTensor integers(const std::vector<int64_t>& values);
   static TestTensor copy_of(const TensorView& source, bool gaps = false);
@@ -42,6 +43,10 @@ class TestTensor {
   /// Of a dense tensor.
   std::span<float> values() const {
     return {view_.data<float>(), static_cast<size_t>(shape().element_count())};
+  }
+
+  std::span<uint8_t> bytes() const {
+    return {view_.data<uint8_t>(), byte_size(view_.dtype, shape())};
   }
 
   /// Whether every byte outside `part`, a view of this tensor, is as it started.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cctype>
 #include <cerrno>
 #include <fstream>
 
@@ -27,18 +28,61 @@ std::error_code write_file(const fs::path& path, std::string_view content) {
   return file ? std::error_code() : std::error_code(errno, std::generic_category());
 }
 
+/// Gives the file's content to `decode`, and names the file in any refusal.
+auto decode_file(const fs::path& path, const auto& decode) {
+  return refusing_at(path.string(), [&] {
+    const FileBytes file = or_refuse(FileBytes::map(path.string()));
+    if (file.bytes.empty()) refuse("the file is empty");
+    return decode(file.text());
+  });
+}
+
+Array decode_picture(std::string_view file, std::string_view kinds) {
+  if (is_png(file)) return decode_png(file);
+  if (is_jpeg(file)) return decode_jpeg(file);
+  refuse("not a ", kinds, " file");
+}
+
 }  // namespace
 
-Array read_input(const fs::path& path, const InputInfo& input, float white) {
-  return refusing_at(path.string(), [&] {
-    const FileBytes mapped = or_refuse(FileBytes::map(path.string()));
-    const std::string_view file(reinterpret_cast<const char*>(mapped.bytes.data()),
-                                mapped.bytes.size());
-    if (is_npy(file)) return decode_npy(file);
-    if (is_png(file)) return picture_to_tensor(decode_png(file), input, white);
-    if (is_jpeg(file)) return picture_to_tensor(decode_jpeg(file), input, white);
-    refuse(file.empty() ? "the file is empty" : "not a .npy, PNG or JPEG file");
+Array read_picture(const fs::path& path) {
+  return decode_file(path,
+                     [](std::string_view file) { return decode_picture(file, "PNG or JPEG"); });
+}
+
+void write_picture(const fs::path& path, const Array& picture) {
+  std::string extension = path.extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return std::tolower(c); });
+  OutputFiles files;
+  files.add(path, extension == ".jpg" || extension == ".jpeg" ? encode_jpeg(picture)
+                                                              : encode_png(picture));
+  files.commit();
+}
+
+ColorTable read_color_table(const fs::path& path) {
+  return decode_file(path, [](std::string_view file) {
+    if (is_jpeg(file)) return or_refuse(ColorTable::from_hald(image_of(decode_jpeg(file))));
+    if (!is_png(file)) return or_refuse(ColorTable::parse_cube(file));
+    const Array hald = decode_deep_png(file);
+    return or_refuse(ColorTable::from_hald(hald.elements<uint16_t>(),
+                                           static_cast<int>(hald.shape()[1]),
+                                           static_cast<int>(hald.shape()[0])));
   });
+}
+
+Array read_input(const fs::path& path, const InputInfo& input, float white) {
+  return decode_file(path, [&](std::string_view file) {
+    if (is_npy(file)) return decode_npy(file);
+    Array picture = decode_picture(file, ".npy, PNG or JPEG");
+    return input.dtype == DType::kImage ? std::move(picture)
+                                        : picture_to_tensor(picture, input, white);
+  });
+}
+
+void protect_input(const fs::path& input, const fs::path& output, std::string_view complaint) {
+  if (std::error_code absent; fs::equivalent(input, output, absent))
+    refuse(output.string(), ": ", complaint);
 }
 
 OutputFiles::~OutputFiles() {

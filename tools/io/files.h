@@ -5,12 +5,24 @@
 #include <string_view>
 #include <vector>
 
+#include "lutra/color_table.h"
 #include "tools/io/array.h"
 
 namespace lutra::tools {
 
-/// Reads a .npy, PNG or JPEG file, going by its content. A picture is made to suit `input`.
+/// Reads a PNG or JPEG file, going by its content, as upright RGBA.
+Array read_picture(const std::filesystem::path& path);
+/// Writes a JPEG if the name ends in .jpg or .jpeg, and otherwise a PNG.
+void write_picture(const std::filesystem::path& path, const Array& picture);
+/// Reads a .cube file, or a Hald CLUT as PNG or JPEG.
+ColorTable read_color_table(const std::filesystem::path& path);
+
+/// Reads a .npy, PNG or JPEG file. A picture is made to suit `input`, unless that takes an image.
 Array read_input(const std::filesystem::path& path, const InputInfo& input, float white);
+
+/// Refuses, with `complaint`, if both name one file.
+void protect_input(const std::filesystem::path& input, const std::filesystem::path& output,
+                   std::string_view complaint);
 
 /// Files that appear together or not at all. Each is written under a temporary name first.
 class OutputFiles {

@@ -2,22 +2,13 @@
 
 #include <cmath>
 
+#include "compiler/ir/picture_axes.h"
+
 namespace lutra::tools {
 
 namespace {
 
-bool is_channel_count(int64_t size) { return size == 1 || size == 3 || size == 4; }
-
-/// The axes that hold the height, width and channels of [1, C, H, W], [1, H, W, C], or either
-/// without its first axis.
-std::optional<Dims> picture_axes(const Shape& shape) {
-  const int first = shape.rank() - 3;
-  if (first != 0 && (first != 1 || !may_equal(shape[0], 1))) return std::nullopt;
-  if (is_channel_count(shape[first])) return Dims{first + 1, first + 2, first};
-  if (is_channel_count(shape[first + 2])) return Dims{first, first + 1, first + 2};
-  if (!is_known(shape[first])) return Dims{first + 1, first + 2, first};
-  return std::nullopt;
-}
+using compiler::picture_axes;
 
 /// Calls `body(pixel number, channel, position in the tensor)`.
 template <class Body>
@@ -40,6 +31,20 @@ uint8_t to_byte(float value) {
 }
 
 }  // namespace
+
+MutableImage image_of(const Array& picture) {
+  const auto [dtype, shape, data] = picture.tensor();
+  const int64_t channels = shape.rank() == 3 ? shape[2] : 1;
+  if (dtype != DType::kUint8 || (shape.rank() != 2 && shape.rank() != 3) ||
+      !contains({1, 3, 4}, channels) || std::max(shape[0], shape[1]) > INT32_MAX) {
+    refuse("the array is ", dtype, " ", shape,
+           ", and an image is uint8 [height, width, 1, 3 or 4]");
+  }
+  auto describe = channels == 3 ? MutableImage::rgb : MutableImage::rgba;
+  if (channels == 1) describe = MutableImage::grey;
+  return describe(picture.elements<uint8_t>(), static_cast<int32_t>(shape[1]),
+                  static_cast<int32_t>(shape[0]), 0);
+}
 
 Array picture_to_tensor(const Array& picture, const InputInfo& input, float white) {
   const ShapeRange& range = input.shapes[0];

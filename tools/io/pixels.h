@@ -3,9 +3,13 @@
 
 #include <optional>
 
+#include "lutra/image.h"
 #include "tools/io/array.h"
 
 namespace lutra::tools {
+
+/// Describes bytes [H, W] or [H, W, C], where C is 1, 3 or 4.
+MutableImage image_of(const Array& picture);
 
 /// An RGBA picture in the layout, channels and dtype that an input declares.
 /// `white` is the value that a float tensor has for a byte of 255.

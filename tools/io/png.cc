@@ -20,25 +20,34 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Array read() {
+  Array read(int64_t sample_bytes) {
     if (info_ == nullptr) throw std::bad_alloc();
     if (setjmp(png_jmpbuf(png_)) != 0) refuse("the PNG is damaged: ", error_);
     png_set_read_fn(png_, this, on_read);
     png_read_info(png_, info_);
     png_set_expand(png_);
-    png_set_scale_16(png_);
+    if (sample_bytes == 1) {
+      png_set_scale_16(png_);
+    } else {
+      png_set_expand_16(png_);
+      png_set_swap(png_);
+    }
     png_set_gray_to_rgb(png_);
-    png_set_add_alpha(png_, 0xFF, PNG_FILLER_AFTER);
+    png_set_add_alpha(png_, 0xFFFF, PNG_FILLER_AFTER);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     const int64_t height = png_get_image_height(png_, info_);
     const int64_t width = png_get_image_width(png_, info_);
-    Array& picture = picture_.emplace(DType::kUint8, Shape{height, width, 4});
+    Array& picture = picture_.emplace(DType::kUint8, Shape{height, width, 4 * sample_bytes});
     for (int64_t row = 0; row < passes * height; ++row) {
-      png_read_row(png_, &picture.elements<png_byte>()[row % height * width * 4], nullptr);
+      png_read_row(png_, &picture.elements<png_byte>()[row % height * width * 4 * sample_bytes],
+                   nullptr);
     }
-    png_read_end(png_, nullptr);
-    return std::move(picture);
+    png_read_end(png_, info_);
+    png_uint_32 exif_bytes = 0;
+    png_bytep exif = nullptr;
+    png_get_eXIf_1(png_, info_, &exif_bytes, &exif);
+    return turn_upright(std::move(picture), {reinterpret_cast<const char*>(exif), exif_bytes});
   }
 
  private:
@@ -67,7 +76,9 @@ class PngReader {
 
 bool is_png(std::string_view file) { return file.starts_with("\x89PNG"); }
 
-Array decode_png(std::string_view file) { return PngReader(file).read(); }
+Array decode_png(std::string_view file) { return PngReader(file).read(1); }
+
+Array decode_deep_png(std::string_view file) { return PngReader(file).read(2); }
 
 std::string encode_png(const Array& picture) {
   const int64_t channels = picture.shape()[2];

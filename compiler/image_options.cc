@@ -1,0 +1,124 @@
+#include "compiler/image_options.h"
+
+#include <map>
+#include <set>
+
+#include "compiler/ir/error.h"
+#include "compiler/words.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+using Settings = std::map<std::string_view, void (*)(ImageOptions&, std::string_view)>;
+
+template <class T>
+T choose(std::string_view word, const std::vector<std::pair<std::string_view, T>>& choices) {
+  for (const auto& [name, meaning] : choices) {
+    if (name == word) return meaning;
+  }
+  refuse("'", word, "' is not one of ",
+         join_list(choices, ", ", [](const auto& choice) { return choice.first; }));
+}
+
+template <class T>
+std::vector<T> parse_list(std::string_view text, char separator) {
+  std::vector<T> numbers;
+  for (const std::string_view word : split(text, separator)) {
+    const std::optional<T> number = parse_number<T>(word);
+    if (!number)
+      refuse("'", word, std::integral<T> ? "' is not a whole number" : "' is not a number");
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+template <class T>
+T parse_one(std::string_view text) {
+  return parse_list<T>(text, '\0')[0];
+}
+
+Settings colour_settings() {
+  using enum ops::ChannelOrder;
+  return {
+      {"order",
+       [](auto& o, auto text) {
+         o.order = choose<ops::ChannelOrder>(text, {{"rgb", kRgb}, {"bgr", kBgr}});
+       }},
+      {"white", [](auto& o, auto text) { o.white = parse_one<float>(text); }},
+      {"mean", [](auto& o, auto text) { o.mean = to_triple("it", parse_list<float>(text, ',')); }},
+      {"std",
+       [](auto& o, auto text) { o.deviation = to_triple("it", parse_list<float>(text, ',')); }},
+  };
+}
+
+Pair parse_size(std::string_view text) {
+  const std::vector sides = parse_list<int64_t>(text, 'x');
+  if (sides.size() > 2 || std::ranges::min(sides) < 1) refuse("write it as HEIGHTxWIDTH");
+  return {sides.front(), sides.back()};
+}
+
+Settings framing_settings() {
+  using Fit = ops::ResizeFit;
+  using enum ops::ResizeFilter;
+  return {
+      {"size", [](auto& o, auto text) { o.size = parse_size(text); }},
+      {"fit",
+       [](auto& o, auto text) {
+         o.fit = choose<std::optional<Fit>>(text, {{"stretch", Fit::kStretch},
+                                                   {"crop", Fit::kCover},
+                                                   {"letterbox", Fit::kInside},
+                                                   {"none", {}}});
+         o.never_resizes = !o.fit;
+       }},
+      {"shorter", [](auto& o, auto text) { o.shorter_side = parse_one<int64_t>(text); }},
+      {"pad", [](auto& o, auto text) { o.padding = parse_one<int64_t>(text); }},
+      {"filter",
+       [](auto& o, auto text) {
+         o.filter = choose<ops::ResizeFilter>(
+             text, {{"nearest", kNearest}, {"bilinear", kLinear}, {"bicubic", kCubic}});
+       }},
+      {"antialias",
+       [](auto& o, auto text) { o.antialias = choose<bool>(text, {{"0", false}, {"1", true}}); }},
+  };
+}
+
+ImageOptions parse(std::string_view text, const Settings& settings) {
+  // The name may hold colons, as TensorFlow's do, so it ends where the first setting starts.
+  const size_t equals = text.find('=');
+  const size_t name_end = equals == std::string_view::npos ? text.size() : text.rfind(':', equals);
+  if (name_end == 0 || name_end == std::string_view::npos) {
+    refuse("'", text, "' does not start with a name or a position, as in image:mean=0.5");
+  }
+  ImageOptions options{std::string(text.substr(0, name_end))};
+  if (name_end == text.size()) return options;
+  std::set<std::string_view> seen;
+  for (const std::string_view setting : split(text.substr(name_end + 1), ':')) {
+    const std::string_view key = setting.substr(0, setting.find('='));
+    if (!settings.contains(key) || key == setting) {
+      refuse("'", setting, "' is not KEY=VALUE with one of the keys ",
+             join_list(settings, ", ", &Settings::value_type::first));
+    }
+    if (!seen.insert(key).second) refuse("'", key, "' is given twice");
+    refusing_at(key, [&] { settings.at(key)(options, setting.substr(key.size() + 1)); });
+  }
+  return options;
+}
+
+}  // namespace
+
+ImageOptions parse_image_input(std::string_view text) {
+  Settings settings = colour_settings();
+  settings.merge(framing_settings());
+  return parse(text, settings);
+}
+
+ImageOptions parse_image_output(std::string_view text) { return parse(text, colour_settings()); }
+
+Triple to_triple(std::string_view role, std::span<const float> numbers) {
+  if (numbers.size() == 1) return {numbers[0], numbers[0], numbers[0]};
+  if (numbers.size() != 3) refuse(role, " has ", numbers.size(), " numbers, expected 1 or 3");
+  return {numbers[0], numbers[1], numbers[2]};
+}
+
+}  // namespace lutra::compiler

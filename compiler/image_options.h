@@ -1,0 +1,42 @@
+// How a model's input is made from an image, or its output drawn as one.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/ops/image.h"
+
+namespace lutra::compiler {
+
+/// The model's numbers are (x * white - mean) / deviation, where x runs from 0 to 1.
+struct ImageOptions {
+  /// The input's or output's name in the program, or its position.
+  std::string name;
+  ops::ChannelOrder order = ops::ChannelOrder::kRgb;
+  /// By default 255 for a tensor of bytes, and otherwise 1.
+  std::optional<float> white{};
+  Triple mean{0, 0, 0};
+  Triple deviation{1, 1, 1};
+
+  // The rest are for inputs only. ops::ReadImage describes them.
+  /// By default the model's, if it has a fixed one.
+  std::optional<Pair> size{};
+  std::optional<ops::ResizeFit> fit{};
+  /// Accepts only pictures of a size that the model takes.
+  bool never_resizes = false;
+  int64_t shorter_side = 0;
+  int64_t padding = 0;
+  ops::ResizeFilter filter = ops::ResizeFilter::kLinear;
+  bool antialias = true;
+};
+
+/// These read "NAME:KEY=VALUE:KEY=VALUE...".
+ImageOptions parse_image_input(std::string_view text);
+ImageOptions parse_image_output(std::string_view text);
+
+/// One number for all three channels, or one for each.
+Triple to_triple(std::string_view role, std::span<const float> numbers);
+
+}  // namespace lutra::compiler

@@ -1,0 +1,34 @@
+// Looking back through a graph that is being built, to recognise what a value is.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/ir/builder.h"
+
+namespace lutra::compiler {
+
+/// A value, and where some axes of interest lie in it. One that it lacks is kUnknown.
+struct Traced {
+  ValueId value;
+  Dims axes;
+};
+
+/// Follows the axes back through transposes, squeezes and unsqueezes.
+Traced skip_layout(const Builder& graph, Traced traced);
+
+/// A copy of the node that makes `value`, if its operator is a T.
+template <Operator T>
+std::optional<Node> made_by(const Builder& graph, ValueId value) {
+  const Node* node = graph.producer(value);
+  return node != nullptr && node->op.as<T>() != nullptr ? std::optional(*node) : std::nullopt;
+}
+
+/// The entries of an integer vector. Those that only a run can tell are absent.
+std::vector<std::optional<int64_t>> known_entries(const Builder& graph, ValueId vector);
+
+/// The three numbers of a float constant that is the same everywhere but along `channel_axis` of
+/// the `rank` axes that it broadcasts against.
+std::optional<Triple> per_channel(const Operand& constant, int64_t channel_axis, int rank);
+
+}  // namespace lutra::compiler

@@ -1,0 +1,233 @@
+#include "kernels/image/pixel_microkernels.h"
+
+#include "kernels/simd/integers.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+namespace {
+
+static_assert(2 * kLanes <= kRgbaSlack);
+
+using Sixteen = uint8_t __attribute__((vector_size(16)));
+using FourPixels = Rgba __attribute__((vector_size(16)));
+
+#if defined(LUTRA_ISA_SSE2)
+constexpr bool kShufflesBytes = false;
+#else
+constexpr bool kShufflesBytes = true;
+#endif
+/// Four RGB pixels move as 16 bytes, which is safe while this many are left.
+constexpr int64_t kRgbReach = 6;
+
+template <class Pixels>
+LUTRA_INLINE Pixels swap_red_and_blue(Pixels v) {
+  return (v & 0xFF00FF00) | ((v >> 16) & 0xFF) | ((v & 0xFF) << 16);
+}
+
+/// Opaque pixels from channels that may lie outside 0 to 255.
+LUTRA_INLINE Bits join_channels(Ints red, Ints green, Ints blue) {
+  const auto saturate = [](Ints v) {
+    v = v > 0 ? v : 0;
+    return as<Bits>(v < 255 ? v : 255);
+  };
+  return saturate(red) | saturate(green) << 8 | saturate(blue) << 16 | kOpaque;
+}
+
+LUTRA_INLINE Ints load_samples(Samples samples, int64_t at, int64_t lanes) {
+  const uint8_t* first = samples.first + at * samples.step;
+  if (samples.step == 1 && lanes == kLanes) return widen(first);
+  return collect<Ints>(lanes, [&](int64_t lane) { return first[lane * samples.step]; });
+}
+
+/// Saturates them.
+LUTRA_INLINE void store_samples(Samples samples, int64_t at, Ints values, int64_t lanes) {
+  const Bits quads = narrow(values, values, values, values);
+  uint8_t* first = samples.first + at * samples.step;
+  if (samples.step == 1 && lanes == kLanes) {
+    LUTRA_UNROLL
+    for (int lane = 0; lane < kLanes; lane += 4) store_as<uint32_t>(first + lane, quads[lane]);
+    return;
+  }
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    first[lane * samples.step] = static_cast<uint8_t>(quads[lane / 4 * 4] >> (lane % 4 * 8));
+  }
+}
+
+/// Four bytes a pixel, on both sides.
+template <bool kSwaps>
+LUTRA_INLINE void move_pixels(const void* source, int64_t source_step, void* target,
+                              int64_t target_step, int64_t count) {
+  const auto move = [&]<class Pixels>(Pixels /*type*/, int64_t at) {
+    const auto v = load_as<Pixels>(static_cast<const uint8_t*>(source) + at * source_step);
+    store_as(static_cast<uint8_t*>(target) + at * target_step, kSwaps ? swap_red_and_blue(v) : v);
+  };
+  int64_t at = 0;
+  if (source_step == 4 && target_step == 4) {
+    for (; at + kLanes <= count; at += kLanes) move(Bits{}, at);
+  }
+  for (; at < count; ++at) move(Rgba{}, at);
+}
+
+[[gnu::flatten]] void unpack(PixelFormat format, Samples pixels, int64_t count, Rgba* rgba) {
+  if (format == PixelFormat::kRgba)
+    return move_pixels<false>(pixels.first, pixels.step, rgba, 4, count);
+  if (format == PixelFormat::kBgra)
+    return move_pixels<true>(pixels.first, pixels.step, rgba, 4, count);
+  if (format == PixelFormat::kGrey) {
+    return for_each_vector(count, [&](int64_t at, int64_t lanes) {
+      const auto grey = as<Bits>(load_samples(pixels, at, lanes));
+      store_as(rgba + at, grey | grey << 8 | grey << 16 | kOpaque);
+    });
+  }
+  int64_t at = 0;
+  for (; kShufflesBytes && pixels.step == 3 && at + kRgbReach <= count; at += 4) {
+    const auto v = load_as<Sixteen>(pixels.first + 3 * at);
+    const Sixteen spaced =
+        __builtin_shufflevector(v, v, 0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11);
+    store_as(rgba + at, as<FourPixels>(spaced) | kOpaque);
+  }
+  for (; at < count; ++at) {
+    const uint8_t* pixel = pixels.first + at * pixels.step;
+    rgba[at] = load_as<uint16_t>(pixel) | Rgba{pixel[2]} << 16 | kOpaque;
+  }
+}
+
+[[gnu::flatten]] void pack(PixelFormat format, const Rgba* rgba, int64_t count, Samples pixels) {
+  if (format == PixelFormat::kRgba)
+    return move_pixels<false>(rgba, 4, pixels.first, pixels.step, count);
+  if (format == PixelFormat::kBgra)
+    return move_pixels<true>(rgba, 4, pixels.first, pixels.step, count);
+  int64_t at = 0;
+  for (; kShufflesBytes && pixels.step == 3 && at + kRgbReach <= count; at += 4) {
+    const auto v = load_as<Sixteen>(rgba + at);
+    store_as<Sixteen>(pixels.first + 3 * at, __builtin_shufflevector(v, v, 0, 1, 2, 4, 5, 6, 8, 9,
+                                                                     10, 12, 13, 14, 0, 0, 0, 0));
+  }
+  for (; at < count; ++at) __builtin_memcpy(pixels.first + at * pixels.step, rgba + at, 3);
+}
+
+/// Lane i of the result is lane i / 2 * kStep of `v`.
+template <int kStep>
+LUTRA_INLINE Ints repeat_lanes(Ints v) {
+#if defined(LUTRA_ISA_AVX2)
+  return __builtin_shufflevector(v, v, 0, 0, kStep, kStep, 2 * kStep, 2 * kStep, 3 * kStep,
+                                 3 * kStep);
+#else
+  return __builtin_shufflevector(v, v, 0, 0, kStep, kStep);
+#endif
+}
+
+[[gnu::flatten]] void decode_yuv(const YuvFactors& shared_factors, const YuvLine& shared_line,
+                                 int64_t count, Rgba* rgba) {
+  const YuvFactors f = shared_factors;
+  const YuvLine line = shared_line;
+  const int64_t shift = line.starts_alone ? 1 : 0;
+  const auto decode = [&](int64_t at, int64_t lanes, const auto& load_chroma) {
+    const Ints y = (load_samples(line.y, at, lanes) - f.black) * f.from_y + YuvFactors::kHalf;
+    const Ints u = load_chroma(line.u, (at + shift) / 2) - YuvFactors::kNeutral;
+    const Ints v = load_chroma(line.v, (at + shift) / 2) - YuvFactors::kNeutral;
+    store_as(rgba + at,
+             join_channels((y + v * f.red_from_v) >> YuvFactors::kBits,
+                           (y + u * f.green_from_u + v * f.green_from_v) >> YuvFactors::kBits,
+                           (y + u * f.blue_from_u) >> YuvFactors::kBits));
+  };
+  const auto decode_any = [&](int64_t at, int64_t lanes) {
+    decode(at, lanes, [&](Samples chroma, int64_t first) {
+      return repeat_lanes<1>(
+          load_samples({chroma.first + first * chroma.step, chroma.step}, 0, (lanes + 1) / 2));
+    });
+  };
+  int64_t at = 0;
+  // Loading kLanes bytes of chroma takes in samples of the pixels that follow.
+  const auto decode_adjacent = [&]<int kStep>(Index<kStep> /*step*/) {
+    if (line.u.step != kStep || line.v.step != kStep) return;
+    for (; at + (kStep == 1 ? 2 * kLanes : kLanes + 1) <= count; at += kLanes) {
+      decode(at, kLanes, [](Samples chroma, int64_t first) {
+        return repeat_lanes<kStep>(widen(chroma.first + first * kStep));
+      });
+    }
+  };
+  if (line.starts_alone) decode_any(at++, 1);
+  decode_adjacent(Index<1>());
+  decode_adjacent(Index<2>());
+  for_each_vector(count - at, [&](int64_t later, int64_t lanes) { decode_any(at + later, lanes); });
+}
+
+[[gnu::flatten]] void quantize(const FloatLine& shared_line, int64_t count, Rgba* rgba) {
+  const FloatLine line = shared_line;
+  const auto put = [&](int64_t at, const auto& load_channel) {
+    const auto byte = [&](int c) {
+      const Vec level = fma(load_channel(c), splat(line.scales[c]), splat(line.biases[c] + 0.5F));
+      return as<Bits>(to_ints(within(level, 255)));
+    };
+    store_as(rgba + at, byte(0) | byte(1) << 8 | byte(2) << 16 | kOpaque);
+  };
+  int64_t done = 0;
+  // A quad takes in the first channel of the next pixel.
+  for (; line.step == 3 && line.offsets[1] == 1 && done + kLanes < count; done += kLanes) {
+    Vec channels[4];
+    load_channels(channels, [&](int pixel) { return line.first + 3 * (done + pixel); });
+    put(done, [&](int c) { return channels[line.offsets[c]]; });
+  }
+  for_each_vector(count - done, [&](int64_t later, int64_t lanes) {
+    put(done + later, [&](int c) {
+      const float* first = line.first + (done + later) * line.step + line.offsets[c];
+      if (line.step == 1) return load(first, lanes);
+      return collect<Vec>(lanes, [&](int64_t lane) { return first[lane * line.step]; });
+    });
+  });
+}
+
+/// `zero` plus the weighted channels, whose sums of 2 ** kExtraBits pixels fit in 16 bits.
+template <int kExtraBits>
+LUTRA_INLINE Ints mix(const int32_t (&factors)[3], int32_t zero, Bits red_and_blue, Bits green) {
+  const Ints sum = as<Ints>(red_and_blue & 0xFFFF) * factors[0] + as<Ints>(green) * factors[1] +
+                   as<Ints>(red_and_blue >> 16) * factors[2];
+  return (sum + (((zero << YuvFactors::kBits) + YuvFactors::kHalf) << kExtraBits)) >>
+         (YuvFactors::kBits + kExtraBits);
+}
+
+LUTRA_INLINE Bits red_and_blue_of(Bits pixels) { return pixels & 0x00FF00FF; }
+LUTRA_INLINE Bits green_of(Bits pixels) { return (pixels >> 8) & 0xFF; }
+
+[[gnu::flatten]] void encode_luma(const YuvFactors& shared_factors, const Rgba* rgba, int64_t count,
+                                  Samples y) {
+  const YuvFactors f = shared_factors;
+  for_each_vector(count, [&](int64_t at, int64_t lanes) {
+    const auto pixels = load_as<Bits>(rgba + at);
+    store_samples(y, at, mix<0>(f.to_y, f.black, red_and_blue_of(pixels), green_of(pixels)), lanes);
+  });
+}
+
+/// The sum of each two neighbouring lanes, from `a` and then from `b`.
+LUTRA_INLINE Bits add_neighbours(Bits a, Bits b) {
+  const Bits sums = shuffle_quads<0, 2, 4, 6>(a, b) + shuffle_quads<1, 3, 5, 7>(a, b);
+#if defined(LUTRA_ISA_AVX2)
+  return __builtin_shufflevector(sums, sums, 0, 1, 4, 5, 2, 3, 6, 7);
+#else
+  return sums;
+#endif
+}
+
+[[gnu::flatten]] void encode_chroma(const YuvFactors& shared_factors, const Rgba* top,
+                                    const Rgba* bottom, int64_t count, Samples u, Samples v) {
+  const YuvFactors f = shared_factors;
+  for_each_vector(count, [&](int64_t at, int64_t lanes) {
+    const auto block_sums = [&](const auto& part) {
+      const auto column_sums = [&](int64_t col) {
+        return part(load_as<Bits>(top + col)) + part(load_as<Bits>(bottom + col));
+      };
+      return add_neighbours(column_sums(2 * at), column_sums(2 * at + kLanes));
+    };
+    const Bits red_and_blue = block_sums([](Bits pixels) { return red_and_blue_of(pixels); });
+    const Bits green = block_sums([](Bits pixels) { return green_of(pixels); });
+    store_samples(u, at, mix<2>(f.to_u, YuvFactors::kNeutral, red_and_blue, green), lanes);
+    store_samples(v, at, mix<2>(f.to_v, YuvFactors::kNeutral, red_and_blue, green), lanes);
+  });
+}
+
+}  // namespace
+
+const PixelMicrokernels kPixels{unpack, decode_yuv, quantize, pack, encode_luma, encode_chroma};
+
+}  // namespace lutra::kernels::LUTRA_ISA

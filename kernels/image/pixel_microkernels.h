@@ -1,0 +1,56 @@
+// Conversions between a line of an image and RGBA, the form in which kernels work on pixels.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/image/yuv.h"
+#include "kernels/simd/dispatch.h"
+
+namespace lutra::kernels {
+
+/// Red is the low byte. Every array of them has kRgbaSlack spare entries, for whole vectors.
+using Rgba = uint32_t;
+inline constexpr int64_t kRgbaSlack = 16;
+inline constexpr Rgba kOpaque = 0xFF000000;
+
+/// Samples along any direction. The step is in bytes, and may be negative.
+struct Samples {
+  uint8_t* first;
+  int64_t step;
+};
+
+struct YuvLine {
+  Samples y;
+  Samples u;
+  Samples v;
+  /// The first pixel has its U and V to itself. After it, each two share them.
+  bool starts_alone;
+};
+
+/// Channel c of pixel i is first[i * step + offsets[c]] * scales[c] + biases[c], from 0 to 255.
+struct FloatLine {
+  const float* first;
+  int64_t step;
+  int64_t offsets[3];
+  float scales[3];
+  float biases[3];
+};
+
+/// None touches a byte of the image beyond its `count` pixels.
+struct PixelMicrokernels {
+  /// For any format but YUV.
+  void (*unpack)(PixelFormat format, Samples pixels, int64_t count, Rgba* rgba);
+  void (*decode_yuv)(const YuvFactors& factors, const YuvLine& line, int64_t count, Rgba* rgba);
+  void (*quantize)(const FloatLine& line, int64_t count, Rgba* rgba);
+
+  /// For RGB, RGBA and BGRA.
+  void (*pack)(PixelFormat format, const Rgba* rgba, int64_t count, Samples pixels);
+  void (*encode_luma)(const YuvFactors& factors, const Rgba* rgba, int64_t count, Samples y);
+  /// Each of `count` samples comes from two pixels of each row.
+  void (*encode_chroma)(const YuvFactors& factors, const Rgba* top, const Rgba* bottom,
+                        int64_t count, Samples u, Samples v);
+};
+
+LUTRA_DECLARE_NARROW_MICROKERNELS(PixelMicrokernels, kPixels, pixel_microkernels)
+
+}  // namespace lutra::kernels

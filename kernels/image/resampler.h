@@ -1,0 +1,91 @@
+// Takes a picture to a float tensor in one pass: decoding, turning, resizing, padding,
+// normalizing and tiling, with no more than a few lines in memory.
+//
+// It works along the picture's stored rows. Where the picture lies on its side, each of those
+// becomes a column of the output.
+#pragma once
+
+#include "kernels/common/scratch.h"
+#include "kernels/image/pixel_microkernels.h"
+#include "kernels/image/resample_microkernels.h"
+#include "kernels/resize/microkernels.h"
+#include "runtime/core/image.h"
+#include "runtime/ops/image.h"
+
+namespace lutra::kernels {
+
+/// Where the canvas's pixels go, and as what. Each pair is for rows, then columns.
+struct CanvasOutput {
+  float* data;
+  /// The whole canvas, if it is not tiled.
+  Pair tile;
+  Pair tile_steps;
+  Pair steps;
+  int64_t channel_step;
+  ops::ChannelOrder order;
+  ops::Normalization normalization;
+  /// From 0 at black to 1 at white.
+  float padding;
+
+  int64_t offset(int axis, int64_t index) const {
+    return index / tile[axis] * tile_steps[axis] + index % tile[axis] * steps[axis];
+  }
+};
+
+/// One call, whose first input is an image or dense planes [3, H, W] of floats or bytes.
+class Resampler {
+ public:
+  Resampler(Isa isa, const ops::Sampling& sampling, const ops::Framing& framing,
+            const KernelCall& call);
+
+  /// Enough for an image in any format and orientation.
+  size_t scratch_bytes() const { return scratch_bytes_; }
+  void run(const CanvasOutput& output);
+
+ private:
+  /// The stored rows that a worker has decoded, for formats that cannot be read where they lie.
+  struct Ring {
+    int worker;
+    std::array<int64_t, ByteRows::kMaxCount> rows;
+  };
+
+  void inspect_source();
+  void plan_columns();
+  ChannelMap map_channels(const CanvasOutput& output) const;
+
+  const uint8_t* image_row(int64_t index, Ring& ring) const;
+  void blend_down(int64_t index, Ring& ring) const;
+  void store_line(int64_t index, const float* quads, const ChannelMap& map,
+                  const CanvasOutput& output) const;
+
+  const PixelMicrokernels& pixels_;
+  const ResampleMicrokernels& resample_;
+  const ResizeMicrokernels& resize_;
+  const KernelCall& call_;
+  const TensorView& source_;
+  ops::Framing framing_;
+  std::array<ops::ResizeAxis, 2> axes_;
+
+  /// The axis of the canvas that runs along a stored row, and the other one.
+  int across_ = 1;
+  int down_ = 0;
+  Turn turn_;
+  /// The order of the samples in a blended line, and how many each pixel has.
+  PixelFormat line_format_ = PixelFormat::kRgba;
+  bool decodes_ = false;
+  /// The part of each stored row that is needed, counted from the crop's left edge.
+  Range read_;
+  ColumnTaps columns_{};
+
+  ScratchArray<int32_t> starts_;
+  ScratchArray<float> column_weights_;
+  ScratchArray<float> row_weights_;
+  ScratchArray<const float*> row_pointers_;
+  ScratchArray<Rgba> ring_;
+  ScratchArray<float> planes_;
+  ScratchArray<float> line_;
+  ScratchArray<float> quads_;
+  size_t scratch_bytes_ = 0;
+};
+
+}  // namespace lutra::kernels

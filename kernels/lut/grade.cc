@@ -1,0 +1,174 @@
+// Lookup tables from image to image. Fixed point serves nearly every table. One with entries too
+// large for it, or that is extrapolated, goes through floats, a line at a time.
+#include <cmath>
+
+#include "kernels/common/tuned.h"
+#include "kernels/image/lines.h"
+#include "kernels/lut/packing.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+constexpr int64_t kLevels = ops::GradeImage::kLevels;
+
+/// Returns false if an entry does not fit.
+bool pack_fixed(const TableShape& shape, const float* table, int16_t* entries) {
+  constexpr float kLimit = 2;
+  if (!std::all_of(table, table + 3 * shape.points,
+                   [](float x) { return std::fabs(x) <= kLimit; })) {
+    return false;
+  }
+  pack_tables(shape, table, entries, [](float value) {
+    const float scaled = value * (255 << ByteLattice::kEntryBits);
+    return static_cast<int16_t>(scaled + std::copysign(0.5F, scaled));
+  });
+  return true;
+}
+
+/// Returns false if a level lies outside the table by more than rounding.
+bool place_levels(const float* levels, const float* vertices, bool clamp, ByteLattice& lattice) {
+  constexpr double kScale = 1 << ByteLattice::kFractionBits;
+  constexpr double kOverhang = 4;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (int64_t byte = 0; byte < kLevels; ++byte) {
+      const ops::LutCell cell =
+          ops::LutCell::find(levels[axis * kLevels + byte], lattice.size,
+                             vertices != nullptr ? vertices + axis * lattice.size : nullptr, clamp);
+      const double fraction = cell.fraction * kScale;
+      if (!(fraction >= -kOverhang && fraction <= kScale + kOverhang)) return false;
+      lattice.places[axis][byte] =
+          static_cast<uint32_t>(cell.index << ByteLattice::kCellShift) +
+          static_cast<uint32_t>(std::clamp(fraction + 0.5, 0.0, kScale - 1));
+    }
+  }
+  return true;
+}
+
+/// What is packed ahead where the table, the levels and any vertices are all constant.
+struct Constants {
+  Buffer fixed_entries;
+  ByteLattice fixed{};
+  /// Only where fixed point does not serve.
+  Buffer float_entries;
+};
+
+/// `inputs` is the levels, the table and any vertices. Returns whether fixed point serves.
+bool prepare_fixed(const ops::GradeImage& op, std::span<const float* const> inputs,
+                   const TableShape& shape, int16_t* entries, ByteLattice& lattice) {
+  lattice.entries = entries;
+  lattice.size = static_cast<int32_t>(shape.size);
+  lattice.tetrahedral = op.interpolation == ops::LutInterpolation::kTetrahedral;
+  return place_levels(inputs[0], inputs[2], op.clamp, lattice) &&
+         pack_fixed(shape, inputs[1], entries);
+}
+
+class GradeKernel final : public Kernel {
+ public:
+  GradeKernel(const KernelRequest& request, Constants constants)
+      : Kernel({.name = "grade"}),
+        pixels_(pixel_microkernels(request.isa)),
+        bytes_(lut_byte_microkernels(request.isa)),
+        floats_(lut_float_microkernels(request.isa)),
+        op_(request.op.get<ops::GradeImage>()),
+        constants_(std::move(constants)) {}
+
+  static KernelResult create(const KernelRequest& request) {
+    const Operands inputs = request.inputs.subspan(1);
+    Constants constants;
+    if (std::ranges::count(inputs, nullptr, &Operand::data) == 0) {
+      const TableShape shape(inputs[1].shape);
+      LUTRA_ASSIGN(constants.fixed_entries, Buffer::allocate(shape.packed * sizeof(int16_t)));
+      std::array<const float*, 3> data{};
+      for (size_t i = 0; i < inputs.size(); ++i)
+        data[i] = static_cast<const float*>(inputs[i].data);
+      if (!prepare_fixed(request.op.get<ops::GradeImage>(), data, shape,
+                         constants.fixed_entries.data<int16_t>(), constants.fixed)) {
+        constants.fixed_entries = {};
+        LUTRA_ASSIGN(constants.float_entries, pack_if_constant(inputs[1]));
+      }
+    }
+    return std::make_unique<GradeKernel>(request, std::move(constants));
+  }
+
+  /// The fixed-point table takes half the room of the float one, and a run needs only one.
+  size_t scratch_bytes(const KernelCall& call) const override {
+    if (is_fixed()) return 0;
+    ScratchLayout layout(call);
+    lattices_for(call, layout);
+    return layout.bytes();
+  }
+
+  Status run(const KernelCall& call) const override {
+    if (is_fixed()) return run_fixed(call, constants_.fixed);
+    if (constants_.float_entries.data() != nullptr) return run_in_floats(call);
+
+    std::array<const float*, 3> data{};
+    for (size_t i = 1; i < call.inputs.size(); ++i) data[i - 1] = call.inputs[i].data<float>();
+    if (data[2] != nullptr) LUTRA_TRY(ops::check_vertices(call.inputs[3].shape, data[2]));
+    ByteLattice lattice;
+    const bool fits = prepare_fixed(op_, data, TableShape(call.inputs[2].shape),
+                                    reinterpret_cast<int16_t*>(call.scratch), lattice);
+    return fits ? run_fixed(call, lattice) : run_in_floats(call);
+  }
+
+ private:
+  bool is_fixed() const { return constants_.fixed_entries.data() != nullptr; }
+  Rgba alpha() const { return op_.keep_alpha ? 0 : kOpaque; }
+
+  Lattices lattices_for(const KernelCall& call, ScratchLayout& layout) const {
+    return {call.inputs.subspan(2), constants_.float_entries, op_, layout};
+  }
+
+  /// `change(count, rgba)` works in place.
+  Status map_pixels(const KernelCall& call, const auto& change) const {
+    const Image& source = call.inputs[0].image();
+    draw(pixels_, call.outputs[0].image(), Turn::of(source.orientation).transposes, *call.threads,
+         [&](const PixelLine& line, Rgba* rgba) {
+           read_line(pixels_, source,
+                     line.mapped([&](Position at) { return stored_position(source, at); }), rgba);
+           change(line.count, rgba);
+         });
+    return {};
+  }
+
+  Status run_fixed(const KernelCall& call, const ByteLattice& lattice) const {
+    return map_pixels(
+        call, [&](int64_t count, Rgba* rgba) { bytes_.look_up(lattice, alpha(), count, rgba); });
+  }
+
+  Status run_in_floats(const KernelCall& call) const {
+    ScratchLayout layout(call);
+    const Lattices lattices = lattices_for(call, layout);
+    LUTRA_TRY(lattices.pack());
+    const float* levels = call.inputs[1].data<float>();
+    return map_pixels(call, [&](int64_t count, Rgba* rgba) {
+      float before[3 * kMaxLine];
+      float after[3 * kMaxLine];
+      Rgba graded[kMaxLine + kRgbaSlack];
+      for (int axis = 0; axis < 3; ++axis) {
+        for (int64_t at = 0; at < count; ++at) {
+          before[axis * kMaxLine + at] = levels[axis * kLevels + ((rgba[at] >> (8 * axis)) & 0xFF)];
+        }
+      }
+      floats_.look_up(lattices[0], {before, kMaxLine}, count, {after, kMaxLine});
+      pixels_.quantize({after, 1, {0, kMaxLine, 2 * kMaxLine}, {255, 255, 255}, {}}, count, graded);
+      for (int64_t at = 0; at < count; ++at)
+        rgba[at] = graded[at] & (rgba[at] | alpha() | ~kOpaque);
+    });
+  }
+
+  const PixelMicrokernels& pixels_;
+  const LutByteMicrokernels& bytes_;
+  const LutFloatMicrokernels& floats_;
+  ops::GradeImage op_;
+  Constants constants_;
+};
+
+}  // namespace
+
+void add_grade_kernels(KernelRegistry& registry) {
+  add_tuned(registry, kOpDef<ops::GradeImage>, GradeKernel::create, kImageOnly);
+}
+
+}  // namespace lutra::kernels

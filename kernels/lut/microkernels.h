@@ -1,0 +1,84 @@
+// Looking up a run of pixels in one table, and the gradients of that.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/image/pixel_microkernels.h"
+#include "kernels/simd/dispatch.h"
+
+namespace lutra::kernels {
+
+/// One axis's inner vertices, as a binary search visits them: the nodes of level L start at 2 ** L.
+/// Those that pad the tree to a whole level are infinite.
+struct VertexTree {
+  float first;
+  float last;
+  float nodes[256];
+};
+
+/// One table. Its channels come in groups of three, each packed as [D, D, D, 4] with the last
+/// lane unused, so that one load fetches all of a corner, or both ends of an edge along red.
+struct Lattice {
+  static constexpr int64_t kGroup = 3;
+  static constexpr int64_t kEntry = 4;
+
+  const float* entries;
+  int32_t size;
+  int64_t channels;
+  /// Null for even spacing, or else one for each axis.
+  const VertexTree* trees;
+  int32_t tree_levels;
+  bool clamp;
+  bool tetrahedral;
+};
+
+/// The same pixels in each of some planes.
+template <class Float>
+struct Planes {
+  Float* first;
+  int64_t step;
+};
+
+struct LutFloatMicrokernels {
+  void (*look_up)(const Lattice& lattice, Planes<const float> image, int64_t count,
+                  Planes<float> output);
+};
+
+/// A table of three channels in fixed point, packed like a Lattice's.
+struct ByteLattice {
+  /// Entries count 2 ** -kEntryBits of a byte level, so they reach a little past -2 and 2.
+  static constexpr int kEntryBits = 6;
+  static constexpr int kFractionBits = 15;
+  static constexpr int kCellShift = 16;
+
+  const int16_t* entries;
+  int32_t size;
+  bool tetrahedral;
+  /// By axis and byte: the cell << kCellShift, plus the fraction.
+  uint32_t places[3][256];
+};
+
+struct LutByteMicrokernels {
+  /// In place. Alpha stays, with the bits of `alpha` set.
+  void (*look_up)(const ByteLattice& lattice, Rgba alpha, int64_t count, Rgba* pixels);
+};
+
+struct LutGradients {
+  Planes<float> image;
+  /// These are added to. The table's is packed like its entries.
+  double* table;
+  /// [3, D], where there are vertices.
+  double* vertices;
+};
+
+struct LutBackwardMicrokernels {
+  void (*accumulate)(const Lattice& lattice, Planes<const float> image,
+                     Planes<const float> output_gradient, int64_t count,
+                     const LutGradients& gradients);
+};
+
+LUTRA_DECLARE_NARROW_MICROKERNELS(LutFloatMicrokernels, kLutFloat, lut_float_microkernels)
+LUTRA_DECLARE_NARROW_MICROKERNELS(LutByteMicrokernels, kLutByte, lut_byte_microkernels)
+LUTRA_DECLARE_NARROW_MICROKERNELS(LutBackwardMicrokernels, kLutBackward, lut_backward_microkernels)
+
+}  // namespace lutra::kernels

@@ -1,0 +1,73 @@
+// Putting tables and vertices into the form that the microkernels read.
+#pragma once
+
+#include "kernels/common/scratch.h"
+#include "kernels/lut/microkernels.h"
+#include "runtime/ops/lut.h"
+
+namespace lutra::kernels {
+
+/// The sizes of tables [B, C, D, D, D].
+struct TableShape {
+  explicit TableShape(const Shape& shape)
+      : batch(shape[0]),
+        channels(shape[1]),
+        size(shape[2]),
+        points(size * size * size),
+        packed(ceil_div(channels, Lattice::kGroup) * points * Lattice::kEntry) {}
+
+  int64_t batch;
+  int64_t channels;
+  int64_t size;
+  int64_t points;
+  /// The length of one packed table.
+  int64_t packed;
+};
+
+/// Packs dense tables, one after another, with `convert(value)` in each entry.
+template <class Entry, class Convert>
+void pack_tables(const TableShape& shape, const float* tables, Entry* packed,
+                 const Convert& convert) {
+  for (int64_t image = 0; image < shape.batch; ++image) {
+    for (int64_t channel = 0; channel < shape.channels; channel += Lattice::kGroup) {
+      // A group that is not full repeats the last channel.
+      const auto plane = [&](int64_t lane) {
+        return tables + (image * shape.channels + std::min(channel + lane, shape.channels - 1)) *
+                            shape.points;
+      };
+      const float* planes[] = {plane(0), plane(1), plane(2)};
+      for (int64_t point = 0; point < shape.points; ++point, packed += Lattice::kEntry) {
+        for (int lane = 0; lane < Lattice::kGroup; ++lane)
+          packed[lane] = convert(planes[lane][point]);
+        packed[Lattice::kGroup] = 0;
+      }
+    }
+  }
+}
+
+/// Packs a table that is constant, and gives an empty buffer for one that is not.
+Result<Buffer> pack_if_constant(const Operand& table);
+
+/// The lattices of one call. What was not packed ahead is packed into scratch.
+class Lattices {
+ public:
+  /// `inputs` is the table, then any vertices, all dense. `constant` is from `pack_if_constant`.
+  Lattices(std::span<const TensorView> inputs, const Buffer& constant,
+           const ops::LutSampling& sampling, ScratchLayout& layout);
+
+  const TableShape& shape() const { return shape_; }
+  /// Call it once while running, before any lattice is used.
+  Status pack() const;
+  Lattice operator[](int64_t image) const;
+
+ private:
+  std::span<const TensorView> inputs_;
+  const float* constant_;
+  ops::LutSampling sampling_;
+  TableShape shape_;
+  int tree_levels_;
+  ScratchArray<float> entries_;
+  ScratchArray<VertexTree> trees_;
+};
+
+}  // namespace lutra::kernels

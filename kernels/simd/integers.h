@@ -1,0 +1,137 @@
+// Integer vectors as wide as a Vec, for the NARROW families.
+#pragma once
+
+#include "kernels/simd/quads.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
+using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
+
+/// The same bits, as another vector type.
+template <class To, class From>
+LUTRA_INLINE To as(From v) {
+  return __builtin_bit_cast(To, v);
+}
+
+/// Rounds towards zero.
+LUTRA_INLINE Ints to_ints(Vec v) { return __builtin_convertvector(v, Ints); }
+LUTRA_INLINE Vec to_floats(Ints v) { return __builtin_convertvector(v, Vec); }
+
+/// The first `count` lanes from `lane(index)`, and zero in the others.
+template <class V, class Lane>
+LUTRA_INLINE V collect(int64_t count, const Lane& lane) {
+  V v{};
+  for (int64_t index = 0; index < count; ++index) v[index] = lane(index);
+  return v;
+}
+
+// Each instruction set gives
+//   within(x, top)             x clamped to between 0 and top. Even NaN gives such a number.
+//   widen(bytes)               kLanes bytes
+//   narrow(a, b, c, d)         the bytes of four quad vectors, saturated and in pixel order
+//   scale_q15(a, b)            a * b / 32768, rounded, for a and b that are not negative
+//   pick(table, count, index)  table[index]. It has `count` floats, and at least 16 can be read.
+
+#if defined(LUTRA_ISA_NEON)
+
+LUTRA_INLINE Vec within(Vec x, float top) { return vminnmq_f32(vmaxnmq_f32(x, Vec{}), splat(top)); }
+
+LUTRA_INLINE Ints widen(const uint8_t* bytes) {
+  const uint8x8_t four = vcreate_u8(load_as<uint32_t>(bytes));
+  return as<Ints>(vmovl_u16(vget_low_u16(vmovl_u8(four))));
+}
+
+LUTRA_INLINE Bits narrow(Ints a, Ints b, Ints c, Ints d) {
+  return as<Bits>(vqmovun_high_s16(vqmovun_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
+                                   vqmovn_high_s32(vqmovn_s32(c), d)));
+}
+
+LUTRA_INLINE Shorts scale_q15(Shorts a, Shorts b) { return vqrdmulhq_s16(a, b); }
+
+LUTRA_INLINE Vec pick(const float* table, int count, Ints index) {
+  if (count > 16) return collect<Vec>(kLanes, [&](int64_t lane) { return table[index[lane]]; });
+  const auto* bytes = reinterpret_cast<const uint8_t*>(table);
+  const auto byte_index = as<uint8x16_t>(index * 0x04040404 + 0x03020100);
+  return as<Vec>(count <= 4 ? vqtbl1q_u8(vld1q_u8(bytes), byte_index)
+                            : vqtbl4q_u8(vld1q_u8_x4(bytes), byte_index));
+}
+
+#else
+
+// x86 also gives these, which work within each quad.
+//   zip_low(a, b), zip_high(a, b)     alternate the shorts, or the bytes, of half of each
+//   multiply_pairs(a, b)              the sum of each two neighbouring products
+
+using Bytes = uint8_t __attribute__((vector_size(sizeof(Vec))));
+
+#if defined(LUTRA_ISA_AVX2)
+using Register = __m256i;
+#define LUTRA_X86(name, a, b) _mm256_##name(as<Register>(a), as<Register>(b))
+#else
+using Register = __m128i;
+#define LUTRA_X86(name, a, b) _mm_##name(as<Register>(a), as<Register>(b))
+#endif
+
+// Where either is NaN, x86 gives the second, which is the first of `at_least`.
+LUTRA_INLINE Vec within(Vec x, float top) { return at_most(at_least(Vec{}, x), splat(top)); }
+
+LUTRA_INLINE Shorts zip_low(Shorts a, Shorts b) {
+  return as<Shorts>(LUTRA_X86(unpacklo_epi16, a, b));
+}
+LUTRA_INLINE Shorts zip_high(Shorts a, Shorts b) {
+  return as<Shorts>(LUTRA_X86(unpackhi_epi16, a, b));
+}
+LUTRA_INLINE Bytes zip_low(Bytes a, Bytes b) { return as<Bytes>(LUTRA_X86(unpacklo_epi8, a, b)); }
+LUTRA_INLINE Bytes zip_high(Bytes a, Bytes b) { return as<Bytes>(LUTRA_X86(unpackhi_epi8, a, b)); }
+LUTRA_INLINE Ints multiply_pairs(Shorts a, Shorts b) {
+  return as<Ints>(LUTRA_X86(madd_epi16, a, b));
+}
+
+LUTRA_INLINE Bits narrow(Ints a, Ints b, Ints c, Ints d) {
+  return as<Bits>(
+      LUTRA_X86(packus_epi16, LUTRA_X86(packs_epi32, a, b), LUTRA_X86(packs_epi32, c, d)));
+}
+
+#if defined(LUTRA_ISA_AVX2)
+
+LUTRA_INLINE Ints widen(const uint8_t* bytes) {
+  return as<Ints>(_mm256_cvtepu8_epi32(_mm_loadu_si64(bytes)));
+}
+
+LUTRA_INLINE Shorts scale_q15(Shorts a, Shorts b) {
+  return as<Shorts>(LUTRA_X86(mulhrs_epi16, a, b));
+}
+
+LUTRA_INLINE Vec pick(const float* table, int count, Ints index) {
+  const auto lanes = as<Register>(index);
+  if (count <= 4) return _mm256_permutevar_ps(load_quads(0, [&](int) { return table; }), lanes);
+  if (count > 16) return _mm256_i32gather_ps(table, lanes, sizeof(float));
+  const Vec low = _mm256_permutevar8x32_ps(load(table), lanes);
+  if (count <= 8) return low;
+  return _mm256_blendv_ps(low, _mm256_permutevar8x32_ps(load(table + 8), lanes),
+                          as<Vec>(as<Bits>(index) << 28));
+}
+
+#else
+
+LUTRA_INLINE Ints widen(const uint8_t* bytes) {
+  const auto four = as<Bytes>(Ints{load_as<int32_t>(bytes)});
+  return as<Ints>(zip_low(as<Shorts>(zip_low(four, Bytes{})), Shorts{}));
+}
+
+LUTRA_INLINE Shorts scale_q15(Shorts a, Shorts b) {
+  const Register doubled =
+      LUTRA_X86(mulhi_epu16, LUTRA_X86(add_epi16, a, a), LUTRA_X86(add_epi16, b, b));
+  return as<Shorts>(LUTRA_X86(avg_epu16, doubled, Shorts{}));
+}
+
+LUTRA_INLINE Vec pick(const float* table, int /*count*/, Ints index) {
+  return Vec{table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+}
+
+#endif
+#undef LUTRA_X86
+#endif
+
+}  // namespace lutra::kernels::LUTRA_ISA

@@ -1,0 +1,104 @@
+// Pixels as four floats each, for the NARROW families.
+//
+// A Vec holds one quad or, with AVX2, two. Four such vectors hold kLanes pixels: vector i has
+// pixel i, and then pixel i + 4. `transpose_quads` turns them into one vector for each channel.
+#pragma once
+
+#include "kernels/simd/vec.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+static_assert(kLanes <= 8);
+
+using Quad = float __attribute__((vector_size(16)));
+
+/// Any vector, from or to an address with any alignment.
+template <class V>
+LUTRA_INLINE V load_as(const void* source) {
+  V v;
+  __builtin_memcpy(&v, source, sizeof v);
+  return v;
+}
+
+template <class V>
+LUTRA_INLINE void store_as(void* target, V v) {
+  __builtin_memcpy(target, &v, sizeof v);
+}
+
+/// Shuffles each quad of `a` with the same quad of `b`, whose lanes are numbered 4 to 7.
+template <int... kPicks, class V>
+LUTRA_INLINE V shuffle_quads(V a, V b) {
+  if constexpr (sizeof(V) == sizeof(Quad)) {
+    return __builtin_shufflevector(a, b, kPicks...);
+  } else {
+    return __builtin_shufflevector(a, b, (kPicks + kPicks / 4 * 4)...,
+                                   (kPicks + kPicks / 4 * 4 + 4)...);
+  }
+}
+
+/// One lane, across each quad. From a vector of pixels, it lines up with their quad vector kLane.
+template <int kLane, class V>
+LUTRA_INLINE V spread(V v) {
+  return shuffle_quads<kLane, kLane, kLane, kLane>(v, v);
+}
+
+template <int kValue>
+struct Index {
+  static constexpr int kIndex = kValue;
+};
+
+/// Calls `body(Index<i>)` for each of the four quad vectors.
+template <class Body>
+LUTRA_INLINE void for_each_quad(const Body& body) {
+  body(Index<0>());
+  body(Index<1>());
+  body(Index<2>());
+  body(Index<3>());
+}
+
+LUTRA_INLINE void transpose_quads(Vec (&v)[4]) {
+  const Vec low01 = shuffle_quads<0, 4, 1, 5>(v[0], v[1]);
+  const Vec low23 = shuffle_quads<0, 4, 1, 5>(v[2], v[3]);
+  const Vec high01 = shuffle_quads<2, 6, 3, 7>(v[0], v[1]);
+  const Vec high23 = shuffle_quads<2, 6, 3, 7>(v[2], v[3]);
+  v[0] = shuffle_quads<0, 1, 4, 5>(low01, low23);
+  v[1] = shuffle_quads<2, 3, 6, 7>(low01, low23);
+  v[2] = shuffle_quads<0, 1, 4, 5>(high01, high23);
+  v[3] = shuffle_quads<2, 3, 6, 7>(high01, high23);
+}
+
+/// Quad vector `index`, from the 16 bytes at each `address(pixel)`.
+template <class Address>
+LUTRA_INLINE Vec load_quads(int index, const Address& address) {
+#if defined(LUTRA_ISA_AVX2)
+  return _mm256_insertf128_ps(_mm256_castps128_ps256(load_as<Quad>(address(index))),
+                              load_as<Quad>(address(index + 4)), 1);
+#else
+  return load_as<Quad>(address(index));
+#endif
+}
+
+/// The quad of one pixel among four quad vectors.
+LUTRA_INLINE Quad quad_of(const Vec (&v)[4], int pixel) {
+#if defined(LUTRA_ISA_AVX2)
+  return pixel < 4 ? _mm256_castps256_ps128(v[pixel]) : _mm256_extractf128_ps(v[pixel - 4], 1);
+#else
+  return v[pixel];
+#endif
+}
+
+/// One vector for each channel of kLanes pixels.
+template <class Address>
+LUTRA_INLINE void load_channels(Vec (&channels)[4], const Address& address) {
+  LUTRA_UNROLL
+  for (int index = 0; index < 4; ++index) channels[index] = load_quads(index, address);
+  transpose_quads(channels);
+}
+
+#if defined(LUTRA_ISA_AVX2)
+LUTRA_INLINE Quad fma(Quad a, Quad b, Quad c) { return _mm_fmadd_ps(a, b, c); }
+#endif
+
+LUTRA_INLINE Vec lerp(Vec from, Vec to, Vec fraction) { return fma(to - from, fraction, from); }
+
+}  // namespace lutra::kernels::LUTRA_ISA

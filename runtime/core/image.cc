@@ -1,0 +1,135 @@
+#include "runtime/core/image.h"
+
+#include <utility>
+
+#include "runtime/core/dims.h"
+#include "runtime/core/error.h"
+
+namespace lutra {
+
+namespace {
+
+/// It stands for any orientation that cannot be, so that `check_image` can refuse it later.
+constexpr Orientation kNoOrientation{};
+
+bool is_valid(Orientation orientation) {
+  return orientation >= Orientation::kUpright && orientation <= Orientation::kRotate270;
+}
+
+/// `successors` holds the EXIF number that follows each of 1 to 8.
+Orientation successor(Orientation orientation, const std::array<uint8_t, 8>& successors) {
+  return is_valid(orientation) ? Orientation{successors[static_cast<int>(orientation) - 1]}
+                               : kNoOrientation;
+}
+
+Position reverse(const Turn& turn, const Rect& area, Position at) {
+  return {turn.reverses_cols ? int64_t{area.width} - 1 - at.x : at.x,
+          turn.reverses_rows ? int64_t{area.height} - 1 - at.y : at.y};
+}
+
+Status check_plane(const Image::Plane& plane, int64_t rows, int64_t cols, int64_t pixel) {
+  if (plane.pixel_stride < pixel) {
+    return invalid("has pixel stride ", plane.pixel_stride, ", expected at least ", pixel);
+  }
+  const int64_t row = (cols - 1) * plane.pixel_stride + pixel;
+  if (plane.row_stride < row) {
+    return invalid("has row stride ", plane.row_stride, ", and a row of ", cols, " needs ", row);
+  }
+  if (plane.bytes.data() == nullptr) return invalid("has no data");
+  const int64_t needed = (rows - 1) * plane.row_stride + row;
+  if (std::cmp_less(plane.bytes.size(), needed)) {
+    return invalid("is short: it has ", plane.bytes.size(), " bytes, and ", rows,
+                   " rows with stride ", plane.row_stride, " need ", needed);
+  }
+  return {};
+}
+
+}  // namespace
+
+Turn Turn::of(Orientation orientation) {
+  using enum Orientation;
+  const auto is_any = [&](auto... choices) { return ((orientation == choices) || ...); };
+  return {is_any(kTranspose, kRotate90, kTransverse, kRotate270),
+          is_any(kMirror, kRotate180, kTransverse, kRotate270),
+          is_any(kFlip, kRotate180, kTransverse, kRotate90)};
+}
+
+Position stored_position(const Image& image, Position upright) {
+  const Turn turn = Turn::of(image.orientation);
+  const Rect area = stored_area(image);
+  if (turn.transposes) std::swap(upright.x, upright.y);
+  const Position inside = reverse(turn, area, upright);
+  return {area.left + inside.x, area.top + inside.y};
+}
+
+Position upright_position(const Image& image, Position stored) {
+  const Turn turn = Turn::of(image.orientation);
+  const Rect area = stored_area(image);
+  const Position inside = reverse(turn, area, stored - Position{area.left, area.top});
+  return turn.transposes ? Position{inside.y, inside.x} : inside;
+}
+
+Status check_image(const Image& image) {
+  if (image.format > PixelFormat::kYuv420) return invalid("the pixel format is unknown");
+  if (image.encoding > YuvEncoding::kBt709Limited) return invalid("the YUV encoding is unknown");
+  if (!is_valid(image.orientation)) {
+    return invalid("the orientation is unknown, or a rotation is not a multiple of 90 degrees");
+  }
+  if (std::min(image.width, image.height) < 1) {
+    return invalid("the image is ", image.width, " pixels wide and ", image.height, " high");
+  }
+  const auto [left, top, width, height] = stored_area(image);
+  if (std::min(left, top) < 0 || std::min(width, height) < 1 || width > image.width - left ||
+      height > image.height - top) {
+    return invalid("the crop of width ", width, " and height ", height, " at (", left, ", ", top,
+                   ") is not inside an image of width ", image.width, " and height ", image.height);
+  }
+  constexpr std::string_view kYuvPlanes[] = {"the Y plane ", "the U plane ", "the V plane "};
+  const bool is_yuv = image.format == PixelFormat::kYuv420;
+  for (int plane = 0; plane < (is_yuv ? 3 : 1); ++plane) {
+    const int64_t block = plane == 0 ? 1 : 2;
+    const Status status = check_plane(image.planes[plane], ceil_div(image.height, block),
+                                      ceil_div(image.width, block), pixel_bytes(image.format));
+    if (!status) return invalid(is_yuv ? kYuvPlanes[plane] : "the plane ", status.message());
+  }
+  return {};
+}
+
+template <class Byte>
+BasicImage<Byte> BasicImage<Byte>::rotated(int degrees) const {
+  Orientation turned = degrees % 90 == 0 ? orientation : kNoOrientation;
+  for (int quarters = (degrees / 90) & 3; quarters > 0; --quarters) {
+    turned = successor(turned, {6, 7, 8, 5, 2, 3, 4, 1});
+  }
+  return oriented(turned);
+}
+
+template <class Byte>
+BasicImage<Byte> BasicImage<Byte>::mirrored() const {
+  return oriented(successor(orientation, {2, 1, 4, 3, 6, 5, 8, 7}));
+}
+
+template <class Byte>
+Shape BasicImage<Byte>::shape() const {
+  const Rect area = stored_area(*this);
+  return Turn::of(orientation).transposes ? Shape{area.width, area.height}
+                                          : Shape{area.height, area.width};
+}
+
+template <class Byte>
+Transform BasicImage<Byte>::to_stored() const {
+  const Turn turn = Turn::of(orientation);
+  const Rect area = stored_area(*this);
+  const Point along_cols{turn.reverses_cols ? -1.0F : 1.0F, 0};
+  const Point along_rows{0, turn.reverses_rows ? -1.0F : 1.0F};
+  const Point origin{
+      static_cast<float>(int64_t{area.left} + (turn.reverses_cols ? area.width : 0)),
+      static_cast<float>(int64_t{area.top} + (turn.reverses_rows ? area.height : 0))};
+  return turn.transposes ? Transform{along_rows, along_cols, origin}
+                         : Transform{along_cols, along_rows, origin};
+}
+
+template struct BasicImage<const uint8_t>;
+template struct BasicImage<uint8_t>;
+
+}  // namespace lutra

@@ -1,0 +1,54 @@
+// Checking an image's description, and the geometry that follows from it.
+#pragma once
+
+#include "lutra/image.h"
+#include "lutra/status.h"
+
+namespace lutra {
+
+/// An orientation as steps from a picture's (x, y) to a stored (column, row): first swap the two
+/// if `transposes`, then count each from the far end of the crop if it is reversed.
+struct Turn {
+  bool transposes = false;
+  bool reverses_cols = false;
+  bool reverses_rows = false;
+
+  static Turn of(Orientation orientation);
+};
+
+/// A pixel, or the step from one to another.
+struct Position {
+  int64_t x = 0;
+  int64_t y = 0;
+
+  friend Position operator-(Position a, Position b) { return {a.x - b.x, a.y - b.y}; }
+};
+
+template <class Byte>
+Rect stored_area(const BasicImage<Byte>& image) {
+  return image.crop.value_or(Rect{0, 0, image.width, image.height});
+}
+
+/// Where a pixel of the picture is stored, and the reverse.
+Position stored_position(const Image& image, Position upright);
+Position upright_position(const Image& image, Position stored);
+
+/// The bytes of one pixel in each of a format's planes.
+constexpr int64_t pixel_bytes(PixelFormat format) {
+  if (format == PixelFormat::kRgba || format == PixelFormat::kBgra) return 4;
+  return format == PixelFormat::kRgb ? 3 : 1;
+}
+
+/// The sample of one plane that belongs to a stored pixel. As with a TensorView, kernels write
+/// only through their outputs, which the caller gave as a MutableImage.
+inline uint8_t* sample_at(const Image& image, int plane, Position stored) {
+  const int halve = plane == 0 ? 0 : 1;
+  const auto& [bytes, row_stride, pixel_stride] = image.planes[plane];
+  return const_cast<uint8_t*>(bytes.data()) + (stored.y >> halve) * row_stride +
+         (stored.x >> halve) * pixel_stride;
+}
+
+/// Passes only if every sample lies inside its plane. Allocates nothing then.
+Status check_image(const Image& image);
+
+}  // namespace lutra

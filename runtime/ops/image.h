@@ -1,0 +1,102 @@
+// Between images, which have DType::kImage and shape [H, W], and float tensors [1, H, W, C].
+#pragma once
+
+#include <array>
+
+#include "lutra/image.h"
+#include "runtime/ops/resize.h"
+
+namespace lutra::ops {
+
+enum class ChannelOrder : uint8_t { kRgb, kBgr, kGrey, kLast = kGrey };
+
+constexpr int64_t channel_count(ChannelOrder order) { return order == ChannelOrder::kGrey ? 1 : 3; }
+
+/// A tensor holds (x - mean) / deviation, channel by channel, where x runs from 0 at black to 1
+/// at white. The attributes take tags 10 and 11 of the operator that holds them.
+struct Normalization {
+  Triple mean{0, 0, 0};
+  Triple deviation{1, 1, 1};
+
+  static void fields(auto& self, auto& visit) {
+    visit(10, "mean", self.mean);
+    visit(11, "deviation", self.deviation);
+  }
+  Status check() const;
+  friend bool operator==(const Normalization&, const Normalization&) = default;
+};
+
+/// A source, resized and laid on a canvas. What overhangs is cut off, and gaps are padding.
+struct Framing {
+  Pair source{};
+  Pair resized{};
+  Pair canvas{};
+  /// Where the resized picture's top left corner lies on the canvas.
+  Pair corner{};
+
+  /// Along one axis: the part of the canvas that the picture covers.
+  Range covered(int axis) const {
+    return Range{corner[axis], corner[axis] + resized[axis]}.clipped_to({0, canvas[axis]});
+  }
+  ResizeAxis resolve(const Sampling& sampling, int axis) const {
+    return {sampling, source[axis], resized[axis], std::nullopt, 0, 1};
+  }
+  Transform to_source() const;
+};
+
+/// The height and width of an image, or of planes [C, H, W].
+inline Pair sides_of(const Operand& picture) {
+  const int rank = picture.shape.rank();
+  return {picture.shape[rank - 2], picture.shape[rank - 1]};
+}
+
+/// (image) -> [1, H, W, C]. Alpha is ignored.
+struct ReadImage {
+  static constexpr std::string_view kName = "read_image";
+  static constexpr Arity kArity{1, 1};
+  static constexpr bool kTakesImage = true;
+  Sampling sampling{};
+  Normalization normalization{};
+  ChannelOrder order = ChannelOrder::kRgb;
+  /// The output's height and width. Zeros keep the picture's.
+  Pair size{0, 0};
+  /// A picture that keeps its proportions is centred: kCover crops it, and kInside pads it.
+  ResizeFit fit = ResizeFit::kStretch;
+  /// If set, kCover first gives the picture's shorter side this length.
+  int64_t shorter_side = 0;
+  /// The grey of the padding, as a byte.
+  int64_t padding = 0;
+  /// The resize is the model's own, so the model's coordinates are still the picture's.
+  bool inside_model = false;
+
+  static void fields(auto& self, auto& visit) {
+    Sampling::fields(self.sampling, visit);
+    Normalization::fields(self.normalization, visit);
+    visit(16, "order", self.order);
+    visit(17, "size", self.size);
+    visit(18, "fit", self.fit);
+    visit(19, "shorter_side", self.shorter_side);
+    visit(20, "padding", self.padding);
+    visit(21, "inside_model", self.inside_model);
+  }
+  Result<Operand> infer(Operands inputs) const;
+
+  bool resizes() const { return size != Pair{0, 0}; }
+  Framing framing(Operands inputs) const;
+};
+
+/// ([1, H, W, C]) -> an opaque image. Values are rounded and clamped to bytes, and NaN is black.
+struct WriteImage {
+  static constexpr std::string_view kName = "write_image";
+  static constexpr Arity kArity{1, 1};
+  Normalization normalization{};
+  ChannelOrder order = ChannelOrder::kRgb;
+
+  static void fields(auto& self, auto& visit) {
+    Normalization::fields(self.normalization, visit);
+    visit(16, "order", self.order);
+  }
+  Result<Operand> infer(Operands inputs) const;
+};
+
+}  // namespace lutra::ops
