@@ -23,12 +23,14 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 
 build:
 	@scripts/install-packages build
-	@$(call compile,release,lutra upscale)
+	@$(call compile,release,lutra examples)
 
 demo: build
 	$(BIN)/lutra compile examples/upscale/upscale.onnx -o build/demo/upscale.lutra
 	$(BIN)/lutra run build/demo/upscale.lutra -i examples/cat.png -o build/demo
 	$(BIN)/upscale build/demo/upscale.lutra examples/cat.png build/demo/comparison.png
+	$(BIN)/lutra grade examples/cat.png --lut examples/grade/dusk.cube -o build/demo/graded.png
+	$(BIN)/learn_look examples/cat.png build/demo/graded.png build/demo/learned.cube build/demo/preview.png
 
 test: build python
 	@scripts/install-packages test
@@ -47,7 +49,7 @@ test-arm64: build python
 
 test-sanitize: python
 	@scripts/install-packages build test clang
-	@$(call compile,sanitize,lutra upscale lutra_tests)
+	@$(call compile,sanitize,lutra lutra_tests)
 	build/sanitize/bin/lutra_tests --gtest_brief=1
 	LUTRA=$(CURDIR)/build/sanitize/bin/lutra $(VENV)/bin/pytest -m bad_input
 

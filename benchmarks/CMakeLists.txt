@@ -4,6 +4,6 @@ if(NOT benchmark_FOUND)
   return()
 endif()
 
-lutra_executable(kernel_benchmarks cases.cc harness.cc peak.cc)
+lutra_executable(kernel_benchmarks cases.cc frames.cc harness.cc peak.cc)
 lutra_add_microkernels(kernel_benchmarks peak_microkernels.cc)
-target_link_libraries(kernel_benchmarks PRIVATE lutra_kernels benchmark::benchmark)
+target_link_libraries(kernel_benchmarks PRIVATE lutra_color benchmark::benchmark)

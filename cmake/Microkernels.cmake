@@ -21,6 +21,9 @@ function(lutra_add_microkernels target)
   set(isas ${LUTRA_ISAS})
   if(arg_NARROW)
     list(REMOVE_ITEM isas AVX512)
+    # Their scalar loops are table lookups, which the vectoriser makes several times slower.
+    set_source_files_properties(${arg_UNPARSED_ARGUMENTS} PROPERTIES
+      COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
   endif()
   foreach(isa IN LISTS isas)
     string(TOLOWER ${target}_${isa} objects)

@@ -23,7 +23,7 @@ void add_scaled(Floats& sum, double factor, const Floats& term) {
 /// means the same at every size. Bending is the main one. Stretching settles what it leaves open,
 /// such as the colours far from a grey picture's.
 struct Roughness {
-  static constexpr float kUnit = 1e-8F;
+  static constexpr float kUnit = 1e-7F;
 
   Roughness(float smoothness, int64_t points)
       : size(points),

@@ -1,12 +1,10 @@
 // Halves a photo, enlarges it again with the network, and sets the result beside bilinear
 // enlargement and the original.
-//
-//   upscale PROGRAM.lutra PHOTO COMPARISON.png
-#include <chrono>
 #include <cmath>
 #include <iomanip>
 #include <iostream>
 
+#include "examples/example.h"
 #include "lutra/lutra.h"
 #include "tools/io/files.h"
 #include "tools/io/pixels.h"
@@ -88,48 +86,36 @@ Array side_by_side(const std::array<Planes, 3>& panels) {
   });
 }
 
-void demonstrate(const std::string& program_path, const std::string& photo_path,
-                 const std::string& comparison_path) {
-  const lutra::Program program = or_refuse(lutra::Program::load(program_path));
+void demonstrate(const example::Arguments& files) {
+  const lutra::Program program = or_refuse(lutra::Program::load(files[0]));
   lutra::Executor executor = or_refuse(lutra::Executor::create(program));
 
-  const Array photo = lutra::tools::read_input(photo_path, program.methods()[0].inputs.at(0), 1);
+  const Array photo = lutra::tools::read_input(files[1], program.methods()[0].inputs.at(0), 1);
   const Planes original(photo.tensor());
   const Array small = halve(original);
 
-  or_refuse(executor.run({small.tensor()}));  // The first run also plans its memory.
-  const auto start = std::chrono::steady_clock::now();
-  const Planes network(or_refuse(executor.run({small.tensor()}))[0]);
-  const std::chrono::duration<double, std::milli> elapsed =
-      std::chrono::steady_clock::now() - start;
+  lutra::Tensor output;
+  const double milliseconds =
+      example::warm_milliseconds([&] { output = or_refuse(executor.run({small.tensor()}))[0]; });
+  const Planes network(output);
 
   const Array enlarged = enlarge_bilinear(Planes(small.tensor()));
   const Planes bilinear(enlarged.tensor());
   const auto picture =
       lutra::tools::tensor_to_picture(side_by_side({bilinear, network, original}).tensor(), 1);
-  if (!picture) lutra::refuse(photo_path, " is too thin to show");
-  lutra::tools::write_picture(comparison_path, *picture);
+  if (!picture) lutra::refuse(files[1], " is too thin to show");
+  lutra::tools::write_picture(files[2], *picture);
 
   std::cout << std::fixed << std::setprecision(2) << "Enlarged " << network.width() / 2 << "x"
             << network.height() / 2 << " to " << network.width() << "x" << network.height()
-            << " in " << elapsed.count() << " ms on " << executor.threads() << " thread(s)\n"
+            << " in " << milliseconds << " ms on " << executor.threads() << " thread(s)\n"
             << "PSNR: bilinear " << psnr(bilinear, original) << " dB, network "
             << psnr(network, original) << " dB\n"
-            << "Wrote " << comparison_path << ": bilinear, network, original\n";
+            << "Wrote " << files[2] << ": bilinear, network, original\n";
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    std::cerr << "usage: upscale PROGRAM.lutra PHOTO COMPARISON.png\n";
-    return 2;
-  }
-  try {
-    demonstrate(argv[1], argv[2], argv[3]);
-  } catch (const std::exception& error) {
-    std::cerr << "upscale: " << error.what() << '\n';
-    return 1;
-  }
-  return 0;
+  return example::run(argc, argv, {"PROGRAM.lutra", "PHOTO", "COMPARISON.png"}, demonstrate);
 }

@@ -76,7 +76,7 @@ class WriteImageKernel final : public Kernel {
   Status run(const KernelCall& call) const override {
     const TensorView& input = call.inputs[0];
     draw(microkernels_, call.outputs[0].image(), false, *call.threads,
-         [&](const PixelLine& line, Rgba* rgba) {
+         [&](const PixelLine& line, Rgba* rgba, Samples /*target*/) {
            FloatLine floats = channels_;
            floats.first = input.pixel(0, line.first.y, line.first.x);
            floats.step = line.step.y * input.strides[kHeight] + line.step.x * input.strides[kWidth];

@@ -2,15 +2,11 @@
 
 namespace lutra::kernels {
 
-namespace {
-
-Samples samples_of(const Image& image, int plane, Position first, Position step = {1, 0}) {
+Samples samples_of(const Image& image, int plane, Position first, Position step) {
   const Image::Plane& layout = image.planes[plane];
   return {sample_at(image, plane, first),
           step.x * layout.pixel_stride + step.y * layout.row_stride};
 }
-
-}  // namespace
 
 void read_line(const PixelMicrokernels& microkernels, const Image& image, const PixelLine& stored,
                Rgba* rgba) {

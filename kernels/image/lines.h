@@ -24,6 +24,8 @@ struct PixelLine {
 /// The most pixels that `draw` asks for at once. They stay in the first-level cache.
 inline constexpr int64_t kMaxLine = 512;
 
+Samples samples_of(const Image& image, int plane, Position first, Position step = {1, 0});
+
 void read_line(const PixelMicrokernels& microkernels, const Image& image, const PixelLine& stored,
                Rgba* rgba);
 
@@ -39,7 +41,8 @@ struct RowPair {
   void write(const PixelMicrokernels& microkernels, const Image& image);
 };
 
-/// Fills the image's crop. `paint(line, rgba)` gives the colours of a line of the picture.
+/// Fills the image's crop. `paint(line, rgba, target)` gives the colours of a line of the picture,
+/// which will go to `target`.
 /// `source_transposes` says that it reads memory in which the picture's columns are the rows.
 template <class Paint>
 void draw(const PixelMicrokernels& microkernels, const Image& image, bool source_transposes,
@@ -68,7 +71,7 @@ void draw(const PixelMicrokernels& microkernels, const Image& image, bool source
       for (int64_t row = pair.rows.begin; row < pair.rows.end; ++row) {
         const PixelLine stored{{pair.cols.begin, row}, {1, 0}, pair.cols.size()};
         paint(stored.mapped([&](Position at) { return upright_position(image, at); }),
-              pair.line(row));
+              pair.line(row), samples_of(image, 0, stored.first));
       }
       pair.write(microkernels, image);
     }

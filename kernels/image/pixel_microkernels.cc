@@ -26,17 +26,17 @@ LUTRA_INLINE Pixels swap_red_and_blue(Pixels v) {
 
 /// Opaque pixels from channels that may lie outside 0 to 255.
 LUTRA_INLINE Bits join_channels(Ints red, Ints green, Ints blue) {
-  const auto saturate = [](Ints v) {
-    v = v > 0 ? v : 0;
-    return as<Bits>(v < 255 ? v : 255);
-  };
-  return saturate(red) | saturate(green) << 8 | saturate(blue) << 16 | kOpaque;
+  return transpose_bytes(narrow(red, green, blue, 255 + Ints{}));
 }
 
 LUTRA_INLINE Ints load_samples(Samples samples, int64_t at, int64_t lanes) {
   const uint8_t* first = samples.first + at * samples.step;
   if (samples.step == 1 && lanes == kLanes) return widen(first);
-  return collect<Ints>(lanes, [&](int64_t lane) { return first[lane * samples.step]; });
+  // In a register, since a vector cannot be loaded soon after its bytes were stored one by one.
+  uint64_t bytes = 0;
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    bytes |= uint64_t{first[lane * samples.step]} << (8 * lane);
+  return widen(reinterpret_cast<const uint8_t*>(&bytes));
 }
 
 /// Saturates them.

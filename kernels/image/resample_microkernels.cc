@@ -9,7 +9,8 @@ namespace {
 static_assert(4 * kLanes <= kLineSlack);
 
 /// The bytes of each row that one step of `blend_in_integers` takes.
-constexpr int64_t kStepBytes = sizeof(Vec);
+constexpr int kStepVectors = 2;
+constexpr int64_t kStepBytes = kStepVectors * sizeof(Vec);
 
 /// Sets or adds to the floats from `begin` to `end`.
 LUTRA_INLINE void blend_in_floats(const ByteRows& rows, int64_t begin, int64_t end, bool adds,
@@ -99,29 +100,39 @@ LUTRA_INLINE Ints in_order(const Ints (&sums)[4], int index) {
 }
 
 /// `length` is a multiple of kStepBytes.
-LUTRA_INLINE void blend_in_integers(ByteRows rows, int64_t length, bool adds, float* line) {
+LUTRA_INLINE void blend_in_integers(ByteRows rows, int64_t length, bool adds, float* line,
+                                    Lookahead& ahead) {
   const FixedWeights weights = to_fixed(rows);
   if (rows.count % 2 != 0) rows.rows[rows.count] = rows.rows[0];
+  // A line brings in half as many new rows as it has taps.
+  auto [first_ahead, fetched] = ahead;
   for (int64_t at = 0; at < length; at += kStepBytes) {
-    Ints sums[4] = {};
+    Ints sums[kStepVectors][4] = {};
     for (int64_t tap = 0; tap < rows.count; tap += 2) {
-      add_two_rows(rows.rows[tap] + at, rows.rows[tap + 1] + at, weights.values + tap, sums);
+      prefetch(first_ahead, fetched += kStepBytes);
+      LUTRA_UNROLL
+      for (int part = 0; part < kStepVectors; ++part) {
+        const int64_t start = at + part * int{sizeof(Vec)};
+        add_two_rows(rows.rows[tap] + start, rows.rows[tap + 1] + start, weights.values + tap,
+                     sums[part]);
+      }
     }
     LUTRA_UNROLL
-    for (int index = 0; index < 4; ++index) {
+    for (int index = 0; index < 4 * kStepVectors; ++index) {
       float* target = line + at + index * kLanes;
-      store(target, fma(to_floats(in_order(sums, index)), splat(weights.unit),
-                        adds ? load(target) : Vec{}));
+      const Vec sum = to_floats(in_order(sums[index / 4], index % 4)) * weights.unit;
+      store(target, adds ? sum + load(target) : sum);
     }
   }
+  ahead.fetched = fetched;
 }
 
 // Integers are twice as fast over many rows. Over few, their weights would be too coarse.
 [[gnu::flatten]] void blend_bytes(const ByteRows& shared_rows, int64_t length, bool adds,
-                                  float* line) {
+                                  float* line, Lookahead& ahead) {
   constexpr int64_t kMinIntegerRows = 6;
   const int64_t whole = shared_rows.count >= kMinIntegerRows ? length - length % kStepBytes : 0;
-  if (whole > 0) blend_in_integers(shared_rows, whole, adds, line);
+  if (whole > 0) blend_in_integers(shared_rows, whole, adds, line, ahead);
   const ByteRows rows = shared_rows;
   blend_in_floats(rows, whole, length, adds, line);
 }
@@ -139,8 +150,43 @@ LUTRA_INLINE void blend_in_integers(ByteRows rows, int64_t length, bool adds, fl
   }
 }
 
+#if defined(LUTRA_ISA_AVX2)
+
+/// A vector takes two taps at once, and the second starts at lane `step`.
+LUTRA_INLINE Quad blend_taps(const float* first, int64_t step, const float* weights, int64_t taps) {
+  const Ints lanes{0, 1, 2, 3, 4, 5, 6, 7};
+  const Ints which = -(lanes >= static_cast<int32_t>(step));
+  Vec sums[2] = {};
+  for (int64_t tap = 0; tap < taps; tap += ColumnTaps::kUnit, first += 4 * step) {
+    LUTRA_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      sums[half] =
+          fma(load(first + 2 * half * step), pick(weights + tap, 4, which + 2 * half), sums[half]);
+    }
+  }
+  const Vec sum = sums[0] + sums[1];
+  return _mm256_castps256_ps128(
+      sum + _mm256_permutevar8x32_ps(sum, as<Register>(lanes + static_cast<int32_t>(step))));
+}
+
+#else
+
+LUTRA_INLINE Quad blend_taps(const float* first, int64_t step, const float* weights, int64_t taps) {
+  Quad sums[4] = {};
+  for (int64_t tap = 0; tap < taps; tap += ColumnTaps::kUnit, first += 4 * step) {
+    const Quad four = load(weights + tap);
+    for_each_quad([&]<int kTap>(Index<kTap> /*tap*/) {
+      sums[kTap] = fma(load(first + kTap * step), spread<kTap>(four), sums[kTap]);
+    });
+  }
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+#endif
+
 [[gnu::flatten]] void blend_columns(const float* line, int64_t step,
-                                    const ColumnTaps& shared_columns, float* quads) {
+                                    const ColumnTaps& shared_columns, float* quads,
+                                    Lookahead ahead) {
   const ColumnTaps columns = shared_columns;
   const auto for_each_pixel = [&](const auto& blend) {
     for (int64_t col = 0; col < columns.count; ++col) {
@@ -159,14 +205,8 @@ LUTRA_INLINE void blend_in_integers(ByteRows rows, int64_t length, bool adds, fl
     });
   }
   for_each_pixel([&](const float* first, const float* weights) {
-    Quad sums[4] = {};
-    for (int64_t tap = 0; tap < columns.taps; tap += ColumnTaps::kUnit, first += 4 * step) {
-      const auto four = load_as<Quad>(weights + tap);
-      for_each_quad([&]<int kTap>(Index<kTap> /*tap*/) {
-        sums[kTap] = fma(load_as<Quad>(first + kTap * step), spread<kTap>(four), sums[kTap]);
-      });
-    }
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    prefetch(ahead.first, ahead.fetched += kStepBytes);
+    return blend_taps(first, step, weights, columns.taps);
   });
 }
 

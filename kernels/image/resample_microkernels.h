@@ -7,6 +7,13 @@
 
 namespace lutra::kernels {
 
+/// The rows that later lines will need. Fetching them in address order, a little at each step of
+/// the arithmetic, is much faster than leaving the hardware to follow many rows at once.
+struct Lookahead {
+  const uint8_t* first;
+  int64_t fetched;
+};
+
 /// Rows of bytes, to be weighted and summed.
 struct ByteRows {
   /// Sums of this many bytes times 16-bit weights cannot overflow.
@@ -52,11 +59,13 @@ inline constexpr int64_t kLineSlack = 32;
 
 struct ResampleMicrokernels {
   /// Sets `length` floats, or adds to them.
-  void (*blend_bytes)(const ByteRows& rows, int64_t length, bool adds, float* line);
+  void (*blend_bytes)(const ByteRows& rows, int64_t length, bool adds, float* line,
+                      Lookahead& ahead);
   /// From three planes to quads.
   void (*interleave)(const float* planes, int64_t plane_step, int64_t count, float* quads);
   /// From pixels that are `step` floats apart to quads.
-  void (*blend_columns)(const float* line, int64_t step, const ColumnTaps& columns, float* quads);
+  void (*blend_columns)(const float* line, int64_t step, const ColumnTaps& columns, float* quads,
+                        Lookahead ahead);
   void (*store_channels)(const float* quads, int64_t count, const ChannelMap& map,
                          OutputLine output);
 };

@@ -121,23 +121,27 @@ const uint8_t* Resampler::image_row(int64_t index, Ring& ring) const {
 }
 
 /// Leaves line `index` of the resized picture, still at the source's width, in `line_`.
-void Resampler::blend_down(int64_t index, Ring& ring) const {
+/// Returns how far it has fetched ahead.
+Lookahead Resampler::blend_down(int64_t index, Ring& ring) const {
   const int worker = ring.worker;
   const Range taps = axes_[down_].taps(index);
   float* weights = row_weights_[worker];
   axes_[down_].weights(index, weights);
+  Lookahead ahead{reinterpret_cast<const uint8_t*>(line_[worker]), 0};
   const auto blend_bytes = [&](const auto& row_at, int64_t length, float* sums) {
+    ahead = {row_at(decodes_ ? taps.begin : taps.end - 1), length};
     const Pieces groups(taps, ByteRows::kMaxCount);
     for (int64_t group = 0; group < groups.count(); ++group) {
       const Range part = groups[group];
       ByteRows rows{part.size(), {}, weights + (part.begin - taps.begin)};
       for (int64_t tap = 0; tap < part.size(); ++tap) rows.rows[tap] = row_at(part.begin + tap);
-      resample_.blend_bytes(rows, length, group > 0, sums);
+      resample_.blend_bytes(rows, length, group > 0, sums, ahead);
     }
   };
   if (source_.dtype == DType::kImage) {
-    return blend_bytes([&](int64_t row) { return image_row(row, ring); },
-                       read_.size() * pixel_bytes(line_format_), line_[worker]);
+    blend_bytes([&](int64_t row) { return image_row(row, ring); },
+                read_.size() * pixel_bytes(line_format_), line_[worker]);
+    return ahead;
   }
   for (int64_t c = 0; c < 3; ++c) {
     float* plane = planes_[worker] + c * read_.size();
@@ -153,6 +157,7 @@ void Resampler::blend_down(int64_t index, Ring& ring) const {
                        plane);
   }
   resample_.interleave(planes_[worker], read_.size(), read_.size(), line_[worker]);
+  return ahead;
 }
 
 void Resampler::store_line(int64_t index, const float* quads, const ChannelMap& map,
@@ -191,9 +196,9 @@ void Resampler::run(const CanvasOutput& output) {
     for (int64_t index = bands[band].begin; index < bands[band].end; ++index) {
       if (index == covered.end) clear();
       if (covered.contains(index)) {
-        blend_down(index - framing_.corner[down_], ring);
+        const Lookahead ahead = blend_down(index - framing_.corner[down_], ring);
         resample_.blend_columns(line_[worker], step, columns_,
-                                quads + kQuad * framing_.covered(across_).begin);
+                                quads + kQuad * framing_.covered(across_).begin, ahead);
       }
       store_line(index, quads, map, output);
     }

@@ -54,7 +54,7 @@ class Resampler {
   ChannelMap map_channels(const CanvasOutput& output) const;
 
   const uint8_t* image_row(int64_t index, Ring& ring) const;
-  void blend_down(int64_t index, Ring& ring) const;
+  Lookahead blend_down(int64_t index, Ring& ring) const;
   void store_line(int64_t index, const float* quads, const ChannelMap& map,
                   const CanvasOutput& output) const;
 

@@ -8,39 +8,94 @@ namespace lutra::kernels::LUTRA_ISA {
 namespace {
 
 constexpr int64_t kBlock = 64;
+constexpr int64_t kCacheLinePixels = 16;
 constexpr int kWeightBits = 14;
 constexpr int32_t kOne = 1 << kWeightBits;
-constexpr int kSumBits = kWeightBits + ByteLattice::kEntryBits;
+constexpr int kSumBits = kWeightBits + ByteLattice::kValueBits;
+
+/// Of a vector of pixels, by axis.
+struct Places {
+  Ints cells[3];
+  /// In both shorts of each pixel.
+  Shorts fractions[3];
+};
+
+/// A repeated byte is its level in 65535ths. Its product with the number of cells has the cell in
+/// the top half and the fraction below, which adding the cell turns into 65536ths.
+LUTRA_INLINE Places compute_places(Bits pixels, int32_t size) {
+  const Words count = static_cast<uint16_t>(size - 1) + Words{};
+  const Words levels[3] = {repeat_byte(pixels, 0), repeat_byte(pixels, 1), repeat_byte(pixels, 2)};
+  Places places;
+  LUTRA_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    const Words cell = multiply_high(levels[axis], count);
+    places.cells[axis] = as<Ints>(as<Bits>(cell) >> 16);
+    places.fractions[axis] = as<Shorts>(add_saturated(levels[axis] * count, cell) >> 1);
+  }
+  return places;
+}
+
+/// The entries of `ByteLattice::places` for a block of pixels.
+struct FetchedPlaces {
+  alignas(Vec) uint32_t entries[3][kBlock];
+
+  LUTRA_INLINE void fetch(const ByteLattice& lattice, const Rgba* pixels, int64_t count) {
+    for (int64_t start = 0; start < count; start += kLanes) {
+      LUTRA_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const auto* bytes = reinterpret_cast<const uint8_t*>(pixels + start + lane);
+        LUTRA_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+          entries[axis][start + lane] = lattice.places[axis][bytes[axis]];
+        }
+      }
+    }
+  }
+
+  LUTRA_INLINE Places at(int64_t pixel) const {
+    Places places;
+    LUTRA_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto entry = load_as<Bits>(entries[axis] + pixel);
+      places.cells[axis] = as<Ints>(entry >> ByteLattice::kCellShift);
+      places.fractions[axis] = as<Shorts>((entry & 0xFFFF) | entry << 16);
+    }
+    return places;
+  }
+};
 
 /// By blue, then red. Each pixel has two shorts: the weights at the low and the high green.
 using Weights = Shorts[2][2];
 
-LUTRA_INLINE Shorts pair(Ints low, Ints high) { return as<Shorts>(low | high << 16); }
-LUTRA_INLINE Ints to_weight(Ints fraction) { return (fraction + 1) >> 1; }
+LUTRA_INLINE Shorts pair(int32_t low, int32_t high) {
+  return as<Shorts>((high << 16 | low) + Bits{});
+}
+LUTRA_INLINE Shorts to_weight(Shorts fraction) { return scale_q15(fraction, pair(kOne, kOne)); }
 
-LUTRA_INLINE void weigh_cube(Ints r, Ints g, Ints b, Weights& weights) {
-  const Shorts greens = pair(kOne - to_weight(g), to_weight(g));
-  const Shorts high_blue = scale_q15(greens, pair(b, b));
+LUTRA_INLINE void weigh_cube(const Shorts (&fractions)[3], Weights& weights) {
+  const Shorts greens = to_weight(fractions[1]) * pair(0xFFFF, 1) + pair(kOne, 0);
+  const Shorts high_blue = scale_q15(greens, fractions[2]);
   const Shorts faces[2] = {greens - high_blue, high_blue};
   LUTRA_UNROLL
   for (int blue = 0; blue < 2; ++blue) {
-    weights[blue][1] = scale_q15(faces[blue], pair(r, r));
+    weights[blue][1] = scale_q15(faces[blue], fractions[0]);
     weights[blue][0] = faces[blue] - weights[blue][1];
   }
 }
 
 /// A corner weighs the least fraction of the axes on which it is high, less the greatest of the
 /// others. That is positive only for the four corners of the pixel's tetrahedron.
-LUTRA_INLINE void weigh_tetrahedron(Ints r, Ints g, Ints b, Weights& weights) {
-  const Shorts fractions[2] = {pair(to_weight(b), to_weight(b)), pair(to_weight(r), to_weight(r))};
+LUTRA_INLINE void weigh_tetrahedron(const Shorts (&fractions)[3], Weights& weights) {
+  const Shorts green = to_weight(fractions[1]);
+  const Shorts others[2] = {to_weight(fractions[2]), to_weight(fractions[0])};
   LUTRA_UNROLL
   for (int corner = 0; corner < 4; ++corner) {
     const int is_high[2] = {corner / 2, corner % 2};
-    Shorts least = pair(kOne + Ints{}, to_weight(g));
-    Shorts greatest = pair(to_weight(g), Ints{});
+    Shorts least = as<Shorts>(as<Bits>(green) << 16) | pair(kOne, 0);
+    auto greatest = as<Shorts>(as<Bits>(green) >> 16);
     LUTRA_UNROLL
     for (int axis = 0; axis < 2; ++axis) {
-      const Shorts t = fractions[axis];
+      const Shorts t = others[axis];
       if (is_high[axis] != 0) least = t < least ? t : least;
       if (is_high[axis] == 0) greatest = t > greatest ? t : greatest;
     }
@@ -48,76 +103,76 @@ LUTRA_INLINE void weigh_tetrahedron(Ints r, Ints g, Ints b, Weights& weights) {
   }
 }
 
-/// `low` and `high` are the edges along red at the two greens.
+/// Adds both greens of one entry, for each pixel of a quad vector.
 template <int kQuad>
-LUTRA_INLINE Ints add_face(Ints sum, Shorts low, Shorts high, const Shorts (&weights)[2]) {
+LUTRA_INLINE Ints add_entry(Ints sum, Shorts entry, Shorts weights) {
 #if defined(LUTRA_ISA_NEON)
-  sum = vmlal_laneq_s16(sum, vget_low_s16(low), weights[0], 2 * kQuad);
-  sum = vmlal_laneq_s16(sum, vget_low_s16(high), weights[0], 2 * kQuad + 1);
-  sum = vmlal_high_laneq_s16(sum, low, weights[1], 2 * kQuad);
-  return vmlal_high_laneq_s16(sum, high, weights[1], 2 * kQuad + 1);
+  sum = vmlal_laneq_s16(sum, vget_low_s16(entry), weights, 2 * kQuad);
+  return vmlal_high_laneq_s16(sum, entry, weights, 2 * kQuad + 1);
 #else
-  const auto weight = [&](int red) { return as<Shorts>(spread<kQuad>(as<Ints>(weights[red]))); };
-  return sum + (multiply_pairs(zip_low(low, high), weight(0)) +
-                multiply_pairs(zip_high(low, high), weight(1)));
+  return sum + multiply_pairs(entry, as<Shorts>(spread<kQuad>(as<Ints>(weights))));
 #endif
 }
 
-template <bool kTetrahedral>
+/// `faces` are the first entry at the low and the high blue.
+LUTRA_INLINE Bits blend(const int16_t* const (&faces)[2], const uint32_t* offsets,
+                        const Weights& weights) {
+  Ints sums[4];
+  for_each_quad([&]<int kQuad>(Index<kQuad> /*quad*/) {
+    Ints sum{};
+    LUTRA_UNROLL
+    for (int corner = 0; corner < 4; ++corner) {
+      const int16_t* first = faces[corner / 2] + corner % 2 * ByteLattice::kEntry;
+      const Vec entry = load_quads(kQuad, [&](int pixel) { return first + offsets[pixel]; });
+      sum = add_entry<kQuad>(sum, as<Shorts>(entry), weights[corner / 2][corner % 2]);
+    }
+    sums[kQuad] = sum >> kSumBits;
+  });
+  return narrow(sums[0], sums[1], sums[2], sums[3]);
+}
+
+template <bool kEven, bool kTetrahedral>
 [[gnu::flatten]] void look_up_blocks(const ByteLattice& lattice, Rgba alpha, int64_t count,
-                                     Rgba* pixels) {
+                                     Rgba* pixels, const Samples (&lines)[2]) {
   const int32_t size = lattice.size;
-  const int16_t* entries = lattice.entries;
-  const int64_t green_step = Lattice::kEntry * size;
-  const int64_t blue_step = green_step * size;
-  alignas(Vec) uint32_t places[3][kBlock];
-  alignas(Vec) int32_t offsets[kBlock];
+  const int16_t* const faces[2] = {opaque(lattice.entries),
+                                   opaque(lattice.entries + ByteLattice::kEntry * size * size)};
+  FetchedPlaces fetched;
+  alignas(Vec) uint32_t offsets[kBlock];
   Weights weights[kBlock / kLanes];
 
-  for (; count > 0; count -= kBlock, pixels += kBlock) {
-    // The slack after the pixels holds bytes like any others.
-    const int64_t length = (smaller(kBlock, count) + kLanes - 1) / kLanes * kLanes;
-    for (int64_t at = 0; at < length; at += kLanes) {
+  // The slack after the pixels holds bytes like any others.
+  for (int64_t start = 0; start < count; start += kBlock, pixels += kBlock) {
+    for (const Samples& line : lines) {
       LUTRA_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const Rgba pixel = pixels[at + lane];
-        LUTRA_UNROLL
-        for (int axis = 0; axis < 3; ++axis) {
-          places[axis][at + lane] = lattice.places[axis][(pixel >> (8 * axis)) & 0xFF];
-        }
-      }
+      for (int64_t at = 0; at < kBlock; at += kCacheLinePixels)
+        prefetch(line.first, (count + start + at) * line.step);
     }
-    for (int64_t at = 0; at < length; at += kLanes) {
-      const auto cell = [&](int axis) {
-        return load_as<Ints>(places[axis] + at) >> ByteLattice::kCellShift;
-      };
-      const auto fraction = [&](int axis) { return load_as<Ints>(places[axis] + at) & 0xFFFF; };
-      store_as(offsets + at, ((cell(2) * size + cell(1)) * size + cell(0)) * int{Lattice::kEntry});
-      (kTetrahedral ? weigh_tetrahedron : weigh_cube)(fraction(0), fraction(1), fraction(2),
-                                                      weights[at / kLanes]);
+    const int64_t vectors = (smaller(kBlock, count - start) + kLanes - 1) / kLanes;
+    if (!kEven) fetched.fetch(lattice, pixels, vectors * kLanes);
+    for (int64_t index = 0; index < vectors; ++index) {
+      const int64_t at = index * kLanes;
+      const auto [cells, fractions] =
+          kEven ? compute_places(load_as<Bits>(pixels + at), size) : fetched.at(at);
+      store_as(offsets + at,
+               ((cells[2] * size + cells[1]) * size + cells[0]) * int{ByteLattice::kEntry});
+      (kTetrahedral ? weigh_tetrahedron : weigh_cube)(fractions, weights[index]);
     }
-    for (int64_t at = 0; at < length; at += kLanes) {
-      Ints sums[4];
-      for_each_quad([&]<int kQuad>(Index<kQuad> /*quad*/) {
-        const auto edge = [&](int64_t step) {
-          return as<Shorts>(
-              load_quads(kQuad, [&](int pixel) { return entries + step + offsets[at + pixel]; }));
-        };
-        Ints sum = (1 << (kSumBits - 1)) + Ints{};
-        sum = add_face<kQuad>(sum, edge(0), edge(green_step), weights[at / kLanes][0]);
-        sum = add_face<kQuad>(sum, edge(blue_step), edge(blue_step + green_step),
-                              weights[at / kLanes][1]);
-        sums[kQuad] = sum >> kSumBits;
-      });
-      store_as(pixels + at, narrow(sums[0], sums[1], sums[2], sums[3]) |
+    for (int64_t index = 0; index < vectors; ++index) {
+      const int64_t at = index * kLanes;
+      store_as(pixels + at, blend(faces, offsets + at, weights[index]) |
                                 (load_as<Bits>(pixels + at) & kOpaque) | alpha);
     }
   }
 }
 
-void look_up(const ByteLattice& lattice, Rgba alpha, int64_t count, Rgba* pixels) {
-  (lattice.tetrahedral ? look_up_blocks<true> : look_up_blocks<false>)(lattice, alpha, count,
-                                                                       pixels);
+void look_up(const ByteLattice& lattice, Rgba alpha, int64_t count, Rgba* pixels,
+             const Samples (&lines)[2]) {
+  constexpr decltype(&look_up) kVersions[2][2] = {
+      {look_up_blocks<false, false>, look_up_blocks<false, true>},
+      {look_up_blocks<true, false>, look_up_blocks<true, true>}};
+  kVersions[lattice.is_even ? 1 : 0][lattice.tetrahedral ? 1 : 0](lattice, alpha, count, pixels,
+                                                                  lines);
 }
 
 }  // namespace

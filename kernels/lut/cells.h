@@ -25,7 +25,7 @@ LUTRA_INLINE Cells find_even_cells(int32_t size, const Vec (&colour)[3]) {
   Cells cells;
   LUTRA_UNROLL
   for (int axis = 0; axis < 3; ++axis) {
-    cells.index[axis] = to_floats(to_ints(within(colour[axis] * count, count - 1)));
+    cells.index[axis] = truncate(within(colour[axis] * count, count - 1));
     cells.fraction[axis] = fma(colour[axis], splat(count), -cells.index[axis]);
     cells.width[axis] = splat(1 / count);
   }

@@ -7,46 +7,61 @@ namespace lutra::kernels::LUTRA_ISA {
 namespace {
 
 constexpr int64_t kBlock = 64;
+/// In pixels. Six streams are more than the hardware keeps up with by itself.
+constexpr int64_t kPrefetchDistance = 192;
 
-/// The eight corners of each pixel's cell.
+/// The first cell's four edges along red, by green and then blue.
+struct Edges {
+  LUTRA_INLINE Edges(const float* entries, const CornerSteps& steps)
+      : starts{opaque(entries), opaque(entries + steps.green), opaque(entries + steps.blue),
+               opaque(entries + steps.green + steps.blue)} {}
+
+  const float* starts[4];
+};
+
+/// The eight corners of each pixel's cell, as four edges along red.
 struct Cubes {
-  alignas(Vec) int32_t offsets[kBlock];
-  alignas(Vec) float fractions[3][kBlock];
+  alignas(Vec) uint32_t offsets[kBlock];
+  alignas(Vec) float edge_weights[4][kBlock];
+  alignas(Vec) float reds[kBlock];
 
   LUTRA_INLINE void set(int64_t at, const Cells& cells, int32_t size) {
+    const auto [r, g, b] = cells.fraction;
+    const Vec both = g * b;
     store_as(offsets + at, cells.offsets(size));
-    LUTRA_UNROLL
-    for (int axis = 0; axis < 3; ++axis) store(fractions[axis] + at, cells.fraction[axis]);
+    store(edge_weights[0] + at, (1 - g) - (b - both));
+    store(edge_weights[1] + at, g - both);
+    store(edge_weights[2] + at, b - both);
+    store(edge_weights[3] + at, both);
+    store(reds + at, r);
   }
 
-  /// Blends along green and blue: all of a vector's floats from the pixel's first corner on.
-  LUTRA_INLINE Vec blend_face(const float* entries, const CornerSteps& steps, int64_t pixel) const {
-    const float* corner = entries + offsets[pixel];
-    const Vec green = splat(fractions[1][pixel]);
-    const auto blend_edge = [&](int64_t start) {
-      return lerp(load(corner + start), load(corner + start + steps.green), green);
-    };
-    return lerp(blend_edge(0), blend_edge(steps.blue), splat(fractions[2][pixel]));
+  /// Blends a vector's worth of floats from the start of each edge.
+  LUTRA_INLINE Vec blend_edges(const Edges& edges, int64_t start, int64_t pixel) const {
+    const auto edge = [&](int which) { return load(edges.starts[which] + start + offsets[pixel]); };
+    const auto weight = [&](int which) { return splat(edge_weights[which][pixel]); };
+    return fma(edge(3), weight(3),
+               fma(edge(2), weight(2), fma(edge(1), weight(1), edge(0) * weight(0))));
   }
 
   template <int kQuad>
-  LUTRA_INLINE Vec blend(const float* entries, const CornerSteps& steps, int64_t at) const {
+  LUTRA_INLINE Vec blend(const Edges& edges, int64_t at) const {
 #if defined(LUTRA_ISA_AVX2)
-    const Vec first = blend_face(entries, steps, at + kQuad);
-    const Vec second = blend_face(entries, steps, at + kQuad + 4);
+    const Vec first = blend_edges(edges, 0, at + kQuad);
+    const Vec second = blend_edges(edges, 0, at + kQuad + 4);
     const Vec low = _mm256_insertf128_ps(first, _mm256_castps256_ps128(second), 1);
     const Vec high = _mm256_permute2f128_ps(first, second, 0x31);
 #else
-    const Vec low = blend_face(entries, steps, at + kQuad);
-    const Vec high = blend_face(entries + steps.red, steps, at + kQuad);
+    const Vec low = blend_edges(edges, 0, at + kQuad);
+    const Vec high = blend_edges(edges, Lattice::kEntry, at + kQuad);
 #endif
-    return lerp(low, high, spread<kQuad>(load(fractions[0] + at)));
+    return lerp(low, high, spread<kQuad>(load(reds + at)));
   }
 };
 
 /// The four corners of each pixel's tetrahedron: the cell's first, two between, and its last.
 struct Tetrahedra {
-  alignas(Vec) int32_t offsets[3][kBlock];
+  alignas(Vec) uint32_t offsets[3][kBlock];
   alignas(Vec) float weights[4][kBlock];
 
   LUTRA_INLINE void set(int64_t at, const Cells& cells, int32_t size) {
@@ -75,15 +90,15 @@ struct Tetrahedra {
   }
 
   template <int kQuad>
-  LUTRA_INLINE Vec blend(const float* entries, const CornerSteps& steps, int64_t at) const {
+  LUTRA_INLINE Vec blend(const Edges& edges, int64_t at) const {
     const auto corner = [&](const float* base, int which) {
       return load_quads(kQuad, [&](int pixel) { return base + offsets[which][at + pixel]; });
     };
     const auto weight = [&](int which) { return spread<kQuad>(load(weights[which] + at)); };
-    Vec sum = corner(entries, 0) * weight(0);
-    sum = fma(corner(entries + steps.red + steps.green + steps.blue, 0), weight(3), sum);
-    sum = fma(corner(entries, 1), weight(1), sum);
-    return fma(corner(entries, 2), weight(2), sum);
+    Vec sum = corner(edges.starts[0], 0) * weight(0);
+    sum = fma(corner(edges.starts[3] + Lattice::kEntry, 0), weight(3), sum);
+    sum = fma(corner(edges.starts[0], 1), weight(1), sum);
+    return fma(corner(edges.starts[0], 2), weight(2), sum);
   }
 };
 
@@ -100,10 +115,16 @@ template <class Corners, bool kAdaptive>
     const float* entries = lattice.entries;
     for (int64_t channel = 0; channel < lattice.channels; channel += Lattice::kGroup) {
       float* planes = output.first + channel * output.step + start;
+      const Edges edges(entries, steps);
       for_each_vector(length, [&](int64_t at, int64_t lanes) {
+        LUTRA_UNROLL
+        for (int c = 0; c < Lattice::kGroup; ++c) {
+          prefetch(image.first + start + at, c * image.step + kPrefetchDistance);
+          prefetch(planes + at, c * output.step + kPrefetchDistance);
+        }
         Vec v[4];
         for_each_quad([&]<int kQuad>(Index<kQuad> /*quad*/) {
-          v[kQuad] = corners.template blend<kQuad>(entries, steps, at);
+          v[kQuad] = corners.template blend<kQuad>(edges, at);
         });
         transpose_quads(v);
         LUTRA_UNROLL

@@ -19,10 +19,17 @@ bool pack_fixed(const TableShape& shape, const float* table, int16_t* entries) {
                    [](float x) { return std::fabs(x) <= kLimit; })) {
     return false;
   }
-  pack_tables(shape, table, entries, [](float value) {
-    const float scaled = value * (255 << ByteLattice::kEntryBits);
-    return static_cast<int16_t>(scaled + std::copysign(0.5F, scaled));
-  });
+  std::fill_n(entries, shape.points * ByteLattice::kEntry, 0);
+  for (int64_t c = 0; c < 3; ++c) {
+    int16_t* values = entries + c * ByteLattice::kChannelStep;
+    for (int64_t point = 0; point < shape.points; ++point) {
+      const float scaled = (*table++ * 255 + 0.5F) * (1 << ByteLattice::kValueBits);
+      const auto value = static_cast<int16_t>(scaled + std::copysign(0.5F, scaled));
+      values[point * ByteLattice::kEntry] = value;
+      if (point >= shape.size)
+        values[(point - shape.size) * ByteLattice::kEntry + ByteLattice::kGreenStep] = value;
+    }
+  }
   return true;
 }
 
@@ -30,8 +37,10 @@ bool pack_fixed(const TableShape& shape, const float* table, int16_t* entries) {
 bool place_levels(const float* levels, const float* vertices, bool clamp, ByteLattice& lattice) {
   constexpr double kScale = 1 << ByteLattice::kFractionBits;
   constexpr double kOverhang = 4;
+  lattice.is_even = vertices == nullptr;
   for (int axis = 0; axis < 3; ++axis) {
     for (int64_t byte = 0; byte < kLevels; ++byte) {
+      if (levels[axis * kLevels + byte] != static_cast<float>(byte) / 255) lattice.is_even = false;
       const ops::LutCell cell =
           ops::LutCell::find(levels[axis * kLevels + byte], lattice.size,
                              vertices != nullptr ? vertices + axis * lattice.size : nullptr, clamp);
@@ -78,7 +87,8 @@ class GradeKernel final : public Kernel {
     Constants constants;
     if (std::ranges::count(inputs, nullptr, &Operand::data) == 0) {
       const TableShape shape(inputs[1].shape);
-      LUTRA_ASSIGN(constants.fixed_entries, Buffer::allocate(shape.packed * sizeof(int16_t)));
+      LUTRA_ASSIGN(constants.fixed_entries,
+                   Buffer::allocate(shape.points * ByteLattice::kEntry * sizeof(int16_t)));
       std::array<const float*, 3> data{};
       for (size_t i = 0; i < inputs.size(); ++i)
         data[i] = static_cast<const float*>(inputs[i].data);
@@ -91,7 +101,7 @@ class GradeKernel final : public Kernel {
     return std::make_unique<GradeKernel>(request, std::move(constants));
   }
 
-  /// The fixed-point table takes half the room of the float one, and a run needs only one.
+  /// The fixed-point table takes the same room as the float one, and a run needs only one.
   size_t scratch_bytes(const KernelCall& call) const override {
     if (is_fixed()) return 0;
     ScratchLayout layout(call);
@@ -120,21 +130,28 @@ class GradeKernel final : public Kernel {
     return {call.inputs.subspan(2), constants_.float_entries, op_, layout};
   }
 
-  /// `change(count, rgba)` works in place.
+  /// `change(count, rgba, lines)` works in place. `lines` are where the pixels come from and go.
   Status map_pixels(const KernelCall& call, const auto& change) const {
     const Image& source = call.inputs[0].image();
     draw(pixels_, call.outputs[0].image(), Turn::of(source.orientation).transposes, *call.threads,
-         [&](const PixelLine& line, Rgba* rgba) {
-           read_line(pixels_, source,
-                     line.mapped([&](Position at) { return stored_position(source, at); }), rgba);
-           change(line.count, rgba);
+         [&](const PixelLine& line, Rgba* rgba, Samples target) {
+           const PixelLine stored =
+               line.mapped([&](Position at) { return stored_position(source, at); });
+           read_line(pixels_, source, stored, rgba);
+           // Only every sixteenth pixel is fetched ahead. Down a column, each is in another cache
+           // line, so neighbouring columns take turns.
+           const int64_t turn = stored.step.y * std::min(stored.first.x % 16, line.count - 1);
+           const Position ahead{stored.first.x, stored.first.y + turn};
+           const Samples lines[] = {samples_of(source, 0, ahead, stored.step), target};
+           change(line.count, rgba, lines);
          });
     return {};
   }
 
   Status run_fixed(const KernelCall& call, const ByteLattice& lattice) const {
-    return map_pixels(
-        call, [&](int64_t count, Rgba* rgba) { bytes_.look_up(lattice, alpha(), count, rgba); });
+    return map_pixels(call, [&](int64_t count, Rgba* rgba, const Samples(&lines)[2]) {
+      bytes_.look_up(lattice, alpha(), count, rgba, lines);
+    });
   }
 
   Status run_in_floats(const KernelCall& call) const {
@@ -142,7 +159,7 @@ class GradeKernel final : public Kernel {
     const Lattices lattices = lattices_for(call, layout);
     LUTRA_TRY(lattices.pack());
     const float* levels = call.inputs[1].data<float>();
-    return map_pixels(call, [&](int64_t count, Rgba* rgba) {
+    return map_pixels(call, [&](int64_t count, Rgba* rgba, const auto& /*lines*/) {
       float before[3 * kMaxLine];
       float after[3 * kMaxLine];
       Rgba graded[kMaxLine + kRgbaSlack];

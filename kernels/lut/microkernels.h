@@ -44,23 +44,38 @@ struct LutFloatMicrokernels {
                   Planes<float> output);
 };
 
-/// A table of three channels in fixed point, packed like a Lattice's.
+/// A table of three channels in fixed point. A point's entry also holds its neighbour along green,
+/// so that half a cell is 32 bytes in a row.
 struct ByteLattice {
-  /// Entries count 2 ** -kEntryBits of a byte level, so they reach a little past -2 and 2.
-  static constexpr int kEntryBits = 6;
+  static constexpr int64_t kEntry = 8;
+  /// Values count 2 ** -kValueBits of a byte level, so they reach a little past -2 and 2.
+  /// Each includes half a level, so that rounding a blend down rounds it to nearest.
+  static constexpr int kValueBits = 6;
+  /// Within an entry. x86 multiplies neighbouring values in pairs, and NEON half an entry at once.
+#if defined(__x86_64__)
+  static constexpr int64_t kChannelStep = 2;
+  static constexpr int64_t kGreenStep = 1;
+#else
+  static constexpr int64_t kChannelStep = 1;
+  static constexpr int64_t kGreenStep = 4;
+#endif
   static constexpr int kFractionBits = 15;
   static constexpr int kCellShift = 16;
 
   const int16_t* entries;
   int32_t size;
   bool tetrahedral;
+  /// The table's points lie evenly from byte 0 to byte 255, so `places` need not be read.
+  bool is_even;
   /// By axis and byte: the cell << kCellShift, plus the fraction.
   uint32_t places[3][256];
 };
 
 struct LutByteMicrokernels {
-  /// In place. Alpha stays, with the bits of `alpha` set.
-  void (*look_up)(const ByteLattice& lattice, Rgba alpha, int64_t count, Rgba* pixels);
+  /// In place. Alpha stays, with the bits of `alpha` set. As it works, it fetches the pixels that
+  /// follow `count` more along each of `lines`, so that memory and arithmetic overlap.
+  void (*look_up)(const ByteLattice& lattice, Rgba alpha, int64_t count, Rgba* pixels,
+                  const Samples (&lines)[2]);
 };
 
 struct LutGradients {

@@ -7,6 +7,24 @@ namespace lutra::kernels {
 
 namespace {
 
+/// Packs dense tables, one after another.
+void pack_tables(const TableShape& shape, const float* tables, float* packed) {
+  for (int64_t image = 0; image < shape.batch; ++image) {
+    for (int64_t channel = 0; channel < shape.channels; channel += Lattice::kGroup) {
+      // A group that is not full repeats the last channel.
+      const auto plane = [&](int64_t lane) {
+        return tables + (image * shape.channels + std::min(channel + lane, shape.channels - 1)) *
+                            shape.points;
+      };
+      const float* planes[] = {plane(0), plane(1), plane(2)};
+      for (int64_t point = 0; point < shape.points; ++point, packed += Lattice::kEntry) {
+        for (int lane = 0; lane < Lattice::kGroup; ++lane) packed[lane] = planes[lane][point];
+        packed[Lattice::kGroup] = 0;
+      }
+    }
+  }
+}
+
 void plant_tree(const float* vertices, int64_t size, int levels, VertexTree& tree) {
   tree = {vertices[0], vertices[size - 1], {}};
   for (int level = 0; level < levels; ++level) {
@@ -23,7 +41,7 @@ Result<Buffer> pack_if_constant(const Operand& table) {
   if (table.data == nullptr) return Buffer();
   const TableShape shape(table.shape);
   LUTRA_ASSIGN(Buffer packed, Buffer::allocate(shape.batch * shape.packed * sizeof(float)));
-  pack_tables(shape, static_cast<const float*>(table.data), packed.data<float>(), std::identity());
+  pack_tables(shape, static_cast<const float*>(table.data), packed.data<float>());
   return packed;
 }
 
@@ -39,8 +57,7 @@ Lattices::Lattices(std::span<const TensorView> inputs, const Buffer& constant,
 }
 
 Status Lattices::pack() const {
-  if (constant_ == nullptr)
-    pack_tables(shape_, inputs_[0].data<float>(), entries_[0], std::identity());
+  if (constant_ == nullptr) pack_tables(shape_, inputs_[0].data<float>(), entries_[0]);
   if (inputs_.size() == 1) return {};
   const float* vertices = inputs_[1].data<float>();
   LUTRA_TRY(ops::check_vertices(inputs_[1].shape, vertices));

@@ -24,27 +24,6 @@ struct TableShape {
   int64_t packed;
 };
 
-/// Packs dense tables, one after another, with `convert(value)` in each entry.
-template <class Entry, class Convert>
-void pack_tables(const TableShape& shape, const float* tables, Entry* packed,
-                 const Convert& convert) {
-  for (int64_t image = 0; image < shape.batch; ++image) {
-    for (int64_t channel = 0; channel < shape.channels; channel += Lattice::kGroup) {
-      // A group that is not full repeats the last channel.
-      const auto plane = [&](int64_t lane) {
-        return tables + (image * shape.channels + std::min(channel + lane, shape.channels - 1)) *
-                            shape.points;
-      };
-      const float* planes[] = {plane(0), plane(1), plane(2)};
-      for (int64_t point = 0; point < shape.points; ++point, packed += Lattice::kEntry) {
-        for (int lane = 0; lane < Lattice::kGroup; ++lane)
-          packed[lane] = convert(planes[lane][point]);
-        packed[Lattice::kGroup] = 0;
-      }
-    }
-  }
-}
-
 /// Packs a table that is constant, and gives an empty buffer for one that is not.
 Result<Buffer> pack_if_constant(const Operand& table);
 

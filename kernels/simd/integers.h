@@ -7,6 +7,8 @@ namespace lutra::kernels::LUTRA_ISA {
 
 using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
 using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
+using Words = uint16_t __attribute__((vector_size(sizeof(Vec))));
+using Bytes = uint8_t __attribute__((vector_size(sizeof(Vec))));
 
 /// The same bits, as another vector type.
 template <class To, class From>
@@ -28,6 +30,11 @@ LUTRA_INLINE V collect(int64_t count, const Lane& lane) {
 
 // Each instruction set gives
 //   within(x, top)             x clamped to between 0 and top. Even NaN gives such a number.
+//   truncate(x)                the whole part of a number that an int holds
+//   multiply_high(a, b)        the top 16 bits of each product
+//   add_saturated(a, b)
+//   repeat_byte(v, index)      one byte of each lane, in all four
+//   transpose_bytes(v)         each quad as a square of four by four bytes, transposed
 //   widen(bytes)               kLanes bytes
 //   narrow(a, b, c, d)         the bytes of four quad vectors, saturated and in pixel order
 //   scale_q15(a, b)            a * b / 32768, rounded, for a and b that are not negative
@@ -36,6 +43,22 @@ LUTRA_INLINE V collect(int64_t count, const Lane& lane) {
 #if defined(LUTRA_ISA_NEON)
 
 LUTRA_INLINE Vec within(Vec x, float top) { return vminnmq_f32(vmaxnmq_f32(x, Vec{}), splat(top)); }
+
+LUTRA_INLINE Vec truncate(Vec x) { return vrndq_f32(x); }
+
+LUTRA_INLINE Words multiply_high(Words a, Words b) {
+  return vuzp2q_u16(as<Words>(vmull_u16(vget_low_u16(a), vget_low_u16(b))),
+                    as<Words>(vmull_high_u16(a, b)));
+}
+LUTRA_INLINE Words add_saturated(Words a, Words b) { return vqaddq_u16(a, b); }
+
+LUTRA_INLINE Words repeat_byte(Bits v, uint32_t index) {
+  return as<Words>(vqtbl1q_u8(as<Bytes>(v), as<Bytes>((Bits{0, 4, 8, 12} + index) * 0x01010101)));
+}
+
+LUTRA_INLINE Bits transpose_bytes(Bits v) {
+  return as<Bits>(vqtbl1q_u8(as<Bytes>(v), as<Bytes>(Bits{0, 1, 2, 3} * 0x01010101 + 0x0C080400)));
+}
 
 LUTRA_INLINE Ints widen(const uint8_t* bytes) {
   const uint8x8_t four = vcreate_u8(load_as<uint32_t>(bytes));
@@ -63,8 +86,6 @@ LUTRA_INLINE Vec pick(const float* table, int count, Ints index) {
 //   zip_low(a, b), zip_high(a, b)     alternate the shorts, or the bytes, of half of each
 //   multiply_pairs(a, b)              the sum of each two neighbouring products
 
-using Bytes = uint8_t __attribute__((vector_size(sizeof(Vec))));
-
 #if defined(LUTRA_ISA_AVX2)
 using Register = __m256i;
 #define LUTRA_X86(name, a, b) _mm256_##name(as<Register>(a), as<Register>(b))
@@ -75,6 +96,13 @@ using Register = __m128i;
 
 // Where either is NaN, x86 gives the second, which is the first of `at_least`.
 LUTRA_INLINE Vec within(Vec x, float top) { return at_most(at_least(Vec{}, x), splat(top)); }
+
+LUTRA_INLINE Words multiply_high(Words a, Words b) {
+  return as<Words>(LUTRA_X86(mulhi_epu16, a, b));
+}
+LUTRA_INLINE Words add_saturated(Words a, Words b) {
+  return as<Words>(LUTRA_X86(adds_epu16, a, b));
+}
 
 LUTRA_INLINE Shorts zip_low(Shorts a, Shorts b) {
   return as<Shorts>(LUTRA_X86(unpacklo_epi16, a, b));
@@ -95,6 +123,20 @@ LUTRA_INLINE Bits narrow(Ints a, Ints b, Ints c, Ints d) {
 
 #if defined(LUTRA_ISA_AVX2)
 
+LUTRA_INLINE Vec truncate(Vec x) {
+  return _mm256_round_ps(x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+}
+
+LUTRA_INLINE Words repeat_byte(Bits v, uint32_t index) {
+  return as<Words>(
+      LUTRA_X86(shuffle_epi8, v, (Bits{0, 4, 8, 12, 0, 4, 8, 12} + index) * 0x01010101));
+}
+
+LUTRA_INLINE Bits transpose_bytes(Bits v) {
+  return as<Bits>(
+      LUTRA_X86(shuffle_epi8, v, (Bits{0, 1, 2, 3, 0, 1, 2, 3} * 0x01010101 + 0x0C080400)));
+}
+
 LUTRA_INLINE Ints widen(const uint8_t* bytes) {
   return as<Ints>(_mm256_cvtepu8_epi32(_mm_loadu_si64(bytes)));
 }
@@ -105,7 +147,8 @@ LUTRA_INLINE Shorts scale_q15(Shorts a, Shorts b) {
 
 LUTRA_INLINE Vec pick(const float* table, int count, Ints index) {
   const auto lanes = as<Register>(index);
-  if (count <= 4) return _mm256_permutevar_ps(load_quads(0, [&](int) { return table; }), lanes);
+  if (count <= 4)
+    return _mm256_permutevar_ps(_mm256_broadcast_ps(reinterpret_cast<const __m128*>(table)), lanes);
   if (count > 16) return _mm256_i32gather_ps(table, lanes, sizeof(float));
   const Vec low = _mm256_permutevar8x32_ps(load(table), lanes);
   if (count <= 8) return low;
@@ -114,6 +157,20 @@ LUTRA_INLINE Vec pick(const float* table, int count, Ints index) {
 }
 
 #else
+
+LUTRA_INLINE Vec truncate(Vec x) { return to_floats(to_ints(x)); }
+
+LUTRA_INLINE Words repeat_byte(Bits v, uint32_t index) {
+  const Bits byte = (v >> (8 * index)) & 0xFF;
+  return as<Words>(byte | byte << 16) * 0x0101;
+}
+
+LUTRA_INLINE Bits transpose_bytes(Bits v) {
+  for (int round = 0; round < 2; ++round) {
+    v = as<Bits>(zip_low(as<Bytes>(v), as<Bytes>(shuffle_quads<2, 3, 2, 3>(v, v))));
+  }
+  return v;
+}
 
 LUTRA_INLINE Ints widen(const uint8_t* bytes) {
   const auto four = as<Bytes>(Ints{load_as<int32_t>(bytes)});

@@ -25,6 +25,21 @@ LUTRA_INLINE void store_as(void* target, V v) {
   __builtin_memcpy(target, &v, sizeof v);
 }
 
+/// Asks for the cache line of `base[offset]`, which need not exist.
+template <class T>
+LUTRA_INLINE void prefetch(const T* base, int64_t offset) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(base) + offset * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Hides where a pointer came from, so that it stays in a register of its own. Compilers would
+/// rather add its parts again for every load.
+template <class T>
+LUTRA_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 /// Shuffles each quad of `a` with the same quad of `b`, whose lanes are numbered 4 to 7.
 template <int... kPicks, class V>
 LUTRA_INLINE V shuffle_quads(V a, V b) {

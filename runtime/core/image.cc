@@ -46,14 +46,6 @@ Status check_plane(const Image::Plane& plane, int64_t rows, int64_t cols, int64_
 
 }  // namespace
 
-Turn Turn::of(Orientation orientation) {
-  using enum Orientation;
-  const auto is_any = [&](auto... choices) { return ((orientation == choices) || ...); };
-  return {is_any(kTranspose, kRotate90, kTransverse, kRotate270),
-          is_any(kMirror, kRotate180, kTransverse, kRotate270),
-          is_any(kFlip, kRotate180, kTransverse, kRotate90)};
-}
-
 Position stored_position(const Image& image, Position upright) {
   const Turn turn = Turn::of(image.orientation);
   const Rect area = stored_area(image);

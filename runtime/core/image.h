@@ -13,7 +13,13 @@ struct Turn {
   bool reverses_cols = false;
   bool reverses_rows = false;
 
-  static Turn of(Orientation orientation);
+  static constexpr Turn of(Orientation orientation) {
+    using enum Orientation;
+    const auto is_any = [&](auto... choices) { return ((orientation == choices) || ...); };
+    return {is_any(kTranspose, kRotate90, kTransverse, kRotate270),
+            is_any(kMirror, kRotate180, kTransverse, kRotate270),
+            is_any(kFlip, kRotate180, kTransverse, kRotate90)};
+  }
 };
 
 /// A pixel, or the step from one to another.

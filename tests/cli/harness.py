@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
+from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 COMMAND = shlex.split(os.environ.get("LUTRA", "")) or [str(ROOT / "build/release/bin/lutra")]
@@ -79,7 +80,18 @@ class Lutra:
 def node(op, inputs, outputs="y", **attributes):
     """Names are separated by spaces, and a dash leaves an optional input out."""
     names = ["" if name == "-" else name for name in inputs.split()]
-    return helper.make_node(op, names, outputs.split(), **attributes)
+    domain, _, op = op.rpartition(".")
+    return helper.make_node(op, names, outputs.split(), domain=domain, **attributes)
+
+
+def example(name, *arguments, folder):
+    """Runs an example program, and returns what it printed."""
+    program = ROOT / "build/release/bin" / name
+    return subprocess.check_output([program, *arguments], cwd=folder, text=True)
+
+
+def read_picture(path):
+    return np.asarray(Image.open(path)).astype(int)
 
 
 def make_model(nodes, inputs, weights=None, outputs="y", opset=20):

@@ -76,7 +76,7 @@ def test_every_fault_is_listed_at_once(lutra):
         node("Relu", "a", "b", name="second", slope=2.0),
         node("Hardmax", "b", "c", name="third"),
         node("Pad", "c x", "d", name="fourth", mode="mirror"),
-        node("Warp", "d", "y", domain="com.example"),
+        node("com.example.Warp", "d", "y"),
         node("Unused", "x", "nowhere"),
     ]
     assert lutra.refuse_model(make_model(nodes, {"x": [2]})).split("; ") == [

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import CAT, ROOT, UPSCALE, assert_match, read_tensors, run_onnxruntime
+from harness import CAT, ROOT, UPSCALE, assert_match, example, read_tensors, run_onnxruntime
 from PIL import Image
 
 CASES = Path(os.environ.get("LUTRA_CASES", ROOT.parent / "shared/cases"))
@@ -42,8 +42,7 @@ def test_every_host_compiles_the_same_bytes(lutra):
 def test_the_demo_beats_bilinear(lutra):
     assert (UPSCALE / "upscale.onnx").stat().st_size < 500_000
     lutra.compile(UPSCALE / "upscale.onnx")
-    demo = [ROOT / "build/release/bin/upscale", "p.lutra", CAT, "both.png"]
-    words = subprocess.check_output(demo, cwd=lutra.folder, text=True).split()
+    words = example("upscale", "p.lutra", CAT, "both.png", folder=lutra.folder).split()
     bilinear, network = (float(words[words.index(name) + 1]) for name in ("bilinear", "network"))
     assert network > bilinear + 1
     assert Image.open(lutra.folder / "both.png").size == (3 * 450 + 12, 2 * 300 + 6)
@@ -53,7 +52,8 @@ def test_the_demo_beats_bilinear(lutra):
 @pytest.mark.portability
 @pytest.mark.parametrize(
     "folder",
-    [CASES / "models" / name for name in NETWORKS] + sorted(CASES.glob("edges/*")),
+    [CASES / "models" / name for name in (*NETWORKS, "adaint_enhance")]
+    + sorted([*CASES.glob("edges/*"), *CASES.glob("photo/*")]),
     ids=lambda folder: folder.name,
 )
 def test_outside_answers(lutra, folder):

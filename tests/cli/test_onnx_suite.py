@@ -18,6 +18,7 @@ LIMITS = [
     r"spatial axes.*supported",
     r"output [12] is not supported",
     r"training.mode",
+    r"only a 3D lookup table",
 ]
 
 # ONNX spaces these samples by the unrounded output size. PyTorch and ONNX Runtime do not.
@@ -69,5 +70,5 @@ def test_node(lutra, folder):
 
 def test_the_manual_lists_exactly_the_imported_operators():
     sources = " ".join(path.read_text() for path in (ROOT / "compiler/onnx").glob("lower_*.cc"))
-    imported = set(re.findall(r'\{"([A-Z]+[a-z]\w*)",', sources))
+    imported = set(re.findall(r'\{"(?:ai\.lutra\.)?([A-Z]+[a-z]\w*)",', sources))
     assert documented_operators() == imported

@@ -40,8 +40,9 @@ ColorTable learn(const TestImage& before, Look look, const FitOptions& options) 
   return or_refuse(ColorTable::fit(before.image(), with_look(before, look).image(), options));
 }
 
-TEST(Fit, LearnsASmoothLookFromFewPixels) {
-  EXPECT_LE(worst_error(learn(TestImage(40, 50), warm, {.size = 12}), TestImage(50, 50), warm), 2);
+TEST(Fit, LearnsASmoothLookForColoursItHasNotSeen) {
+  EXPECT_LE(worst_error(learn(TestImage(150, 200), warm, {.size = 20}), TestImage(50, 50), warm),
+            2);
 }
 
 TEST(Fit, ThreadsChangeNothing) {

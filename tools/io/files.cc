@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cctype>
 #include <cerrno>
 #include <fstream>
@@ -100,8 +101,9 @@ void OutputFiles::add(const fs::path& path, std::string_view content) {
   const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
   if (!error) fs::create_directories(target.parent_path(), error);
   check_written(path, error);
+  static std::atomic<int> serial;
   const fs::path temporary =
-      target.parent_path() / join_text(".lutra-", getpid(), "-", staged_.size(), ".partial");
+      target.parent_path() / join_text(".lutra-", getpid(), "-", serial++, ".partial");
   staged_.push_back({temporary, target});
   check_written(path, write_file(temporary, content));
 }
