@@ -207,7 +207,7 @@ Result<ColorTable> ColorTable::parse_cube(std::string_view bytes) {
 Result<ColorTable> ColorTable::load_cube(const std::string& path) {
   const Result<FileBytes> file = FileBytes::map(path);
   if (!file) return in_context(path, file.error());
-  Result<ColorTable> table = parse_cube(file->text());
+  const Result<ColorTable> table = parse_cube(file->text());
   return table ? table : in_context(path, table.error());
 }
 

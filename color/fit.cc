@@ -135,7 +135,7 @@ Status check_problem(const Image& before, const Image& after, const FitOptions& 
     return invalid("the pictures differ in height and width: ", before.shape(), " before, and ",
                    after.shape(), " after");
   }
-  if (!(options.smoothness >= 1e-3F && options.smoothness <= 1e6F)) {
+  if (options.smoothness < 1e-3F || options.smoothness > 1e6F || std::isnan(options.smoothness)) {
     return invalid("smoothness is ", options.smoothness, ", expected 0.001 to 1000000");
   }
   return expect_between("the table's size", options.size, ops::kMinLutSize, kMaxFitSize);

@@ -57,8 +57,8 @@ class ColorTable {
   /// The text of a .cube file. It has Resolve's form if it needs a shaper, and otherwise Adobe's.
   std::string to_cube() const;
 
-  /// A program from one image to another: `executor.run({photo}, {result})`. Both may be the same
-  /// pixels, if they are described alike. Alpha is kept, and inputs are clamped to the table's
+  /// A program from one image to another: `executor.run({photo}, {result})`. Here both may be the
+  /// same pixels, if they are described alike. Alpha is kept, and inputs are clamped to the table's
   /// range.
   Result<Program> to_program(const GradeOptions& options = {}) const;
 

@@ -85,7 +85,8 @@ class Executor {
   /// runs. With the same shapes as the run before, it allocates nothing.
   ///
   /// Outputs that are images are drawn into `frames`, in order. A frame may have any format and
-  /// orientation, but its picture must have the output's shape.
+  /// orientation, but its picture must have the output's shape. It must share no pixels with an
+  /// input.
   Result<std::span<const Tensor>> run(std::span<const Tensor> inputs,
                                       std::span<const MutableImage> frames = {});
   Result<std::span<const Tensor>> run(std::initializer_list<Tensor> inputs,

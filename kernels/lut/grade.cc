@@ -45,7 +45,8 @@ bool place_levels(const float* levels, const float* vertices, bool clamp, ByteLa
           ops::LutCell::find(levels[axis * kLevels + byte], lattice.size,
                              vertices != nullptr ? vertices + axis * lattice.size : nullptr, clamp);
       const double fraction = cell.fraction * kScale;
-      if (!(fraction >= -kOverhang && fraction <= kScale + kOverhang)) return false;
+      if (fraction < -kOverhang || fraction > kScale + kOverhang || std::isnan(fraction))
+        return false;
       lattice.places[axis][byte] =
           static_cast<uint32_t>(cell.index << ByteLattice::kCellShift) +
           static_cast<uint32_t>(std::clamp(fraction + 0.5, 0.0, kScale - 1));

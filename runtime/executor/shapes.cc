@@ -14,7 +14,8 @@ constexpr int64_t kMaxShapeOperandElements = 4096;
 Status check_input(const InputInfo& info, const Tensor& input) {
   const std::string role = join_text("input '", info.name, "'");
   if (input.dtype != info.dtype) {
-    return invalid(role, " is ", input.dtype, ", expected ", info.dtype);
+    return invalid(role, " is ", input.dtype, ", expected ", info.dtype,
+                   input.dtype == DType::kImage ? "; compile the model with --image-input" : "");
   }
   if (const Status status = check_shape(input.shape); !status) return in_context(role, status);
   std::string allowed;

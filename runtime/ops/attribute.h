@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -45,19 +46,9 @@ Attribute encode_attribute(const T& field) {
   }
 }
 
-/// Returns false if the attribute has the wrong kind, length or range for the field.
 template <class T>
-bool decode_attribute(const Attribute& attribute, T& field) {
-  const std::vector<int64_t>& ints = attribute.ints;
-  if constexpr (std::is_same_v<T, float>) {
-    if (attribute.floats.size() != 1 || !ints.empty()) return false;
-    field = attribute.floats[0];
-  } else if constexpr (std::is_same_v<T, Triple>) {
-    if (attribute.floats.size() != field.size() || !ints.empty()) return false;
-    std::ranges::copy(attribute.floats, field.begin());
-  } else if (!attribute.floats.empty()) {
-    return false;
-  } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+bool decode_integers(const std::vector<int64_t>& ints, T& field) {
+  if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
     field = ints;
   } else if constexpr (std::is_same_v<T, Dims>) {
     field = Dims(ints);
@@ -75,6 +66,19 @@ bool decode_attribute(const Attribute& attribute, T& field) {
     field = static_cast<T>(ints[0]);
   }
   return true;
+}
+
+/// Returns false if the attribute has the wrong kind, length or range for the field.
+template <class T>
+bool decode_attribute(const Attribute& attribute, T& field) {
+  if constexpr (std::is_same_v<T, float> || std::is_same_v<T, Triple>) {
+    if (attribute.floats.size() * sizeof(float) != sizeof(T) || !attribute.ints.empty())
+      return false;
+    std::memcpy(&field, attribute.floats.data(), sizeof(T));
+    return true;
+  } else {
+    return attribute.floats.empty() && decode_integers(attribute.ints, field);
+  }
 }
 
 }  // namespace lutra

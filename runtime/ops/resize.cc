@@ -77,7 +77,8 @@ Sampling Sampling::pytorch(ResizeFilter filter, bool antialias) {
 
 Status Sampling::check(Pair sides) const {
   if (coordinates == ResizeCoordinates::kCrop) return unsupported("crop coordinates need a box");
-  if (!(cubic_a >= -1 && cubic_a <= 0)) return unsupported("cubic_a is ", cubic_a);
+  if (cubic_a < -1 || cubic_a > 0 || std::isnan(cubic_a))
+    return unsupported("cubic_a is ", cubic_a);
   for (const int64_t side : sides) {
     if (is_known(side)) LUTRA_TRY(expect_between("a side of the picture", side, 1, kMaxResizeSide));
   }

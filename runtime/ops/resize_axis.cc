@@ -60,7 +60,9 @@ ResizeAxis::ResizeAxis(const Sampling& sampling, int64_t input, int64_t output,
 float ResizeAxis::position(int64_t out) const {
   const auto index = static_cast<float>(out);
   const auto last = static_cast<float>(input_ - 1);
-  const float half_pixel = std::fma(ratio_, index + 0.5F, -0.5F);
+  // PyTorch rounds the pixel's centre first only where it antialiases.
+  const float half_pixel =
+      sampling_.antialias ? ratio_ * (index + 0.5F) - 0.5F : std::fma(ratio_, index + 0.5F, -0.5F);
   switch (sampling_.coordinates) {
     case ResizeCoordinates::kHalfPixel:
       break;

@@ -29,7 +29,7 @@ Program ProgramData::publish(std::shared_ptr<ProgramData> data) {
 }
 
 Result<Program> Program::load(const std::string& path, const LoadOptions& options) {
-  Result<Program> program = read(FileBytes::map(path), options);
+  const Result<Program> program = read(FileBytes::map(path), options);
   return program ? program : in_context(path, program.error());
 }
 
