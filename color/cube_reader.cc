@@ -31,8 +31,9 @@ std::string keyword_of(std::string_view line) {
   std::string keyword;
   for (const char c : line) {
     const bool is_lower = c >= 'a' && c <= 'z';
+    const bool is_upper = c >= 'A' && c <= 'Z';
     const bool is_digit = c >= '0' && c <= '9';
-    if (!is_lower && !(c >= 'A' && c <= 'Z') && c != '_' && (!is_digit || keyword.empty())) break;
+    if (!is_lower && !is_upper && c != '_' && (!is_digit || keyword.empty())) break;
     keyword += is_lower ? static_cast<char>(c - 'a' + 'A') : c;
   }
   const bool is_number = keyword == "NAN" || keyword == "INF" || keyword == "INFINITY";

@@ -8,7 +8,7 @@ namespace {
 
 static_assert(4 * kLanes <= kLineSlack);
 
-/// The bytes of each row that one step of `blend_in_integers` takes.
+/// How much of each row one step of `blend_in_integers` takes.
 constexpr int kStepVectors = 2;
 constexpr int64_t kStepBytes = kStepVectors * sizeof(Vec);
 

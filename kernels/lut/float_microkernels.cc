@@ -71,10 +71,10 @@ struct Tetrahedra {
     const Ints red_leads = r > g;
     const Vec lead = red_leads ? r : g;
     const Vec trail = red_leads ? g : r;
-    const Ints largest_step =
-        b > lead ? step(steps.blue) : (red_leads ? step(steps.red) : step(steps.green));
-    const Ints smallest_step =
-        b > trail ? (red_leads ? step(steps.green) : step(steps.red)) : step(steps.blue);
+    const Ints lead_step = red_leads ? step(steps.red) : step(steps.green);
+    const Ints trail_step = red_leads ? step(steps.green) : step(steps.red);
+    const Ints largest_step = b > lead ? step(steps.blue) : lead_step;
+    const Ints smallest_step = b > trail ? trail_step : step(steps.blue);
     const Vec largest = at_least(lead, b);
     const Vec smallest = at_most(trail, b);
     const Vec middle = at_most(at_least(b, trail), lead);

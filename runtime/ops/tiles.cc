@@ -77,7 +77,7 @@ Layout TileCrop::join_tiles(const Layout& tiles, int64_t across) {
 Result<std::array<Operand, 2>> ChooseCanvas::infer(Operands inputs) const {
   LUTRA_TRY(read_size("a side of the picture", inputs[0]).error());
   LUTRA_TRY(expect_between("tile_size", tile_size, 1, kMaxStep));
-  LUTRA_TRY(expect_between("the most tiles", max_tiles, 1, kMaxTiles));
+  if (canvases.empty()) LUTRA_TRY(expect_between("the most tiles", max_tiles, 1, kMaxTiles));
   if (canvases.size() % 2 != 0) return invalid("the canvases are not pairs of height and width");
   for (const int64_t side : canvases) {
     LUTRA_TRY(expect_between("a side of a canvas", side, 1, kMaxResizeSide));
