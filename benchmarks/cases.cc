@@ -69,7 +69,7 @@ std::vector<Case> all_cases() {
       {"softmax/rows_1182x197", Softmax{.axis = 1}, {{1182, 197}}},
       {"softmax/columns_21x65536", Softmax{.axis = 0}, {{21, 65536}}},
       {"activation/gelu_erf", Gelu{}, {{197, 3072}}},
-      {"activation/gelu_tanh", Gelu{{}, true}, {{197, 3072}}},
+      {"activation/gelu_tanh", Gelu{{}, GeluForm::kTanh}, {{197, 3072}}},
       {"activation/sigmoid", Sigmoid{}, {{197, 3072}}},
       {"activation/prelu", PRelu{}, {features}, {{64}}},
       {"elementwise/add", Add{}, {features, features}},

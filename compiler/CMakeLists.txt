@@ -5,29 +5,62 @@ target_link_libraries(lutra::onnx_proto INTERFACE protobuf::libprotobuf)
 
 lutra_host_library(lutra_compiler
   compile.cc
+  emit/weight_file.cc
   emit/writer.cc
   image_options.cc
   ir/builder.cc
+  ir/folding.cc
+  ir/formula.cc
   ir/graph.cc
+  ir/reshaping.cc
   ir/trace.cc
+  onnx/functions.cc
   onnx/importer.cc
+  onnx/lower_activation.cc
+  onnx/lower_arithmetic.cc
+  onnx/lower_attention.cc
+  onnx/lower_cast.cc
+  onnx/lower_control.cc
   onnx/lower_convolution.cc
-  onnx/lower_elementwise.cc
+  onnx/lower_einsum.cc
+  onnx/lower_indexing.cc
+  onnx/lower_logic.cc
   onnx/lower_lut.cc
   onnx/lower_matmul.cc
   onnx/lower_movement.cc
   onnx/lower_norm.cc
+  onnx/lower_pool.cc
+  onnx/lower_recurrent.cc
+  onnx/lower_reduce.cc
   onnx/lower_resize.cc
+  onnx/lower_search.cc
   onnx/lower_shape.cc
   onnx/lower_tiles.cc
+  onnx/lower_warp.cc
   onnx/lowerings.cc
   onnx/model_file.cc
   onnx/node.cc
+  onnx/node_order.cc
+  onnx/operator_table.cc
+  onnx/scope.cc
   onnx/signature.cc
+  onnx/spatial.cc
   onnx/tensors.cc
   options.cc
   passes/attach_images.cc
-  passes/fold_affine.cc
   passes/fuse_images.cc
-  passes/layout.cc)
+  passes/layout.cc
+  passes/merge_duplicates.cc
+  rewrite/activation_rules.cc
+  rewrite/arithmetic_rules.cc
+  rewrite/attention_rules.cc
+  rewrite/layer_rules.cc
+  rewrite/matcher.cc
+  rewrite/norm_rules.cc
+  rewrite/pattern.cc
+  rewrite/quantization_rules.cc
+  rewrite/rewriter.cc
+  rewrite/shape_rules.cc)
+set_source_files_properties(emit/writer.cc PROPERTIES
+  COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lutra_compiler PUBLIC lutra_kernels PRIVATE lutra_schema lutra::onnx_proto)

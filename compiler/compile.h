@@ -5,16 +5,35 @@
 #include <filesystem>
 #include <vector>
 
+#include "compiler/emit/weight_file.h"
 #include "compiler/ir/graph.h"
 #include "compiler/options.h"
 
 namespace lutra::compiler {
 
-/// Every pass, in order.
-Graph optimize(const Graph& graph);
+/// An ONNX file, and the method that it becomes.
+struct Source {
+  std::string method;
+  std::filesystem::path path;
+};
 
-/// The bytes of a .lutra file. Throws a Refusal that names the file.
-std::vector<std::byte> compile_onnx(const std::filesystem::path& model,
-                                    const Options& options = {});
+/// What became of one source.
+struct Report {
+  int64_t model_nodes = 0;
+  Tally tally;
+};
+
+struct Compiled {
+  /// The bytes of a .lutra file.
+  std::vector<std::byte> program;
+  std::vector<Report> reports;
+};
+
+/// Every pass, in order.
+Graph optimize(Graph graph);
+
+/// Large weights go to `weights`, if that is given. Throws a Refusal that names the file.
+Compiled compile_onnx(std::span<const Source> sources, const Options& options = {},
+                      WeightFile* weights = nullptr);
 
 }  // namespace lutra::compiler

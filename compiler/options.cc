@@ -2,6 +2,7 @@
 
 #include "compiler/ir/error.h"
 #include "compiler/words.h"
+#include "runtime/core/dtype.h"
 
 namespace lutra::compiler {
 
@@ -31,7 +32,51 @@ ShapeRange parse_range(std::string_view text) {
   return range;
 }
 
+/// Keeps the entries that are for this method, under their plain names.
+template <class Entries, class NameOf>
+void narrow(Entries& entries, const NameOf& name_of, const std::string& method,
+            std::span<const std::string> methods) {
+  std::map<std::string, const typename Entries::value_type*> chosen;
+  for (const auto& entry : entries) {
+    const std::string& name = std::invoke(name_of, entry);
+    const auto qualifies = [&](const std::string& each) { return name.starts_with(each + "."); };
+    if (qualifies(method)) {
+      chosen[name.substr(method.size() + 1)] = &entry;
+    } else if (std::ranges::none_of(methods, qualifies)) {
+      chosen.emplace(name, &entry);
+    }
+  }
+  Entries narrowed;
+  for (const auto& [name, entry] : chosen) {
+    if constexpr (requires { entry->second; }) {
+      narrowed.emplace(name, entry->second);
+    } else {
+      narrowed.emplace_back(*entry).name = name;
+    }
+  }
+  entries = std::move(narrowed);
+}
+
 }  // namespace
+
+Options options_for(const std::string& method, std::span<const std::string> methods, Options all) {
+  if (methods.size() == 1) return all;
+  const auto key = [](const auto& entry) -> const std::string& { return entry.first; };
+  narrow(all.shapes, key, method, methods);
+  narrow(all.dtypes, key, method, methods);
+  narrow(all.renames, key, method, methods);
+  narrow(all.image_inputs, &ImageOptions::name, method, methods);
+  narrow(all.image_outputs, &ImageOptions::name, method, methods);
+  return all;
+}
+
+DType parse_dtype(std::string_view text) {
+  std::vector<DType> known;
+  for (uint8_t number = 0; contains(kAllTypes, DType{number}); ++number) {
+    if (dtype_name(known.emplace_back(DType{number})) == text) return known.back();
+  }
+  refuse("'", text, "' is not one of ", join_list(known));
+}
 
 std::vector<ShapeRange> parse_shapes(std::string_view text) {
   std::vector<ShapeRange> ranges;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,11 +15,22 @@ namespace lutra::compiler {
 struct Options {
   /// By input, under its old or new name: the shapes that the program accepts.
   std::map<std::string, std::vector<ShapeRange>> shapes;
+  /// By input or output, under either name: what the program takes or gives, by way of a cast.
+  std::map<std::string, DType> dtypes;
   /// From the model's name for an input or output to the program's.
   std::map<std::string, std::string> renames;
   std::vector<ImageOptions> image_inputs;
   std::vector<ImageOptions> image_outputs;
+  /// It joins the model's own, and wins over it.
+  std::map<std::string, std::string> metadata;
+  bool optimizes = true;
 };
+
+/// The options of one among several methods. A name such as "decoder.image" is for that method
+/// alone, and wins over a plain one, which is for all.
+Options options_for(const std::string& method, std::span<const std::string> methods, Options all);
+
+DType parse_dtype(std::string_view text);
 
 /// Reads "1x3x1:4000x1:4000", or a comma-separated list of such shapes. A dimension is a size,
 /// MIN:MAX with either bound optional, or "?".

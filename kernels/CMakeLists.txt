@@ -17,7 +17,9 @@ lutra_device_library(lutra_kernels STATIC
   lut/grade.cc
   lut/lut.cc
   lut/packing.cc
+  matmul/attention.cc
   matmul/matmul.cc
+  matmul/panel.cc
   norm/instance_norm.cc
   norm/row_norm.cc
   pool/pool.cc
@@ -25,12 +27,17 @@ lutra_device_library(lutra_kernels STATIC
   reference/cast.cc
   reference/elementwise.cc
   reference/images.cc
+  reference/indexing.cc
+  reference/logic.cc
   reference/lookups.cc
   reference/movement.cc
   reference/products.cc
+  reference/recurrent.cc
   reference/reference.cc
   reference/resampling.cc
+  reference/search.cc
   reference/statistics.cc
+  reference/warp.cc
   resize/resize.cc)
 target_link_libraries(lutra_kernels PUBLIC lutra_executor)
 

@@ -9,6 +9,7 @@ namespace lutra::kernels {
 /// Every operator, in plain loops. Tuned kernels fall back on these for what they decline.
 void add_reference_kernels(KernelRegistry& registry);
 
+void add_attention_kernels(KernelRegistry& registry);
 void add_conv_kernels(KernelRegistry& registry);
 void add_copy_kernels(KernelRegistry& registry);
 void add_elementwise_kernels(KernelRegistry& registry);

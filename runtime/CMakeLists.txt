@@ -9,6 +9,7 @@ lutra_device_library(lutra_ops STATIC
   ops/catalog.cc
   ops/conv.cc
   ops/image.cc
+  ops/indexing.cc
   ops/lut.cc
   ops/matmul.cc
   ops/movement.cc
@@ -17,9 +18,11 @@ lutra_device_library(lutra_ops STATIC
   ops/pad.cc
   ops/resize.cc
   ops/resize_axis.cc
+  ops/search.cc
   ops/shape.cc
   ops/sliding.cc
-  ops/tiles.cc)
+  ops/tiles.cc
+  ops/warp.cc)
 target_link_libraries(lutra_ops PUBLIC lutra_core)
 
 lutra_device_library(lutra_program STATIC
@@ -40,8 +43,11 @@ lutra_device_library(lutra_executor STATIC
   executor/fusion.cc
   executor/kernel_registry.cc
   executor/plan.cc
+  executor/runner.cc
   executor/schedule.cc
   executor/shapes.cc
+  executor/stages.cc
   executor/storage.cc
-  executor/thread_pool.cc)
+  executor/thread_pool.cc
+  executor/weights.cc)
 target_link_libraries(lutra_executor PUBLIC lutra_program PRIVATE lutra::cpuinfo lutra::pthreadpool)

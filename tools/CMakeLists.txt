@@ -18,12 +18,14 @@ target_link_libraries(lutra_io PUBLIC lutra_color PRIVATE JPEG::JPEG PNG::PNG lu
 lutra_executable(lutra
   bench.cc
   compile.cc
+  dot.cc
   grade.cc
   inspect.cc
   main.cc
   progress.cc
   run.cc
-  session.cc)
+  session.cc
+  summary.cc)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lutra PRIVATE

@@ -103,7 +103,7 @@ void print_table(const Session& session, const Measurement& measurement, Isa isa
 }  // namespace
 
 void bench(const SessionArguments& arguments, int runs, bool json) {
-  Session session = Session::open(arguments);
+  Session session = Session::open(arguments, Missing::kZeros);
   const Measurement measurement = measure(session, runs);
   const Isa isa = or_refuse(choose_isa(arguments.isa));
   json ? print_json(describe(session, measurement, isa)) : print_table(session, measurement, isa);

@@ -11,14 +11,17 @@
 namespace lutra::tools {
 
 struct CompileArguments {
-  std::string model;
+  /// Each is FILE or METHOD=FILE.
+  std::vector<std::string> models;
   std::string output;
+  std::string weights_file;
   compiler::Options options;
 };
 
 /// What `run` and `bench` share.
 struct SessionArguments {
   std::string program;
+  LoadOptions loading;
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> inputs;
   std::string method;
@@ -46,11 +49,13 @@ struct FitArguments {
   FitOptions options;
 };
 
+enum class Listing : uint8_t { kText, kJson, kDot };
+
 void compile(const CompileArguments& arguments);
 void run(const SessionArguments& arguments, const std::string& output_folder);
 /// With zero `runs`, it times as many as fit in about a second.
 void bench(const SessionArguments& arguments, int runs, bool json);
-void inspect(const std::string& path, bool json);
+void inspect(const std::string& path, const LoadOptions& options, Listing listing);
 void grade(const GradeArguments& arguments);
 void fit_lut(const FitArguments& arguments);
 

@@ -2,22 +2,86 @@
 
 #include <fmt/core.h>
 
+#include <optional>
+
+#include "runtime/program/file_bytes.h"
 #include "tools/commands.h"
 #include "tools/io/files.h"
 #include "tools/progress.h"
+#include "tools/summary.h"
 
 namespace lutra::tools {
 
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Each argument is MODEL or METHOD=MODEL. Several models are named after their files by default.
+std::vector<compiler::Source> parse_sources(const std::vector<std::string>& arguments) {
+  std::vector<compiler::Source> sources;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    if (std::error_code error;
+        equals == std::string::npos || equals == 0 || fs::exists(argument, error)) {
+      sources.push_back(
+          {arguments.size() == 1 ? "forward" : fs::path(argument).stem().string(), argument});
+    } else {
+      sources.push_back({argument.substr(0, equals), argument.substr(equals + 1)});
+    }
+  }
+  return sources;
+}
+
+compiler::WeightFile open_weight_file(const fs::path& path, const fs::path& program) {
+  return refusing_at(path.string(), [&] {
+    std::error_code error;
+    const auto resolved = [&](const fs::path& each) {
+      return fs::weakly_canonical(fs::absolute(each), error);
+    };
+    if (resolved(path) == resolved(program)) refuse("the program and its weights need a file each");
+    if (!path.has_filename()) refuse("it names no file");
+    const FileBytes existing =
+        fs::exists(path, error) ? or_refuse(FileBytes::map(path.string())) : FileBytes();
+    return compiler::WeightFile(path.filename().string(), existing.bytes);
+  });
+}
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace
+
 void compile(const CompileArguments& arguments) {
-  protect_input(arguments.model, arguments.output, "the program would overwrite the model");
-  const std::vector<std::byte> program = [&] {
-    const Progress progress("compiling");
-    return compiler::compile_onnx(arguments.model, arguments.options);
-  }();
+  const std::vector<compiler::Source> sources = parse_sources(arguments.models);
+  for (const compiler::Source& source : sources) {
+    protect_input(source.path, arguments.output, "the program would overwrite the model");
+  }
+  std::optional<compiler::WeightFile> weights;
+  if (!arguments.weights_file.empty()) {
+    weights = open_weight_file(arguments.weights_file, arguments.output);
+  }
+
+  std::optional<Progress> progress("compiling");
+  const compiler::Compiled compiled =
+      compiler::compile_onnx(sources, arguments.options, weights ? &*weights : nullptr);
+  const std::span weight_bytes = weights ? weights->bytes() : std::span<const std::byte>();
+  std::string report =
+      summarize(or_refuse(Program::load(compiled.program,
+                                        {.verify_weights = false, .weights = weight_bytes})),
+                compiled.reports);
+
   OutputFiles files;
-  files.add(arguments.output, {reinterpret_cast<const char*>(program.data()), program.size()});
+  const auto add = [&](const std::string& path, std::span<const std::byte> bytes) {
+    files.add(path, as_text(bytes));
+    report += fmt::format("wrote {} ({} bytes)\n", path, bytes.size());
+  };
+  // The weights go first, so that no program is ever there without them.
+  if (weights) add(arguments.weights_file, weight_bytes);
+  add(arguments.output, compiled.program);
   files.commit();
-  fmt::print("wrote {} ({} bytes)\n", arguments.output, program.size());
+  progress.reset();
+  fmt::print("{}", report);
 }
 
 }  // namespace lutra::tools

@@ -1,6 +1,7 @@
 #include "compiler/ir/error.h"
 #include "runtime/program/program_data.h"
 #include "tools/commands.h"
+#include "tools/dot.h"
 #include "tools/json.h"
 
 namespace lutra::tools {
@@ -82,19 +83,24 @@ void print_listing(const Method& method) {
 
 }  // namespace
 
-void inspect(const std::string& path, bool json) {
-  const Program program = or_refuse(Program::load(path));
+void inspect(const std::string& path, const LoadOptions& options, Listing listing) {
+  const Program program = or_refuse(Program::load(path, options));
   const ProgramData& data = ProgramData::of(program);
-  if (json) {
+  if (listing == Listing::kDot) return fmt::print("{}", to_dot(data.methods));
+  if (listing == Listing::kJson) {
     Json methods = Json::array();
     for (const Method& method : data.methods) methods.push_back(describe(method));
     print_json({{"sha256", program.sha256()},
                 {"bytes", data.file.bytes.size()},
+                {"compiler", data.compiler},
+                {"weights_file", data.weights_name.empty() ? Json() : Json(data.weights_name)},
                 {"metadata", data.metadata},
                 {"methods", methods}});
     return;
   }
   fmt::print("{}: {} bytes, SHA-256 {}\n", path, data.file.bytes.size(), program.sha256());
+  fmt::print("compiled by {}\n", data.compiler);
+  if (!data.weights_name.empty()) fmt::print("weights in {}\n", data.weights_name);
   for (const auto& [name, value] : data.metadata) fmt::print("{}: {}\n", name, value);
   for (const Method& method : data.methods) print_listing(method);
 }

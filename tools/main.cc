@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "compiler/ir/error.h"
+#include "compiler/onnx/operator_table.h"
 #include "runtime/executor/thread_pool.h"
 #include "tools/commands.h"
 
@@ -26,13 +27,18 @@ void add_repeatable(CLI::App& command, const std::string& flag, const std::strin
       });
 }
 
+std::string as_written(std::string_view text) { return std::string(text); }
+
+/// Which side of KEY=VALUE may itself hold an equals sign.
+enum class FreeText : uint8_t { kKey, kValue };
+
 /// Adds a repeatable option whose values are KEY=VALUE.
 template <class Value>
 void add_assignments(CLI::App& command, const std::string& flag, const std::string& form,
                      const std::string& help, std::map<std::string, Value>& entries,
-                     Value (*parse)(std::string_view)) {
+                     Value (*parse)(std::string_view), FreeText free = FreeText::kKey) {
   add_repeatable(command, flag, form, help, [=, &entries](const std::string& text) {
-    const size_t equals = text.rfind('=');
+    const size_t equals = free == FreeText::kKey ? text.rfind('=') : text.find('=');
     if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
       refuse("'", text, "' is not of the form ", form);
     }
@@ -49,14 +55,23 @@ void add_threads(CLI::App& command, int& threads) {
 
 void add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("compile", "Turn an ONNX model into a program");
-  command.add_option("model", arguments.model, "The .onnx file")->required();
+  command.add_option("model", arguments.models, "The .onnx file, or one for each method")
+      ->type_name("[METHOD=]FILE")
+      ->required();
   command.add_option("-o,--output", arguments.output, "The .lutra file to write")->required();
   add_assignments(command, "--shape", "NAME=SHAPES",
                   "Fix or bound an input, as in image=1x3x1:4000x1:4000; commas list shapes",
                   arguments.options.shapes, compiler::parse_shapes);
-  add_assignments(
-      command, "--rename", "OLD=NEW", "Rename an input or output", arguments.options.renames,
-      +[](std::string_view name) { return std::string(name); });
+  add_assignments(command, "--dtype", "NAME=DTYPE", "Take or give another dtype, such as uint8",
+                  arguments.options.dtypes, compiler::parse_dtype);
+  add_assignments(command, "--rename", "OLD=NEW", "Rename an input or output",
+                  arguments.options.renames, as_written);
+  add_assignments(command, "--metadata", "KEY=VALUE", "Store some text for the app",
+                  arguments.options.metadata, as_written, FreeText::kValue);
+  command.add_option("--weights-file", arguments.weights_file,
+                     "Keep the weights in this file, which other programs can share");
+  command.add_flag("!--no-optimize", arguments.options.optimizes,
+                   "Keep the graph as it is imported");
   add_repeatable(command, "--image-input", "NAME[:KEY=VALUE...]",
                  "Take an image, as in image:fit=crop:mean=0.5:std=0.5. The keys are order, white, "
                  "mean, std, fit, size, shorter, pad, filter and antialias",
@@ -96,10 +111,16 @@ void add_fit_lut(CLI::App& app, FitArguments& arguments) {
   command.callback([&] { fit_lut(arguments); });
 }
 
+void add_program(CLI::App& command, SessionArguments& arguments) {
+  command.add_option("program", arguments.program, "The .lutra file")->required();
+  command.add_option("--weights-file", arguments.loading.weights_path,
+                     "Its separate weights, if they are not beside it");
+}
+
 CLI::App& add_session_command(CLI::App& app, const std::string& name, const std::string& help,
                               SessionArguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, help);
-  command.add_option("program", arguments.program, "The .lutra file")->required();
+  add_program(command, arguments);
   command
       .add_option("-i,--input", arguments.inputs, ".npy, PNG or JPEG files, in order unless named")
       ->type_name("[NAME=]FILE");
@@ -149,9 +170,17 @@ int run_command(int argc, char** argv) {
   bench_app.callback([&] { bench(session, runs, json); });
 
   CLI::App& inspect_app = *app.add_subcommand("inspect", "Show a program's graph");
-  inspect_app.add_option("program", session.program, "The .lutra file")->required();
-  inspect_app.add_flag("--json", json, "Print JSON");
-  inspect_app.callback([&] { inspect(session.program, json); });
+  add_program(inspect_app, session);
+  Listing listing = Listing::kText;
+  inspect_app.add_flag_callback(
+                 "--dot", [&] { listing = Listing::kDot; }, "Print it for Graphviz")
+      ->excludes(
+          inspect_app.add_flag_callback("--json", [&] { listing = Listing::kJson; }, "Print JSON"));
+  inspect_app.callback([&] { inspect(session.program, session.loading, listing); });
+
+  app.add_subcommand("operators", "List the ONNX operators that can be compiled")->callback([] {
+    std::cout << compiler::operator_table();
+  });
 
   add_grade(app, grade_arguments);
   add_fit_lut(app, fit_arguments);

@@ -7,6 +7,7 @@
 
 #include "tools/io/files.h"
 #include "tools/io/pixels.h"
+#include "tools/summary.h"
 
 namespace lutra::tools {
 
@@ -19,7 +20,8 @@ void check_backend(const SessionArguments& arguments) {
   fmt::print(stderr, "note: {}; using the CPU\n", absence);
 }
 
-/// One file for each input. Named files go to their input, and the others fill the gaps in order.
+/// By input: its file, or nothing. Named files go to their input, and the others fill the gaps in
+/// order.
 std::vector<std::string> assign_files(const MethodInfo& method,
                                       const std::vector<std::string>& given) {
   const std::vector<InputInfo>& inputs = method.inputs;
@@ -46,18 +48,27 @@ std::vector<std::string> assign_files(const MethodInfo& method,
     if (gap == files.end()) refuse(file, " is one input too many; the inputs are ", names);
     *gap = file;
   }
-  if (const auto gap = std::ranges::find(files, ""); gap != files.end()) {
-    refuse("input '", inputs[gap - files.begin()].name, "' is missing; pass it with -i");
-  }
   return files;
+}
+
+/// Zeros, or a black picture, in the input's default shape.
+Array stand_in(const InputInfo& input, Missing missing) {
+  const std::optional<Shape> shape = default_shape(input);
+  if (missing == Missing::kRefused || !shape) {
+    refuse("input '", input.name, "' is missing; pass it with -i");
+  }
+  Array array = input.dtype == DType::kImage ? Array(DType::kUint8, join_dims({*shape, {3}}))
+                                             : Array(input.dtype, *shape);
+  std::ranges::fill(array.elements<uint8_t>(), 0);
+  return array;
 }
 
 }  // namespace
 
-Session Session::open(const SessionArguments& arguments) {
+Session Session::open(const SessionArguments& arguments, Missing missing) {
   check_backend(arguments);
   const Stopwatch loading;
-  const Program program = or_refuse(Program::load(arguments.program));
+  const Program program = or_refuse(Program::load(arguments.program, arguments.loading));
   Executor executor =
       or_refuse(Executor::create(program, {.method = arguments.method,
                                            .threads = arguments.threads,
@@ -72,7 +83,8 @@ Session Session::open(const SessionArguments& arguments) {
   Session session{method, std::move(executor), {}, {}, {}, {}, {}, load_milliseconds};
   for (const std::string& file : assign_files(method, arguments.inputs)) {
     const InputInfo& input = method.inputs[session.arrays.size()];
-    const Array& array = session.arrays.emplace_back(read_input(file, input, arguments.white));
+    const Array& array = session.arrays.emplace_back(
+        file.empty() ? stand_in(input, missing) : read_input(file, input, arguments.white));
     if (input.dtype == DType::kImage) {
       session.inputs.push_back(
           session.images.emplace_back(refusing_at(file, [&] { return image_of(array); })));

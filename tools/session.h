@@ -22,6 +22,9 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+/// What becomes of an input that is given no file.
+enum class Missing : uint8_t { kRefused, kZeros };
+
 struct Session {
   MethodInfo method;
   Executor executor;
@@ -35,7 +38,7 @@ struct Session {
   /// To load the file, pack its weights and plan for the inputs.
   double load_milliseconds;
 
-  static Session open(const SessionArguments& arguments);
+  static Session open(const SessionArguments& arguments, Missing missing = Missing::kRefused);
 
   std::span<const Tensor> run() { return or_refuse(executor.run(inputs, frames)); }
 };

@@ -17,20 +17,23 @@ using Offset = flatbuffers::Offset<T>;
 // the file's bytes, would depend on the C++ compiler.
 class Writer {
  public:
+  explicit Writer(WeightFile* separate) : separate_(separate) {}
+
   std::vector<std::byte> write(std::span<const Graph> graphs, const Metadata& metadata) && {
     // `graphs` keeps the constants' bytes alive for `offsets_`.
     const auto methods =
         list(graphs, [&](const Graph& graph) { return method(compact(graph).method); });
     const auto operators = list(operators_, [&](std::string_view name) { return text(name); });
-    const Digest digest = sha256(weights_);
-    const auto stored_digest = out_.CreateVector(digest.data(), digest.size());
-    const auto segment = fb::CreateSegment(out_, 0, weights_.size(), stored_digest);
-    const auto segments = out_.CreateVector(&segment, 1);
+    std::vector stored_segments{segment(weights_, {})};
+    if (uses_separate_)
+      stored_segments.push_back(segment(separate_->bytes(), text(separate_->name())));
+    const auto segments = out_.CreateVector(stored_segments);
     const auto entries = list(metadata, [&](const auto& entry) {
       const auto name = text(entry.first);
       return fb::CreateMetadata(out_, name, text(entry.second));
     });
-    out_.Finish(fb::CreateProgram(out_, operators, methods, segments, entries));
+    out_.Finish(fb::CreateProgram(out_, operators, methods, segments, entries,
+                                  text("lutra " LUTRA_VERSION)));
     return assemble();
   }
 
@@ -52,6 +55,12 @@ class Writer {
     return out_.CreateVector(shape.begin(), shape.rank());
   }
 
+  Offset<fb::Segment> segment(std::span<const std::byte> bytes, Offset<flatbuffers::String> file) {
+    const Digest digest = sha256(bytes);
+    return fb::CreateSegment(out_, 0, bytes.size(), out_.CreateVector(digest.data(), digest.size()),
+                             file);
+  }
+
   Offset<fb::Input> input(const InputInfo& info) {
     const auto name = text(info.name);
     const auto shapes = list(info.shapes, [&](const ShapeRange& range) {
@@ -64,14 +73,23 @@ class Writer {
   Offset<fb::Constant> constant(const Operand& value) {
     const std::span bytes(static_cast<const std::byte*>(value.data),
                           byte_size(value.dtype, value.shape));
+    // Shapes and scalars differ from program to program, and belong with the graph.
+    constexpr size_t kLargestInlineBytes = 256;
+    const bool is_separate = separate_ != nullptr && bytes.size() > kLargestInlineBytes;
+    uses_separate_ = uses_separate_ || is_separate;
+    const size_t offset = is_separate ? separate_->place(bytes) : place(bytes);
+    return fb::CreateConstant(out_, static_cast<uint8_t>(value.dtype), dims(value.shape),
+                              is_separate ? 1 : 0, offset);
+  }
+
+  size_t place(std::span<const std::byte> bytes) {
     const auto [entry, is_new] = offsets_.try_emplace(
-        {static_cast<const char*>(value.data), bytes.size()}, aligned_size(weights_.size()));
+        {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, aligned_size(weights_.size()));
     if (is_new) {
       weights_.resize(entry->second);
       weights_.insert(weights_.end(), bytes.begin(), bytes.end());
     }
-    return fb::CreateConstant(out_, static_cast<uint8_t>(value.dtype), dims(value.shape), 0,
-                              entry->second);
+    return entry->second;
   }
 
   Offset<fb::Node> node(const Node& source) {
@@ -113,6 +131,8 @@ class Writer {
     return file;
   }
 
+  WeightFile* separate_;
+  bool uses_separate_ = false;
   flatbuffers::FlatBufferBuilder out_;
   std::vector<std::string_view> operators_;
   std::vector<std::byte> weights_;
@@ -122,8 +142,9 @@ class Writer {
 
 }  // namespace
 
-std::vector<std::byte> write_program(std::span<const Graph> graphs, const Metadata& metadata) {
-  return Writer().write(graphs, metadata);
+std::vector<std::byte> write_program(std::span<const Graph> graphs, const Metadata& metadata,
+                                     WeightFile* separate) {
+  return Writer(separate).write(graphs, metadata);
 }
 
 }  // namespace lutra::compiler

@@ -1,44 +1,19 @@
 #include "compiler/ir/builder.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "lutra/executor.h"
-#include "runtime/executor/dense_call.h"
-#include "runtime/executor/kernel_registry.h"
+#include "compiler/ir/node_key.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/shape.h"
 
 namespace lutra::compiler {
 
-namespace {
-
-/// A large result made from little, such as an expanded scalar, is smaller left as a node.
-bool is_worth_storing(Operands inputs, const Operand& output) {
-  constexpr size_t kAlwaysStored = size_t{1} << 20;
-  constexpr size_t kMaxGrowth = 8;
-  size_t input_bytes = 0;
-  for (const Operand& input : inputs) input_bytes += byte_size(input.dtype, input.shape);
-  return byte_size(output.dtype, output.shape) <= std::max(kAlwaysStored, kMaxGrowth * input_bytes);
+Entries Builder::entries(ValueId value) const {
+  const auto found = partly_known_.find(value);
+  return found != partly_known_.end() ? found->second : entries_of(operand(value));
 }
-
-bool can_fold(const Op& op, Operands inputs, Operands outputs) {
-  if (const auto* shape_of = op.as<ops::ShapeOf>()) {
-    return is_known(select_dims(inputs[0].shape, shape_of->axes));
-  }
-  return std::ranges::count(inputs, nullptr, &Operand::data) == 0 &&
-         std::ranges::all_of(outputs, [&](const Operand& output) {
-           return output.dtype != DType::kImage && is_worth_storing(inputs, output);
-         });
-}
-
-/// Reference kernels give the same bits on every host, so the same model gives the same file.
-std::vector<Buffer> evaluate(const Op& op, Operands inputs, std::span<Operand> outputs) {
-  const auto kernel = or_refuse(builtin_kernels().create({op, inputs, Isa::kReference}));
-  return or_refuse(run_dense(*kernel, inputs, outputs));
-}
-
-}  // namespace
 
 const Node* Builder::producer(ValueId value) const {
   const std::vector<Node>& nodes = graph_.method.nodes;
@@ -62,7 +37,7 @@ void Builder::output(std::string name, ValueId value) {
   graph_.method.outputs.push_back({std::move(name), value});
 }
 
-ValueId Builder::constant(DType dtype, const Shape& shape, std::shared_ptr<const Buffer> bytes) {
+ValueId Builder::share(DType dtype, const Shape& shape, std::shared_ptr<const Buffer> bytes) {
   graph_.method.values.push_back({dtype, shape, bytes->data()});
   graph_.storage.push_back(std::move(bytes));
   return static_cast<ValueId>(graph_.storage.size() - 1);
@@ -71,7 +46,17 @@ ValueId Builder::constant(DType dtype, const Shape& shape, std::shared_ptr<const
 ValueId Builder::constant(const Tensor& tensor) {
   Buffer bytes = or_refuse(Buffer::allocate(byte_size(tensor.dtype, tensor.shape)));
   std::copy_n(static_cast<const std::byte*>(tensor.data), bytes.size(), bytes.data());
-  return constant(tensor.dtype, tensor.shape, std::make_shared<Buffer>(std::move(bytes)));
+  graph_.budget.credit(bytes.size());
+  return share(tensor.dtype, tensor.shape, std::make_shared<Buffer>(std::move(bytes)));
+}
+
+ValueId Builder::number(double value, DType dtype) {
+  if (dtype == DType::kFloat32 || dtype == DType::kFloat16) {
+    return cast(scalar(static_cast<float>(value)), dtype);
+  }
+  constexpr double kLimit = 0x1p62;
+  const auto whole = static_cast<int64_t>(std::fmin(std::fmax(value, -kLimit), kLimit));
+  return cast(constant({DType::kInt64, {}, &whole}), dtype);
 }
 
 ValueId Builder::floats(const std::vector<float>& values) {
@@ -82,20 +67,54 @@ ValueId Builder::integers(const std::vector<int64_t>& values) {
   return constant({DType::kInt64, {std::ssize(values)}, values.data()});
 }
 
+std::optional<ValueId> Builder::try_fold(const Op& op, std::span<const ValueId> inputs,
+                                         Operands operands, std::span<Operand> outputs) {
+  if (operands[0].data == nullptr && !op.def().reads_only_shapes) return std::nullopt;
+  std::string key = node_key(op, inputs);
+  if (const auto found = folded_.find(key); found != folded_.end()) return found->second;
+  if (!graph_.budget.admit(op, operands, outputs)) return std::nullopt;
+  const auto first = static_cast<ValueId>(value_count());
+  if (op.def().keeps_bytes) {
+    share(outputs[0].dtype, outputs[0].shape, graph_.storage[inputs[0]]);
+  } else {
+    std::vector<Buffer> buffers = evaluate(op, operands, outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      share(outputs[i].dtype, outputs[i].shape, std::make_shared<Buffer>(std::move(buffers[i])));
+    }
+  }
+  return folded_[std::move(key)] = first;
+}
+
+Entries Builder::follow(const Op& op, std::span<const ValueId> inputs, Operands operands,
+                        const Operand& output) const {
+  if (entries_of(output).empty()) return {};
+  std::vector<Entries> known;
+  for (const ValueId input : inputs) known.push_back(entries(input));
+  return follow_entries(op, operands, known, output);
+}
+
 ValueId Builder::add(const Op& op, std::vector<ValueId> inputs) {
   const std::vector<Operand> operands = select_values(graph_.method.values, inputs);
   std::vector<Operand> outputs = or_refuse(op.infer(operands));
-  if (can_fold(op, operands, outputs)) {
-    const auto first = static_cast<ValueId>(graph_.storage.size());
-    std::vector<Buffer> buffers = evaluate(op, operands, outputs);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      constant(outputs[i].dtype, outputs[i].shape, std::make_shared<Buffer>(std::move(buffers[i])));
-    }
-    return first;
+  if (const std::optional<ValueId> folded = try_fold(op, inputs, operands, outputs)) return *folded;
+
+  // A known size that is taken from a shape is a constant, though the whole shape is not.
+  Entries known = follow(op, inputs, operands, outputs[0]);
+  if (!known.empty() && std::ranges::count(known, std::optional<int64_t>()) == 0) {
+    std::vector<int64_t> numbers;
+    for (const std::optional<int64_t> entry : known) numbers.push_back(*entry);
+    Operand result{DType::kInt64, outputs[0].shape, numbers.data()};
+    std::vector<Buffer> buffers = evaluate(ops::Cast{outputs[0].dtype}, {&result, 1}, outputs);
+    return share(outputs[0].dtype, result.shape, std::make_shared<Buffer>(std::move(buffers[0])));
   }
   const ValueId value = or_refuse(graph_.method.add_node(op, node_name_, std::move(inputs)));
   graph_.storage.resize(graph_.method.values.size());
+  if (!known.empty()) partly_known_[value] = std::move(known);
   return value;
+}
+
+ValueId Builder::cast(ValueId value, DType to) {
+  return dtype(value) == to ? value : add(ops::Cast{to}, {value});
 }
 
 ValueId Builder::transpose(ValueId value, const Dims& axes) {
@@ -123,22 +142,27 @@ Dims inverse_permutation(const Dims& axes) {
 }
 
 Rebuilder::Rebuilder(const Graph& source, const MakeInput& make_input)
-    : Builder(source.method.name), replacements_(source.method.values.size()) {
+    : Builder(source), replacements_(source.method.values.size()) {
   for (size_t position = 0; position < source.method.inputs.size(); ++position) {
     const auto& [info, value] = source.method.inputs[position];
     replacements_[value] = make_input ? make_input(*this, position) : input(info);
   }
   for (ValueId id = 0; id < replacements_.size(); ++id) {
     const Operand& value = source.method.values[id];
-    if (source.storage[id])
-      replacements_[id] = constant(value.dtype, value.shape, source.storage[id]);
+    if (source.storage[id]) replacements_[id] = share(value.dtype, value.shape, source.storage[id]);
   }
 }
 
 void Rebuilder::copy(const Node& node) {
   name_nodes(node.name);
-  ValueId next = add(node.op, replacements(node.inputs));
+  // A size that was open may now be known, and may not suit the node.
+  ValueId next = refusing_at(node.label(), [&] { return add(node.op, replacements(node.inputs)); });
   for (const ValueId output : node.outputs) replacements_[output] = next++;
+}
+
+Graph Rebuilder::finish_as(const Method& source) {
+  for (const auto& [name, value] : source.outputs) output(name, replacements_[value]);
+  return finish();
 }
 
 std::vector<ValueId> Rebuilder::replacements(std::span<const ValueId> source_values) const {

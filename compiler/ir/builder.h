@@ -1,9 +1,10 @@
 // Builds a graph node by node. Every node is checked as it is added, and one whose result is
-// already known becomes a constant, so no graph ever holds work that could have been folded.
+// already known becomes a constant, as far as the folding budget allows.
 #pragma once
 
 #include <functional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "compiler/ir/error.h"
@@ -17,19 +18,24 @@ class Builder {
 
   /// A copy, since adding to the graph moves its values.
   Operand operand(ValueId value) const { return graph_.method.values[value]; }
+  DType dtype(ValueId value) const { return graph_.method.values[value].dtype; }
   Shape shape(ValueId value) const { return operand(value).shape; }
   int rank(ValueId value) const { return shape(value).rank(); }
   bool is_constant(ValueId value) const { return operand(value).data != nullptr; }
+  /// What is known of a short integer tensor. Empty for any other.
+  Entries entries(ValueId value) const;
+  size_t value_count() const { return graph_.storage.size(); }
   /// Null for an input or a constant. Valid until the next node is added.
   const Node* producer(ValueId value) const;
 
   ValueId input(InputInfo info);
   void output(std::string name, ValueId value);
 
-  ValueId constant(DType dtype, const Shape& shape, std::shared_ptr<const Buffer> bytes);
   /// Copies the tensor.
   ValueId constant(const Tensor& tensor);
   ValueId scalar(float value) { return constant({DType::kFloat32, {}, &value}); }
+  /// A scalar of any dtype.
+  ValueId number(double value, DType dtype);
   ValueId floats(const std::vector<float>& values);
   ValueId integers(const std::vector<int64_t>& values);
 
@@ -40,15 +46,35 @@ class Builder {
   ValueId add(const Op& op, std::vector<ValueId> inputs);
 
   // These add nothing when there is nothing to do, or only the last step to undo.
+  ValueId cast(ValueId value, DType to);
   ValueId transpose(ValueId value, const Dims& axes);
   ValueId squeeze(ValueId value, const Dims& axes);
   ValueId unsqueeze(ValueId value, const Dims& axes);
 
+  /// Notes that a rewrite fired. The name is a literal.
+  void tally(std::string_view rewrite, int times = 1) { graph_.tally[rewrite] += times; }
+
   Graph finish() const { return compact(graph_); }
 
+ protected:
+  /// Takes over the name, the budget and the tally.
+  explicit Builder(const Graph& source)
+      : graph_{{source.method.name, {}, {}, {}, {}}, {}, source.budget, source.tally} {}
+
+  ValueId share(DType dtype, const Shape& shape, std::shared_ptr<const Buffer> bytes);
+
  private:
+  std::optional<ValueId> try_fold(const Op& op, std::span<const ValueId> inputs, Operands operands,
+                                  std::span<Operand> outputs);
+  /// The entries of a node's output, as far as they follow from its inputs'.
+  Entries follow(const Op& op, std::span<const ValueId> inputs, Operands operands,
+                 const Operand& output) const;
+
   Graph graph_;
   std::string node_name_;
+  /// By node_key: the result, so that a weight with many readers is transposed once.
+  std::unordered_map<std::string, ValueId> folded_;
+  std::unordered_map<ValueId, Entries> partly_known_;
 };
 
 /// The transpose that undoes `axes`.
@@ -64,6 +90,9 @@ class Rebuilder : public Builder {
 
   /// Adds a node of the source as it is.
   void copy(const Node& node);
+
+  /// Gives the new graph the source's outputs.
+  Graph finish_as(const Method& source);
 
   /// The new value that stands for a value of the source.
   ValueId& operator[](ValueId source_value) { return replacements_[source_value]; }

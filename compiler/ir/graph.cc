@@ -17,7 +17,7 @@ Graph compact(const Graph& graph) {
     for (const ValueId input : node.inputs) needed[input] = true;
   }
 
-  Graph result{{method.name, {}, method.inputs, {}, method.outputs}, {}};
+  Graph result{{method.name, {}, method.inputs, {}, method.outputs}, {}, graph.budget, graph.tally};
   std::vector<ValueId> renumbered(method.values.size());
   const auto keep = [&](ValueId id) {
     renumbered[id] = static_cast<ValueId>(result.method.values.size());
@@ -26,9 +26,15 @@ Graph compact(const Graph& graph) {
     return renumbered[id];
   };
   for (MethodInput& input : result.method.inputs) input.value = keep(input.value);
-  for (ValueId id = 0; id < method.values.size(); ++id) {
-    if (needed[id] && graph.storage[id]) keep(id);
+  std::vector<bool> kept(method.values.size());
+  const auto keep_if_constant = [&](ValueId id) {
+    if (graph.storage[id] && !kept[id]) keep(id);
+    kept[id] = true;
+  };
+  for (const Node& node : method.nodes) {
+    if (is_needed(node)) std::ranges::for_each(node.inputs, keep_if_constant);
   }
+  std::ranges::for_each(method.outputs, keep_if_constant, &MethodOutput::value);
   for (Node node : method.nodes) {
     if (!is_needed(node)) continue;
     for (ValueId& input : node.inputs) input = renumbered[input];

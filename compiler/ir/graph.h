@@ -1,23 +1,32 @@
 // The compiler's graph: a Method that owns its constants.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "compiler/ir/folding.h"
 #include "runtime/core/buffer.h"
 #include "runtime/program/graph.h"
 
 namespace lutra::compiler {
 
+/// How often each rewrite has fired, by name.
+using Tally = std::map<std::string_view, int>;
+
 struct Graph {
   Method method;
   /// By value: a constant's bytes, or null. Graphs derived from one another share them.
   std::vector<std::shared_ptr<const Buffer>> storage;
+  // These two pass from each graph to those derived from it.
+  FoldingBudget budget{};
+  Tally tally{};
 };
 
 /// The same graph without the nodes and constants that no output needs. Values are renumbered
-/// as a file numbers them: inputs, constants, then each node's outputs.
+/// as a file numbers them: inputs, constants in the order of their first use, then each node's
+/// outputs.
 Graph compact(const Graph& graph);
 
 template <class T>

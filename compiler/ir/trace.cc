@@ -1,32 +1,26 @@
 #include "compiler/ir/trace.h"
 
+#include <cmath>
+
 #include "runtime/ops/movement.h"
+#include "runtime/ops/quantize.h"
 #include "runtime/ops/shape.h"
 
 namespace lutra::compiler {
 
 namespace {
 
-Dims axes_other_than(const Dims& listed, int rank) {
-  Dims others;
-  for (int axis = 0; axis < rank; ++axis) {
-    if (!contains(listed, axis)) others.push_back(axis);
-  }
-  return others;
-}
-
 /// By axis of the output: the input's axis that it is. Nothing for other kinds of node.
 std::optional<Dims> axis_sources(const Builder& graph, const Node& node) {
   if (const auto* transpose = node.op.as<ops::Transpose>()) return transpose->axes;
   if (const auto* squeeze = node.op.as<ops::Squeeze>()) {
-    return axes_other_than(squeeze->axes, graph.rank(node.inputs[0]));
+    return other_axes(squeeze->axes, graph.rank(node.inputs[0]));
   }
   const auto* unsqueeze = node.op.as<ops::Unsqueeze>();
   if (unsqueeze == nullptr) return std::nullopt;
   Dims sources = filled_dims(graph.rank(node.outputs[0]), kUnknown);
   int64_t next = 0;
-  for (const int64_t axis : axes_other_than(unsqueeze->axes, sources.rank()))
-    sources[axis] = next++;
+  for (const int64_t axis : other_axes(unsqueeze->axes, sources.rank())) sources[axis] = next++;
   return sources;
 }
 
@@ -42,22 +36,28 @@ Traced skip_layout(const Builder& graph, Traced traced) {
   return traced;
 }
 
-std::vector<std::optional<int64_t>> known_entries(const Builder& graph, ValueId vector) {
-  std::vector<std::optional<int64_t>> entries;
-  for (std::vector pending{vector}; !pending.empty();) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    const Operand part = graph.operand(value);
-    if (!is_known(part.shape) || part.shape.element_count() > 2 * Shape::kMaxRank) return {};
-    if (const auto concat = made_by<ops::Concat>(graph, value); concat && part.shape[0] > 0) {
-      pending.insert(pending.end(), concat->inputs.rbegin(), concat->inputs.rend());
-      continue;
-    }
-    for (int64_t at = 0; at < part.shape[0]; ++at) {
-      entries.push_back(part.data != nullptr ? std::optional(index_at(part, at)) : std::nullopt);
-    }
-  }
-  return entries;
+bool is_weight(const Builder& graph, ValueId value) {
+  const auto is_constant = [&](ValueId input) { return graph.is_constant(input); };
+  const auto expansion = made_by<ops::Dequantize>(graph, skip_layout(graph, {value, {}}).value);
+  return expansion ? std::ranges::all_of(expansion->inputs, is_constant) : is_constant(value);
+}
+
+std::optional<float> single_float(const Operand& operand) {
+  const bool is_single = operand.data != nullptr && operand.dtype == DType::kFloat32 &&
+                         operand.shape.element_count() == 1;
+  return is_single ? std::optional(elements_of<float>(operand)[0]) : std::nullopt;
+}
+
+bool is_finite_constant(const Operand& operand) {
+  return operand.data != nullptr && operand.dtype == DType::kFloat32 &&
+         std::ranges::all_of(elements_of<float>(operand), [](float x) { return std::isfinite(x); });
+}
+
+bool fits_within(const Shape& inner, const Shape& outer) {
+  const int skipped = outer.rank() - inner.rank();
+  return skipped >= 0 &&
+         std::ranges::equal(inner, sub_dims(outer, skipped, outer.rank()),
+                            [](int64_t a, int64_t b) { return a == 1 || (a == b && is_known(a)); });
 }
 
 std::optional<Triple> per_channel(const Operand& constant, int64_t channel_axis, int rank) {

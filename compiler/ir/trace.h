@@ -24,8 +24,15 @@ std::optional<Node> made_by(const Builder& graph, ValueId value) {
   return node != nullptr && node->op.as<T>() != nullptr ? std::optional(*node) : std::nullopt;
 }
 
-/// The entries of an integer vector. Those that only a run can tell are absent.
-std::vector<std::optional<int64_t>> known_entries(const Builder& graph, ValueId vector);
+/// A constant, or a compressed one: all that a layer needs to pack it ahead.
+bool is_weight(const Builder& graph, ValueId value);
+
+/// The number in a float constant of one element.
+std::optional<float> single_float(const Operand& operand);
+/// Whether it is a float constant with no NaN or infinity.
+bool is_finite_constant(const Operand& operand);
+/// Whether `inner` is sure to broadcast against `outer` without enlarging it.
+bool fits_within(const Shape& inner, const Shape& outer);
 
 /// The three numbers of a float constant that is the same everywhere but along `channel_axis` of
 /// the `rank` axes that it broadcasts against.

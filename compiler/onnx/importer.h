@@ -8,7 +8,14 @@
 
 namespace lutra::compiler {
 
+struct ImportedModel {
+  Graph graph;
+  int64_t node_count = 0;
+  std::map<std::string, std::string> metadata;
+};
+
 /// A refusal lists every node that cannot be imported, not just the first.
-Graph import_onnx(const std::filesystem::path& path, const Options& options);
+ImportedModel import_onnx(const std::filesystem::path& path, const std::string& method,
+                          const Options& options);
 
 }  // namespace lutra::compiler

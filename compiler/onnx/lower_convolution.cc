@@ -1,103 +1,57 @@
-// Convolutions and pooling, over one or two spatial axes.
-#include "compiler/onnx/lowerings.h"
+// Convolutions.
+#include "compiler/onnx/spatial.h"
 #include "runtime/ops/conv.h"
-#include "runtime/ops/pool.h"
+#include "runtime/ops/pad.h"
 #include "runtime/ops/shape.h"
 
 namespace lutra::compiler {
 
 namespace {
 
-/// The attributes that all these operators share. Their lengths are checked against the input's.
-class SpatialAttributes {
- public:
-  explicit SpatialAttributes(OnnxNode& node) : node_(node) {
-    kernel = pair("kernel_shape", 1);
-    sliding.stride = pair("strides", 1).value_or(sliding.stride);
-    sliding.dilation = pair("dilations", 1).value_or(sliding.dilation);
-    const Ints pads = node.integers("pads").value_or(Ints());
-    const auto middle = pads.begin() + std::ssize(pads) / 2;
-    if (!pads.empty()) {
-      sliding.pad_begin = to_pair("pads", {pads.begin(), middle}, 0);
-      sliding.pad_end = to_pair("pads", {middle, pads.end()}, 0);
-    }
-    const auto automatic =
-        node.choice<std::optional<Padding>>("auto_pad", {{"NOTSET", std::nullopt},
-                                                         {"", std::nullopt},
-                                                         {"VALID", Padding::kExplicit},
-                                                         {"SAME_UPPER", Padding::kSameUpper},
-                                                         {"SAME_LOWER", Padding::kSameLower}});
-    if (automatic && std::ranges::any_of(pads, std::identity())) {
-      refuse("attributes 'auto_pad' and 'pads' are both set");
-    }
-    sliding.padding = automatic.value_or(Padding::kExplicit);
-    is_valid_mode = automatic == Padding::kExplicit;
-  }
-
-  /// `height` stands in for the axis that a sequence lacks.
-  std::optional<Pair> pair(std::string_view name, int64_t height) {
-    const std::optional<Ints> values = node_.integers(name);
-    if (!values || values->empty()) return std::nullopt;
-    return to_pair(name, *values, height);
-  }
-
-  /// Input 0, as an image.
-  ValueId image() const {
-    const ValueId result = to_nhwc(node_.graph(), node_.input(0));
-    for (const auto& [name, axes] : lengths_) {
-      if (axes == rank() - 2) continue;
-      refuse("attribute '", name, "' does not suit an input with ", rank() - 2, " spatial axes");
-    }
-    return result;
-  }
-
-  ValueId restore(ValueId result) const { return from_nhwc(node_.graph(), result, rank()); }
-
-  /// Input 1, as [its first axis, KH, KW, its second].
-  ValueId weight() const {
-    Builder& graph = node_.graph();
-    or_refuse(expect_rank("weight", graph.operand(node_.input(1)), rank()));
-    const ValueId result = to_nhwc(graph, node_.input(1));
-    const Shape actual = sub_dims(graph.shape(result), kHeight, kChannels);
-    if (kernel && !std::ranges::equal(*kernel, actual, may_equal)) {
-      refuse("attribute 'kernel_shape' is ", Shape(*kernel), ", and the weight's is ", actual);
-    }
-    return result;
-  }
-
-  std::optional<Pair> kernel;
-  Sliding sliding;
-  bool is_valid_mode = false;
-
- private:
-  int rank() const { return node_.graph().rank(node_.input(0)); }
-
-  Pair to_pair(std::string_view name, const Ints& values, int64_t height) {
-    if (values.empty() || values.size() > 2) {
-      refuse("attribute '", name, "' has ", values.size(),
-             " spatial axes; one or two are supported");
-    }
-    for (const int64_t value : values) {
-      or_refuse(expect_between(join_text("attribute '", name, "'"), value, height, kMaxStep));
-    }
-    lengths_.emplace_back(name, std::ssize(values));
-    return {values.size() == 2 ? values[0] : height, values.back()};
-  }
-
-  OnnxNode& node_;
-  std::vector<std::pair<std::string_view, int64_t>> lengths_;
-};
-
 ValueId add_with_bias(OnnxNode& node, const Op& op, ValueId image, ValueId weight) {
   return node.has_input(2) ? node.add(op, {image, weight, node.input(2)})
                            : node.add(op, {image, weight});
 }
 
+/// Pads the depth of a volume [N, D, H, W, C], for a kernel with this many taps along it.
+ValueId pad_depth(Builder& graph, ValueId volume, const Sliding& sliding, int64_t taps) {
+  const int64_t depth = graph.shape(volume)[1];
+  if (sliding.padding != Padding::kExplicit && !is_known(depth)) {
+    refuse("'auto_pad' needs a fixed depth; set it with --shape");
+  }
+  const SlidingAxis axis = sliding.geometry({1, depth, 1, 1}, {taps, 1}).rows;
+  if (axis.pad_begin == 0 && axis.pad_end == 0) return volume;
+  return graph.add(ops::Pad{{1}}, {volume, graph.integers({axis.pad_begin, axis.pad_end})});
+}
+
+/// The sum of one 2D convolution for each tap along the depth.
+ValueId conv3d(OnnxNode& node, const SpatialAttributes& spatial, const ops::Conv2d& op) {
+  constexpr int64_t kMaxTaps = 256;
+  Builder& graph = node.graph();
+  const ValueId weight = to_channels_last(graph, spatial.weight());
+  const int64_t taps = graph.shape(weight)[1];
+  or_refuse(expect_between("the kernel's depth", taps, 1, kMaxTaps));
+  const ValueId volume =
+      pad_depth(graph, to_channels_last(graph, spatial.input()), spatial.depth, taps);
+  const int64_t dilation = spatial.depth.dilation[0];
+  ValueId sum = 0;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const int64_t end = tap + 1 == taps ? INT64_MAX : (tap + 1 - taps) * dilation;
+    const ValueId planes = slice(graph, volume, 1, tap * dilation, end, spatial.depth.stride[0]);
+    std::vector weights{pick(graph, weight, 1, tap)};
+    if (tap == 0 && node.has_input(2)) weights.push_back(node.input(2));
+    const ValueId term = add_for_each_plane(graph, op, planes, weights);
+    sum = tap == 0 ? term : graph.add(ops::Add{}, {sum, term});
+  }
+  return to_channels_first(graph, sum);
+}
+
 ValueId conv(OnnxNode& node) {
   const SpatialAttributes spatial(node);
-  const ops::Conv2d op{spatial.sliding, node.integer("group").value_or(1)};
+  const ops::Conv2d op{spatial.plane, node.integer("group").value_or(1)};
+  if (spatial.is_volume()) return conv3d(node, spatial, op);
   const ValueId image = spatial.image();
-  return spatial.restore(add_with_bias(node, op, image, spatial.weight()));
+  return spatial.restore(add_with_bias(node, op, image, to_nhwc(node.graph(), spatial.weight())));
 }
 
 /// From [C, KH, KW, O / groups] to [O, KH, KW, C / groups].
@@ -119,14 +73,14 @@ ValueId swap_weight_channels(Builder& graph, ValueId weight, int64_t groups) {
 
 ValueId conv_transpose(OnnxNode& node) {
   SpatialAttributes spatial(node);
-  const Pair extra = spatial.pair("output_padding", 0).value_or(Pair{0, 0});
-  const std::optional<Pair> output_size = spatial.pair("output_shape", 1);
-  const Sliding& sliding = spatial.sliding;
+  const Pair extra = spatial.per_axis("output_padding", 0).value_or(PerAxis{}).plane;
+  const std::optional<PerAxis> output_size = spatial.per_axis("output_shape", 1);
+  const Sliding& sliding = spatial.plane;
   ops::ConvTranspose2d op{sliding.stride, sliding.dilation, sliding.pad_begin, sliding.pad_end,
                           node.integer("group").value_or(1)};
   Builder& graph = node.graph();
   const ValueId image = spatial.image();
-  const ValueId weight = swap_weight_channels(graph, spatial.weight(), op.groups);
+  const ValueId weight = swap_weight_channels(graph, to_nhwc(graph, spatial.weight()), op.groups);
 
   for (const int which : {0, 1}) {
     if (output_size || sliding.padding != Padding::kExplicit) {
@@ -138,7 +92,7 @@ ValueId conv_transpose(OnnxNode& node) {
       }
       const int64_t full =
           (input - 1) * op.stride[which] + (taps - 1) * op.dilation[which] + 1 + extra[which];
-      const int64_t total = full - (output_size ? (*output_size)[which] : op.stride[which]);
+      const int64_t total = full - (output_size ? output_size->plane[which] : op.stride[which]);
       const int64_t rounding = sliding.padding == Padding::kSameUpper ? 0 : 1;
       op.crop_begin[which] = (std::max<int64_t>(total, 0) + rounding) / 2;
       op.crop_end[which] = total - op.crop_begin[which];
@@ -148,32 +102,14 @@ ValueId conv_transpose(OnnxNode& node) {
   return spatial.restore(add_with_bias(node, op, image, weight));
 }
 
-template <class PoolOp>
-ValueId pool(OnnxNode& node, PoolOp op) {
-  const SpatialAttributes spatial(node);
-  op.sliding = spatial.sliding;
-  op.kernel = OnnxNode::required("kernel_shape", spatial.kernel);
-  // VALID keeps only whole windows, whatever the rounding.
-  op.ceil_mode = node.flag("ceil_mode") && !spatial.is_valid_mode;
-  return spatial.restore(node.add(op, {spatial.image()}));
-}
-
-ValueId max_pool(OnnxNode& node) {
-  node.ignore("storage_order");  // It concerns only the indices output.
-  return pool(node, ops::MaxPool2d{});
-}
-
-ValueId average_pool(OnnxNode& node) {
-  return pool(node, ops::AvgPool2d{{}, node.flag("count_include_pad")});
-}
-
 }  // namespace
 
 Lowerings convolution_lowerings() {
-  return {{"AveragePool", average_pool},
-          {"Conv", conv},
-          {"ConvTranspose", conv_transpose},
-          {"MaxPool", max_pool}};
+  return {{"Conv", conv,
+           "One to three spatial axes. Weights computed at run time use the reference kernel."},
+          {"ConvTranspose", conv_transpose,
+           "One or two spatial axes. `output_shape` needs a fixed input size. Weights computed at "
+           "run time use the reference kernel."}};
 }
 
 }  // namespace lutra::compiler

@@ -86,17 +86,9 @@ ValueId colours_of(Builder& graph, ValueId grid) {
   return grid;
 }
 
-ValueId grid_sample(OnnxNode& node) {
-  const std::string mode = node.text("mode").value_or("linear");
-  const bool is_lookup = (mode == "linear" || mode == "bilinear") &&
-                         node.text("padding_mode") == "border" && node.flag("align_corners");
-  if (!is_lookup) {
-    refuse("only a 3D lookup table is supported: linear, with border padding and align_corners");
-  }
-  Builder& graph = node.graph();
-  const ValueId table = node.input(0);
-  const ValueId grid = node.input(1);
-  if (graph.rank(table) != 5) refuse("only a 3D lookup table, which has rank 5, is supported");
+}  // namespace
+
+ValueId add_grid_lookup(Builder& graph, ValueId table, ValueId grid) {
   or_refuse(expect_floats("grid", graph.operand(grid), 5));
   const ops::Lut3d op{{.clamp = true}};
   const ValueId colours = colours_of(graph, grid);
@@ -115,15 +107,12 @@ ValueId grid_sample(OnnxNode& node) {
   return graph.add(ops::Reshape{}, {graph.add(op, {image, table}), shape});
 }
 
-}  // namespace
-
 Lowerings lut_lowerings() {
   return {
-      {"GridSample", grid_sample},
-      {"ai.lutra.AdaptiveLut3d", lookup<ops::AdaptiveLut3d>},
-      {"ai.lutra.AdaptiveLut3dBackward", lookup<ops::AdaptiveLut3dBackward>},
-      {"ai.lutra.Lut3d", lookup<ops::Lut3d>},
-      {"ai.lutra.Lut3dBackward", lookup<ops::Lut3dBackward>},
+      {"ai.lutra.AdaptiveLut3d", lookup<ops::AdaptiveLut3d>, kPhotoOperator},
+      {"ai.lutra.AdaptiveLut3dBackward", lookup<ops::AdaptiveLut3dBackward>, kPhotoOperator},
+      {"ai.lutra.Lut3d", lookup<ops::Lut3d>, kPhotoOperator},
+      {"ai.lutra.Lut3dBackward", lookup<ops::Lut3dBackward>, kPhotoOperator},
   };
 }
 

@@ -1,17 +1,22 @@
 // Matrix products. A constant right side makes a linear layer, whose weights are packed once.
+#include "compiler/ir/trace.h"
 #include "compiler/onnx/lowerings.h"
-#include "runtime/ops/elementwise.h"
 #include "runtime/ops/matmul.h"
+#include "runtime/ops/reduce.h"
 
 namespace lutra::compiler {
 
 namespace {
 
-ValueId multiply(Builder& graph, ValueId a, ValueId b) {
-  if (graph.is_constant(b) && graph.rank(b) == 2) {
-    return graph.add(ops::Linear{}, {a, graph.transpose(b, {1, 0})});
-  }
-  return graph.add(ops::MatMul{}, {a, b});
+/// Models multiply only small integer matrices, so all the terms are made and then added.
+ValueId multiply_integers(Builder& graph, ValueId a, ValueId b) {
+  or_refuse(ops::MatMul::infer(std::array{Operand{DType::kFloat32, graph.shape(a)},
+                                          Operand{DType::kFloat32, graph.shape(b)}})
+                .error());
+  const ValueId terms = graph.add(
+      ops::Mul{}, {graph.unsqueeze(a, {graph.rank(a)}), graph.unsqueeze(b, {graph.rank(b) - 2})});
+  const Dims depth{graph.rank(terms) - 2};
+  return graph.squeeze(graph.add(ops::ReduceSum{{depth}}, {terms}), depth);
 }
 
 /// A vector takes part as a matrix, and the axis that this adds is dropped from the product.
@@ -39,15 +44,28 @@ ValueId gemm(OnnxNode& node) {
     return transposed[position] ? graph.transpose(value, {1, 0}) : value;
   };
   const auto scaled = [&](ValueId value, float factor) {
-    return factor == 1 ? value : graph.add(ops::Mul{}, {value, graph.scalar(factor)});
+    if (factor != 1) or_refuse(expect_dtype("a scaled term", graph.operand(value), kFloat32Only));
+    return factor == 1 ? value : node.build(Formula(value) * factor);
   };
   const ValueId a = matrix(0);
-  const ValueId product = scaled(multiply(graph, a, matrix(1)), alpha);
+  const ValueId b = node.input(1);
+  // A weight that is stored as a linear layer's need not be transposed and back.
+  const bool is_linear = transposed[1] && graph.dtype(b) == DType::kFloat32 && is_weight(graph, b);
+  const ValueId product =
+      scaled(is_linear ? graph.add(ops::Linear{}, {a, b}) : multiply(graph, a, matrix(1)), alpha);
   if (!node.has_input(2) || beta == 0) return product;
   return graph.add(ops::Add{}, {product, scaled(node.input(2), beta)});
 }
 
 }  // namespace
+
+ValueId multiply(Builder& graph, ValueId a, ValueId b) {
+  if (graph.dtype(a) != DType::kFloat32) return multiply_integers(graph, a, b);
+  if (graph.rank(b) == 2 && is_weight(graph, b)) {
+    return graph.add(ops::Linear{}, {a, graph.transpose(b, {1, 0})});
+  }
+  return graph.add(ops::MatMul{}, {a, b});
+}
 
 Lowerings matmul_lowerings() { return {{"Gemm", gemm}, {"MatMul", matmul}}; }
 

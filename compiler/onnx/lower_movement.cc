@@ -1,8 +1,8 @@
 // Operators that move elements.
 #include "compiler/onnx/lowerings.h"
-#include "runtime/ops/elementwise.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/pad.h"
+#include "runtime/ops/shape.h"
 
 namespace lutra::compiler {
 
@@ -25,15 +25,9 @@ ValueId concat(OnnxNode& node) {
   return node.add(ops::Concat{positive_axis(axis, node.graph().rank(inputs[0]))}, inputs);
 }
 
-ValueId gather(OnnxNode& node) {
-  const int64_t axis = node.integer("axis").value_or(0);
-  const ValueId x = node.input(0);
-  return node.add(ops::Gather{positive_axis(axis, node.graph().rank(x))}, {x, node.input(1)});
-}
-
 ValueId expand(OnnxNode& node) { return node.add(ops::Expand{}, {node.input(0), node.input(1)}); }
 
-ValueId slice(OnnxNode& node) {
+ValueId crop(OnnxNode& node) {
   Builder& graph = node.graph();
   std::optional<Ints> axes;
   std::vector<ValueId> bounds;
@@ -92,8 +86,7 @@ Lowered split(OnnxNode& node) {
   Lowered parts;
   ValueId start = graph.integers({0});
   for (int64_t part = 0; part < count; ++part) {
-    const ValueId size = graph.add(ops::Gather{}, {sizes, graph.integers({part})});
-    const ValueId end = graph.add(ops::Add{}, {start, size});
+    const ValueId end = graph.add(ops::Add{}, {start, slice(graph, sizes, 0, part, part + 1)});
     parts.push_back(graph.add(ops::Slice{{axis}}, {x, start, end}));
     start = end;
   }
@@ -130,14 +123,67 @@ ValueId pad(OnnxNode& node) {
   return graph.add(ops::Pad{axes, mode}, inputs);
 }
 
+ValueId space_to_depth(OnnxNode& node) {
+  const int64_t block = OnnxNode::required("blocksize", node.integer("blocksize"));
+  const bool channel_major = node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}});
+  or_refuse(expect_between("attribute 'blocksize'", block, 1, kMaxStep));
+  Builder& graph = node.graph();
+  or_refuse(expect_rank("input", graph.operand(node.input(0)), 4));
+  const ValueId image = to_nhwc(graph, node.input(0));
+  const auto size = [&](int64_t axis) { return sizes_of(graph, image, {axis}); };
+  const auto blocks = [&](int64_t axis) { return node.build(Formula(size(axis)) / block); };
+  const ValueId side = graph.integers({block});
+  // With every size given, a side that does not divide is an error.
+  const ValueId split = graph.add(
+      ops::Reshape{true,
+                   {kUnknown, kUnknown, block, kUnknown, block, graph.shape(image)[kChannels]}},
+      {image,
+       join(graph, {size(kBatch), blocks(kHeight), side, blocks(kWidth), side, size(kChannels)})});
+  const Dims order = channel_major ? Dims{0, 1, 3, 5, 2, 4} : Dims{0, 1, 3, 2, 4, 5};
+  return from_nhwc(graph, flatten_from(graph, graph.transpose(split, order), 3), 4);
+}
+
+/// Each axis in turn gains a neighbour, which is expanded and merged back.
+ValueId tile(OnnxNode& node) {
+  Builder& graph = node.graph();
+  ValueId x = node.input(0);
+  const int rank = graph.rank(x);
+  or_refuse(expect_vector("repeats", graph.operand(node.input(1)), dtype_set(DType::kInt64), rank));
+  for (int axis = 0; axis < rank; ++axis) {
+    const ValueId repeats = slice(graph, node.input(1), 0, axis, axis + 1);
+    if (graph.entries(repeats) == Entries{1}) continue;
+    const ValueId shape = join(graph, {repeats, graph.integers(Ints(rank - axis, 1))});
+    x = merge_axes(graph, graph.add(ops::Expand{}, {graph.unsqueeze(x, {axis}), shape}),
+                   {axis, axis + 2});
+  }
+  return x;
+}
+
+ValueId centre_crop_or_pad(OnnxNode& node) {
+  const std::optional<Ints> given = node.integers("axes");
+  Builder& graph = node.graph();
+  const ValueId x = node.input(0);
+  const Dims axes = given ? positive_axes(*given, graph.rank(x)) : axis_range(0, graph.rank(x));
+  or_refuse(expect_vector("shape", graph.operand(node.input(1)), kIndexTypes, axes.rank()));
+  const Formula growth = cast(node.term(1), DType::kInt64) - Formula(sizes_of(graph, x, axes));
+  const Formula before = growth / 2;
+  return node.build({ops::Pad{axes}, {Formula(x), {ops::Concat{}, {before, growth - before}}}});
+}
+
 }  // namespace
 
 Lowerings movement_lowerings() {
   return {
-      {"Concat", concat}, {"DepthToSpace", depth_to_space},
-      {"Expand", expand}, {"Gather", gather},
-      {"Pad", pad},       {"Slice", slice},
-      {"Split", split},   {"Transpose", transpose},
+      {"CenterCropPad", centre_crop_or_pad},
+      {"Concat", concat},
+      {"DepthToSpace", depth_to_space},
+      {"Expand", expand},
+      {"Pad", pad, kConstantAxes},
+      {"Slice", crop, kConstantAxes},
+      {"SpaceToDepth", space_to_depth},
+      {"Split", split},
+      {"Tile", tile},
+      {"Transpose", transpose},
   };
 }
 

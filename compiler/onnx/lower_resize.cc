@@ -103,7 +103,7 @@ ValueId upsample(OnnxNode& node) {
 
 ValueId resize(OnnxNode& node) {
   if (node.opset() < 11) return upsample(node);
-  const ops::Resize op = read_attributes(node);
+  ops::Resize op = read_attributes(node);
   const std::optional<Ints> axes = node.integers("axes");
   // Exporters fill an unused input with an empty tensor.
   const auto is_given = [&](int position) {
@@ -112,12 +112,21 @@ ValueId resize(OnnxNode& node) {
   const bool has_scales = is_given(2);
   if (has_scales == is_given(3)) refuse("it needs either scales or sizes");
   std::vector parameters{node.input(has_scales ? 2 : 3)};
+  // ONNX spaces the samples by the unrounded size, and PyTorch by the whole one. PyTorch exports
+  // constant scales, so with any others there is no telling which is meant.
+  op.exact_scales = has_scales && op.sampling.coordinates == ResizeCoordinates::kAlignCorners &&
+                    !node.graph().is_constant(parameters[0]);
   if (op.sampling.coordinates == ResizeCoordinates::kCrop) parameters.push_back(node.input(1));
   return add_resize(node, op, axes, parameters);
 }
 
 }  // namespace
 
-Lowerings resize_lowerings() { return {{"Resize", resize}, {"Upsample", upsample}}; }
+Lowerings resize_lowerings() {
+  constexpr std::string_view kLimits =
+      "Rank 4 or less, along one or two axes. Integers only with `nearest`. They and "
+      "`tf_crop_and_resize` use the reference kernel.";
+  return {{"Resize", resize, kLimits}, {"Upsample", upsample, kLimits}};
+}
 
 }  // namespace lutra::compiler

@@ -1,7 +1,6 @@
 // Constants, and operators that read or change a shape.
 #include "compiler/onnx/lowerings.h"
 #include "runtime/ops/movement.h"
-#include "runtime/ops/reduce.h"
 #include "runtime/ops/shape.h"
 
 namespace lutra::compiler {
@@ -38,20 +37,16 @@ ValueId shape(OnnxNode& node) {
   return sizes_of(node.graph(), x, axis_range(clamped(start), clamped(end)));
 }
 
-/// As a vector of one element.
-ValueId count_elements(Builder& graph, ValueId value, const Dims& axes) {
-  return graph.add(ops::ReduceProd{{{0}}}, {sizes_of(graph, value, axes)});
-}
-
 ValueId size(OnnxNode& node) {
   Builder& graph = node.graph();
   const ValueId x = node.input(0);
   return graph.squeeze(count_elements(graph, x, axis_range(0, graph.rank(x))), {0});
 }
 
-ValueId reshape(OnnxNode& node) {
-  const ops::Reshape op{node.flag("allowzero")};
-  return node.add(op, {node.input(0), node.input(1)});
+ValueId reshape_to(OnnxNode& node) {
+  const bool literal_zero = node.flag("allowzero");
+  const ValueId x = node.input(0);
+  return reshape(node.graph(), x, node.input(1), literal_zero);
 }
 
 ValueId flatten(OnnxNode& node) {
@@ -60,12 +55,7 @@ ValueId flatten(OnnxNode& node) {
   const ValueId x = node.input(0);
   const int rank = graph.rank(x);
   const int64_t axis = given == rank ? rank : positive_axis(given, rank);
-  // The usual case keeps the feature count known, even when the batch size is not.
-  if (axis == 1) return flatten_from(graph, x, axis);
-  const ValueId sizes =
-      graph.add(ops::Concat{}, {count_elements(graph, x, axis_range(0, axis)),
-                                count_elements(graph, x, axis_range(axis, rank))});
-  return graph.add(ops::Reshape{.literal_zero = true}, {x, sizes});
+  return merge_axes(graph, flatten_from(graph, x, axis), {0, axis});
 }
 
 ValueId squeeze(OnnxNode& node) {
@@ -93,10 +83,14 @@ ValueId unsqueeze(OnnxNode& node) {
 
 Lowerings shape_lowerings() {
   return {
-      {"Constant", constant}, {"ConstantOfShape", constant_of_shape},
-      {"Flatten", flatten},   {"Reshape", reshape},
-      {"Shape", shape},       {"Size", size},
-      {"Squeeze", squeeze},   {"Unsqueeze", unsqueeze},
+      {"Constant", constant, "Dense and numeric."},
+      {"ConstantOfShape", constant_of_shape},
+      {"Flatten", flatten},
+      {"Reshape", reshape_to},
+      {"Shape", shape},
+      {"Size", size},
+      {"Squeeze", squeeze, "Constant axes. Without axes, a fixed shape."},
+      {"Unsqueeze", unsqueeze, kConstantAxes},
   };
 }
 

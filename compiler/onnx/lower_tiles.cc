@@ -3,7 +3,7 @@
 #include "compiler/ir/trace.h"
 #include "compiler/onnx/lowerings.h"
 #include "runtime/ops/elementwise.h"
-#include "runtime/ops/movement.h"
+#include "runtime/ops/indexing.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/tiles.h"
 
@@ -71,7 +71,7 @@ class SpelledOutClip {
     if (!node) return std::nullopt;
     const auto& [axes, mode] = node->op.get<ops::Pad>();
     const Ints margins = positions_in(axes, axes.rank());
-    auto amounts = known_entries(graph_, node->inputs[1]);
+    auto amounts = graph_.entries(node->inputs[1]);
     if (mode != ops::PadMode::kConstant || margins.empty() || amounts.empty()) return std::nullopt;
     for (const int64_t position : margins) amounts[position] = 0;
     if (std::ranges::count(amounts, 0) != std::ssize(amounts)) return std::nullopt;
@@ -145,7 +145,8 @@ Lowered clip_tiles(OnnxNode& node) {
 }  // namespace
 
 Lowerings tile_lowerings() {
-  return {{"ai.lutra.ClipTiles", clip_tiles}, {"ai.lutra.TileCrop", tile_crop}};
+  return {{"ai.lutra.ClipTiles", clip_tiles, kPhotoOperator},
+          {"ai.lutra.TileCrop", tile_crop, kPhotoOperator}};
 }
 
 }  // namespace lutra::compiler

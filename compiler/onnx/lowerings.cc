@@ -1,7 +1,5 @@
 #include "compiler/onnx/lowerings.h"
 
-#include "runtime/ops/shape.h"
-
 namespace lutra::compiler {
 
 ValueId to_nhwc(Builder& graph, ValueId value) {
@@ -16,19 +14,13 @@ ValueId from_nhwc(Builder& graph, ValueId image, int rank) {
   return graph.squeeze(graph.transpose(image, {0, 3, 1, 2}), rank == 3 ? Dims{2} : Dims{});
 }
 
-ValueId sizes_of(Builder& graph, ValueId value, const Dims& axes) {
-  return graph.add(ops::ShapeOf{axes}, {value});
+ValueId to_channels_last(Builder& graph, ValueId value) {
+  return graph.transpose(value, join_dims({{0}, axis_range(2, graph.rank(value)), {1}}));
 }
 
-ValueId reshape_like(Builder& graph, ValueId value, ValueId model) {
-  const ValueId shape = sizes_of(graph, model, axis_range(0, graph.rank(model)));
-  return graph.add(ops::Reshape{.literal_zero = true}, {value, shape});
-}
-
-ValueId flatten_from(Builder& graph, ValueId value, int64_t axis) {
-  Ints shape(axis, 0);
-  shape.push_back(-1);
-  return graph.add(ops::Reshape{}, {value, graph.integers(shape)});
+ValueId to_channels_first(Builder& graph, ValueId value) {
+  const int last = graph.rank(value) - 1;
+  return graph.transpose(value, join_dims({{0, last}, axis_range(1, last)}));
 }
 
 std::optional<Ints> axes_attribute_or_input(OnnxNode& node) {

@@ -1,8 +1,9 @@
 // The table from ONNX's operator names to the functions that lower them.
 #pragma once
 
-#include <map>
+#include <span>
 
+#include "compiler/ir/reshaping.h"
 #include "compiler/onnx/node.h"
 
 namespace lutra::compiler {
@@ -11,32 +12,70 @@ namespace lutra::compiler {
 struct Lowered : std::vector<ValueId> {
   Lowered() = default;
   Lowered(ValueId first, ValueId second) : vector{first, second} {}
+  Lowered(ValueId first, ValueId second, ValueId third) : vector{first, second, third} {}
   Lowered(ValueId only) { push_back(only); }  // NOLINT(google-explicit-constructor)
 };
 
-using Lowerings = std::map<std::string_view, std::function<Lowered(OnnxNode& node)>>;
+struct Lowering {
+  std::string_view name;
+  std::function<Lowered(OnnxNode& node)> lower;
+  /// For the manual: what is refused, or slow.
+  std::string_view limits{};
+};
+using Lowerings = std::vector<Lowering>;
 
+Lowerings activation_lowerings();
+Lowerings arithmetic_lowerings();
+Lowerings attention_lowerings();
+Lowerings cast_lowerings();
+Lowerings control_lowerings();
 Lowerings convolution_lowerings();
-Lowerings elementwise_lowerings();
+Lowerings einsum_lowerings();
+Lowerings indexing_lowerings();
+Lowerings logic_lowerings();
 Lowerings lut_lowerings();
 Lowerings matmul_lowerings();
 Lowerings movement_lowerings();
 Lowerings norm_lowerings();
+Lowerings pool_lowerings();
+Lowerings recurrent_lowerings();
+Lowerings reduce_lowerings();
 Lowerings resize_lowerings();
+Lowerings search_lowerings();
 Lowerings shape_lowerings();
 Lowerings tile_lowerings();
+Lowerings warp_lowerings();
+
+/// Null for an operator that Lutra lacks.
+const Lowering* find_lowering(std::string_view name);
+
+// Limits that several operators have.
+inline constexpr std::string_view kConstantAxes = "Constant axes.";
+inline constexpr std::string_view kUntuned = "Reference kernel.";
+inline constexpr std::string_view kPhotoOperator = "Version 1. See [photo.md](photo.md).";
+
+/// An operator that takes the node's first input, or its first two, as they are.
+template <class OpType>
+ValueId unary(OnnxNode& node) {
+  return node.add(OpType{}, {node.input(0)});
+}
+template <class OpType>
+ValueId binary(OnnxNode& node) {
+  return node.add(OpType{}, {node.input(0), node.input(1)});
+}
 
 /// ONNX puts channels second, and Lutra's image operators put them last. A sequence [N, C, L]
 /// becomes an image one pixel high.
 ValueId to_nhwc(Builder& graph, ValueId value);
 ValueId from_nhwc(Builder& graph, ValueId image, int rank);
+/// The same move for any rank from 2, with no axis added.
+ValueId to_channels_last(Builder& graph, ValueId value);
+ValueId to_channels_first(Builder& graph, ValueId value);
 
-/// The sizes of some axes, as an int64 vector. It is a constant if they are known.
-ValueId sizes_of(Builder& graph, ValueId value, const Dims& axes);
-/// `value` in the shape of `model`.
-ValueId reshape_like(Builder& graph, ValueId value, ValueId model);
-/// Joins all axes from `axis` on into one.
-ValueId flatten_from(Builder& graph, ValueId value, int64_t axis);
+/// NumPy's matmul, of floats or integers. A weight on the right makes a linear layer.
+ValueId multiply(Builder& graph, ValueId a, ValueId b);
+/// A GridSample that is a 3D lookup table: linear, with border padding and aligned corners.
+ValueId add_grid_lookup(Builder& graph, ValueId table, ValueId grid);
 
 /// Axes that older opsets give as an attribute, and newer ones as input 1. It reads an input,
 /// so call it after the other attributes are read.

@@ -9,9 +9,6 @@ namespace lutra::compiler {
 
 namespace {
 
-constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 29;
-
 std::string_view describe_foreign(std::string_view bytes) {
   if (bytes.starts_with("\x89LUTRA")) return "it is already a Lutra program";
   if (bytes.starts_with("PK")) return "it is a zip archive; export a PyTorch model to ONNX first";
@@ -35,19 +32,20 @@ onnx::ModelProto read_model(const std::filesystem::path& path) {
   return model;
 }
 
-int64_t opset_of(const onnx::ModelProto& model) {
-  for (const onnx::OperatorSetIdProto& set : model.opset_import()) {
+std::optional<int64_t> opset_of(
+    const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports) {
+  for (const onnx::OperatorSetIdProto& set : imports) {
     if (set.domain() == "ai.lutra" && set.version() != 1) {
       refuse("version ", set.version(), " of ai.lutra is not supported; Lutra reads version 1");
     }
   }
-  for (const onnx::OperatorSetIdProto& set : model.opset_import()) {
+  for (const onnx::OperatorSetIdProto& set : imports) {
     if (!is_onnx_domain(set.domain())) continue;
     if (set.version() >= kOldestOpset && set.version() <= kNewestOpset) return set.version();
     refuse("opset ", set.version(), " is not supported; Lutra reads ", kOldestOpset, " to ",
            kNewestOpset);
   }
-  return kNewestOpset;
+  return std::nullopt;
 }
 
 }  // namespace lutra::compiler

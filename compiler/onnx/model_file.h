@@ -4,13 +4,19 @@
 #include <onnx/onnx_pb.h>
 
 #include <filesystem>
+#include <optional>
 
 namespace lutra::compiler {
 
 onnx::ModelProto read_model(const std::filesystem::path& path);
 
-/// The version of ONNX's own operators that the model uses. Refuses one that Lutra does not know.
-int64_t opset_of(const onnx::ModelProto& model);
+inline constexpr int64_t kOldestOpset = 7;
+inline constexpr int64_t kNewestOpset = 29;
+
+/// The version of ONNX's own operators, if it is among those that a model or a function imports.
+/// Refuses one that Lutra does not know.
+std::optional<int64_t> opset_of(
+    const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports);
 
 inline bool is_onnx_domain(std::string_view domain) {
   return domain.empty() || domain == "ai.onnx";

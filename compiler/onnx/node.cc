@@ -6,14 +6,6 @@ namespace lutra::compiler {
 
 using onnx::AttributeProto;
 
-OnnxNode::OnnxNode(const onnx::NodeProto& proto, int64_t opset, const std::filesystem::path& folder,
-                   Builder& builder, Lookup lookup)
-    : proto_(proto),
-      opset_(opset),
-      folder_(folder),
-      builder_(builder),
-      lookup_(std::move(lookup)) {}
-
 const AttributeProto* OnnxNode::find(std::string_view name, int type) {
   ignore(name);
   const auto found = std::ranges::find(proto_.attribute(), name, &AttributeProto::name);
@@ -55,7 +47,29 @@ std::optional<std::vector<float>> OnnxNode::reals(std::string_view name) {
 std::optional<ValueId> OnnxNode::tensor(std::string_view name) {
   const AttributeProto* found = find(name, AttributeProto::TENSOR);
   if (found == nullptr) return std::nullopt;
-  return import_tensor(builder_, found->t(), folder_);
+  const Imported constant = surroundings_.import_constant(found->t());
+  gives_halves_ = constant.is_half;
+  return constant.value;
+}
+
+std::vector<std::string> OnnxNode::texts(std::string_view name) {
+  const AttributeProto* found = find(name, AttributeProto::STRINGS);
+  if (found == nullptr) return {};
+  return {found->strings().begin(), found->strings().end()};
+}
+
+std::vector<ValueId> OnnxNode::branch(std::string_view name) {
+  const AttributeProto* found = find(name, AttributeProto::GRAPH);
+  if (found == nullptr) refuse("attribute '", name, "' is missing");
+  if (found->g().output_size() != output_count()) {
+    refuse("'", name, "' has ", found->g().output_size(), " outputs, expected ", output_count());
+  }
+  std::vector<ValueId> outputs;
+  for (const Imported& output : surroundings_.import_branch(found->g())) {
+    if (output.is_half) gives_halves_ = true;
+    outputs.push_back(output.value);
+  }
+  return outputs;
 }
 
 bool OnnxNode::flag(std::string_view name, bool usual) {
@@ -64,7 +78,10 @@ bool OnnxNode::flag(std::string_view name, bool usual) {
   return value == 1;
 }
 
-DType OnnxNode::dtype(std::string_view name) { return import_dtype(required(name, integer(name))); }
+std::optional<DType> OnnxNode::dtype(std::string_view name) {
+  const int64_t type = integer(name).value_or(onnx::TensorProto::UNDEFINED);
+  return type != onnx::TensorProto::UNDEFINED ? std::optional(import_dtype(type)) : std::nullopt;
+}
 
 std::vector<std::string> OnnxNode::unread_attributes() const {
   std::vector<std::string> names;
@@ -85,11 +102,24 @@ bool OnnxNode::has_input(int position) const {
 
 ValueId OnnxNode::input(int position) const {
   if (!has_input(position)) refuse("input ", position, " is missing");
-  return lookup_(proto_.input(position));
+  const Imported found = surroundings_.lookup(proto_.input(position));
+  if (graph().dtype(found.value) == DType::kFloat32) float_inputs_[position] = found.is_half;
+  return found.value;
+}
+
+DType OnnxNode::declared_dtype(int position) const {
+  const DType held = graph().dtype(input(position));
+  return held == DType::kFloat32 && float_inputs_[position] ? DType::kFloat16 : held;
+}
+
+Imported OnnxNode::as_output(ValueId value) const {
+  const bool halves =
+      gives_halves_.value_or(!float_inputs_.empty() && float_inputs_.begin()->second);
+  return {value, halves && graph().dtype(value) == DType::kFloat32};
 }
 
 Ints OnnxNode::constant_integers(int position, std::string_view role) const {
-  const Operand operand = builder_.operand(input(position));
+  const Operand operand = graph().operand(input(position));
   or_refuse(expect_dtype(role, operand, kIndexTypes));
   if (operand.data == nullptr) refuse(role, " must be constant");
   Ints values(operand.shape.element_count());

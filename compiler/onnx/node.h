@@ -1,49 +1,77 @@
 // One ONNX node, as its lowering sees it. Nothing here exposes protobuf.
 #pragma once
 
-#include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "compiler/ir/builder.h"
+#include "compiler/ir/formula.h"
 
 namespace onnx {
 class AttributeProto;
+class GraphProto;
 class NodeProto;
+class TensorProto;
 }  // namespace onnx
 
 namespace lutra::compiler {
 
 using Ints = std::vector<int64_t>;
 
+/// A value of the model. Half precision is held, and computed, as float32.
+struct Imported {
+  ValueId value;
+  bool is_half = false;
+};
+
+inline Imported widen(Builder& graph, ValueId value) {
+  const bool is_half = graph.dtype(value) == DType::kFloat16;
+  return {is_half ? graph.cast(value, DType::kFloat32) : value, is_half};
+}
+
+/// What a node needs of the graph that it is in.
+class NodeSurroundings {
+ public:
+  virtual int64_t opset() const = 0;
+  virtual Builder& builder() = 0;
+  virtual Imported lookup(const std::string& name) = 0;
+  virtual Imported import_constant(const onnx::TensorProto& tensor) = 0;
+  virtual std::vector<Imported> import_branch(const onnx::GraphProto& graph) = 0;
+
+ protected:
+  ~NodeSurroundings() = default;
+};
+
 /// A lowering reads all attributes before any input. Reading an input that a refused node should
 /// have made ends the lowering, and by then this node's own faults have been seen.
 /// An attribute that is never read is reported as unsupported, so none can be dropped.
 class OnnxNode {
  public:
-  using Lookup = std::function<ValueId(const std::string& name)>;
+  OnnxNode(const onnx::NodeProto& proto, NodeSurroundings& surroundings)
+      : proto_(proto), surroundings_(surroundings) {}
 
-  OnnxNode(const onnx::NodeProto& proto, int64_t opset, const std::filesystem::path& folder,
-           Builder& builder, Lookup lookup);
-
-  int64_t opset() const { return opset_; }
-  Builder& graph() const { return builder_; }
+  int64_t opset() const { return surroundings_.opset(); }
+  Builder& graph() const { return surroundings_.builder(); }
   ValueId add(const Op& op, std::vector<ValueId> inputs) const {
-    return builder_.add(op, std::move(inputs));
+    return graph().add(op, std::move(inputs));
   }
+  ValueId build(const Formula& formula) const { return formula.build(graph()); }
 
   std::optional<int64_t> integer(std::string_view name);
   std::optional<float> real(std::string_view name);
   std::optional<std::string> text(std::string_view name);
   std::optional<Ints> integers(std::string_view name);
   std::optional<std::vector<float>> reals(std::string_view name);
+  std::vector<std::string> texts(std::string_view name);
+  /// Imports a graph, which must have one output for each of the node's.
+  std::vector<ValueId> branch(std::string_view name);
   std::optional<ValueId> tensor(std::string_view name);
   bool flag(std::string_view name, bool usual = false);
-  DType dtype(std::string_view name);
+  std::optional<DType> dtype(std::string_view name);
 
   template <class T>
   static T required(std::string_view name, std::optional<T> attribute) {
@@ -68,23 +96,30 @@ class OnnxNode {
   int input_count() const;
   bool has_input(int position) const;
   ValueId input(int position) const;
+  Formula term(int position) const { return Formula(input(position)); }
+  /// The dtype that the model gives it, which may be float16.
+  DType declared_dtype(int position) const;
   /// Refuses an input that is only known at run time. `role` names it for that message.
   Ints constant_integers(int position, std::string_view role) const;
   /// Inputs from this position on were never read.
   int inputs_read() const { return inputs_read_; }
 
   int output_count() const;
+  /// Says what dtype the model gives the outputs. Otherwise floats have that of the first float
+  /// among the inputs.
+  void give(DType dtype) { gives_halves_ = dtype == DType::kFloat16; }
+  Imported as_output(ValueId value) const;
 
  private:
   const onnx::AttributeProto* find(std::string_view name, int type);
 
   const onnx::NodeProto& proto_;
-  int64_t opset_;
-  const std::filesystem::path& folder_;
-  Builder& builder_;
-  Lookup lookup_;
+  NodeSurroundings& surroundings_;
   std::set<std::string, std::less<>> read_;
   mutable int inputs_read_ = 0;
+  /// By position: whether each float input that was read is half precision.
+  mutable std::map<int, bool> float_inputs_;
+  std::optional<bool> gives_halves_;
 };
 
 /// Resolves an axis that may count from the end.

@@ -3,6 +3,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,11 +14,15 @@ namespace lutra::compiler {
 struct Signature {
   struct Input {
     std::string model_name;
+    DType model_dtype;
     InputInfo info;
   };
   struct Output {
     std::string model_name;
+    std::optional<DType> model_dtype;
     std::string name;
+    /// Set if the user asks for one.
+    std::optional<DType> dtype;
   };
 
   std::vector<Input> inputs;

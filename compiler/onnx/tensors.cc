@@ -9,6 +9,7 @@ namespace lutra::compiler {
 
 namespace {
 
+namespace fs = std::filesystem;
 using onnx::TensorProto;
 
 void expect_size(size_t actual, size_t expected, std::string_view unit) {
@@ -17,7 +18,7 @@ void expect_size(size_t actual, size_t expected, std::string_view unit) {
 }
 
 struct ExternalData {
-  std::filesystem::path location;
+  fs::path location;
   uint64_t offset = 0;
   std::optional<uint64_t> length;
 
@@ -33,19 +34,34 @@ struct ExternalData {
       if (entry.key() == "offset") offset = number(entry.value());
       if (entry.key() == "length") length = number(entry.value());
     }
-    // Otherwise a model could copy any of the user's files into its program.
-    const std::filesystem::path normal = location.lexically_normal();
-    if (normal.empty() || normal.is_absolute() || *normal.begin() == "..") {
+  }
+
+  /// It must be in the model's folder, or else a model could copy any of the user's files into its
+  /// program. Where the model is a link, as in a download cache, its target's folder counts too.
+  fs::path find(const fs::path& model) const {
+    const auto leaves = [](const fs::path& relative) {
+      return relative.empty() || relative.is_absolute() || *relative.begin() == "..";
+    };
+    const auto resolve = [](const fs::path& path) {
+      std::error_code ignored;  // An empty result lies in no folder.
+      return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+    };
+    fs::path path = model.parent_path() / location;
+    const fs::path target = resolve(path);
+    if (leaves(location.lexically_normal()) ||
+        (leaves(target.lexically_relative(resolve(model.parent_path() / "."))) &&
+         leaves(target.lexically_relative(resolve(model).parent_path())))) {
       refuse("its external data '", location.string(), "' is not inside the model's folder");
     }
+    return path;
   }
 };
 
 ValueId import_external(Builder& builder, Tensor tensor, const ExternalData& external,
-                        const std::filesystem::path& folder) {
+                        const fs::path& model) {
   const size_t size = byte_size(tensor.dtype, tensor.shape);
   expect_size(external.length.value_or(size), size, "bytes");
-  const std::string path = (folder / external.location).string();
+  const std::string path = external.find(model).string();
   const FileBytes file = refusing_at(path, [&] { return or_refuse(FileBytes::map(path)); });
   if (external.offset > file.bytes.size() || size > file.bytes.size() - external.offset) {
     refuse(path, " is truncated: it has ", file.bytes.size(), " bytes, and ", size,
@@ -91,14 +107,13 @@ DType import_dtype(int64_t onnx_type) {
   }
 }
 
-ValueId import_tensor(Builder& builder, const TensorProto& tensor,
-                      const std::filesystem::path& folder) {
+ValueId import_tensor(Builder& builder, const TensorProto& tensor, const fs::path& model) {
   Tensor result{import_dtype(tensor.data_type()),
                 Shape(std::span(tensor.dims().data(), tensor.dims_size()))};
   or_refuse(check_shape(result.shape));
   if (!is_known(result.shape)) refuse("it has a negative dimension");
   if (tensor.data_location() == TensorProto::EXTERNAL) {
-    return import_external(builder, result, ExternalData(tensor), folder);
+    return import_external(builder, result, ExternalData(tensor), model);
   }
   if (tensor.has_raw_data()) {
     expect_size(tensor.raw_data().size(), byte_size(result.dtype, result.shape), "bytes");

@@ -12,8 +12,8 @@ namespace lutra::compiler {
 /// Refuses a type that Lutra lacks.
 DType import_dtype(int64_t onnx_type);
 
-/// External data is looked for inside `folder`, the model's own.
+/// External data is looked for inside the model's folder.
 ValueId import_tensor(Builder& builder, const onnx::TensorProto& tensor,
-                      const std::filesystem::path& folder);
+                      const std::filesystem::path& model);
 
 }  // namespace lutra::compiler

@@ -63,9 +63,10 @@ struct PictureTensor {
 
 /// The heights and widths that an input accepts.
 std::vector<ShapeRange> sides_of(const InputInfo& info, const Dims& axes) {
-  std::vector<ShapeRange> sides;
-  for (const auto& [min, max] : info.shapes) {
-    sides.push_back({select_dims(min, {axes[0], axes[1]}), select_dims(max, {axes[0], axes[1]})});
+  std::vector<ShapeRange> sides = info.shapes;
+  for (ShapeRange& range : sides) {
+    range = {select_dims(range.min, {axes[0], axes[1]}),
+             select_dims(range.max, {axes[0], axes[1]})};
   }
   return sides;
 }
@@ -143,10 +144,7 @@ Graph attach_images(const Graph& graph, const Options& options) {
       return add_image_input(fresh, input.info, source.values[input.value], *inputs[position]);
     });
   });
-  for (const Node& node : source.nodes) {
-    // A size that was open may now be fixed, and may not suit a node.
-    refusing_at(node.label(), [&] { builder.copy(node); });
-  }
+  for (const Node& node : source.nodes) builder.copy(node);
   for (size_t position = 0; position < outputs.size(); ++position) {
     const MethodOutput& output = source.outputs[position];
     builder.name_nodes(output.name);

@@ -55,7 +55,7 @@ std::optional<ValueId> fuse_resize(Builder& graph, const ops::Resize& op, const 
       op.fit != ops::ResizeFit::kStretch || !op.sampling.check({kUnknown, kUnknown})) {
     return std::nullopt;
   }
-  const auto sizes = known_entries(graph, inputs[1]);
+  const auto sizes = graph.entries(inputs[1]);
   for (const int64_t axis : {kHeight, kWidth}) {
     const auto entry = static_cast<size_t>(std::ranges::find(op.axes, axis) - op.axes.begin());
     if (entry >= sizes.size() || !sizes[entry]) return std::nullopt;
@@ -132,12 +132,12 @@ Graph fuse_images(const Graph& graph) {
     if (const std::optional<ValueId> fused =
             fuse(builder, node.op, builder.replacements(node.inputs))) {
       builder[node.outputs[0]] = *fused;
+      builder.tally("read from image");
     } else {
       builder.copy(node);
     }
   }
-  for (const auto& [name, value] : graph.method.outputs) builder.output(name, builder[value]);
-  return builder.finish();
+  return builder.finish_as(graph.method);
 }
 
 }  // namespace lutra::compiler

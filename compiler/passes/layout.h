@@ -1,9 +1,10 @@
 // Layout assignment.
 //
-// An importer wraps each image operator in a transpose to NHWC and one back. This pass carries
-// each transpose forward for as long as operators can act on the untransposed value, which is
-// any operator with `permute_axes`. When it meets its inverse, both vanish. What is left is a
-// transpose after each image input, and one before each output or reshape.
+// An importer wraps each image operator in a transpose to NHWC and one back, and a sequence in an
+// added axis too. This pass carries each transpose and squeeze forward for as long as operators can
+// act on the value from before it, which is any operator with `permute_axes`. When it meets its
+// inverse, both vanish. What is left is a transpose after each image input, and one before each
+// output or reshape.
 #pragma once
 
 #include "compiler/ir/graph.h"

@@ -75,14 +75,16 @@ class Executor {
 
   /// Plans for these inputs ahead of the first run, and gives each output's dtype and shape. Only
   /// small inputs whose values decide a shape need data. Calling it is optional: `run` prepares
-  /// when the inputs' shapes change.
+  /// when the inputs' shapes change. A dimension that depends on data, such as a number of
+  /// detections, is -1 here.
   Result<std::span<const Tensor>> prepare(std::span<const Tensor> inputs);
   Result<std::span<const Tensor>> prepare(std::initializer_list<Tensor> inputs) {
     return prepare(std::span(inputs));
   }
 
   /// Runs the method. The outputs belong to the executor, and last until it next prepares or
-  /// runs. With the same shapes as the run before, it allocates nothing.
+  /// runs. With the same shapes as the run before, including those that depend on data, it
+  /// allocates nothing.
   ///
   /// Outputs that are images are drawn into `frames`, in order. A frame may have any format and
   /// orientation, but its picture must have the output's shape. It must share no pixels with an

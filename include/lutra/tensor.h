@@ -86,7 +86,8 @@ struct ShapeRange {
   Shape max;
 };
 
-/// What a method accepts for one input: any shape that lies in one of the ranges.
+/// What a method accepts for one input: any shape that lies in one of the ranges. The first is
+/// the default, for tools that have no actual input.
 struct InputInfo {
   std::string name;
   DType dtype = DType::kFloat32;

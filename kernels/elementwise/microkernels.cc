@@ -38,10 +38,16 @@ void zip(const ElementwiseBlock& block, const Function function) {
   }
 }
 
-// These two are rare in vision models, and the C library has all their special cases.
+// These three are rare in vision models, and the C library has all their special cases.
 Vec log(Vec x) {
   for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_logf(x[lane]);
   return x;
+}
+
+Vec softplus(Vec x) {
+  Vec excess = exp_nonpositive(-abs(x));
+  for (int lane = 0; lane < kLanes; ++lane) excess[lane] = __builtin_log1pf(excess[lane]);
+  return at_least(x, Vec{}) + excess;
 }
 
 Vec pow(Vec x, Vec y) {
@@ -69,6 +75,8 @@ void unary(const UnaryFunction& function, const ElementwiseBlock& block) {
       return map(block, [](Vec x) { return floor(x); });
     case UnaryKind::kGelu:
       return map(block, [](Vec x) { return gelu(x); });
+    case UnaryKind::kGeluSigmoid:
+      return map(block, [](Vec x) { return x * sigmoid(x * 1.702F); });
     case UnaryKind::kGeluTanh:
       return map(block, [](Vec x) { return gelu_tanh(x); });
     case UnaryKind::kHardSigmoid:
@@ -89,6 +97,8 @@ void unary(const UnaryFunction& function, const ElementwiseBlock& block) {
       return map(block, [](Vec x) { return sigmoid(x); });
     case UnaryKind::kSilu:
       return map(block, [](Vec x) { return x * sigmoid(x); });
+    case UnaryKind::kSoftplus:
+      return map(block, [](Vec x) { return softplus(x); });
     case UnaryKind::kSqrt:
       return map(block, [](Vec x) { return sqrt(x); });
     case UnaryKind::kTanh:

@@ -4,6 +4,7 @@
 #include "kernels/common/scratch.h"
 #include "kernels/common/tuned.h"
 #include "kernels/conv/driver.h"
+#include "kernels/matmul/panel.h"
 
 namespace lutra::kernels {
 
@@ -52,59 +53,32 @@ class MatMulKernel final : public Kernel {
   Status run(const KernelCall& call) const override {
     const TensorView& output = call.outputs[0];
     const int row_axis = output.shape.rank() - 2;
-    const Layout a = ops::MatMul::broadcast_batch(call.inputs[0], output.shape);
-    const Layout b = ops::MatMul::broadcast_batch(call.inputs[1], output.shape);
-    const int64_t depth = a.shape[row_axis + 1];
-    const int64_t batches = sub_dims(output.shape, 0, row_axis).element_count();
-    const Pieces panels({0, output.shape[row_axis + 1]}, max_width());
+    const Shape batch = sub_dims(output.shape, 0, row_axis);
+    const Pieces panels({0, output.shape[row_axis + 1]}, Panels::width(microkernels_));
+    const int64_t all_panels = batch.element_count() * panels.count();
     // Every piece of rows packs the panel again, so rows are split only to occupy threads.
-    const Pieces bands = Pieces::about(ceil_div(call.threads->size(), batches * panels.count()),
-                                       {0, output.shape[row_axis]});
+    const Pieces bands =
+        Pieces::about(ceil_div(call.threads->size(), all_panels), {0, output.shape[row_axis]});
 
     const auto scratch = ScratchLayout(call).per_worker<float>(panel_floats(call));
-    const int64_t tasks = batches * bands.count() * panels.count();
-    call.threads->parallel_for(tasks, [&](int64_t task, int worker) {
+    call.threads->parallel_for(all_panels * bands.count(), [&](int64_t task, int worker) {
       const Range cols = panels.take(task);
       const Range rows = bands.take(task);
-      Dims index = filled_dims(output.shape.rank(), 0);
-      for (int axis = row_axis - 1; axis >= 0; --axis) {
-        index[axis] = task % output.shape[axis];
-        task /= output.shape[axis];
-      }
-      const int64_t vectors = ceil_div(cols.size(), microkernels_.lanes);
-      const int64_t width = vectors * microkernels_.lanes;
-      float* zeros = scratch[worker];
-      float* panel = zeros + max_width();
-      std::fill_n(zeros, width, 0.0F);
-      const float* right = &call.inputs[1].with_layout(b).at<float>(index) + cols.begin;
-      for (int64_t k = 0; k < depth; ++k) {
-        float* copied =
-            std::copy_n(right + k * b.strides[row_axis], cols.size(), panel + k * width);
-        std::fill_n(copied, width - cols.size(), 0.0F);
-      }
-
-      index[row_axis] = rows.begin;
-      ConvBlock block{};
-      block.rows = block.tap_rows = block.tap_cols = 1;
-      block.cols = rows.size();
-      block.channels = cols.size();
-      block.input = {&call.inputs[0].with_layout(a).at<float>(index), 0, a.strides[row_axis]};
-      block.depth = depth;
-      block.weights = panel;
-      block.bias = zeros;
-      block.target.output = {&output.at<float>(index) + cols.begin, 0, output.strides[row_axis]};
-      microkernels_.gemm[vectors - 1].run(block);
+      const auto left = Matrix<const float>::of(call.inputs[0], batch, task);
+      const auto right = Matrix<const float>::of(call.inputs[1], batch, task);
+      Panels(microkernels_, right.from(0, cols.begin), depth(call), cols.size(), scratch[worker])
+          .multiply(left.from(rows.begin, 0), rows.size(),
+                    Matrix<float>::of(output, batch, task).from(rows.begin, cols.begin));
     });
     return {};
   }
 
  private:
-  int64_t max_width() const { return microkernels_.best_vectors * microkernels_.lanes; }
-
-  /// A row of zeros for the bias, then the panel.
+  static int64_t depth(const KernelCall& call) {
+    return call.inputs[0].shape[call.inputs[0].shape.rank() - 1];
+  }
   int64_t panel_floats(const KernelCall& call) const {
-    const Shape& a = call.inputs[0].shape;
-    return (a[a.rank() - 1] + 1) * max_width();
+    return Panels::floats(microkernels_, depth(call), Panels::width(microkernels_));
   }
 
   const ConvMicrokernels& microkernels_;

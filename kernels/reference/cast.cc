@@ -1,9 +1,10 @@
-// Conversion between any two dtypes.
+// Conversion between any two dtypes, plain or scaled.
 #include <concepts>
 #include <limits>
 
 #include "kernels/reference/reference.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/ops/quantize.h"
 
 namespace lutra::kernels::reference {
 
@@ -68,8 +69,32 @@ Status cast(const Op& /*op*/, const KernelCall& call) {
   return {};
 }
 
+// These two work in float32, as ONNX defines them.
+Status quantize(const Op& /*op*/, const KernelCall& call) {
+  const auto to = [&]<class T>(T /*type*/) {
+    map_elements<T, float, float, T>(call, [](float x, float scale, T zero) {
+      return convert<T>(std::nearbyint(x / scale) + zero);
+    });
+  };
+  call.outputs[0].dtype == DType::kInt8 ? to(int8_t{}) : to(uint8_t{});
+  return {};
+}
+
+Status dequantize(const Op& /*op*/, const KernelCall& call) {
+  with_arithmetic_type(call.inputs[0].dtype, [&]<class T>(T /*type*/) {
+    map_elements<float, T, float, T>(call, [](double x, float scale, double zero) {
+      return static_cast<float>(x - zero) * scale;
+    });
+  });
+  return {};
+}
+
 }  // namespace
 
-void add_cast(KernelRegistry& registry) { add<cast>(registry, kOpDef<ops::Cast>); }
+void add_cast(KernelRegistry& registry) {
+  add<cast>(registry, kOpDef<ops::Cast>);
+  add<quantize>(registry, kOpDef<ops::Quantize>);
+  add<dequantize>(registry, kOpDef<ops::Dequantize>);
+}
 
 }  // namespace lutra::kernels::reference

@@ -1,4 +1,6 @@
-// Unary and binary operators.
+// Arithmetic, one element at a time.
+#include "runtime/ops/elementwise.h"
+
 #include "kernels/reference/reference.h"
 #include "kernels/reference/scalar.h"
 #include "runtime/ops/catalog.h"
@@ -8,33 +10,51 @@ namespace lutra::kernels::reference {
 namespace {
 
 Status unary(const Op& op, const KernelCall& call) {
-  const TensorView& output = call.outputs[0];
   const UnaryFunction function = op.unary();
-  with_arithmetic_type(output.dtype, [&]<class T>(T /*type*/) {
-    Box(output.shape).for_each([&](const Dims& index) {
-      output.at<T>(index) = static_cast<T>(apply(function, Wide<T>{call.inputs[0].at<T>(index)}));
-    });
+  with_arithmetic_type(call.outputs[0].dtype, [&]<class T>(T /*type*/) {
+    map_elements<T, T>(call, [&](Wide<T> x) { return apply(function, x); });
   });
   return {};
 }
 
-Status binary(const Op& op, const KernelCall& call) {
-  const TensorView& output = call.outputs[0];
-  const TensorView a = call.inputs[0].with_layout(call.inputs[0].broadcast_to(output.shape));
-  const TensorView b = call.inputs[1].with_layout(call.inputs[1].broadcast_to(output.shape));
-  const BinaryKind kind = op.def().binary.value_or(BinaryKind::kAdd);
+/// Applies `function(a, b)`. If it `divides`, an integer b of zero is an error.
+Status combine(const KernelCall& call, bool divides, const auto& function) {
   bool divides_by_zero = false;
-  with_arithmetic_type(output.dtype, [&]<class T>(T /*type*/) {
-    Box(output.shape).for_each([&](const Dims& index) {
-      if (std::integral<T> && kind == BinaryKind::kDiv && b.at<T>(index) == 0) {
-        divides_by_zero = true;
-        return;
-      }
-      output.at<T>(index) =
-          static_cast<T>(apply(kind, Wide<T>{a.at<T>(index)}, Wide<T>{b.at<T>(index)}));
+  with_arithmetic_type(call.outputs[0].dtype, [&]<class T>(T /*type*/) {
+    map_elements<T, T, T>(call, [&](Wide<T> a, Wide<T> b) -> Wide<T> {
+      if (std::floating_point<T> || !divides || b != 0) return function(a, b);
+      divides_by_zero = true;
+      return 0;
     });
   });
   return divides_by_zero ? invalid("an integer is divided by zero") : Status();
+}
+
+Status binary(const Op& op, const KernelCall& call) {
+  const BinaryKind kind = op.def().binary.value_or(BinaryKind::kAdd);
+  return combine(call, kind == BinaryKind::kDiv,
+                 [kind](auto a, auto b) { return apply(kind, a, b); });
+}
+
+double truncated_remainder(double a, double b) { return std::fmod(a, b); }
+int64_t truncated_remainder(int64_t a, int64_t b) { return b == -1 ? 0 : a % b; }
+
+Status remainder(const Op& op, const KernelCall& call) {
+  const bool floored = op.get<ops::Remainder>().floored;
+  return combine(call, true, [floored](auto a, auto b) {
+    const auto rest = truncated_remainder(a, b);
+    return floored && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  });
+}
+
+Status trigonometric(const Op& op, const KernelCall& call) {
+  using Library = double (*)(double);
+  constexpr Library kFunctions[] = {::sin,  ::cos,  ::tan,   ::asin,  ::acos, ::atan,
+                                    ::sinh, ::cosh, ::asinh, ::acosh, ::atanh};
+  static_assert(std::size(kFunctions) == static_cast<size_t>(ops::Trigonometry::kLast) + 1);
+  map_elements<float, float>(call,
+                             kFunctions[static_cast<int>(op.get<ops::Trigonometric>().function)]);
+  return {};
 }
 
 }  // namespace
@@ -44,6 +64,8 @@ void add_elementwise(KernelRegistry& registry) {
     if (op->unary != nullptr) add<unary>(registry, *op);
     if (op->binary) add<binary>(registry, *op);
   }
+  add<remainder>(registry, kOpDef<ops::Remainder>);
+  add<trigonometric>(registry, kOpDef<ops::Trigonometric>);
 }
 
 }  // namespace lutra::kernels::reference

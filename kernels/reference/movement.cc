@@ -51,28 +51,6 @@ Status concat(const Op& op, const KernelCall& call) {
   return {};
 }
 
-Status gather(const Op& op, const KernelCall& call) {
-  const int64_t axis = op.get<ops::Gather>().axis;
-  const TensorView& indices = call.inputs[1];
-  const int64_t size = call.inputs[0].shape[axis];
-  const int64_t after = axis + indices.shape.rank();
-  Status status;
-  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
-    const Dims which = sub_dims(index, axis, after);
-    const int64_t chosen =
-        indices.dtype == DType::kInt32 ? indices.at<int32_t>(which) : indices.at<int64_t>(which);
-    if (chosen < -size || chosen >= size) {
-      if (status) status = invalid("index ", chosen, " is outside an axis of size ", size);
-      return;
-    }
-    Dims from = sub_dims(index, 0, axis);
-    from.push_back(chosen < 0 ? chosen + size : chosen);
-    for (const int64_t position : sub_dims(index, after, index.rank())) from.push_back(position);
-    copy_element(call.inputs[0], from, call.outputs[0], index);
-  });
-  return status;
-}
-
 Status depth_to_space(const Op& op, const KernelCall& call) {
   const auto& attributes = op.get<ops::DepthToSpace>();
   const int64_t block = attributes.block;
@@ -129,7 +107,6 @@ void add_movement(KernelRegistry& registry) {
   }
   add<shape_of>(registry, kOpDef<ops::ShapeOf>);
   add<concat>(registry, kOpDef<ops::Concat>);
-  add<gather>(registry, kOpDef<ops::Gather>);
   add<depth_to_space>(registry, kOpDef<ops::DepthToSpace>);
   add<tile_crop>(registry, kOpDef<ops::TileCrop>);
   add<pad>(registry, kOpDef<ops::Pad>);

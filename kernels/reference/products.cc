@@ -1,17 +1,12 @@
 // Convolutions and matrix products.
 #include "kernels/reference/reference.h"
+#include "kernels/reference/scalar.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/matmul.h"
 
 namespace lutra::kernels::reference {
 
 namespace {
-
-double dot(const float* a, const float* b, int64_t b_step, int64_t count) {
-  double sum = 0;
-  for (int64_t index = 0; index < count; ++index) sum += double{a[index]} * b[index * b_step];
-  return sum;
-}
 
 double bias_at(const KernelCall& call, int64_t channel) {
   return call.inputs.size() > 2 ? call.inputs[2].data<float>()[channel] : 0;
@@ -90,6 +85,53 @@ Status matmul(const Op& /*op*/, const KernelCall& call) {
   return {};
 }
 
+void softmax_in_place(std::span<double> scores, bool zeroes_nan) {
+  double peak = -HUGE_VAL;
+  for (const double score : scores) peak = std::max(peak, score);
+  double total = 0;
+  for (const double score : scores) total += std::exp(score - peak);
+  for (double& score : scores) {
+    score = zeroes_nan && std::isnan(total) ? 0 : std::exp(score - peak) / total;
+  }
+}
+
+size_t attention_scratch(const Op& /*op*/, const KernelCall& call) {
+  return sizeof(double) * ops::Attention::sizes(call.operands).keys;
+}
+
+Status attention(const Op& op, const KernelCall& call) {
+  const auto& attributes = op.get<ops::Attention>();
+  const ops::Attention::Sizes sizes = ops::Attention::sizes(call.operands);
+  const TensorView& output = call.outputs[0];
+  const int last = output.shape.rank() - 1;
+  const std::span weights(reinterpret_cast<double*>(call.scratch), static_cast<size_t>(sizes.keys));
+  Box(output.shape).with(last, {0, 1}).for_each([&](const Dims& index) {
+    // An axis of size one serves every position.
+    const auto at = [&](int position, int64_t row, int64_t col) -> double {
+      const TensorView& input = call.inputs[position];
+      Dims where =
+          join_dims({sub_dims(index, last + 1 - input.shape.rank(), last - 1), {row, col}});
+      std::ranges::transform(where, input.shape, where.begin(), std::modulus());
+      return input.at<float>(where);
+    };
+    const int64_t query = index[last - 1];
+    for (int64_t key = 0; key < sizes.keys; ++key) {
+      double sum = 0;
+      for (int64_t k = 0; k < sizes.depth; ++k) {
+        sum += at(0, query, k) * (attributes.transposed_keys ? at(1, k, key) : at(1, key, k));
+      }
+      weights[key] = attributes.scale * sum + (call.inputs.size() > 3 ? at(3, query, key) : 0);
+    }
+    softmax_in_place(weights, attributes.zeroes_nan);
+    for (int64_t col = 0; col < sizes.width; ++col) {
+      double sum = 0;
+      for (int64_t key = 0; key < sizes.keys; ++key) sum += weights[key] * at(2, key, col);
+      (&output.at<float>(index))[col] = static_cast<float>(sum);
+    }
+  });
+  return {};
+}
+
 }  // namespace
 
 void add_products(KernelRegistry& registry) {
@@ -97,6 +139,7 @@ void add_products(KernelRegistry& registry) {
   add<conv_transpose2d>(registry, kOpDef<ops::ConvTranspose2d>);
   add<linear>(registry, kOpDef<ops::Linear>);
   add<matmul>(registry, kOpDef<ops::MatMul>);
+  add<attention, Strides::kAny, attention_scratch>(registry, kOpDef<ops::Attention>);
 }
 
 }  // namespace lutra::kernels::reference

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <tuple>
 
 #include "runtime/core/float16.h"
 #include "runtime/executor/kernel_registry.h"
@@ -93,6 +94,34 @@ inline void copy_element(const TensorView& source, const Dims& from, const Tenso
                element_size(target.dtype));
 }
 
+/// One element of an int32 or int64 tensor.
+inline int64_t index_at(const TensorView& indices, const Dims& index) {
+  return indices.dtype == DType::kInt32 ? indices.at<int32_t>(index) : indices.at<int64_t>(index);
+}
+
+/// Sets each output to `function` of the inputs, which broadcast. It goes a row at a time, since
+/// whole weights pass through it while compiling.
+template <class Output, class... Inputs>
+void map_elements(const KernelCall& call, const auto& function) {
+  const Shape shape = call.outputs[0].shape.rank() == 0 ? Shape{1} : call.outputs[0].shape;
+  const int last = shape.rank() - 1;
+  const auto spread = [&](const TensorView& view) {
+    return view.with_layout(view.broadcast_to(shape));
+  };
+  [&]<size_t... kPositions>(std::index_sequence<kPositions...> /*positions*/) {
+    const TensorView output = spread(call.outputs[0]);
+    const std::array<TensorView, sizeof...(Inputs)> inputs{spread(call.inputs[kPositions])...};
+    Box(shape).with(last, {0, 1}).for_each([&](const Dims& index) {
+      Output* results = &output.at<Output>(index);
+      const std::tuple rows{&inputs[kPositions].template at<Inputs>(index)...};
+      for (int64_t col = 0; col < shape[last]; ++col) {
+        results[col] = static_cast<Output>(
+            function(std::get<kPositions>(rows)[col * inputs[kPositions].strides[last]]...));
+      }
+    });
+  }(std::index_sequence_for<Inputs...>());
+}
+
 /// Calls `body(T{})`, with T the C++ type of one of kArithmeticTypes.
 template <class Body>
 auto with_arithmetic_type(DType dtype, const Body& body) {
@@ -106,10 +135,15 @@ auto with_arithmetic_type(DType dtype, const Body& body) {
 void add_cast(KernelRegistry& registry);
 void add_elementwise(KernelRegistry& registry);
 void add_images(KernelRegistry& registry);
+void add_indexing(KernelRegistry& registry);
+void add_logic(KernelRegistry& registry);
 void add_lookups(KernelRegistry& registry);
 void add_movement(KernelRegistry& registry);
 void add_products(KernelRegistry& registry);
+void add_recurrent(KernelRegistry& registry);
 void add_resampling(KernelRegistry& registry);
+void add_search(KernelRegistry& registry);
 void add_statistics(KernelRegistry& registry);
+void add_warps(KernelRegistry& registry);
 
 }  // namespace lutra::kernels::reference

@@ -31,6 +31,27 @@ Status max_pool2d(const Op& op, const KernelCall& call) {
   return {};
 }
 
+Status max_pool_indices2d(const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  const SlidingGeometry geometry = op.get<ops::MaxPoolIndices2d>().geometry(input.shape);
+  window_of(call).for_each([&](const Dims& index) {
+    int64_t& winner = call.outputs[0].at<int64_t>(index) = -1;
+    float best = 0;
+    Box(Shape{0, 0})
+        .with(0, geometry.rows.taps_inside(index[kHeight]))
+        .with(1, geometry.cols.taps_inside(index[kWidth]))
+        .for_each([&](const Dims& tap) {
+          const int64_t row = geometry.rows.source(index[kHeight], tap[0]);
+          const int64_t col = geometry.cols.source(index[kWidth], tap[1]);
+          const float value = input.pixel(index[kBatch], row, col)[index[kChannels]];
+          if (winner >= 0 && (value <= best || std::isnan(best))) return;
+          winner = row * input.shape[kWidth] + col;
+          best = value;
+        });
+  });
+  return {};
+}
+
 Status avg_pool2d(const Op& op, const KernelCall& call) {
   const auto& pool = op.get<ops::AvgPool2d>();
   const SlidingGeometry geometry = pool.geometry(call.inputs[0].shape);
@@ -85,6 +106,7 @@ Status resize(const Op& op, const KernelCall& call) {
 
 void add_resampling(KernelRegistry& registry) {
   add<max_pool2d>(registry, kOpDef<ops::MaxPool2d>);
+  add<max_pool_indices2d>(registry, kOpDef<ops::MaxPoolIndices2d>);
   add<avg_pool2d>(registry, kOpDef<ops::AvgPool2d>);
   add<resize, Strides::kAny, resize_scratch>(registry, kOpDef<ops::Resize>);
 }

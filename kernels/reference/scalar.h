@@ -1,4 +1,4 @@
-// The exact meaning of each elementwise function.
+// The exact meaning of each function of a few numbers.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,12 @@ namespace lutra::kernels::reference {
 inline double clamp(double x, double min, double max) { return std::min(std::max(x, min), max); }
 
 inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+
+inline double dot(const float* a, const float* b, int64_t b_step, int64_t count) {
+  double sum = 0;
+  for (int64_t index = 0; index < count; ++index) sum += double{a[index]} * b[index * b_step];
+  return sum;
+}
 
 inline double apply(const UnaryFunction& function, double x) {
   using std::numbers::sqrt2;
@@ -32,6 +38,8 @@ inline double apply(const UnaryFunction& function, double x) {
       return std::floor(x);
     case UnaryKind::kGelu:
       return std::isinf(x) ? std::max(x, 0.0) : x * std::erfc(-x / sqrt2) / 2;
+    case UnaryKind::kGeluSigmoid:
+      return x * sigmoid(1.702 * x);
     case UnaryKind::kGeluTanh:
       return x * (1 + std::tanh(sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x))) / 2;
     case UnaryKind::kHardSigmoid:
@@ -52,6 +60,8 @@ inline double apply(const UnaryFunction& function, double x) {
       return sigmoid(x);
     case UnaryKind::kSilu:
       return x * sigmoid(x);
+    case UnaryKind::kSoftplus:
+      return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x)));
     case UnaryKind::kSqrt:
       return std::sqrt(x);
     case UnaryKind::kTanh:
@@ -82,6 +92,16 @@ inline double apply(BinaryKind kind, double a, double b) {
   return a < 0 ? a * b : a;
 }
 
+inline int64_t integer_power(int64_t base, int64_t exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  uint64_t power = 1;
+  auto square = static_cast<uint64_t>(base);
+  for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1, square *= square) {
+    if ((bits & 1) != 0) power *= square;
+  }
+  return static_cast<int64_t>(power);
+}
+
 /// Overflow wraps. A divisor is not zero.
 inline int64_t apply(BinaryKind kind, int64_t a, int64_t b) {
   const auto x = static_cast<uint64_t>(a);
@@ -90,6 +110,7 @@ inline int64_t apply(BinaryKind kind, int64_t a, int64_t b) {
   if (kind == BinaryKind::kSub) return static_cast<int64_t>(x - y);
   if (kind == BinaryKind::kMul) return static_cast<int64_t>(x * y);
   if (kind == BinaryKind::kDiv) return b == -1 ? static_cast<int64_t>(0 - x) : a / b;
+  if (kind == BinaryKind::kPow) return integer_power(a, b);
   return kind == BinaryKind::kMin ? std::min(a, b) : std::max(a, b);
 }
 

@@ -29,6 +29,10 @@ constexpr bool is_known(const Shape& shape) {
 /// Whether two dimensions could turn out equal.
 constexpr bool may_equal(int64_t a, int64_t b) { return a == b || !is_known(a) || !is_known(b); }
 
+constexpr bool may_equal(const Shape& a, const Shape& b) {
+  return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return may_equal(x, y); });
+}
+
 constexpr int64_t dim_product(int64_t a, int64_t b) {
   return is_known(a) && is_known(b) ? a * b : kUnknown;
 }
@@ -70,6 +74,28 @@ constexpr Dims select_dims(const Dims& dims, const Dims& axes) {
 
 constexpr Dims sub_dims(const Dims& dims, int64_t begin, int64_t end) {
   return select_dims(dims, axis_range(begin, end));
+}
+
+constexpr Dims join_dims(std::initializer_list<Dims> parts) {
+  Dims joined;
+  for (const Dims& part : parts) {
+    for (const int64_t dim : part) joined.push_back(dim);
+  }
+  return joined;
+}
+
+/// The axes of a tensor of this rank that are not listed.
+constexpr Dims other_axes(const Dims& listed, int rank) {
+  Dims others;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (!contains(listed, axis)) others.push_back(axis);
+  }
+  return others;
+}
+
+/// Where `value` is in `list`, or the list's length.
+constexpr int64_t position_in(const Dims& list, int64_t value) {
+  return std::ranges::find(list, value) - list.begin();
 }
 
 constexpr bool lies_in(const Shape& shape, const ShapeRange& range) {

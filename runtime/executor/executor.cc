@@ -1,11 +1,10 @@
 #include "lutra/executor.h"
 
 #include <chrono>
-#include <optional>
 
-#include "runtime/core/image.h"
 #include "runtime/executor/cpu.h"
-#include "runtime/executor/plan.h"
+#include "runtime/executor/runner.h"
+#include "runtime/executor/stages.h"
 
 namespace lutra {
 
@@ -20,74 +19,97 @@ Result<const Method*> find_method(const ProgramData& program, std::string_view n
   return invalid("the program has no method '", name, "'; it has ", names);
 }
 
-/// It comes before the shape's checks, which would only show the symptom of a bad description.
-Status check_image_input(const InputInfo& info, const Tensor& input) {
-  if (input.dtype != DType::kImage || input.data == nullptr) return {};
-  const Image& image = *static_cast<const Image*>(input.data);
-  Status status = check_image(image);
-  if (status && image.shape() != input.shape) {
-    status = invalid("the image has shape ", image.shape(), ", and its tensor says ", input.shape);
-  }
-  return status ? Status() : in_context(join_text("input '", info.name, "'"), status);
+Result<const StagedMethod*> stages_of(const ProgramData& program, const ExecutorOptions& options) {
+  if (options.kernels == nullptr) return invalid("the kernel registry is null");
+  LUTRA_ASSIGN(const Method* method, find_method(program, options.method));
+  using Shared = std::shared_ptr<StagedMethod>;
+  return program.cache.get_or_make<StagedMethod>({method, nullptr, 0}, [&]() -> Result<Shared> {
+    LUTRA_ASSIGN(StagedMethod staged, make_stages(*method, *options.kernels));
+    return std::make_shared<StagedMethod>(std::move(staged));
+  });
 }
 
 }  // namespace
 
 struct Executor::State {
   Program program;
-  Schedule schedule;
+  const StagedMethod& method;
   ThreadPool threads;
   size_t memory_budget;
-  Buffer arena{};
-  std::optional<Plan> plan{};
+  /// By stage.
+  std::vector<Runner> runners{};
+  std::vector<NodePlacement> placement{};
+  std::vector<Tensor> outputs{};
+  // What the current stage is given. They are members so that a warm run allocates nothing.
+  std::vector<Tensor> stage_inputs{};
+  std::vector<MutableImage> stage_frames{};
 
-  Status reserve_arena(size_t bytes) {
-    if (bytes > memory_budget) {
-      return make_error(ErrorCode::kOutOfMemory, "these inputs need ", bytes,
-                        " bytes of working memory, and the budget is ", memory_budget);
+  /// Of the first `count` stages.
+  MemoryUse memory_use(size_t count) const {
+    MemoryUse total;
+    for (const Runner& runner : std::span(runners).first(count)) {
+      if (runner.plan() == nullptr) continue;
+      total.arena_bytes += runner.plan()->memory_use().arena_bytes;
+      total.live_bytes += runner.plan()->memory_use().live_bytes;
     }
-    // Fresh pages are slow to touch, so an arena that is not much too large is kept.
-    if (arena.data() != nullptr && bytes <= arena.size() && bytes >= arena.size() / 2) return {};
-    plan.reset();
-    arena = {};
-    LUTRA_ASSIGN(arena, Buffer::allocate(bytes));
-    return {};
+    return total;
   }
 
-  Status prepare(std::span<const Tensor> inputs) {
-    const std::vector<MethodInput>& declared = schedule.method->inputs;
-    for (size_t index = 0; index < std::min(inputs.size(), declared.size()); ++index) {
-      LUTRA_TRY(check_image_input(declared[index].info, inputs[index]));
-    }
-    if (plan && plan->holds_for(inputs)) return {};
-    LUTRA_ASSIGN(Plan fresh, Plan::create(schedule, inputs, threads));
-    LUTRA_TRY(reserve_arena(fresh.memory_use().arena_bytes));
-    fresh.bind_arena(arena.data());
-    plan = std::move(fresh);
-    return {};
+  const Tensor& output_at(const Source& source) const {
+    return runners[*source.stage].plan()->outputs()[source.position];
   }
 
-  /// Runs every step, calling `after_step(index)` as each ends.
-  Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,
-             const auto& after_step) {
-    const auto arena_start = reinterpret_cast<uintptr_t>(arena.data());
+  /// Only the first `planned` stages know their outputs. The rest give what the file says.
+  std::span<const Tensor> collect_outputs(size_t planned) {
+    std::ranges::transform(method.outputs, outputs.begin(), [&](const Source& source) {
+      const Method& stage = method.stages[*source.stage].method;
+      return *source.stage < planned ? output_at(source)
+                                     : stage.values[stage.outputs[source.position].value];
+    });
+    return outputs;
+  }
+
+  Status check_call(std::span<const Tensor> inputs, size_t frames) const {
     for (const Tensor& input : inputs) {
-      if (reinterpret_cast<uintptr_t>(input.data) - arena_start < arena.size()) {
+      if (std::ranges::any_of(runners, [&](const Runner& each) { return each.owns(input.data); })) {
         return invalid(
             "an input is an output of this executor, which the run would overwrite; "
             "copy it first");
       }
     }
-    LUTRA_TRY(prepare(inputs));
-    for (size_t index = 0; index < inputs.size(); ++index) {
-      LUTRA_TRY(check_input_data(schedule.method->inputs[index].info, inputs[index]));
+    if (frames == method.frame_count) return {};
+    return invalid("method '", method.stages[0].method.name, "' draws ", method.frame_count,
+                   " image", method.frame_count == 1 ? "" : "s", ", and was given ", frames,
+                   " frame", frames == 1 ? "" : "s");
+  }
+
+  Status start_stage(size_t index, std::span<const Tensor> inputs,
+                     std::span<const MutableImage> frames) {
+    const Stage& stage = method.stages[index];
+    if (index > 0) {
+      stage_inputs.clear();
+      for (const Source& source : stage.inputs) {
+        stage_inputs.push_back(source.stage ? output_at(source) : inputs[source.position]);
+      }
+      inputs = stage_inputs;
     }
-    LUTRA_TRY(plan->bind_frames(frames));
-    plan->bind_inputs(inputs);
-    Status status;
-    for (size_t index = 0; status && index < plan->step_count(); ++index) {
-      status = plan->run_step(index);
-      after_step(index);
+    stage_frames.clear();
+    for (const size_t frame : stage.frames) stage_frames.push_back(frames[frame]);
+    LUTRA_TRY(
+        runners[index].prepare(inputs, threads, {memory_budget, memory_use(index).arena_bytes}));
+    return runners[index].bind(inputs, stage_frames);
+  }
+
+  /// Runs every step, calling `after_step()` as each ends.
+  Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,
+             const auto& after_step) {
+    Status status = check_call(inputs, frames.size());
+    for (size_t stage = 0; status && stage < runners.size(); ++stage) {
+      status = start_stage(stage, inputs, frames);
+      for (size_t step = 0; status && step < runners[stage].plan()->step_count(); ++step) {
+        status = runners[stage].plan()->run_step(step);
+        after_step();
+      }
     }
     threads.rest();
     return status;
@@ -101,56 +123,64 @@ Executor::~Executor() = default;
 
 Result<Executor> Executor::create(const Program& program, const ExecutorOptions& options) {
   const ProgramData& data = ProgramData::of(program);
-  LUTRA_ASSIGN(const Method* method, find_method(data, options.method));
-  LUTRA_ASSIGN(Schedule schedule, make_schedule(data, *method, options));
+  LUTRA_ASSIGN(const StagedMethod* method, stages_of(data, options));
   const int usual_threads = std::min(performance_core_count(), ThreadPool::kMaxThreads);
   LUTRA_ASSIGN(ThreadPool threads,
                ThreadPool::create(options.threads == 0 ? usual_threads : options.threads));
   const size_t budget = options.memory_budget == 0 ? SIZE_MAX : options.memory_budget;
-  return Executor(
-      std::make_unique<State>(State{program, std::move(schedule), std::move(threads), budget}));
+  auto state = std::make_unique<State>(State{program, *method, std::move(threads), budget});
+  state->outputs.resize(method->outputs.size());
+  state->stage_frames.reserve(method->frame_count);
+  for (const Stage& stage : method->stages) {
+    LUTRA_ASSIGN(Schedule schedule, make_schedule(data, stage.method, options));
+    std::ranges::move(schedule.placement, std::back_inserter(state->placement));
+    state->runners.emplace_back(std::move(schedule));
+  }
+  return Executor(std::move(state));
 }
 
 Result<std::span<const Tensor>> Executor::prepare(std::span<const Tensor> inputs) {
-  LUTRA_TRY(state_->prepare(inputs));
-  return state_->plan->outputs();
+  LUTRA_TRY(state_->runners[0].prepare(inputs, state_->threads, {state_->memory_budget, 0}));
+  return state_->collect_outputs(1);
 }
 
 Result<std::span<const Tensor>> Executor::run(std::span<const Tensor> inputs,
                                               std::span<const MutableImage> frames) {
-  LUTRA_TRY(state_->run(inputs, frames, [](size_t /*step*/) {}));
-  return state_->plan->outputs();
+  LUTRA_TRY(state_->run(inputs, frames, [] {}));
+  return state_->collect_outputs(state_->runners.size());
 }
 
 Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs,
                                                 std::span<const MutableImage> frames) {
   using Clock = std::chrono::steady_clock;
-  std::vector<StepTime> times;
   // Preparing may free the arena, so it must wait until `run` has vetted the inputs.
-  if (!state_->plan || !state_->plan->holds_for(inputs)) LUTRA_TRY(run(inputs, frames).error());
-  times.reserve(state_->plan->step_count());
-  for (size_t step = 0; step < state_->plan->step_count(); ++step) {
-    times.push_back(state_->plan->describe_step(step));
+  if (!state_->runners[0].is_prepared_for(inputs)) LUTRA_TRY(run(inputs, frames).error());
+  std::vector<Clock::time_point> moments;
+  moments.reserve(state_->placement.size() + 1);
+  const auto note_time = [&] { moments.push_back(Clock::now()); };
+  note_time();
+  LUTRA_TRY(state_->run(inputs, frames, note_time));
+
+  std::vector<StepTime> times;
+  for (const Runner& runner : state_->runners) {
+    for (size_t step = 0; step < runner.plan()->step_count(); ++step) {
+      const std::chrono::duration<double, std::milli> taken =
+          moments[times.size() + 1] - moments[times.size()];
+      times.emplace_back(runner.plan()->describe_step(step)).milliseconds = taken.count();
+    }
   }
-  Clock::time_point start = Clock::now();
-  LUTRA_TRY(state_->run(inputs, frames, [&](size_t step) {
-    const Clock::time_point now = Clock::now();
-    times[step].milliseconds = std::chrono::duration<double, std::milli>(now - start).count();
-    start = now;
-  }));
   return times;
 }
 
 Result<Transform> Executor::to_picture(size_t input) const {
-  if (!state_->plan) return invalid("the transform is known only after a run, or `prepare`");
-  return state_->plan->to_picture(input);
+  const Plan* plan = state_->runners[0].plan();
+  if (plan == nullptr) return invalid("the transform is known only after a run, or `prepare`");
+  return plan->to_picture(input);
 }
 
-std::span<const NodePlacement> Executor::placement() const { return state_->schedule.placement; }
+std::span<const NodePlacement> Executor::placement() const { return state_->placement; }
 
-MemoryUse Executor::memory_use() const {
-  return state_->plan ? state_->plan->memory_use() : MemoryUse{};
-}
+MemoryUse Executor::memory_use() const { return state_->memory_use(state_->runners.size()); }
 
 int Executor::threads() const { return state_->threads.size(); }
 

@@ -90,11 +90,6 @@ void Plan::bind_inputs(std::span<const Tensor> inputs) {
 }
 
 Status Plan::bind_frames(std::span<const MutableImage> frames) {
-  if (frames.size() != frames_.size()) {
-    return invalid("method '", method_->name, "' draws ", frames_.size(), " image",
-                   frames_.size() == 1 ? "" : "s", ", and was given ", frames.size(), " frame",
-                   frames.size() == 1 ? "" : "s");
-  }
   std::ranges::copy(frames, frames_.begin());
   for (size_t index = 0; index < outputs_.size(); ++index) {
     const Tensor& output = outputs_[index];

@@ -23,7 +23,7 @@ class Plan {
   /// Gives every tensor its address. `arena` has at least `memory_use().arena_bytes`.
   void bind_arena(std::byte* arena);
   void bind_inputs(std::span<const Tensor> inputs);
-  /// Checks that there is one sound frame of the right shape for each output that is an image.
+  /// Takes one frame for each output that is an image, and checks that it is sound and fits.
   Status bind_frames(std::span<const MutableImage> frames);
 
   size_t step_count() const { return steps_.size(); }

@@ -48,7 +48,7 @@ class Scheduler {
   size_t index_of(const Node& node) const { return &node - method_.nodes.data(); }
 
   Result<const Kernel*> cpu_kernel(const Node& node) const {
-    const NodeCache::Key key{&node, options_.kernels, static_cast<int>(isa_)};
+    const DerivedCache::Key key{&node, options_.kernels, static_cast<int>(isa_)};
     const Result<const Kernel*> kernel = program_.cache.get_or_make<Kernel>(key, [&] {
       return options_.kernels->create({node.op, select_values(method_.values, node.inputs), isa_});
     });
@@ -149,7 +149,6 @@ class Scheduler {
 
 Result<Schedule> make_schedule(const ProgramData& program, const Method& method,
                                const ExecutorOptions& options) {
-  if (options.kernels == nullptr) return invalid("the kernel registry is null");
   if (std::ranges::count(options.backends, nullptr) > 0) return invalid("a backend is null");
   LUTRA_ASSIGN(const Isa isa, choose_isa(options.isa));
   return Scheduler(program, method, options, isa).run();

@@ -5,16 +5,22 @@
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
+#include "runtime/ops/indexing.h"
+#include "runtime/ops/logic.h"
 #include "runtime/ops/lut.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/pool.h"
+#include "runtime/ops/quantize.h"
+#include "runtime/ops/recurrent.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/resize.h"
+#include "runtime/ops/search.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/tiles.h"
+#include "runtime/ops/warp.h"
 
 namespace lutra {
 
@@ -26,13 +32,16 @@ template <class... Ops>
 constexpr std::array<const OpDef*, sizeof...(Ops)> kDefsOf{&kOpDef<Ops>...};
 
 constexpr auto kCatalog =
-    kDefsOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, Add, AvgPool2d, Cast, Ceil, ChooseCanvas,
-            Clamp, ClipTiles, Concat, Conv2d, ConvTranspose2d, CumSum, DepthToSpace, Div, Erf, Exp,
-            Expand, Floor, Gather, Gelu, GradeImage, HardSigmoid, HardSwish, InstanceNorm,
-            LayerNorm, LeakyRelu, Linear, Log, Lut3d, Lut3dBackward, MatMul, Max, MaxPool2d, Min,
-            Mul, Neg, Pad, Pow, PRelu, ReadImage, Reciprocal, ReduceMax, ReduceMean, ReduceMin,
-            ReduceProd, ReduceSum, Relu, Reshape, Resize, Round, ShapeOf, Sigmoid, Silu, Slice,
-            Softmax, Sqrt, Squeeze, Sub, Tanh, TileCrop, Transpose, Unsqueeze, WriteImage>;
+    kDefsOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, Add, Attention, AvgPool2d, Bitwise, Cast,
+            Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d, ConvTranspose2d, CumSum,
+            DepthToSpace, Dequantize, Div, Erf, Exp, Expand, Floor, Gather, GatherElements,
+            GatherNd, Gelu, GradeImage, GridSample, HardSigmoid, HardSwish, InstanceNorm, LayerNorm,
+            LeakyRelu, Linear, Log, Lut3d, Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d,
+            Min, Mul, Neg, NonMaxSuppression, NonZero, Pad, Pow, PRelu, Quantize, ReadImage,
+            Reciprocal, Recurrent, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu,
+            Remainder, Reshape, Resize, RoiAlign, Round, ScatterElements, ScatterNd, Select,
+            ShapeOf, Sigmoid, Silu, Slice, Softmax, Softplus, Sqrt, Squeeze, Sub, Tanh, TileCrop,
+            TopK, Transpose, Trigonometric, Unsqueeze, WriteImage>;
 
 }  // namespace
 

@@ -39,6 +39,7 @@ LUTRA_DEFINE_UNARY(Reciprocal, "reciprocal", kFloat32Only);
 LUTRA_DEFINE_UNARY(Round, "round", kFloat32Only);
 LUTRA_DEFINE_UNARY(Sigmoid, "sigmoid", kFloat32Only);
 LUTRA_DEFINE_UNARY(Silu, "silu", kFloat32Only);
+LUTRA_DEFINE_UNARY(Softplus, "softplus", kFloat32Only);
 LUTRA_DEFINE_UNARY(Sqrt, "sqrt", kFloat32Only);
 LUTRA_DEFINE_UNARY(Tanh, "tanh", kFloat32Only);
 
@@ -81,30 +82,72 @@ struct HardSigmoid : Unary<> {
   UnaryFunction unary() const { return {UnaryKind::kHardSigmoid, slope, offset}; }
 };
 
+enum class GeluForm : uint8_t { kErf, kTanh, kSigmoid, kLast = kSigmoid };
+
 struct Gelu : Unary<> {
   static constexpr std::string_view kName = "gelu";
-  bool tanh_form = false;
+  GeluForm form = GeluForm::kErf;
 
-  static void fields(auto& self, auto& visit) { visit(1, "tanh_form", self.tanh_form); }
+  static void fields(auto& self, auto& visit) { visit(1, "form", self.form); }
   UnaryFunction unary() const {
-    return {tanh_form ? UnaryKind::kGeluTanh : UnaryKind::kGelu, 0, 0};
+    constexpr UnaryKind kKinds[] = {UnaryKind::kGelu, UnaryKind::kGeluTanh,
+                                    UnaryKind::kGeluSigmoid};
+    return {kKinds[static_cast<int>(form)], 0, 0};
   }
 };
 
-/// Two inputs of one dtype that broadcast by NumPy's rule.
+enum class Trigonometry : uint8_t {
+  kSin,
+  kCos,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kLast = kAtanh,
+};
+
+/// Functions that are too rare in vision models to have an operator each.
+struct Trigonometric : Unary<> {
+  static constexpr std::string_view kName = "trigonometric";
+  Trigonometry function = Trigonometry::kSin;
+
+  static void fields(auto& self, auto& visit) { visit(1, "function", self.function); }
+};
+
+/// The base of operators whose inputs broadcast by NumPy's rule.
+struct Broadcasting {
+  static constexpr bool kBroadcasts = true;
+
+  static Status expect_pair(Operands inputs, DTypeSet allowed) {
+    LUTRA_TRY(expect_dtype("the first input", inputs[0], allowed));
+    return expect_dtype("the second input", inputs[1], dtype_set(inputs[0].dtype));
+  }
+  static Result<Operand> broadcast(DType dtype, Operands inputs) {
+    Operand output{dtype, inputs[0].shape};
+    for (const Operand& input : inputs.subspan(1)) {
+      LUTRA_ASSIGN(output.shape, broadcast_shapes(output.shape, input.shape));
+    }
+    return output;
+  }
+  static void permute_axes(const Dims& /*new_axis*/) {}
+};
+
+/// Two inputs of one dtype.
 template <BinaryKind Kind, DTypeSet Types = kArithmeticTypes>
-struct Binary {
+struct Binary : Broadcasting {
   static constexpr Arity kArity{2, 2};
   static constexpr bool kInPlace = true;
   static constexpr BinaryKind kBinary = Kind;
 
   static Result<Operand> infer(Operands inputs) {
-    LUTRA_TRY(expect_dtype("the first input", inputs[0], Types));
-    LUTRA_TRY(expect_dtype("the second input", inputs[1], dtype_set(inputs[0].dtype)));
-    LUTRA_ASSIGN(const Shape shape, broadcast_shapes(inputs[0].shape, inputs[1].shape));
-    return Operand{inputs[0].dtype, shape};
+    LUTRA_TRY(expect_pair(inputs, Types));
+    return broadcast(inputs[0].dtype, inputs);
   }
-  static void permute_axes(const Dims& /*new_axis*/) {}
 };
 
 struct Add : Binary<BinaryKind::kAdd> {
@@ -126,12 +169,24 @@ struct Min : Binary<BinaryKind::kMin> {
 struct Max : Binary<BinaryKind::kMax> {
   static constexpr std::string_view kName = "max";
 };
-struct Pow : Binary<BinaryKind::kPow, kFloat32Only> {
+/// An integer to a negative power rounds towards zero.
+struct Pow : Binary<BinaryKind::kPow> {
   static constexpr std::string_view kName = "pow";
 };
 /// (x, slope): x < 0 ? slope * x : x.
 struct PRelu : Binary<BinaryKind::kPRelu, kFloat32Only> {
   static constexpr std::string_view kName = "prelu";
+};
+
+/// It has the sign of the dividend, as in C. Dividing an integer by zero is an error.
+struct Remainder : Broadcasting {
+  static constexpr std::string_view kName = "remainder";
+  static constexpr Arity kArity{2, 2};
+  /// It has the sign of the divisor instead, as in Python.
+  bool floored = false;
+
+  static void fields(auto& self, auto& visit) { visit(1, "floored", self.floored); }
+  static Result<Operand> infer(Operands inputs) { return Div::infer(inputs); }
 };
 
 /// Floats become integers by rounding towards zero and saturating; NaN becomes zero.

@@ -14,6 +14,7 @@ enum class UnaryKind : uint8_t {
   kExp,
   kFloor,
   kGelu,
+  kGeluSigmoid,  // x * sigmoid(1.702 * x)
   kGeluTanh,
   kHardSigmoid,  // clamp(alpha * x + beta, 0, 1)
   kHardSwish,
@@ -24,6 +25,7 @@ enum class UnaryKind : uint8_t {
   kRound,  // Ties go to the even neighbour.
   kSigmoid,
   kSilu,
+  kSoftplus,
   kSqrt,
   kTanh,
 };

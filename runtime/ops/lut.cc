@@ -37,7 +37,7 @@ Status check_lattice(Operands lattice, int64_t batch) {
 Status check_gradient(Operands inputs) {
   LUTRA_ASSIGN(const Operand output, Lut3d::infer(inputs.subspan(1)));
   LUTRA_TRY(expect_floats("gradient", inputs[0], 4));
-  if (std::ranges::equal(inputs[0].shape, output.shape, may_equal)) return {};
+  if (may_equal(inputs[0].shape, output.shape)) return {};
   return invalid("gradient has shape ", inputs[0].shape, ", expected ", output.shape);
 }
 

@@ -40,4 +40,32 @@ Layout MatMul::broadcast_batch(const Layout& input, const Shape& output) {
   return input.broadcast_to(shape);
 }
 
+Result<Operand> Attention::infer(Operands inputs) const {
+  Operand keys = inputs[1];
+  if (const int rank = keys.shape.rank(); !transposed_keys && rank >= 2) {
+    std::swap(keys.shape[rank - 2], keys.shape[rank - 1]);
+  }
+  LUTRA_ASSIGN(Operand scores, MatMul::infer(std::array{inputs[0], keys}));
+  if (inputs.size() > 3) {
+    const auto matrix = [](const Shape& shape) {
+      return sub_dims(shape, shape.rank() - 2, shape.rank());
+    };
+    const Shape unmasked = scores.shape;
+    LUTRA_TRY(expect_dtype("the mask", inputs[3], kFloat32Only));
+    LUTRA_TRY(expect_between("the mask's rank", inputs[3].shape.rank(), 2, Shape::kMaxRank));
+    LUTRA_ASSIGN(scores.shape, broadcast_shapes(unmasked, inputs[3].shape));
+    if (!may_equal(matrix(scores.shape), matrix(unmasked))) {
+      return invalid("the mask ", inputs[3].shape, " is larger than the scores ", unmasked);
+    }
+  }
+  return MatMul::infer(std::array{scores, inputs[2]});
+}
+
+Attention::Sizes Attention::sizes(Operands inputs) {
+  const Shape& queries = inputs[0].shape;
+  const Shape& values = inputs[2].shape;
+  return {queries[queries.rank() - 2], queries[queries.rank() - 1], values[values.rank() - 2],
+          values[values.rank() - 1]};
+}
+
 }  // namespace lutra::ops

@@ -23,4 +23,32 @@ struct MatMul {
   static Layout broadcast_batch(const Layout& input, const Shape& output);
 };
 
+/// (queries [..., L, D], keys [..., S, D], values [..., S, W], optional mask [..., L, S]) ->
+/// softmax(scale * queries * transposed keys + mask) * values, as [..., L, W]. The leading axes
+/// broadcast, and so do the mask's last two.
+struct Attention {
+  static constexpr std::string_view kName = "attention";
+  static constexpr Arity kArity{3, 4};
+  float scale = 1;
+  /// The keys are [..., D, S].
+  bool transposed_keys = false;
+  /// A query whose softmax is NaN, as when every key is masked, gives each value a weight of zero.
+  bool zeroes_nan = false;
+
+  struct Sizes {
+    int64_t queries;
+    int64_t depth;
+    int64_t keys;
+    int64_t width;
+  };
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "scale", self.scale);
+    visit(2, "transposed_keys", self.transposed_keys);
+    visit(3, "zeroes_nan", self.zeroes_nan);
+  }
+  Result<Operand> infer(Operands inputs) const;
+  static Sizes sizes(Operands inputs);
+};
+
 }  // namespace lutra::ops

@@ -92,16 +92,6 @@ Result<Operand> Concat::infer(Operands inputs) const {
   return output;
 }
 
-Result<Operand> Gather::infer(Operands inputs) const {
-  const Shape& input = inputs[0].shape;
-  LUTRA_TRY(expect_axes({axis}, input.rank()));
-  LUTRA_TRY(expect_dtype("indices", inputs[1], kIndexTypes));
-  Shape shape = sub_dims(input, 0, axis);
-  for (const int64_t size : inputs[1].shape) shape.push_back(size);
-  for (const int64_t size : sub_dims(input, axis + 1, input.rank())) shape.push_back(size);
-  return Operand{inputs[0].dtype, shape};
-}
-
 Result<Operand> DepthToSpace::infer(Operands inputs) const {
   LUTRA_TRY(expect_rank("input", inputs[0], 4));
   LUTRA_TRY(expect_between("block", block, 1, kMaxStep));

@@ -52,16 +52,6 @@ struct Concat {
   void permute_axes(const Dims& new_axis) { axis = new_axis[axis]; }
 };
 
-/// (x, indices): replaces `axis` with the indices' axes. Negative indices count from the end.
-struct Gather {
-  static constexpr std::string_view kName = "gather";
-  static constexpr Arity kArity{2, 2};
-  int64_t axis = 0;
-
-  static void fields(auto& self, auto& visit) { visit(1, "axis", self.axis); }
-  Result<Operand> infer(Operands inputs) const;
-};
-
 /// [N, H, W, C * block * block] -> [N, H * block, W * block, C].
 struct DepthToSpace {
   static constexpr std::string_view kName = "depth_to_space";

@@ -40,9 +40,7 @@ struct LayerNorm {
     const Shape normalized = sub_dims(shape, shape.rank() - rank, shape.rank());
     for (const Operand& affine : inputs.subspan(1)) {
       LUTRA_TRY(expect_floats("scale or bias", affine, rank));
-      if (!std::ranges::equal(affine.shape, normalized, may_equal)) {
-        return invalid("scale or bias has shape ", affine.shape, ", expected ", normalized);
-      }
+      LUTRA_TRY(expect_shape("scale or bias", affine, normalized));
     }
     return inputs[0];
   }

@@ -9,6 +9,8 @@
 //                            values are part of the file format, and never change.
 //   kShapeInputs             the inputs whose values, not just shapes, decide the output shape
 //   kReadsOnlyShapes         true if it never reads its inputs' elements
+//   kCounts                  true if an output is a count that depends on the inputs' elements
+//   kBroadcasts              true if all its inputs broadcast against each other
 //   kTakesImage              true if the first input may be an image. No other input may.
 //   kInPlace                 true if the output may overwrite an input of the same size
 //   kKeepsBytes              true if the output is the first input's bytes under a new shape
@@ -41,6 +43,8 @@ struct OpDef {
   uint32_t output_count = 1;
   InputSet shape_inputs = 0;
   bool reads_only_shapes = false;
+  bool counts = false;
+  bool broadcasts = false;
   bool takes_image = false;
   bool in_place = false;
   bool keeps_bytes = false;
@@ -181,6 +185,8 @@ constexpr OpDef make_op_def() {
   if constexpr (requires { T::kTakesImage; }) def.takes_image = T::kTakesImage;
   if constexpr (requires { T::kShapeInputs; }) def.shape_inputs = T::kShapeInputs;
   if constexpr (requires { T::kReadsOnlyShapes; }) def.reads_only_shapes = T::kReadsOnlyShapes;
+  if constexpr (requires { T::kCounts; }) def.counts = T::kCounts;
+  if constexpr (requires { T::kBroadcasts; }) def.broadcasts = T::kBroadcasts;
   if constexpr (requires { T::kInPlace; }) def.in_place = T::kInPlace;
   if constexpr (requires { T::kKeepsBytes; }) def.keeps_bytes = T::kKeepsBytes;
   if constexpr (requires { T::kBinary; }) def.binary = T::kBinary;

@@ -22,6 +22,11 @@ Status expect_floats(std::string_view role, const Operand& operand, int rank) {
   return expect_rank(role, operand, rank);
 }
 
+Status expect_shape(std::string_view role, const Operand& operand, const Shape& shape) {
+  if (may_equal(operand.shape, shape)) return {};
+  return invalid(role, " has shape ", operand.shape, ", expected ", shape);
+}
+
 Status expect_vector(std::string_view role, const Operand& operand, DTypeSet allowed,
                      int64_t length) {
   LUTRA_TRY(expect_dtype(role, operand, allowed));

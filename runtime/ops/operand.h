@@ -38,6 +38,7 @@ constexpr bool has_input(InputSet set, size_t position) {
 Status expect_dtype(std::string_view role, const Operand& operand, DTypeSet allowed);
 Status expect_rank(std::string_view role, const Operand& operand, int rank);
 Status expect_floats(std::string_view role, const Operand& operand, int rank);
+Status expect_shape(std::string_view role, const Operand& operand, const Shape& shape);
 /// A one-dimensional operand with `length` elements.
 Status expect_vector(std::string_view role, const Operand& operand, DTypeSet allowed,
                      int64_t length);

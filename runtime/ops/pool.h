@@ -38,17 +38,31 @@ struct MaxPool2d : Pool2d {
   static constexpr std::string_view kName = "max_pool2d";
 };
 
+/// Where max_pool2d finds each result, as int64 row * width + column. The first of equals wins.
+struct MaxPoolIndices2d : Pool2d {
+  static constexpr std::string_view kName = "max_pool_indices2d";
+
+  Result<Operand> infer(Operands inputs) const {
+    LUTRA_ASSIGN(const Operand pooled, Pool2d::infer(inputs));
+    return Operand{DType::kInt64, pooled.shape};
+  }
+};
+
 struct AvgPool2d : Pool2d {
   static constexpr std::string_view kName = "avg_pool2d";
   bool count_padding = false;
+  /// Gives the sum, undivided.
+  bool sums = false;
 
   static void fields(auto& self, auto& visit) {
     Pool2d::fields(self, visit);
     visit(8, "count_padding", self.count_padding);
+    visit(9, "sums", self.sums);
   }
 
   /// The taps that the divisor counts. The overhang that ceil_mode adds is never among them.
   int64_t counted_taps(const SlidingAxis& axis, int64_t out) const {
+    if (sums) return 1;
     const Range padded{-axis.pad_begin, axis.input + axis.pad_end};
     return (count_padding ? axis.taps_within(out, padded) : axis.taps_inside(out)).size();
   }

@@ -48,6 +48,14 @@ Status check_target(const Operand& target, int entry) {
   return invalid("scale ", scale, " is out of range");
 }
 
+Status check_exact(const Operand& target, int entry, int64_t input) {
+  if (target.dtype != DType::kFloat32 || !is_known(input)) return {};
+  const float size = static_cast<float>(input) * float_at(target, entry);
+  if (size == std::floor(size)) return {};
+  return unsupported("with align_corners, a scale that is given at run time must give a whole size",
+                     ", and this gives ", size);
+}
+
 Status check_box(const Resize& op, Operands inputs) {
   if ((op.sampling.coordinates == ResizeCoordinates::kCrop) != (inputs.size() > 2)) {
     return invalid("crop coordinates and a box must come together");
@@ -100,6 +108,7 @@ Result<Operand> Resize::infer(Operands inputs) const {
   }
   for (int entry = 0; target.data != nullptr && entry < axes.rank(); ++entry) {
     LUTRA_TRY(check_target(target, entry));
+    if (exact_scales) LUTRA_TRY(check_exact(target, entry, image[axes[entry]]));
   }
 
   Operand output = inputs[0];

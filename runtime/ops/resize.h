@@ -99,12 +99,15 @@ struct Resize {
   Sampling sampling{};
   float fill = 0;
   ResizeFit fit = ResizeFit::kStretch;
+  /// Refuses a scale that does not give a whole number of pixels.
+  bool exact_scales = false;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "axes", self.axes);
     Sampling::fields(self.sampling, visit);
     visit(8, "fill", self.fill);
     visit(9, "fit", self.fit);
+    visit(10, "exact_scales", self.exact_scales);
   }
   Result<Operand> infer(Operands inputs) const;
 

@@ -2,25 +2,12 @@
 
 namespace lutra::ops {
 
-Result<Dims> read_shape_operand(const Operand& operand) {
-  LUTRA_TRY(expect_vector("shape", operand, kIndexTypes, kUnknown));
-  if (!is_known(operand.shape)) return unsupported("the output's rank is not fixed");
-  LUTRA_TRY(expect_between("the output's rank", operand.shape[0], 0, Shape::kMaxRank));
-  Dims dims = filled_dims(operand.shape[0], kUnknown);
-  if (operand.data == nullptr) return dims;
-  for (int axis = 0; axis < dims.rank(); ++axis) dims[axis] = index_at(operand, axis);
-  return dims;
-}
+namespace {
 
-Result<Operand> ShapeOf::infer(Operands inputs) const {
-  for (const int64_t axis : axes) LUTRA_TRY(expect_axes({axis}, inputs[0].shape.rank()));
-  return Operand{DType::kInt64, {axes.rank()}};
-}
-
-Result<Operand> Reshape::infer(Operands inputs) const {
+Result<Shape> resolve_shape(Operands inputs, bool literal_zero) {
   const Shape& input = inputs[0].shape;
   LUTRA_ASSIGN(Shape shape, read_shape_operand(inputs[1]));
-  if (inputs[1].data == nullptr) return Operand{inputs[0].dtype, shape};
+  if (inputs[1].data == nullptr) return shape;
   if (std::ranges::count(shape, -1) > 1) return invalid("shape has more than one -1");
 
   // Kept axes cancel out, so the rest is often known even when they are not.
@@ -38,7 +25,7 @@ Result<Operand> Reshape::infer(Operands inputs) const {
     }
   }
   LUTRA_TRY(check_shape(to));
-  if (!is_known(from)) return Operand{inputs[0].dtype, shape};
+  if (!is_known(from)) return shape;
 
   const int64_t have = from.element_count();
   const int64_t want = to.element_count();
@@ -46,7 +33,34 @@ Result<Operand> Reshape::infer(Operands inputs) const {
                                     : have == want || (contains(input, 0) && contains(shape, 0));
   if (!fits) return invalid("cannot reshape ", input, " to ", shape);
   if (rest != nullptr) *rest = have / want;
-  return Operand{inputs[0].dtype, shape};
+  return shape;
+}
+
+}  // namespace
+
+Result<Dims> read_shape_operand(const Operand& operand) {
+  LUTRA_TRY(expect_vector("shape", operand, kIndexTypes, kUnknown));
+  if (!is_known(operand.shape)) return unsupported("the output's rank is not fixed");
+  LUTRA_TRY(expect_between("the output's rank", operand.shape[0], 0, Shape::kMaxRank));
+  Dims dims = filled_dims(operand.shape[0], kUnknown);
+  if (operand.data == nullptr) return dims;
+  for (int axis = 0; axis < dims.rank(); ++axis) dims[axis] = index_at(operand, axis);
+  return dims;
+}
+
+Result<Operand> ShapeOf::infer(Operands inputs) const {
+  for (const int64_t axis : axes) LUTRA_TRY(expect_axes({axis}, inputs[0].shape.rank()));
+  return Operand{DType::kInt64, {axes.rank()}};
+}
+
+Result<Operand> Reshape::infer(Operands inputs) const {
+  LUTRA_ASSIGN(const Shape shape, resolve_shape(inputs, literal_zero));
+  Operand output{inputs[0].dtype, shape};
+  if (expected.rank() == 0) return output;
+  LUTRA_TRY(check_shape(expected));
+  LUTRA_TRY(expect_shape("the output", output, expected));
+  std::ranges::transform(shape, expected, output.shape.begin(), std::ranges::max);
+  return output;
 }
 
 Result<Operand> Squeeze::infer(Operands inputs) const {

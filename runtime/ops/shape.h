@@ -26,8 +26,13 @@ struct Reshape {
   static constexpr InputSet kShapeInputs = input_set(1);
   static constexpr bool kKeepsBytes = true;
   bool literal_zero = false;
+  /// Where the shape is computed at run time: what is already known of the result, if anything.
+  Shape expected{};
 
-  static void fields(auto& self, auto& visit) { visit(1, "literal_zero", self.literal_zero); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "literal_zero", self.literal_zero);
+    visit(2, "expected", self.expected);
+  }
   Result<Operand> infer(Operands inputs) const;
 };
 

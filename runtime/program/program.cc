@@ -14,10 +14,11 @@ MethodInfo describe(const Method& method) {
   return info;
 }
 
-Result<Program> read(Result<FileBytes> file, const LoadOptions& options) {
+Result<Program> read(Result<FileBytes> file, const LoadOptions& options,
+                     std::optional<std::string_view> folder = {}) {
   auto data = std::make_shared<ProgramData>();
   LUTRA_ASSIGN(data->file, std::move(file));
-  LUTRA_TRY(read_program(*data, options));
+  LUTRA_TRY(read_program(*data, options, folder));
   return ProgramData::publish(std::move(data));
 }
 
@@ -29,7 +30,8 @@ Program ProgramData::publish(std::shared_ptr<ProgramData> data) {
 }
 
 Result<Program> Program::load(const std::string& path, const LoadOptions& options) {
-  const Result<Program> program = read(FileBytes::map(path), options);
+  const Result<Program> program =
+      read(FileBytes::map(path), options, path.substr(0, path.rfind('/') + 1));
   return program ? program : in_context(path, program.error());
 }
 

@@ -18,11 +18,12 @@ namespace lutra {
 
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
-/// Holds what executors derive from a node, such as packed weights, so that it is made once.
-class NodeCache {
+/// Holds what executors derive from a node or a method, such as packed weights, so that it is
+/// made once.
+class DerivedCache {
  public:
-  /// The node, who derives from it, and which of their variants this is.
-  using Key = std::tuple<const Node*, const void*, int>;
+  /// The source, who derives from it, and which of their variants this is.
+  using Key = std::tuple<const void*, const void*, int>;
 
   /// `make` returns a Result of a pointer to T. The object lives as long as the program.
   template <class T, class Make>
@@ -42,11 +43,15 @@ class NodeCache {
 
 struct ProgramData {
   FileBytes file;
+  /// The separate file of weights and the name that it was given, if there is one.
+  FileBytes weights;
+  std::string weights_name;
   Digest digest{};
+  std::string compiler;
   std::vector<Method> methods;
   std::vector<MethodInfo> method_infos;
   Metadata metadata;
-  mutable NodeCache cache;
+  mutable DerivedCache cache;
 
   static const ProgramData& of(const Program& program) { return *program.data_; }
   /// Fills in `method_infos`, and hands the data over to a program.

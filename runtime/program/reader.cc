@@ -48,10 +48,55 @@ Result<FileHeader> read_header(Bytes file) {
   return header;
 }
 
-Result<std::vector<Bytes>> read_segments(const fb::Program& stored, Bytes area, bool verify) {
+Result<FileBytes> open_weights(const std::string& name, const LoadOptions& options,
+                               std::optional<std::string_view> folder) {
+  if (!options.weights.empty()) return FileBytes::borrow(options.weights);
+  if (!options.weights_path.empty()) return FileBytes::map(options.weights_path);
+  if (!folder) return invalid("it is a separate file, which LoadOptions must supply");
+  // Otherwise a program could hand back any of the app's files as its output.
+  if (name.find('/') != std::string::npos) return damaged("it is not beside the program");
+  return FileBytes::map(join_text(*folder, name));
+}
+
+bool has_digest(Bytes bytes, const fb::Segment& segment) {
+  return std::ranges::equal(sha256(bytes), to_vector(segment.sha256()));
+}
+
+/// Other programs may have added to the file since, so only its start is this program's.
+Result<Bytes> read_separate_segment(const fb::Segment& segment, const LoadOptions& options,
+                                    std::optional<std::string_view> folder, ProgramData& program) {
+  if (!program.weights_name.empty()) return unsupported("a program can have only one such file");
+  program.weights_name = segment.file()->str();
+  LUTRA_ASSIGN(program.weights, open_weights(program.weights_name, options, folder));
+  const Bytes file = program.weights.bytes;
+  if (file.size() < segment.size()) {
+    return damaged("it is truncated, or another program's: it has ", file.size(),
+                   " bytes, expected at least ", segment.size());
+  }
+  const Bytes bytes = file.first(segment.size());
+  if (options.verify_weights && !has_digest(bytes, segment)) {
+    return damaged("it is damaged, or another program's: it fails its SHA-256");
+  }
+  return bytes;
+}
+
+Result<std::vector<Bytes>> read_segments(const fb::Program& stored, Bytes area,
+                                         const LoadOptions& options,
+                                         std::optional<std::string_view> folder,
+                                         ProgramData& program) {
   std::vector<Bytes> segments;
   uint64_t end = 0;
   for (const fb::Segment* segment : *stored.segments()) {
+    if (segment->file() != nullptr && segment->file()->size() > 0) {
+      const Result<Bytes> bytes = read_separate_segment(*segment, options, folder, program);
+      if (!bytes) {
+        const std::string& name =
+            options.weights_path.empty() ? program.weights_name : options.weights_path;
+        return in_context(join_text("weights '", name, "'"), bytes.error());
+      }
+      segments.push_back(*bytes);
+      continue;
+    }
     const uint64_t offset = segment->offset();
     if (offset % kAlignment != 0 || offset < end || offset > area.size() ||
         segment->size() > area.size() - offset) {
@@ -59,7 +104,7 @@ Result<std::vector<Bytes>> read_segments(const fb::Program& stored, Bytes area, 
     }
     end = offset + segment->size();
     const Bytes bytes = area.subspan(offset, segment->size());
-    if (verify && !std::ranges::equal(sha256(bytes), to_vector(segment->sha256()))) {
+    if (options.verify_weights && !has_digest(bytes, *segment)) {
       return damaged("the weights are damaged: segment ", segments.size(), " fails its SHA-256");
     }
     segments.push_back(bytes);
@@ -171,7 +216,8 @@ Status read_methods(const fb::Program& stored, std::span<const Bytes> segments,
 
 }  // namespace
 
-Status read_program(ProgramData& program, const LoadOptions& options) {
+Status read_program(ProgramData& program, const LoadOptions& options,
+                    std::optional<std::string_view> folder) {
   const Bytes file = program.file.bytes;
   LUTRA_ASSIGN(const FileHeader header, read_header(file));
   const Bytes graph = file.subspan(sizeof header, header.graph_bytes);
@@ -185,7 +231,8 @@ Status read_program(ProgramData& program, const LoadOptions& options) {
   const fb::Program& stored = *fb::GetProgram(graph.data());
   LUTRA_ASSIGN(
       const std::vector<Bytes> segments,
-      read_segments(stored, file.subspan(header.segments_start()), options.verify_weights));
+      read_segments(stored, file.subspan(header.segments_start()), options, folder, program));
+  program.compiler = flatbuffers::GetString(stored.compiler());
   for (const fb::Metadata* entry : *stored.metadata()) {
     program.metadata.emplace(entry->name()->str(), entry->value()->str());
   }

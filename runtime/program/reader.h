@@ -7,6 +7,8 @@ namespace lutra {
 
 /// Fills in `program` from `program.file`. Checks the header, the digests, the flatbuffer's
 /// structure and every node's meaning, so that later stages need check nothing.
-Status read_program(ProgramData& program, const LoadOptions& options);
+/// `folder` is what precedes the file's name in its path, if it has one.
+Status read_program(ProgramData& program, const LoadOptions& options,
+                    std::optional<std::string_view> folder);
 
 }  // namespace lutra

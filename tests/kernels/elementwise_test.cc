@@ -21,7 +21,9 @@ std::vector<Op> ops_where(bool (*wanted)(const OpDef& def)) {
 
 std::vector<Op> unary_ops() {
   std::vector<Op> ops = ops_where([](const OpDef& def) { return def.unary != nullptr; });
-  ops.insert(ops.end(), {ops::Gelu{{}, true}, ops::Clamp{{}, -1, 6}, ops::Clamp{{}, 2, 1}});
+  ops.insert(ops.end(),
+             {ops::Gelu{{}, ops::GeluForm::kTanh}, ops::Gelu{{}, ops::GeluForm::kSigmoid},
+              ops::Clamp{{}, -1, 6}, ops::Clamp{{}, 2, 1}});
   return ops;
 }
 

@@ -1,0 +1,79 @@
+// Elementwise arithmetic.
+#include "compiler/onnx/lowerings.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+template <class OpType>
+ValueId variadic(OnnxNode& node) {
+  ValueId result = node.input(0);
+  for (int position = 1; position < node.input_count(); ++position) {
+    result = node.add(OpType{}, {result, node.input(position)});
+  }
+  return result;
+}
+
+template <ops::Trigonometry kFunction>
+ValueId trigonometric(OnnxNode& node) {
+  return node.add(ops::Trigonometric{{}, kFunction}, {node.input(0)});
+}
+
+ValueId mean(OnnxNode& node) {
+  return node.build(Formula(variadic<ops::Add>(node)) / node.input_count());
+}
+
+ValueId mod(OnnxNode& node) {
+  const ops::Remainder op{{}, !node.flag("fmod")};
+  return node.add(op, {node.input(0), node.input(1)});
+}
+
+/// The result has the base's dtype.
+ValueId power(OnnxNode& node) {
+  const DType base = node.graph().dtype(node.input(0));
+  const DType exponent = node.graph().dtype(node.input(1));
+  const DType common = exponent == DType::kFloat32 ? exponent : base;
+  return node.build(cast(pow(cast(node.term(0), common), cast(node.term(1), common)), base));
+}
+
+}  // namespace
+
+Lowerings arithmetic_lowerings() {
+  using enum ops::Trigonometry;
+  return {
+      {"Abs", unary<ops::Abs>},
+      {"Acos", trigonometric<kAcos>, kUntuned},
+      {"Acosh", trigonometric<kAcosh>, kUntuned},
+      {"Add", binary<ops::Add>},
+      {"Asin", trigonometric<kAsin>, kUntuned},
+      {"Asinh", trigonometric<kAsinh>, kUntuned},
+      {"Atan", trigonometric<kAtan>, kUntuned},
+      {"Atanh", trigonometric<kAtanh>, kUntuned},
+      {"Ceil", unary<ops::Ceil>},
+      {"Cos", trigonometric<kCos>, kUntuned},
+      {"Cosh", trigonometric<kCosh>, kUntuned},
+      {"Div", binary<ops::Div>},
+      {"Erf", unary<ops::Erf>},
+      {"Exp", unary<ops::Exp>},
+      {"Floor", unary<ops::Floor>},
+      {"Log", unary<ops::Log>},
+      {"Max", variadic<ops::Max>},
+      {"Mean", mean},
+      {"Min", variadic<ops::Min>},
+      {"Mod", mod, kUntuned},
+      {"Mul", binary<ops::Mul>},
+      {"Neg", unary<ops::Neg>},
+      {"Pow", power},
+      {"Reciprocal", unary<ops::Reciprocal>},
+      {"Round", unary<ops::Round>},
+      {"Sign", [](OnnxNode& node) { return node.build(sign(node.term(0))); }, kUntuned},
+      {"Sin", trigonometric<kSin>, kUntuned},
+      {"Sinh", trigonometric<kSinh>, kUntuned},
+      {"Sqrt", unary<ops::Sqrt>},
+      {"Sub", binary<ops::Sub>},
+      {"Sum", variadic<ops::Add>},
+      {"Tan", trigonometric<kTan>, kUntuned},
+  };
+}
+
+}  // namespace lutra::compiler

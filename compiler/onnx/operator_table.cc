@@ -1,0 +1,48 @@
+#include "compiler/onnx/operator_table.h"
+
+#include <map>
+
+#include "compiler/onnx/lowerings.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+/// In the order of the table.
+constexpr Lowerings (*kFamilies[])() = {
+    convolution_lowerings, pool_lowerings,      matmul_lowerings,  einsum_lowerings,
+    attention_lowerings,   recurrent_lowerings, norm_lowerings,    activation_lowerings,
+    arithmetic_lowerings,  logic_lowerings,     reduce_lowerings,  search_lowerings,
+    resize_lowerings,      warp_lowerings,      shape_lowerings,   movement_lowerings,
+    indexing_lowerings,    cast_lowerings,      control_lowerings, lut_lowerings,
+    tile_lowerings};
+
+}  // namespace
+
+const Lowering* find_lowering(std::string_view name) {
+  static const auto by_name = [] {
+    std::map<std::string_view, Lowering> all;
+    for (const auto family : kFamilies) {
+      for (const Lowering& lowering : family()) all.emplace(lowering.name, lowering);
+    }
+    return all;
+  }();
+  const auto found = by_name.find(name);
+  return found != by_name.end() ? &found->second : nullptr;
+}
+
+std::string operator_table() {
+  std::string table = "| Operators | Limits |\n|---|---|\n";
+  for (const auto family : kFamilies) {
+    std::map<std::string_view, std::string> rows;
+    for (const Lowering& lowering : family()) {
+      rows[lowering.limits] += join_text("`", lowering.name, "` ");
+    }
+    for (const auto& [limits, names] : rows) {
+      table += join_text("| ", names, "| ", limits, limits.empty() ? "|\n" : " |\n");
+    }
+  }
+  return table;
+}
+
+}  // namespace lutra::compiler

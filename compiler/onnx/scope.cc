@@ -1,0 +1,201 @@
+#include "compiler/onnx/scope.h"
+
+#include "compiler/onnx/lowerings.h"
+#include "compiler/onnx/model_file.h"
+#include "compiler/onnx/tensors.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+// Functions that call each other could otherwise nest, or multiply, without end.
+constexpr int kMaxDepth = 32;
+constexpr int64_t kMaxInlinedNodes = 250'000;
+
+std::string operator_of(const onnx::NodeProto& node) {
+  return is_onnx_domain(node.domain()) ? node.op_type()
+                                       : join_text(node.domain(), ".", node.op_type());
+}
+
+}  // namespace
+
+// NOLINTBEGIN(misc-no-recursion): a graph holds graphs, to a depth of at most kMaxDepth.
+
+Scope Scope::nested(int64_t opset) const {
+  if (depth_ == kMaxDepth) refuse("functions and branches nest more than ", kMaxDepth, " deep");
+  Scope inner(import_, opset);
+  inner.depth_ = depth_ + 1;
+  return inner;
+}
+
+void Scope::define(const std::string& name, std::optional<Imported> value) {
+  if (weights_.contains(name) || !values_.emplace(name, value).second) {
+    refuse("'", name, "' is written twice");
+  }
+}
+
+Imported Scope::import_constant(const onnx::TensorProto& tensor) {
+  return widen(builder(), import_tensor(builder(), tensor, import_.model_path));
+}
+
+Imported Scope::lookup(const std::string& name) {
+  if (const auto unmade = unmade_.extract(name)) {
+    report(unmade.mapped().first,
+           join_text("output ", unmade.mapped().second, " is not supported"));
+  }
+  if (const auto value = values_.find(name); value != values_.end()) {
+    if (value->second) return *value->second;
+    throw UpstreamFault();
+  }
+  if (const auto weight = weights_.find(name); weight != weights_.end()) {
+    const Imported value = refusing_at(join_text("weight '", name, "'"),
+                                       [&] { return import_constant(*weight->second); });
+    values_[name] = value;
+    return value;
+  }
+  if (outer_ == nullptr) refuse("'", name, "' is no input, weight or node's output");
+  return outer_->lookup(name);
+}
+
+std::optional<Imported> Scope::lookup_if_sound(const std::string& name) {
+  try {
+    return lookup(name);
+  } catch (const UpstreamFault&) {
+    return std::nullopt;
+  }
+}
+
+Scope::Results Scope::import_graph(const onnx::GraphProto& graph) {
+  for (const onnx::TensorProto& tensor : graph.initializer()) {
+    if (!weights_.emplace(tensor.name(), &tensor).second) {
+      refuse("two weights are named '", tensor.name(), "'");
+    }
+  }
+  std::vector<std::string> outputs;
+  for (const onnx::ValueInfoProto& output : graph.output()) outputs.push_back(output.name());
+  return import_nodes(graph.node(), outputs);
+}
+
+std::vector<Imported> Scope::import_branch(const onnx::GraphProto& graph) {
+  Scope branch = nested(opset_);
+  branch.outer_ = this;
+  branch.arguments_ = arguments_;
+  branch.omitted_ = omitted_;
+  branch.prefix_ = prefix_;
+  std::vector<Imported> outputs;
+  for (const std::optional<Imported>& output : branch.import_graph(graph)) {
+    if (!output) throw UpstreamFault();
+    outputs.push_back(*output);
+  }
+  builder().name_nodes(current_node_);
+  return outputs;
+}
+
+Scope::Results Scope::import_nodes(const NodeList& nodes, const std::vector<std::string>& outputs) {
+  import_.node_count += nodes.size();
+  if (arguments_ != nullptr && import_.node_count > kMaxInlinedNodes) {
+    refuse("functions expand to more than ", kMaxInlinedNodes, " nodes");
+  }
+  // Nodes that no output needs are left out, so they cannot be refused.
+  const std::vector<const onnx::NodeProto*> needed = order_nodes(nodes, outputs);
+  builder().tally("dead code", nodes.size() - static_cast<int>(needed.size()));
+  for (const onnx::NodeProto* node : needed) {
+    if (arguments_ == nullptr) {
+      import_node(*node);
+      continue;
+    }
+    onnx::NodeProto filled = with_arguments(*node, *arguments_);
+    for (std::string& input : *filled.mutable_input()) {
+      if (omitted_.contains(input)) input.clear();
+    }
+    import_node(filled);
+  }
+  Results results(outputs.size());
+  std::ranges::transform(outputs, results.begin(), [&](const std::string& name) {
+    return refusing_at(join_text("output '", name, "'"), [&] { return lookup_if_sound(name); });
+  });
+  return results;
+}
+
+void Scope::report(const onnx::NodeProto& proto, const std::string& cause) {
+  import_.faults.add(operator_of(proto), prefix_ + name_of(proto), cause);
+}
+
+void Scope::import_node(const onnx::NodeProto& proto) {
+  current_node_ = prefix_ + name_of(proto);
+  builder().name_nodes(current_node_);
+  const onnx::FunctionProto* function = import_.functions.called_by(proto);
+  // A fault in the structure of a function ends the import, since every call would repeat it.
+  const Results results = function == nullptr ? lower(proto) : call(proto, *function);
+  for (int index = 0; index < proto.output_size(); ++index) {
+    const std::string& name = proto.output(index);
+    if (name.empty()) continue;
+    const bool made = index < std::ssize(results);
+    if (!made && !results.empty()) unmade_.try_emplace(name, proto, index);
+    define(name, made ? results[index] : std::nullopt);
+  }
+}
+
+Scope::Results Scope::call(const onnx::NodeProto& proto, const onnx::FunctionProto& function) {
+  const auto in_call = [&](const auto& work) {
+    if (arguments_ != nullptr) return work();
+    return refusing_at(join_text(operator_of(proto), " '", current_node_, "'"), work);
+  };
+  return in_call([&] {
+    if (proto.input_size() > function.input_size()) {
+      refuse("it has ", proto.input_size(), " inputs, and its function ", function.input_size());
+    }
+    const Arguments arguments = arguments_of(proto, function);
+    Scope body = nested(opset_of(function.opset_import()).value_or(opset_));
+    body.arguments_ = &arguments;
+    body.prefix_ = current_node_ + "/";
+    for (int index = 0; index < function.input_size(); ++index) {
+      if (index < proto.input_size() && !proto.input(index).empty()) {
+        body.define(function.input(index), lookup_if_sound(proto.input(index)));
+      } else {
+        body.omitted_.insert(function.input(index));
+      }
+    }
+    const auto first = function.output().begin();
+    return body.import_nodes(
+        function.node(), {first, first + std::min(proto.output_size(), function.output_size())});
+  });
+}
+
+/// Empty if the node, or one that it depends on, is refused.
+Scope::Results Scope::lower(const onnx::NodeProto& proto) {
+  const Lowering* lowering = find_lowering(operator_of(proto));
+  if (lowering == nullptr) {
+    report(proto, "unsupported operator");
+    return {};
+  }
+  OnnxNode node(proto, *this);
+  Lowered outputs;
+  bool lacks_inputs = false;
+  try {
+    outputs = lowering->lower(node);
+  } catch (const UpstreamFault&) {
+    lacks_inputs = true;
+  } catch (const Refusal& refusal) {
+    report(proto, refusal.what());
+    // Having stopped among the attributes, it cannot tell which others it would have read.
+    if (node.inputs_read() == 0) return {};
+    lacks_inputs = true;
+  }
+  for (const std::string& attribute : node.unread_attributes()) {
+    report(proto, join_text("attribute '", attribute, "' is not supported"));
+  }
+  if (lacks_inputs) return {};
+  for (int position = node.inputs_read(); position < node.input_count(); ++position) {
+    if (node.has_input(position)) report(proto, join_text("input ", position, " is not supported"));
+  }
+  if (node.input_count() > 0 && builder().is_constant(outputs[0]))
+    builder().tally("constant folding");
+  Results results;
+  for (const ValueId output : outputs) results.emplace_back(node.as_output(output));
+  return results;
+}
+
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace lutra::compiler

@@ -1,0 +1,69 @@
+// Imports the nodes of one graph: the model's, a branch of an If, or the body of a function.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <unordered_map>
+
+#include "compiler/onnx/faults.h"
+#include "compiler/onnx/functions.h"
+#include "compiler/onnx/node.h"
+#include "compiler/onnx/node_order.h"
+
+namespace lutra::compiler {
+
+/// What all the scopes of one model share.
+struct Import {
+  Builder builder;
+  std::filesystem::path model_path;
+  Functions functions;
+  Faults faults{};
+  /// The model's nodes, with those of a function counted for each call.
+  int64_t node_count = 0;
+};
+
+class Scope final : public NodeSurroundings {
+ public:
+  Scope(Import& import, int64_t opset) : import_(import), opset_(opset) {}
+
+  void define(const std::string& name, std::optional<Imported> value);
+  /// Returns the outputs. If a node is refused, the list of faults says why, and those that depend
+  /// on it are absent.
+  std::vector<std::optional<Imported>> import_graph(const onnx::GraphProto& graph);
+
+  int64_t opset() const override { return opset_; }
+  Builder& builder() override { return import_.builder; }
+  Imported lookup(const std::string& name) override;
+  Imported import_constant(const onnx::TensorProto& tensor) override;
+  std::vector<Imported> import_branch(const onnx::GraphProto& graph) override;
+
+ private:
+  using Results = std::vector<std::optional<Imported>>;
+
+  Scope nested(int64_t opset) const;
+  std::optional<Imported> lookup_if_sound(const std::string& name);
+  Results import_nodes(const NodeList& nodes, const std::vector<std::string>& outputs);
+  void import_node(const onnx::NodeProto& proto);
+  Results call(const onnx::NodeProto& proto, const onnx::FunctionProto& function);
+  Results lower(const onnx::NodeProto& proto);
+  void report(const onnx::NodeProto& proto, const std::string& cause);
+
+  Import& import_;
+  int64_t opset_;
+  int depth_ = 0;
+  /// A branch sees the names of the graph around it.
+  Scope* outer_ = nullptr;
+  // In a function: the call's attributes, the inputs that it leaves out, and its name with a slash.
+  const Arguments* arguments_ = nullptr;
+  std::set<std::string> omitted_;
+  std::string prefix_;
+
+  std::string current_node_;
+  std::unordered_map<std::string_view, const onnx::TensorProto*> weights_;
+  /// Outputs that a lowering does not make, with their node and position. Reading one is a fault.
+  std::unordered_map<std::string, std::pair<onnx::NodeProto, int>> unmade_;
+  /// Nothing stands for the output of a refused node.
+  std::unordered_map<std::string, std::optional<Imported>> values_;
+};
+
+}  // namespace lutra::compiler

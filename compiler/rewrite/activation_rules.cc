@@ -1,0 +1,121 @@
+#include <numbers>
+
+#include "compiler/ir/trace.h"
+#include "compiler/rewrite/rules.h"
+
+namespace lutra::compiler::rewrite {
+
+namespace {
+
+using ops::GeluForm;
+using std::numbers::sqrt2;
+
+/// pattern -> op(x).
+Rule unary(std::string_view name, const Pattern& pattern, const Op& op, const Pattern& x) {
+  return {name, pattern, [=](const Match& m) { return m.graph.add(op, {m[x]}); }};
+}
+
+Rule gelu_tanh() {
+  constexpr double kScale = sqrt2 * std::numbers::inv_sqrtpi;
+  constexpr double kCubic = 0.044715;
+  const Pattern x;
+  const Pattern u = either({kScale * (x + kCubic * pow(x, 3)), kScale * (x + kCubic * x * x * x),
+                            kScale * x * (1 + kCubic * x * x)});
+  return unary("gelu", 0.5 * x * (1 + tanh(u)), ops::Gelu{{}, GeluForm::kTanh}, x);
+}
+
+Rule gelu_erf() {
+  const Pattern x;
+  return unary("gelu", 0.5 * x * (1 + erf(either({x / sqrt2, x * (1 / sqrt2)}))), ops::Gelu{}, x);
+}
+
+Rule gelu_sigmoid() {
+  const Pattern x;
+  return unary("gelu", x * sigmoid(1.702 * x), ops::Gelu{{}, GeluForm::kSigmoid}, x);
+}
+
+Rule silu() {
+  const Pattern x;
+  return unary("silu", x * sigmoid(x), ops::Silu{}, x);
+}
+
+Pattern relu6(const Pattern& x) {
+  return node<ops::Clamp>({x}, [](const ops::Clamp& op) { return op.min == 0 && op.max == 6; });
+}
+
+Rule hard_swish() {
+  const Pattern x;
+  const Pattern gate = node<ops::HardSigmoid>({x}, [](const ops::HardSigmoid& op) {
+    return is_near(op.slope, 1.0 / 6) && is_near(op.offset, 0.5);
+  });
+  return unary("hard_swish", either({x * gate, x * relu6(x + 3) * (1.0 / 6), x * relu6(x + 3) / 6}),
+               ops::HardSwish{}, x);
+}
+
+Rule hard_sigmoid() {
+  const Pattern x;
+  return unary("hard_sigmoid", either({relu6(x + 3) * (1.0 / 6), relu6(x + 3) / 6}),
+               ops::HardSigmoid{}, x);
+}
+
+Rule clamp() {
+  const Pattern x;
+  const Pattern low = scalar();
+  const Pattern high = scalar();
+  const Pattern raised = node<ops::Max>({x, low});
+  const Pattern lowered_first = node<ops::Max>({node<ops::Min>({x, high}), low});
+  return {"clamp", either({node<ops::Min>({either({raised, relu(x)}), high}), lowered_first}),
+          [=](const Match& m) -> Replacement {
+            const ops::Clamp op{{}, m.has(low) ? m.number(low) : 0, m.number(high)};
+            return op.min <= op.max ? Replacement(m.graph.add(op, {m[x]})) : std::nullopt;
+          }};
+}
+
+Rule prelu() {
+  const Pattern x;
+  const Pattern a = constant();
+  const Pattern difference = relu(x) - a * relu(-x);
+  return {"prelu", either({relu(x) + a * relu(-x), difference}), [=](const Match& m) {
+            const Formula slope = m.has(difference) ? m.formula(a) : -m.formula(a);
+            return Formula(ops::PRelu{}, {m.formula(x), slope}).build(m.graph);
+          }};
+}
+
+Rule leaky_relu_from_prelu() {
+  const Pattern x;
+  const Pattern a = constant();
+  return {"leaky_relu", node<ops::PRelu>({x, a}), [=](const Match& m) -> Replacement {
+            const std::span slopes = m.floats(a);
+            if (slopes.empty() || std::ranges::count(slopes, slopes[0]) != std::ssize(slopes) ||
+                !fits_within(m.shape(a), m.shape(x))) {
+              return std::nullopt;
+            }
+            return m.graph.add(ops::LeakyRelu{{}, slopes[0]}, {m[x]});
+          }};
+}
+
+Rule leaky_relu_from_max() {
+  const Pattern x;
+  const Pattern a = scalar();
+  return {"leaky_relu", node<ops::Max>({x, a * x}), [=](const Match& m) -> Replacement {
+            if (m.number(a) < 0 || m.number(a) > 1) return std::nullopt;
+            return m.graph.add(ops::LeakyRelu{{}, m.number(a)}, {m[x]});
+          }};
+}
+
+}  // namespace
+
+Rules activation_rules() {
+  return {gelu_tanh(),
+          gelu_erf(),
+          gelu_sigmoid(),
+          silu(),
+          hard_swish(),
+          hard_sigmoid(),
+          clamp(),
+          prelu(),
+          leaky_relu_from_prelu(),
+          leaky_relu_from_max()};
+}
+
+}  // namespace lutra::compiler::rewrite

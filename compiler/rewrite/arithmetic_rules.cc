@@ -1,0 +1,90 @@
+#include <cmath>
+
+#include "compiler/ir/trace.h"
+#include "compiler/rewrite/rules.h"
+#include "runtime/ops/reduce.h"
+
+namespace lutra::compiler::rewrite {
+
+namespace {
+
+Rule identity() {
+  const Pattern x;
+  const Pattern one = scalar().where([](const Builder& graph, ValueId value) {
+    return single_float(graph.operand(value)) == 1;  // Nearly one is a scale like any other.
+  });
+  return {"identity", either({x * one, x / one, pow(x, one), x + 0, x - 0}),
+          [=](const Match& m) { return m[x]; }};
+}
+
+Rule power() {
+  const Pattern x;
+  const Pattern y = scalar();
+  return {"power", pow(x, y), [=](const Match& m) -> Replacement {
+            const Formula base = m.formula(x);
+            if (m.number(y) == 2) return (base * base).build(m.graph);
+            if (m.number(y) == 0.5) return sqrt(base).build(m.graph);
+            if (m.number(y) == -0.5) return (1 / sqrt(base)).build(m.graph);
+            return std::nullopt;
+          }};
+}
+
+Rule reciprocal() {
+  const Pattern x;
+  const Pattern c = scalar();
+  return {"reciprocal", c / x, [=](const Match& m) -> Replacement {
+            if (m.number(c) != 1) return std::nullopt;
+            return m.graph.add(ops::Reciprocal{}, {m[x]});
+          }};
+}
+
+Rule mean() {
+  const Pattern x;
+  const Pattern sum = node<ops::ReduceSum>({x});
+  const Pattern n = scalar();
+  const Pattern quotient = sum / n;
+  return {"mean", either({sum * n, quotient}), [=](const Match& m) -> Replacement {
+            const Dims axes = m.op<ops::ReduceSum>(sum).axes;
+            const Shape sizes = select_dims(m.shape(x), axes);
+            if (!is_known(sizes)) return std::nullopt;
+            const double divisor = m.has(quotient) ? m.number(n) : 1.0 / m.number(n);
+            if (!is_near(divisor, static_cast<double>(sizes.element_count()))) return std::nullopt;
+            return m.graph.add(ops::ReduceMean{{axes}}, {m[x]});
+          }};
+}
+
+Rule division() {
+  const Pattern x;
+  const Pattern c = constant();
+  return {"division", x / c,
+          [=](const Match& m) -> Replacement {
+            const ValueId inverse = m.graph.add(ops::Reciprocal{}, {m[c]});
+            // Tuned kernels would take a denormal for zero.
+            const auto is_normal = [](float number) { return std::isnormal(number); };
+            if (!m.graph.is_constant(inverse) ||
+                !std::ranges::all_of(elements_of<float>(m.graph.operand(inverse)), is_normal)) {
+              return std::nullopt;
+            }
+            return m.graph.add(ops::Mul{}, {m[x], inverse});
+          },
+          Rounding::kLosesWholeNumbers};
+}
+
+/// Half precision is computed in float32, and this is what that leaves at a model's edges.
+Rule widen_and_narrow() {
+  const Pattern x;
+  const Pattern wide = shared_node<ops::Cast>({x});
+  return {"cast round trip", node<ops::Cast>({wide}), [=](const Match& m) -> Replacement {
+            const bool is_lossless =
+                m.graph.dtype(m[x]) == DType::kFloat16 && m.graph.dtype(m[wide]) == DType::kFloat32;
+            return is_lossless ? Replacement(m[x]) : std::nullopt;
+          }};
+}
+
+}  // namespace
+
+Rules arithmetic_rules() {
+  return {identity(), power(), reciprocal(), mean(), division(), widen_and_narrow()};
+}
+
+}  // namespace lutra::compiler::rewrite

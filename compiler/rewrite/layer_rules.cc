@@ -1,0 +1,152 @@
+// A layer here is a convolution, a linear layer or a norm. Each takes (x, weight, optional bias),
+// and its bias spans the last axes of its output and the first of its weight.
+#include "compiler/ir/reshaping.h"
+#include "compiler/ir/trace.h"
+#include "compiler/rewrite/rules.h"
+#include "runtime/ops/conv.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/norm.h"
+#include "runtime/ops/pad.h"
+
+namespace lutra::compiler::rewrite {
+
+namespace {
+
+Pattern any_layer() {
+  return either({node<ops::Conv2d>(), node<ops::ConvTranspose2d>(), node<ops::Linear>(),
+                 node<ops::InstanceNorm>(), node<ops::LayerNorm>()});
+}
+
+/// The layer for scale * layer + shift. Either may be absent.
+Replacement fold(Builder& graph, Node layer, std::optional<ValueId> scale,
+                 std::optional<ValueId> shift) {
+  const Shape weight = graph.shape(layer.inputs[1]);
+  const Shape channels = layer.op.as<ops::LayerNorm>() != nullptr ? weight : Shape{weight[0]};
+  if (!is_known(channels)) return std::nullopt;
+  for (std::optional<ValueId>* const factor : {&scale, &shift}) {
+    if (!*factor) continue;
+    const Shape shape = graph.shape(**factor);
+    const Dims extra = axis_range(0, shape.rank() - channels.rank());
+    if (!fits_within(shape, join_dims({filled_dims(extra.rank(), 1), channels}))) {
+      return std::nullopt;
+    }
+    *factor = graph.squeeze(**factor, extra);
+  }
+
+  graph.name_nodes(layer.name);
+  if (layer.inputs.size() == 2) {
+    layer.inputs.push_back(filled(graph, 0, graph.integers({channels.begin(), channels.end()})));
+  }
+  const auto update = [&](int position, const Op& op, ValueId operand) {
+    if (!graph.is_constant(layer.inputs[position])) return false;
+    layer.inputs[position] = graph.add(op, {layer.inputs[position], operand});
+    return is_finite_constant(graph.operand(layer.inputs[position]));
+  };
+  if (scale) {
+    const int rank = graph.rank(*scale);
+    const Dims taps = axis_range(rank, rank + weight.rank() - channels.rank());
+    if (!update(2, ops::Mul{}, *scale) || !update(1, ops::Mul{}, graph.unsqueeze(*scale, taps))) {
+      return std::nullopt;
+    }
+  }
+  if (shift && !update(2, ops::Add{}, *shift)) return std::nullopt;
+  return graph.add(layer.op, layer.inputs);
+}
+
+Rule layer_times_constant() {
+  const Pattern layer = any_layer();
+  const Pattern c = constant();
+  return {"scale into layer", layer * c,
+          [=](const Match& m) { return fold(m.graph, m.node(layer), m[c], {}); }};
+}
+
+/// The rule for division leaves a quotient that is about to be rounded, but a layer's sum has no
+/// last bits to keep.
+Rule layer_over_constant() {
+  const Pattern layer = any_layer();
+  const Pattern c = constant();
+  return {"scale into layer", layer / c, [=](const Match& m) {
+            const ValueId inverse = m.graph.add(ops::Reciprocal{}, {m[c]});
+            return fold(m.graph, m.node(layer), inverse, {});
+          }};
+}
+
+Rule layer_plus_constant() {
+  const Pattern layer = any_layer();
+  const Pattern c = constant();
+  return {"shift into layer", layer + c,
+          [=](const Match& m) { return fold(m.graph, m.node(layer), {}, m[c]); }};
+}
+
+Rule layer_minus_constant() {
+  const Pattern layer = any_layer();
+  const Pattern c = constant();
+  return {"shift into layer", layer - c, [=](const Match& m) {
+            const ValueId opposite = m.graph.add(ops::Neg{}, {m[c]});
+            return fold(m.graph, m.node(layer), {}, opposite);
+          }};
+}
+
+Rule constant_minus_layer() {
+  const Pattern layer = any_layer();
+  const Pattern c = constant();
+  return {"shift into layer", c - layer, [=](const Match& m) {
+            const ValueId minus_one = m.graph.scalar(-1);
+            return fold(m.graph, m.node(layer), minus_one, m[c]);
+          }};
+}
+
+/// For a right side that became a constant only after import.
+Rule matmul_with_constant() {
+  const Pattern x;
+  const Pattern weight = constant();
+  return {"linear", node<ops::MatMul>({x, weight}), [=](const Match& m) -> Replacement {
+            if (m.shape(weight).rank() != 2) return std::nullopt;
+            return m.graph.add(ops::Linear{}, {m[x], m.graph.transpose(m[weight], {1, 0})});
+          }};
+}
+
+/// Adds a pad's amounts to a convolution's own, if they only put pixels around the image.
+bool absorb_padding(const Dims& axes, const Operand& amounts, Sliding& sliding) {
+  for (int entry = 0; entry < 2 * axes.rank(); ++entry) {
+    const int64_t axis = axes[entry % axes.rank()];
+    const int64_t amount = index_at(amounts, entry);
+    if (amount == 0) continue;
+    if (amount < 0 || (axis != kHeight && axis != kWidth)) return false;
+    int64_t& total = (entry < axes.rank() ? sliding.pad_begin : sliding.pad_end)[axis - kHeight];
+    if (amount > kMaxStep - total) return false;
+    total += amount;
+  }
+  return sliding.padding == Padding::kExplicit;
+}
+
+Rule pad_into_convolution() {
+  const Pattern x;
+  const Pattern amounts;
+  const Pattern pad = node<ops::Pad>(
+      {x, amounts}, [](const ops::Pad& op) { return op.mode == ops::PadMode::kConstant; });
+  const Pattern conv = node<ops::Conv2d>({pad});
+  return {
+      "pad into convolution", conv, [=](const Match& m) -> Replacement {
+        const std::vector<ValueId> pad_inputs = m.node(pad).inputs;
+        auto op = m.op<ops::Conv2d>(conv);
+        if ((pad_inputs.size() > 2 && single_float(m.graph.operand(pad_inputs[2])) != 0) ||
+            !m.graph.is_constant(m[amounts]) || contains(m.shape(x), 0) ||
+            !absorb_padding(m.op<ops::Pad>(pad).axes, m.graph.operand(m[amounts]), op.sliding)) {
+          return std::nullopt;
+        }
+        std::vector<ValueId> inputs = m.node(conv).inputs;
+        inputs[0] = m[x];
+        return m.graph.add(op, inputs);
+      }};
+}
+
+}  // namespace
+
+Rules layer_rules() {
+  return {layer_times_constant(), layer_over_constant(),  layer_plus_constant(),
+          layer_minus_constant(), constant_minus_layer(), matmul_with_constant(),
+          pad_into_convolution()};
+}
+
+}  // namespace lutra::compiler::rewrite

@@ -1,0 +1,155 @@
+#include "compiler/rewrite/rewriter.h"
+
+#include <ranges>
+#include <unordered_map>
+
+#include "runtime/ops/indexing.h"
+#include "runtime/ops/movement.h"
+#include "runtime/ops/quantize.h"
+
+namespace lutra::compiler::rewrite {
+
+namespace {
+
+template <Operator... Ops>
+bool is_one_of(const Op& op) {
+  return ((op.as<Ops>() != nullptr) || ...);
+}
+
+/// By value: whether a change in its last bit could become a whole step in a later value.
+std::vector<bool> find_values_before_steps(const Method& method) {
+  using namespace ops;
+  std::vector<bool> before_step(method.values.size());
+  for (const Node& node : method.nodes | std::views::reverse) {
+    const OpDef& def = node.op.def();
+    const bool steps = is_one_of<Floor, Ceil, Round, Cast, Compare, Remainder, Quantize>(node.op);
+    const bool passes_on = def.permute_axes != nullptr || def.view != nullptr || def.keeps_bytes ||
+                           is_one_of<Gather>(node.op);
+    for (size_t position = 0; position < node.inputs.size(); ++position) {
+      if (steps || (passes_on && before_step[node.outputs[0]]) ||
+          has_input(def.shape_inputs, position)) {
+        before_step[node.inputs[position]] = true;
+      }
+    }
+  }
+  return before_step;
+}
+
+/// The rules whose pattern can end in each operator.
+using RuleIndex = std::unordered_map<const OpDef*, std::vector<const Rule*>>;
+
+RuleIndex index_rules(const Rules& rules) {
+  RuleIndex index;
+  for (const Rule& rule : rules) {
+    for (std::vector pending{&rule.pattern.term()}; !pending.empty();) {
+      const Pattern::Term& term = *pending.back();
+      pending.pop_back();
+      if (term.op == nullptr) {
+        for (const Pattern& choice : term.parts) pending.push_back(&choice.term());
+      } else if (auto& listed = index[term.op]; listed.empty() || listed.back() != &rule) {
+        listed.push_back(&rule);
+      }
+    }
+  }
+  return index;
+}
+
+/// Copies a graph node by node, and tries the rules on each copy. What one rule makes is there for
+/// the next node to match, so a chain of any length folds in one sweep.
+class Sweep {
+ public:
+  Sweep(const RuleIndex& rules, const Graph& graph)
+      : rules_(rules),
+        source_(graph.method),
+        builder_(graph),
+        source_readers_(source_.values.size()),
+        before_step_(find_values_before_steps(source_)) {
+    // Even a reader of only the shape keeps a node alive.
+    for (const Node& node : source_.nodes) {
+      for (const ValueId input : node.inputs) ++source_readers_[input];
+    }
+    for (const MethodOutput& output : source_.outputs) ++source_readers_[output.value];
+  }
+
+  /// Nothing if no rule fired.
+  std::optional<Graph> run() && {
+    bool fired = false;
+    for (const Node& node : source_.nodes) {
+      builder_.copy(node);
+      for (const ValueId output : node.outputs)
+        add_readers(builder_[output], source_readers_[output]);
+      for (const ValueId input : node.inputs) add_readers(builder_[input], -1);
+      while (node.outputs.size() == 1 && try_rules(node.outputs[0])) fired = true;
+    }
+    return fired ? std::optional(builder_.finish_as(source_)) : std::nullopt;
+  }
+
+ private:
+  /// A node reads its inputs for as long as it has a reader itself.
+  void add_readers(ValueId first, int count) {
+    readers_.resize(builder_.value_count());
+    for (std::vector pending{std::pair(first, count)}; !pending.empty();) {
+      const auto [value, change] = pending.back();
+      pending.pop_back();
+      const Node* node = builder_.producer(value);
+      if (node == nullptr) continue;
+      const bool was_read = readers_[value] > 0;
+      readers_[value] += change;
+      if (was_read == (readers_[value] > 0)) continue;
+      for (const ValueId input : node->inputs) pending.emplace_back(input, was_read ? -1 : 1);
+    }
+  }
+
+  Replacement try_rule(const Rule& rule, ValueId root) {
+    return match(rule.pattern, builder_, root, readers_, [&](const Match& m) -> Replacement {
+      builder_.name_nodes(builder_.producer(root)->name);
+      const Replacement result = rule.rewrite(m);
+      // A constant of one element can still add axes, which the replacement would lose.
+      const bool fits = result && builder_.dtype(*result) == builder_.dtype(root) &&
+                        may_equal(builder_.shape(*result), builder_.shape(root));
+      return fits ? result : std::nullopt;
+    });
+  }
+
+  bool try_rules(ValueId source_value) {
+    const ValueId root = builder_[source_value];
+    const Node* node = builder_.producer(root);
+    if (node == nullptr || readers_[root] != source_readers_[source_value]) return false;
+    const auto candidates = rules_.find(&node->op.def());
+    if (candidates == rules_.end()) return false;
+    for (const Rule* rule : candidates->second) {
+      if (rule->rounding == Rounding::kLosesWholeNumbers && before_step_[source_value]) continue;
+      const Replacement result = try_rule(*rule, root);
+      if (!result) continue;
+      builder_.tally(rule->name);
+      builder_[source_value] = *result;
+      add_readers(*result, source_readers_[source_value]);
+      add_readers(root, -source_readers_[source_value]);
+      return true;
+    }
+    return false;
+  }
+
+  const RuleIndex& rules_;
+  const Method& source_;
+  Rebuilder builder_;
+  // These two are by value of the source.
+  std::vector<int> source_readers_;
+  std::vector<bool> before_step_;
+  /// By new value that a node makes: its readers, among the new nodes and those yet to be copied.
+  std::vector<int> readers_;
+};
+
+}  // namespace
+
+bool apply_rules(const Rules& rules, Graph& graph) {
+  const RuleIndex index = index_rules(rules);
+  bool fired = false;
+  while (std::optional<Graph> rewritten = Sweep(index, graph).run()) {
+    graph = *std::move(rewritten);
+    fired = true;
+  }
+  return fired;
+}
+
+}  // namespace lutra::compiler::rewrite

@@ -1,0 +1,41 @@
+// The rewrite rules, by family. docs/compiler.md lists them.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "compiler/rewrite/matcher.h"
+
+namespace lutra::compiler::rewrite {
+
+/// What a rule may do to the last bits of a result.
+enum class Rounding : uint8_t {
+  kAsAnyKernel,
+  /// It may move a whole number off its value, so it does not fire where a floor, a cast, a
+  /// comparison or a shape could turn that into a whole step.
+  kLosesWholeNumbers,
+};
+
+/// The new nodes take the name of the root, unless `rewrite` names them.
+struct Rule {
+  std::string_view name;
+  Pattern pattern;
+  Rewrite rewrite;
+  Rounding rounding = Rounding::kAsAnyKernel;
+};
+
+/// Where several fit, the first fires.
+using Rules = std::vector<Rule>;
+
+Rules activation_rules();
+/// One spelling for each piece of arithmetic, so that other rules need know only that one.
+Rules arithmetic_rules();
+Rules attention_rules();
+/// What joins the weights or the padding of a layer. They need channels last.
+Rules layer_rules();
+Rules norm_rules();
+/// These move transposes backwards, so they run after the layout is settled.
+Rules quantization_rules();
+Rules shape_rules();
+
+}  // namespace lutra::compiler::rewrite

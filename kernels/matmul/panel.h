@@ -1,0 +1,60 @@
+// Products whose right side is only known at run time, on the convolution's register tiles.
+#pragma once
+
+#include "kernels/common/pieces.h"
+#include "kernels/conv/microkernels.h"
+
+namespace lutra::kernels {
+
+/// One matrix of a batch. Steps are in floats.
+template <class Float>
+struct Matrix {
+  Float* first;
+  int64_t row_step;
+  int64_t col_step = 1;
+
+  /// The last two axes of `view` at one position of the `batch` that they broadcast over.
+  static Matrix of(const TensorView& view, const Shape& batch, int64_t position) {
+    const int rank = view.shape.rank();
+    Float* first = view.data<float>();
+    for (int back = 1; back <= std::min(batch.rank(), rank - 2); ++back) {
+      const int64_t size = batch[batch.rank() - back];
+      if (view.shape[rank - 2 - back] > 1) first += position % size * view.strides[rank - 2 - back];
+      position /= size;
+    }
+    return {first, view.strides[rank - 2], view.strides[rank - 1]};
+  }
+
+  Matrix from(int64_t row, int64_t col) const {
+    return {first + row * row_step + col * col_step, row_step, col_step};
+  }
+  Matrix transposed() const { return {first, col_step, row_step}; }
+};
+
+/// A right side, copied into scratch as panels of columns that are each one tile wide.
+class Panels {
+ public:
+  static int64_t width(const ConvMicrokernels& microkernels) {
+    return microkernels.best_vectors * microkernels.lanes;
+  }
+  /// The scratch for `depth` rows and `cols` columns.
+  static int64_t floats(const ConvMicrokernels& microkernels, int64_t depth, int64_t cols) {
+    return width(microkernels) + depth * round_up(cols, width(microkernels));
+  }
+
+  Panels(const ConvMicrokernels& microkernels, const Matrix<const float>& right, int64_t depth,
+         int64_t cols, float* scratch);
+
+  /// The columns of `left` and `product` are contiguous.
+  void multiply(const Matrix<const float>& left, int64_t rows, const Matrix<float>& product) const;
+
+ private:
+  const ConvMicrokernels& microkernels_;
+  int64_t depth_;
+  Pieces cols_;
+  /// The tiles' bias.
+  float* zeros_;
+  float* panels_;
+};
+
+}  // namespace lutra::kernels

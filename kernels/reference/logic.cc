@@ -1,0 +1,73 @@
+// Comparing, selecting and combining bits.
+#include "runtime/ops/logic.h"
+
+#include "kernels/reference/reference.h"
+
+namespace lutra::kernels::reference {
+
+namespace {
+
+Status compare(const Op& op, const KernelCall& call) {
+  const ops::Relation relation = op.get<ops::Compare>().relation;
+  with_arithmetic_type(call.inputs[0].dtype, [&]<class T>(T /*type*/) {
+    map_elements<bool, T, T>(call, [relation](T a, T b) {
+      if (relation == ops::Relation::kNotEqual) return a != b;
+      return (relation != ops::Relation::kLess && a == b) ||
+             (relation != ops::Relation::kEqual && a < b);
+    });
+  });
+  return {};
+}
+
+Status select(const Op& /*op*/, const KernelCall& call) {
+  const auto choose = [&]<class Bits>(Bits /*type*/) {
+    // A caller's boolean may be any byte, so it cannot be read as a bool.
+    map_elements<Bits, uint8_t, Bits, Bits>(
+        call, [](uint8_t condition, Bits a, Bits b) { return condition != 0 ? a : b; });
+  };
+  const DType dtype = call.outputs[0].dtype;
+  if (dtype == DType::kFloat16) {
+    choose(uint16_t{});
+  } else {
+    with_arithmetic_type(dtype == DType::kBool ? DType::kUint8 : dtype, choose);
+  }
+  return {};
+}
+
+int64_t combine_bits(ops::BitFunction function, int64_t a, int64_t b) {
+  constexpr uint64_t kWidth = 64;
+  const auto places = static_cast<uint64_t>(b);
+  switch (function) {
+    case ops::BitFunction::kAnd:
+      return a & b;
+    case ops::BitFunction::kOr:
+      return a | b;
+    case ops::BitFunction::kXor:
+      return a ^ b;
+    case ops::BitFunction::kShiftLeft:
+      return places < kWidth ? a << places : 0;
+    case ops::BitFunction::kShiftRight:
+      break;
+  }
+  return a >> std::min(places, kWidth - 1);
+}
+
+Status bitwise(const Op& op, const KernelCall& call) {
+  const ops::BitFunction function = op.get<ops::Bitwise>().function;
+  with_arithmetic_type(call.outputs[0].dtype, [&]<class T>(T /*type*/) {
+    if constexpr (std::integral<T>) {
+      map_elements<T, T, T>(call, [function](T a, T b) { return combine_bits(function, a, b); });
+    }
+  });
+  return {};
+}
+
+}  // namespace
+
+void add_logic(KernelRegistry& registry) {
+  add<compare>(registry, kOpDef<ops::Compare>);
+  add<select>(registry, kOpDef<ops::Select>);
+  add<bitwise>(registry, kOpDef<ops::Bitwise>);
+}
+
+}  // namespace lutra::kernels::reference

@@ -1,0 +1,194 @@
+// Sampling at computed positions. The positions are float32, as in PyTorch.
+#include "runtime/ops/warp.h"
+
+#include "kernels/reference/reference.h"
+
+namespace lutra::kernels::reference {
+
+namespace {
+
+using ops::GridPadding;
+using ops::ResizeFilter;
+
+/// The pixels that one position reads along one axis.
+struct Taps {
+  int64_t count = 0;
+  std::array<int64_t, 4> pixels{};
+  std::array<float, 4> weights{};
+
+  /// A pixel outside the axis, or a NaN, adds nothing.
+  void add(float pixel, float weight, int64_t size) {
+    if (std::isnan(pixel) || pixel < 0 || pixel >= static_cast<double>(size)) return;
+    pixels[count] = static_cast<int64_t>(pixel);
+    weights[count++] = weight;
+  }
+
+  static Taps linear(float position, int64_t size) {
+    const float first = std::floor(position);
+    Taps taps;
+    taps.add(first, 1 - (position - first), size);
+    taps.add(first + 1, position - first, size);
+    return taps;
+  }
+};
+
+/// Calls `visit(first channel of a pixel, weight)` for each combination of taps.
+void for_each_tap(const TensorView& input, int64_t image, std::span<const Taps> axes,
+                  const auto& visit) {
+  Shape counts;
+  for (const Taps& taps : axes) counts.push_back(taps.count);
+  Box(counts).for_each([&](const Dims& tap) {
+    const float* pixel = input.data<float>() + image * input.strides[kBatch];
+    float weight = 1;
+    for (int axis = 0; axis < tap.rank(); ++axis) {
+      pixel += axes[axis].pixels[tap[axis]] * input.strides[axis + 1];
+      weight *= axes[axis].weights[tap[axis]];
+    }
+    visit(pixel, weight);
+  });
+}
+
+float apply_padding(const ops::GridSample& op, float position, int64_t size) {
+  if (op.padding == GridPadding::kZeros) return position;
+  const auto last = static_cast<float>(size - 1);
+  if (op.padding == GridPadding::kReflect) {
+    const float start = op.align_corners ? 0 : -0.5F;
+    const float span = last - 2 * start;
+    const float folded = std::fmod(std::fabs(position - start), 2 * span);
+    position = start + (folded > span ? 2 * span - folded : folded);
+  }
+  return std::fmin(std::fmax(position, 0.0F), last);
+}
+
+float cubic(float distance) {
+  constexpr float kA = -0.75F;
+  const float x = std::fabs(distance);
+  return x <= 1 ? ((kA + 2) * x - (kA + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * kA;
+}
+
+Taps grid_taps(const ops::GridSample& op, float coordinate, int64_t size) {
+  const auto length = static_cast<float>(size);
+  const float position =
+      op.align_corners ? (coordinate + 1) / 2 * (length - 1) : ((coordinate + 1) * length - 1) / 2;
+  if (op.filter == ResizeFilter::kLinear) {
+    return Taps::linear(apply_padding(op, position, size), size);
+  }
+  Taps taps;
+  if (op.filter == ResizeFilter::kNearest) {
+    taps.add(std::nearbyint(apply_padding(op, position, size)), 1, size);
+    return taps;
+  }
+  const float base = std::floor(position);
+  for (const float step : {-1.0F, 0.0F, 1.0F, 2.0F}) {
+    taps.add(apply_padding(op, base + step, size), cubic(position - base - step), size);
+  }
+  return taps;
+}
+
+Status grid_sample(const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  const int last = input.shape.rank() - 1;
+  const int sides = last - 1;
+  const int64_t channels = input.shape[last];
+  Box(call.outputs[0].shape).with(last, {0, 1}).for_each([&](const Dims& index) {
+    const float* coordinates = &call.inputs[1].at<float>(index);
+    std::array<Taps, 3> axes;
+    for (int axis = 0; axis < sides; ++axis) {
+      axes[axis] = grid_taps(op.get<ops::GridSample>(), coordinates[sides - 1 - axis],
+                             input.shape[axis + 1]);
+    }
+    float* output = &call.outputs[0].at<float>(index);
+    std::fill_n(output, channels, 0.0F);
+    for_each_tap(input, index[kBatch], std::span(axes).first(sides),
+                 [&](const float* pixel, float weight) {
+                   for (int64_t c = 0; c < channels; ++c) output[c] += weight * pixel[c];
+                 });
+  });
+  return {};
+}
+
+/// One box along one axis.
+class BoxAxis {
+ public:
+  BoxAxis(const ops::RoiAlign& op, const float* box, const Shape& image, ImageAxis axis)
+      : size_(image[axis]) {
+    const float offset = op.half_pixel ? 0.5F : 0;
+    const int low = axis == kHeight ? 1 : 0;
+    start_ = box[low] * op.scale - offset;
+    const float length = box[low + 2] * op.scale - offset - start_;
+    part_ = (op.half_pixel ? length : std::max(length, 1.0F)) /
+            static_cast<float>(op.size[axis - kHeight]);
+    samples_ = op.samples > 0 ? static_cast<float>(op.samples) : std::ceil(part_);
+  }
+
+  /// Nothing for a box so large that sampling it would hang, or one that is not a number.
+  std::optional<int64_t> samples() const {
+    if (std::isnan(samples_) || samples_ > ops::RoiAlign::kMaxSamples) return std::nullopt;
+    return static_cast<int64_t>(std::max(samples_, 0.0F));
+  }
+
+  /// Up to a pixel outside the image, a sample takes the edge.
+  Taps taps(int64_t out, int64_t sample) const {
+    const float position = start_ + static_cast<float>(out) * part_ +
+                           (static_cast<float>(sample) + 0.5F) * part_ / samples_;
+    const auto length = static_cast<float>(size_);
+    if (position < -1 || position > length) return {};
+    return Taps::linear(std::clamp(position, 0.0F, length - 1), size_);
+  }
+
+ private:
+  int64_t size_;
+  float start_ = 0;
+  float part_ = 0;
+  float samples_ = 0;
+};
+
+/// Pools the samples of one output pixel.
+void pool_samples(const TensorView& input, int64_t image, bool largest, const Shape& samples,
+                  const auto& taps_of, std::span<float> output) {
+  const auto count = static_cast<float>(samples.element_count());
+  std::ranges::fill(output, largest && count > 0 ? -INFINITY : 0);
+  const auto pool = [&](const float* pixel, float weight) {
+    for (float& result : output) {
+      result = largest ? std::max(result, weight * *pixel) : result + weight / count * *pixel;
+      ++pixel;
+    }
+  };
+  Box(samples).for_each([&](const Dims& sample) {
+    const std::array<Taps, 2> axes = taps_of(sample);
+    for_each_tap(input, image, axes, pool);
+    if (!largest || axes[0].count * axes[1].count == 4) return;
+    for (float& result : output) result = std::max(result, 0.0F);  // A tap outside counts as zero.
+  });
+}
+
+Status roi_align(const Op& op, const KernelCall& call) {
+  const auto& align = op.get<ops::RoiAlign>();
+  const TensorView& input = call.inputs[0];
+  const auto channels = static_cast<size_t>(input.shape[kChannels]);
+  for (int64_t box = 0; box < call.outputs[0].shape[0]; ++box) {
+    const int64_t image = index_at(call.inputs[2], {box});
+    LUTRA_TRY(expect_between("the image of a box", image, 0, input.shape[kBatch] - 1));
+    const float* edges = &call.inputs[1].at<float>({box, 0});
+    const BoxAxis rows(align, edges, input.shape, kHeight);
+    const BoxAxis cols(align, edges, input.shape, kWidth);
+    if (!rows.samples() || !cols.samples()) return invalid("box ", box, " is too large, or NaN");
+    Box(Shape(align.size)).for_each([&](const Dims& out) {
+      const auto taps_of = [&](const Dims& sample) {
+        return std::array{rows.taps(out[0], sample[0]), cols.taps(out[1], sample[1])};
+      };
+      pool_samples(input, image, align.largest, {*rows.samples(), *cols.samples()}, taps_of,
+                   {call.outputs[0].pixel(box, out[0], out[1]), channels});
+    });
+  }
+  return {};
+}
+
+}  // namespace
+
+void add_warps(KernelRegistry& registry) {
+  add<grid_sample>(registry, kOpDef<ops::GridSample>);
+  add<roi_align>(registry, kOpDef<ops::RoiAlign>);
+}
+
+}  // namespace lutra::kernels::reference

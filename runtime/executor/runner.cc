@@ -1,0 +1,66 @@
+#include "runtime/executor/runner.h"
+
+#include "runtime/core/image.h"
+
+namespace lutra {
+
+namespace {
+
+/// It comes before the shape's checks, which would only show the symptom of a bad description.
+Status check_image_input(const InputInfo& info, const Tensor& input) {
+  if (input.dtype != DType::kImage || input.data == nullptr) return {};
+  const Image& image = *static_cast<const Image*>(input.data);
+  Status status = check_image(image);
+  if (status && image.shape() != input.shape) {
+    status = invalid("the image has shape ", image.shape(), ", and its tensor says ", input.shape);
+  }
+  return status ? Status() : in_context(join_text("input '", info.name, "'"), status);
+}
+
+}  // namespace
+
+bool Runner::owns(const void* address) const {
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(arena_.data()) <
+         arena_.size();
+}
+
+Status Runner::reserve_arena(size_t bytes) {
+  // Fresh pages are slow to touch, so an arena that is not much too large is kept.
+  if (arena_.data() != nullptr && bytes <= arena_.size() && bytes >= arena_.size() / 2) return {};
+  plan_.reset();
+  arena_ = {};
+  LUTRA_ASSIGN(arena_, Buffer::allocate(bytes));
+  return {};
+}
+
+Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads, Allowance allowance) {
+  const std::vector<MethodInput>& declared = schedule_.method->inputs;
+  for (size_t index = 0; index < std::min(inputs.size(), declared.size()); ++index) {
+    LUTRA_TRY(check_image_input(declared[index].info, inputs[index]));
+  }
+  std::optional<Plan> fresh;
+  if (!is_prepared_for(inputs)) {
+    LUTRA_ASSIGN(fresh, Plan::create(schedule_, inputs, threads));
+  }
+  const size_t bytes = (fresh ? fresh : plan_)->memory_use().arena_bytes;
+  if (allowance.taken + bytes > allowance.budget) {
+    return make_error(ErrorCode::kOutOfMemory, "these inputs need ", allowance.taken + bytes,
+                      " bytes of working memory, and the budget is ", allowance.budget);
+  }
+  if (!fresh) return {};
+  LUTRA_TRY(reserve_arena(bytes));
+  fresh->bind_arena(arena_.data());
+  plan_ = std::move(fresh);
+  return {};
+}
+
+Status Runner::bind(std::span<const Tensor> inputs, std::span<const MutableImage> frames) {
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    LUTRA_TRY(check_input_data(schedule_.method->inputs[index].info, inputs[index]));
+  }
+  LUTRA_TRY(plan_->bind_frames(frames));
+  plan_->bind_inputs(inputs);
+  return {};
+}
+
+}  // namespace lutra

@@ -1,0 +1,41 @@
+// One stage of a method, with its current plan and the arena that the plan uses.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "runtime/executor/plan.h"
+
+namespace lutra {
+
+class Runner {
+ public:
+  /// What a new plan may take: the budget, less what other stages hold of it.
+  struct Allowance {
+    size_t budget;
+    size_t taken;
+  };
+
+  explicit Runner(Schedule schedule) : schedule_(std::move(schedule)) {}
+
+  /// Null before the first plan.
+  const Plan* plan() const { return plan_ ? &*plan_ : nullptr; }
+  bool is_prepared_for(std::span<const Tensor> inputs) const {
+    return plan_ && plan_->holds_for(inputs);
+  }
+  bool owns(const void* address) const;
+
+  /// The runner must not move afterwards.
+  Status prepare(std::span<const Tensor> inputs, ThreadPool& threads, Allowance allowance);
+  /// Points the plan at the inputs that it was prepared for. Its steps can then run.
+  Status bind(std::span<const Tensor> inputs, std::span<const MutableImage> frames);
+
+ private:
+  Status reserve_arena(size_t bytes);
+
+  Schedule schedule_;
+  Buffer arena_;
+  std::optional<Plan> plan_;
+};
+
+}  // namespace lutra
