@@ -5,6 +5,7 @@ VENV := $(CACHE)/venv
 PEERS := $(CACHE)/peers
 # One test needs a locale that writes decimal commas.
 LOCALES := $(CACHE)/locales
+ZOO := $(CACHE)/zoo
 BIN := build/release/bin
 CXX_SOURCES = $(shell find benchmarks color compiler examples include kernels runtime tests tools \
                 -name '*.cc' -o -name '*.h')
@@ -13,12 +14,14 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
 export LUTRA_ARM64_SYSROOT ?= $(CACHE)/arm64-sysroot
+export LUTRA_ONNX_TESTS ?= $(CACHE)/onnx-1.21.0
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
 # $(call compile,PRESET,TARGETS)
 compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) --target $(2)
 
-.PHONY: build demo test test-arm64 test-sanitize lint check-symbols format bench compare compare-photo clean python
+.PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
+  compare-photo bench-compiler clean python
 .NOTPARALLEL:
 
 build:
@@ -32,7 +35,7 @@ demo: build
 	$(BIN)/lutra grade examples/cat.png --lut examples/grade/dusk.cube -o build/demo/graded.png
 	$(BIN)/learn_look examples/cat.png build/demo/graded.png build/demo/learned.cube build/demo/preview.png
 
-test: build python
+test: build python $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test
 	@$(call compile,release,lutra_tests)
 	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
@@ -47,11 +50,16 @@ test-arm64: build python
 	$(QEMU) -cpu max build/arm64/bin/lutra_tests --gtest_brief=1
 	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64/bin/lutra" $(VENV)/bin/pytest -m portability
 
-test-sanitize: python
+test-sanitize: python $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages build test clang
 	@$(call compile,sanitize,lutra lutra_tests)
 	build/sanitize/bin/lutra_tests --gtest_brief=1
 	LUTRA=$(CURDIR)/build/sanitize/bin/lutra $(VENV)/bin/pytest -m bad_input
+
+test-zoo: build
+	@scripts/install-packages python
+	@scripts/make-venv $(ZOO)/venv tests/zoo/requirements.txt
+	LUTRA_ZOO=$(ZOO) $(ZOO)/venv/bin/pytest tests/zoo
 
 lint: python
 	@scripts/install-packages build test bench clang
@@ -75,6 +83,11 @@ format: python
 	@clang-format-19 -i $(CXX_SOURCES)
 	$(VENV)/bin/ruff format
 
+# The text above the table stays as it is.
+docs: build
+	sed -i '/^|/d' docs/operators.md
+	$(BIN)/lutra operators >> docs/operators.md
+
 # make bench FILTER=avx2/conv
 bench:
 	@scripts/install-packages build bench
@@ -91,9 +104,18 @@ compare-photo: build
 	@scripts/make-venv $(PEERS) benchmarks/requirements.txt
 	$(PEERS)/bin/python benchmarks/compare_photo.py --only '$(FILTER)'
 
+bench-compiler: build python
+	$(VENV)/bin/python benchmarks/compile_time.py
+
 python:
 	@scripts/install-packages python
 	@scripts/make-venv $(VENV) requirements-dev.txt
+
+# Only its node tests are used, which the version in requirements-dev.txt leaves out.
+$(LUTRA_ONNX_TESTS): | python
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade \
+	  --target $@.partial onnx==1.21.0
+	mv $@.partial $@
 
 clean:
 	rm -rf build

@@ -40,6 +40,7 @@ Case depthwise(int64_t side, int64_t channels, int64_t taps, int64_t stride) {
 std::vector<Case> all_cases() {
   const Shape features{1, 128, 128, 64};
   const Shape photo{1, 1080, 1920, 3};
+  const Shape heads{6, 197, 64};
   const Dims spatial{kHeight, kWidth};
   return {
       conv("conv", 128, 64, 64, 3),
@@ -64,6 +65,7 @@ std::vector<Case> all_cases() {
        4 * 64},
       {"matmul/linear_197x384x1536", Linear{}, {{197, 384}}, {{1536, 384}, {1536}}, {}, 384},
       {"matmul/batched_6x197x64x197", MatMul{}, {{6, 197, 64}, {6, 64, 197}}, {}, {}, 64},
+      {"matmul/attention_6x197x64", Attention{}, {heads, heads, heads}, {}, {}, 2 * 197},
       {"norm/instance_128x128x64", InstanceNorm{}, {features}, {{64}, {64}}},
       {"norm/layer_197x384", LayerNorm{}, {{197, 384}}, {{384}, {384}}},
       {"softmax/rows_1182x197", Softmax{.axis = 1}, {{1182, 197}}},

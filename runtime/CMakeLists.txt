@@ -30,8 +30,9 @@ lutra_device_library(lutra_program STATIC
   program/graph.cc
   program/program.cc
   program/reader.cc
-  program/sha256.cc)
-target_link_libraries(lutra_program PUBLIC lutra_ops PRIVATE lutra_schema)
+  program/sha256.cc
+  program/sha256_rounds.cc)
+target_link_libraries(lutra_program PUBLIC lutra_ops PRIVATE lutra_schema lutra::cpuinfo)
 
 lutra_device_library(lutra_executor STATIC
   executor/arena.cc

@@ -14,6 +14,8 @@ lutra_executable(lutra_tests
   color/cube_test.cc
   color/fit_test.cc
   compiler/passes_test.cc
+  compiler/rules_test.cc
+  kernels/attention_test.cc
   kernels/conv_test.cc
   kernels/copy_test.cc
   kernels/elementwise_test.cc
@@ -30,10 +32,12 @@ lutra_executable(lutra_tests
   runtime/frames_test.cc
   runtime/planner_test.cc
   runtime/program_test.cc
+  runtime/stages_test.cc
   support/allocations.cc
   support/kernel_check.cc
   support/models.cc
   support/random_graph.cc
+  support/spellings.cc
   support/test_image.cc
   support/test_tensor.cc)
 target_link_libraries(lutra_tests PRIVATE lutra_color lutra_compiler GTest::gmock_main)

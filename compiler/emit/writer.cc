@@ -1,5 +1,6 @@
 #include "compiler/emit/writer.h"
 
+#include <set>
 #include <string_view>
 #include <unordered_map>
 
@@ -13,6 +14,17 @@ namespace {
 template <class T>
 using Offset = flatbuffers::Offset<T>;
 
+size_t count_constant_bytes(std::span<const Graph> graphs) {
+  std::set<const Buffer*> buffers;
+  size_t bytes = 0;
+  for (const Graph& graph : graphs) {
+    for (const auto& buffer : graph.storage) {
+      if (buffer && buffers.insert(buffer.get()).second) bytes += aligned_size(buffer->size());
+    }
+  }
+  return bytes;
+}
+
 // Each child is written in a statement of its own. As function arguments their order, and so
 // the file's bytes, would depend on the C++ compiler.
 class Writer {
@@ -20,6 +32,7 @@ class Writer {
   explicit Writer(WeightFile* separate) : separate_(separate) {}
 
   std::vector<std::byte> write(std::span<const Graph> graphs, const Metadata& metadata) && {
+    if (separate_ == nullptr) weights_.reserve(count_constant_bytes(graphs));
     // `graphs` keeps the constants' bytes alive for `offsets_`.
     const auto methods =
         list(graphs, [&](const Graph& graph) { return method(compact(graph).method); });

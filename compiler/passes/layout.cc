@@ -1,6 +1,8 @@
 #include "compiler/passes/layout.h"
 
+#include <cmath>
 #include <map>
+#include <numeric>
 
 #include "compiler/ir/builder.h"
 #include "runtime/ops/movement.h"
@@ -18,6 +20,7 @@ struct Arrangement {
   static Arrangement plain(int rank) { return {axis_range(0, rank), rank}; }
   bool is_plain() const { return axes == axis_range(0, rank); }
   Dims dropped() const { return other_axes(axes, rank); }
+  friend bool operator==(const Arrangement&, const Arrangement&) = default;
 };
 
 /// A rearranged value, not yet computed.
@@ -31,9 +34,29 @@ struct Pending {
   }
 };
 
+using PendingKey = std::pair<ValueId, std::vector<int64_t>>;
+
+PendingKey key_of(const Pending& value) {
+  return {value.base, {value.arrangement.axes.begin(), value.arrangement.axes.end()}};
+}
+
 /// The inputs that have the output's axes. The others, such as a slice's bounds, are parameters.
 size_t count_data_inputs(const Node& node) {
   return node.op.def().broadcasts || node.op.as<ops::Concat>() != nullptr ? node.inputs.size() : 1;
+}
+
+/// How many axes at each end a reshape is sure to leave as they are.
+std::pair<int, int> count_kept_axes(const Shape& from, const Shape& to) {
+  const int most = std::min(from.rank(), to.rank());
+  const auto is_kept = [](int64_t a, int64_t b) { return is_known(a) && a == b; };
+  int before = 0;
+  while (before < most && is_kept(from[before], to[before])) ++before;
+  int after = 0;
+  while (before + after < most &&
+         is_kept(from[from.rank() - 1 - after], to[to.rank() - 1 - after])) {
+    ++after;
+  }
+  return {before, after};
 }
 
 int count_transposes(const Graph& graph) {
@@ -77,8 +100,34 @@ class TransposeSinker {
                squeeze != nullptr && is_known(select_dims(shape, squeeze->axes))) {
       output = input.keeping(other_axes(squeeze->axes, shape.rank()));
     } else {
+      return node.op.as<ops::Reshape>() != nullptr && try_reshape_base(node);
+    }
+    return true;
+  }
+
+  /// A reshape that only regroups axes that are still neighbours in the base, as when an image
+  /// becomes a sequence of its pixels, can regroup them there.
+  bool try_reshape_base(const Node& node) {
+    const auto [base, arrangement] = pending_[node.inputs[0]];
+    const Shape& from = source_.values[node.inputs[0]].shape;
+    const Shape& to = source_.values[node.outputs[0]].shape;
+    if (std::ranges::is_sorted(arrangement.axes) || arrangement.rank != from.rank() ||
+        std::ranges::count(to, kUnknown) > 1 || contains(to, 0)) {
       return false;
     }
+    const auto [before, after] = count_kept_axes(from, to);
+    const Dims group = sub_dims(arrangement.axes, before, from.rank() - after);
+    const Shape regrouped = sub_dims(to, before, to.rank() - after);
+    if (group.rank() == 0 || group != axis_range(group[0], group[0] + group.rank())) return false;
+
+    Dims axes = join_dims({sub_dims(arrangement.axes, 0, before), filled_dims(regrouped.rank(), 0),
+                           sub_dims(arrangement.axes, from.rank() - after, from.rank())});
+    for (int64_t& axis : axes) axis += axis > group[0] ? regrouped.rank() - group.rank() : 0;
+    std::iota(axes.begin() + before, axes.end() - after, group[0]);
+    const Shape shape = select_dims(to, inverse_permutation(axes));
+    pending_[node.outputs[0]] = {
+        builder_.add(ops::Reshape{}, {base, builder_.integers({shape.begin(), shape.end()})}),
+        {axes, to.rank()}};
     return true;
   }
 
@@ -106,7 +155,7 @@ class TransposeSinker {
 
   ValueId compute(const Pending& value) {
     const auto& [axes, rank] = value.arrangement;
-    const auto [entry, is_new] = computed_.try_emplace({value.base, {axes.begin(), axes.end()}});
+    const auto [entry, is_new] = computed_.try_emplace(key_of(value));
     if (is_new) {
       const Dims dropped = value.arrangement.dropped();
       const Dims kept = other_axes(dropped, rank);
@@ -117,24 +166,40 @@ class TransposeSinker {
     return entry->second;
   }
 
-  /// The largest input keeps its layout. Between equals, one that is already rearranged does,
+  /// About how many elements must be moved to have `input` in the `wanted` arrangement.
+  double cost_of(ValueId input, const Arrangement& wanted) const {
+    const Operand& operand = source_.values[input];
+    const Arrangement& arrangement = pending_[input].arrangement;
+    const bool is_at_hand =
+        arrangement == wanted ||
+        (arrangement.axes.rank() == wanted.axes.rank() && wanted.rank == wanted.axes.rank() &&
+         computed_.contains(key_of(pending_[input].keeping(inverse_permutation(wanted.axes)))));
+    if (operand.data != nullptr || is_at_hand) return 0;
+    constexpr double kTypicalSize = 256;
+    double size = 1;
+    for (const int64_t dim : operand.shape) {
+      size *= is_known(dim) ? static_cast<double>(dim) : kTypicalSize;
+    }
+    return size;
+  }
+
+  /// The inputs' arrangement that moves the least. Between equals, one that is not plain wins,
   /// since the next image operator will want that layout again.
   Arrangement choose_arrangement(const Node& node, int rank) const {
     Arrangement best = Arrangement::plain(rank);
     if (node.op.def().permute_axes == nullptr) return best;
-    std::pair<double, bool> best_claim{-1, false};
-    for (const ValueId input : std::span(node.inputs).first(count_data_inputs(node))) {
-      const Operand& operand = source_.values[input];
-      if (operand.shape.rank() != rank || operand.data != nullptr) continue;
-      constexpr double kTypicalSize = 256;
-      double size = 1;
-      for (const int64_t dim : operand.shape) {
-        size *= is_known(dim) ? static_cast<double>(dim) : kTypicalSize;
+    const std::span inputs = std::span(node.inputs).first(count_data_inputs(node));
+    std::vector<Arrangement> tried;
+    std::pair<double, bool> least{HUGE_VAL, true};
+    for (const ValueId candidate : inputs) {
+      const Arrangement& arrangement = pending_[candidate].arrangement;
+      if (arrangement.axes.rank() != rank || source_.values[candidate].data != nullptr ||
+          std::ranges::count(tried, arrangement) > 0) {
+        continue;
       }
-      const Arrangement& arrangement = pending_[input].arrangement;
-      // A concatenation's parts differ in size, but its whole is larger than any of them.
-      const std::pair claim{node.op.def().broadcasts ? size : 0, !arrangement.is_plain()};
-      if (claim > best_claim) std::tie(best_claim, best) = std::pair(claim, arrangement);
+      std::pair cost{0.0, tried.emplace_back(arrangement).is_plain()};
+      for (const ValueId input : inputs) cost.first += cost_of(input, arrangement);
+      if (cost < least) std::tie(least, best) = std::pair(cost, arrangement);
     }
     return best;
   }
@@ -174,7 +239,7 @@ class TransposeSinker {
   // These two are by value of the source. A name is that of the node that makes it.
   std::vector<std::string_view> names_;
   std::vector<Pending> pending_;
-  std::map<std::pair<ValueId, std::vector<int64_t>>, ValueId> computed_;
+  std::map<PendingKey, ValueId> computed_;
 };
 
 }  // namespace

@@ -31,7 +31,8 @@ Rule attention() {
   const Pattern mask;
   const Pattern product = matmul(queries, keys);
   const Pattern scale = scalar();
-  const Pattern scores = either({product, product * scale});
+  const Pattern quotient = product / scale;
+  const Pattern scores = either({product, product * scale, quotient});
   const Pattern softmax = node<ops::Softmax>({either({scores, scores + mask})});
   const Pattern zeroed = node<ops::Select>({is_nan(softmax), 0, softmax});
   return {"attention", matmul(either({softmax, zeroed}), values),
@@ -43,10 +44,9 @@ Rule attention() {
               if (!only_masks(m.shape(mask), m.shape(scores))) return std::nullopt;
               inputs.push_back(m.graph.unsqueeze(m[mask], axis_range(0, 2 - m.shape(mask).rank())));
             }
-            return m.graph.add(ops::Attention{.scale = m.has(scale) ? m.number(scale) : 1,
-                                              .transposed_keys = true,
-                                              .zeroes_nan = m.has(zeroed)},
-                               inputs);
+            ops::Attention op{.transposed_keys = true, .zeroes_nan = m.has(zeroed)};
+            if (m.has(scale)) op.scale = m.has(quotient) ? 1 / m.number(scale) : m.number(scale);
+            return std::isnormal(op.scale) ? Replacement(m.graph.add(op, inputs)) : std::nullopt;
           }};
 }
 

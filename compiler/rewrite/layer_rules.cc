@@ -5,8 +5,10 @@
 #include "compiler/rewrite/rules.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/matmul.h"
+#include "runtime/ops/movement.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/pad.h"
+#include "runtime/ops/shape.h"
 
 namespace lutra::compiler::rewrite {
 
@@ -106,37 +108,46 @@ Rule matmul_with_constant() {
           }};
 }
 
-/// Adds a pad's amounts to a convolution's own, if they only put pixels around the image.
-bool absorb_padding(const Dims& axes, const Operand& amounts, Sliding& sliding) {
-  for (int entry = 0; entry < 2 * axes.rank(); ++entry) {
-    const int64_t axis = axes[entry % axes.rank()];
+/// Adds a pad's amounts to a convolution's own, if they only put pixels around the image. `sides`
+/// are the pad's axes that become the height and the width.
+bool absorb_padding(const ops::Pad& pad, const Operand& amounts, const Dims& sides,
+                    Sliding& sliding) {
+  const int count = pad.axes.rank();
+  for (int entry = 0; entry < 2 * count; ++entry) {
+    const int64_t which = position_in(sides, pad.axes[entry % count]);
     const int64_t amount = index_at(amounts, entry);
     if (amount == 0) continue;
-    if (amount < 0 || (axis != kHeight && axis != kWidth)) return false;
-    int64_t& total = (entry < axes.rank() ? sliding.pad_begin : sliding.pad_end)[axis - kHeight];
+    if (amount < 0 || which == sides.rank()) return false;
+    int64_t& total = (entry < count ? sliding.pad_begin : sliding.pad_end)[which];
     if (amount > kMaxStep - total) return false;
     total += amount;
   }
-  return sliding.padding == Padding::kExplicit;
+  return pad.mode == ops::PadMode::kConstant && sliding.padding == Padding::kExplicit;
 }
 
+/// A pad of the model's input comes before the change of layout.
 Rule pad_into_convolution() {
   const Pattern x;
   const Pattern amounts;
-  const Pattern pad = node<ops::Pad>(
-      {x, amounts}, [](const ops::Pad& op) { return op.mode == ops::PadMode::kConstant; });
-  const Pattern conv = node<ops::Conv2d>({pad});
+  const Pattern pad = node<ops::Pad>({x, amounts});
+  const Pattern raised = node<ops::Unsqueeze>({pad});
+  const Pattern turned = node<ops::Transpose>({either({pad, raised})});
+  const Pattern conv = node<ops::Conv2d>({either({pad, turned})});
   return {
       "pad into convolution", conv, [=](const Match& m) -> Replacement {
         const std::vector<ValueId> pad_inputs = m.node(pad).inputs;
+        std::vector<ValueId> inputs = m.node(conv).inputs;
+        const Dims sides = skip_layout(m.graph, {inputs[0], {kHeight, kWidth}}).axes;
         auto op = m.op<ops::Conv2d>(conv);
         if ((pad_inputs.size() > 2 && single_float(m.graph.operand(pad_inputs[2])) != 0) ||
             !m.graph.is_constant(m[amounts]) || contains(m.shape(x), 0) ||
-            !absorb_padding(m.op<ops::Pad>(pad).axes, m.graph.operand(m[amounts]), op.sliding)) {
+            !absorb_padding(m.op<ops::Pad>(pad), m.graph.operand(m[amounts]), sides, op.sliding)) {
           return std::nullopt;
         }
-        std::vector<ValueId> inputs = m.node(conv).inputs;
         inputs[0] = m[x];
+        for (const Pattern& move : {raised, turned}) {
+          if (m.has(move)) inputs[0] = m.graph.add(m.node(move).op, {inputs[0]});
+        }
         return m.graph.add(op, inputs);
       }};
 }

@@ -3,8 +3,10 @@
 #include "compiler/ir/reshaping.h"
 #include "compiler/ir/trace.h"
 #include "compiler/rewrite/rules.h"
+#include "runtime/ops/movement.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/reduce.h"
+#include "runtime/ops/shape.h"
 
 namespace lutra::compiler::rewrite {
 
@@ -79,22 +81,78 @@ Pattern all_equal_to(float number) {
   });
 }
 
-/// Over height and width the two norms differ only in where their scale lies.
-Rule scale_of_each_pixel() {
+/// Over height and width the two norms differ only in where their scale and shift lie.
+Rule affine_of_each_pixel() {
   const Pattern x;
-  const Pattern gamma = constant();
+  const Pattern c = constant();
   const Pattern norm = node<ops::InstanceNorm>({x, all_equal_to(1), all_equal_to(0)});
-  return {"norm", norm * gamma, [=](const Match& m) -> Replacement {
+  return {"norm", either({norm * c, norm + c}), [=](const Match& m) -> Replacement {
             const Shape pixels{1, m.shape(x)[kHeight], m.shape(x)[kWidth], 1};
-            if (m.shape(gamma) != pixels || pixels.element_count() == 1) return std::nullopt;
-            const float epsilon = m.op<ops::InstanceNorm>(norm).epsilon;
-            const Formula plain(add_layer_norm(m.graph, m[x], {kHeight, kWidth}, epsilon));
-            return (plain * m.formula(gamma)).build(m.graph);
+            const auto [epsilon, group_size] = m.op<ops::InstanceNorm>(norm);
+            if (m.shape(c) != pixels || pixels.element_count() == 1 || group_size != 1) {
+              return std::nullopt;
+            }
+            const Op step = m.graph.producer(m.root())->op;
+            return m.graph.add(step,
+                               {add_layer_norm(m.graph, m[x], {kHeight, kWidth}, epsilon), m[c]});
+          }};
+}
+
+/// Whether the reshape that gives `result` leaves the first axis as it is.
+bool keeps_batch(const Builder& graph, ValueId result) {
+  const Node& reshape = *graph.producer(result);
+  const int64_t batch = graph.shape(reshape.inputs[0])[0];
+  return (is_known(batch) && batch == graph.shape(result)[0]) ||
+         (!reshape.op.get<ops::Reshape>().literal_zero && graph.entries(reshape.inputs[1])[0] == 0);
+}
+
+/// Whether the reshape that gives `result`, from as many elements as `x` has, gives its shape.
+bool restores_shape(const Builder& graph, ValueId result, ValueId x) {
+  if (graph.shape(result) == graph.shape(x) && std::ranges::count(graph.shape(x), kUnknown) <= 1) {
+    return true;
+  }
+  const auto source = made_by<ops::ShapeOf>(graph, graph.producer(result)->inputs[1]);
+  return source && source->inputs[0] == x &&
+         source->op.get<ops::ShapeOf>().axes == axis_range(0, graph.rank(x));
+}
+
+/// Exporters reshape to [N, groups, rest], and use an instance norm, as the importer does too.
+Rule group_norm() {
+  const Pattern x;
+  const Pattern scale = constant();
+  const Pattern bias = constant();
+  const Pattern groups = node<ops::Reshape>({x});
+  const Pattern norm = node<ops::InstanceNorm>(
+      {node<ops::Transpose>({node<ops::Unsqueeze>({groups})}), scale, bias});
+  const Pattern back = node<ops::Squeeze>({node<ops::Transpose>({norm})});
+  return {"group norm", node<ops::Reshape>({back}), [=](const Match& m) -> Replacement {
+            Builder& graph = m.graph;
+            const Shape image = m.shape(x);
+            const int64_t count = m.shape(scale)[0];
+            auto op = m.op<ops::InstanceNorm>(norm);
+            const Dims sequence{kBatch, kChannels, kWidth};
+            if (image.rank() != 4 || m.shape(groups).rank() != 3 || m.shape(back).rank() != 3 ||
+                skip_layout(graph, {m[back], {0, 1, 2}}).axes != sequence ||
+                skip_layout(graph, {m.node(norm).inputs[0], sequence}).axes != Dims{0, 1, 2} ||
+                op.group_size != 1 || image[1] < 1 || count < 1 || image[1] % count != 0 ||
+                !keeps_batch(graph, m[groups]) || !restores_shape(graph, m.root(), m[x])) {
+              return std::nullopt;
+            }
+            op.group_size = image[1] / count;
+            const auto spread = [&](const Pattern& each) {
+              const ValueId shape = graph.integers({op.group_size});
+              const ValueId rows = graph.add(ops::Expand{}, {graph.unsqueeze(m[each], {1}), shape});
+              return flatten_from(graph, rows, 0);
+            };
+            graph.name_nodes(m.node(norm).name);
+            const ValueId result =
+                graph.add(op, {graph.transpose(m[x], {0, 2, 3, 1}), spread(scale), spread(bias)});
+            return graph.transpose(result, {0, 3, 1, 2});
           }};
 }
 
 }  // namespace
 
-Rules norm_rules() { return {spelled_out_norm(), scale_of_each_pixel()}; }
+Rules norm_rules() { return {spelled_out_norm(), affine_of_each_pixel(), group_norm()}; }
 
 }  // namespace lutra::compiler::rewrite

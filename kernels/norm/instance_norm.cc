@@ -22,6 +22,11 @@ Pieces bands_of(const Shape& image) {
   return Pieces::about(std::min(kMaxBands, ceil_div(elements, 4 * kElementsPerTask)), rows);
 }
 
+struct Statistics {
+  double mean;
+  double variance;
+};
+
 struct Workspace {
   explicit Workspace(const KernelCall& call) : bands(bands_of(call.inputs[0].shape)) {
     const int64_t channels = call.inputs[0].shape[kChannels];
@@ -47,7 +52,7 @@ class InstanceNormKernel final : public Kernel {
       : Kernel({.name = "instance_norm", .strided = true, .has_epilogue = true}),
         isa_(request.isa),
         microkernels_(norm_microkernels(request.isa)),
-        epsilon_(request.op.get<ops::InstanceNorm>().epsilon) {}
+        op_(request.op.get<ops::InstanceNorm>()) {}
 
   size_t scratch_bytes(const KernelCall& call) const override { return Workspace(call).bytes; }
 
@@ -78,26 +83,43 @@ class InstanceNormKernel final : public Kernel {
     });
   }
 
-  void derive_affine(const KernelCall& call, int64_t image, const Workspace& workspace) const {
-    const TensorView& input = call.inputs[0];
-    const auto count = static_cast<double>(input.shape[kHeight] * input.shape[kWidth]);
-    for (int64_t channel = 0; channel < input.shape[kChannels]; ++channel) {
-      double sum = 0;
-      double square_sum = 0;
+  /// Pools the channels' sums, each of which is about an origin of its own.
+  static Statistics pool(const TensorView& input, int64_t image, Range group,
+                         const Workspace& workspace) {
+    const auto pixels = static_cast<double>(input.shape[kHeight] * input.shape[kWidth]);
+    const float* origins = input.pixel(image, 0, 0);
+    double sum = 0;
+    double square_sum = 0;
+    for (int64_t channel = group.begin; channel < group.end; ++channel) {
+      const double shift = double{origins[channel]} - origins[group.begin];
+      sum += pixels * shift;
+      square_sum += pixels * shift * shift;
       for (int64_t band = 0; band < workspace.bands.count(); ++band) {
         sum += workspace.sum[band][channel];
-        square_sum += workspace.square_sum[band][channel];
+        square_sum +=
+            workspace.square_sum[band][channel] + 2 * shift * workspace.sum[band][channel];
       }
-      const double offset = sum / count;
-      const double mean = input.pixel(image, 0, 0)[channel] + offset;
-      const double variance = std::max(square_sum / count - offset * offset, 0.0);
-      const double scale = call.inputs[1].data<float>()[channel] / std::sqrt(variance + epsilon_);
-      // What rounding takes from the mean goes into the bias.
+    }
+    const double count = pixels * static_cast<double>(group.size());
+    const double offset = sum / count;
+    return {origins[group.begin] + offset, std::max(square_sum / count - offset * offset, 0.0)};
+  }
+
+  void derive_affine(const KernelCall& call, int64_t image, const Workspace& workspace) const {
+    const Pieces groups({0, call.inputs[0].shape[kChannels]}, op_.group_size);
+    for (int64_t index = 0; index < groups.count(); ++index) {
+      const Range group = groups[index];
+      const auto [mean, variance] = pool(call.inputs[0], image, group, workspace);
       const auto rounded_mean = static_cast<float>(mean);
-      const double bias = call.inputs[2].data<float>()[channel] - (mean - rounded_mean) * scale;
-      workspace.mean[0][channel] = rounded_mean;
-      workspace.scale[0][channel] = static_cast<float>(scale);
-      workspace.bias[0][channel] = static_cast<float>(bias);
+      for (int64_t channel = group.begin; channel < group.end; ++channel) {
+        const double scale =
+            call.inputs[1].data<float>()[channel] / std::sqrt(variance + op_.epsilon);
+        // What rounding takes from the mean goes into the bias.
+        const double bias = call.inputs[2].data<float>()[channel] - (mean - rounded_mean) * scale;
+        workspace.mean[0][channel] = rounded_mean;
+        workspace.scale[0][channel] = static_cast<float>(scale);
+        workspace.bias[0][channel] = static_cast<float>(bias);
+      }
     }
   }
 
@@ -117,7 +139,7 @@ class InstanceNormKernel final : public Kernel {
 
   Isa isa_;
   const NormMicrokernels& microkernels_;
-  float epsilon_;
+  ops::InstanceNorm op_;
 };
 
 }  // namespace

@@ -67,13 +67,17 @@ struct Standardizer {
 
 Status instance_norm(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
+  const auto [epsilon, group_size] = op.get<ops::InstanceNorm>();
   for_each_line(input.shape, {kHeight, kWidth}, [&](const Box& plane) {
-    const Standardizer standardize(input, plane, op.get<ops::InstanceNorm>().epsilon);
-    const float scale = call.inputs[1].at<float>({plane.begin[kChannels]});
-    const float bias = call.inputs[2].at<float>({plane.begin[kChannels]});
-    plane.with(kHeight, call.window.rows)
+    const int64_t first = plane.begin[kChannels];
+    if (first % group_size != 0) return;
+    const Box group = plane.with(kChannels, {first, first + group_size});
+    const Standardizer standardize(input, group, epsilon);
+    group.with(kHeight, call.window.rows)
         .with(kWidth, call.window.cols)
         .for_each([&](const Dims& index) {
+          const float scale = call.inputs[1].at<float>({index[kChannels]});
+          const float bias = call.inputs[2].at<float>({index[kChannels]});
           call.outputs[0].at<float>(index) =
               static_cast<float>(standardize(input.at<float>(index)) * scale + bias);
         });

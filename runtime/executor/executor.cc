@@ -69,7 +69,7 @@ struct Executor::State {
     return outputs;
   }
 
-  Status check_call(std::span<const Tensor> inputs, size_t frames) const {
+  Status check_ownership(std::span<const Tensor> inputs) const {
     for (const Tensor& input : inputs) {
       if (std::ranges::any_of(runners, [&](const Runner& each) { return each.owns(input.data); })) {
         return invalid(
@@ -77,6 +77,10 @@ struct Executor::State {
             "copy it first");
       }
     }
+    return {};
+  }
+
+  Status check_frame_count(size_t frames) const {
     if (frames == method.frame_count) return {};
     return invalid("method '", method.stages[0].method.name, "' draws ", method.frame_count,
                    " image", method.frame_count == 1 ? "" : "s", ", and was given ", frames,
@@ -93,17 +97,19 @@ struct Executor::State {
       }
       inputs = stage_inputs;
     }
+    Runner& runner = runners[index];
+    LUTRA_TRY(runner.prepare(inputs, threads, {memory_budget, memory_use(index).arena_bytes}));
+    LUTRA_TRY(runner.bind_inputs(inputs));
+    LUTRA_TRY(check_frame_count(frames.size()));
     stage_frames.clear();
     for (const size_t frame : stage.frames) stage_frames.push_back(frames[frame]);
-    LUTRA_TRY(
-        runners[index].prepare(inputs, threads, {memory_budget, memory_use(index).arena_bytes}));
-    return runners[index].bind(inputs, stage_frames);
+    return runner.bind_frames(stage_frames);
   }
 
   /// Runs every step, calling `after_step()` as each ends.
   Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,
              const auto& after_step) {
-    Status status = check_call(inputs, frames.size());
+    Status status = check_ownership(inputs);
     for (size_t stage = 0; status && stage < runners.size(); ++stage) {
       status = start_stage(stage, inputs, frames);
       for (size_t step = 0; status && step < runners[stage].plan()->step_count(); ++step) {

@@ -54,11 +54,10 @@ Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads, Allo
   return {};
 }
 
-Status Runner::bind(std::span<const Tensor> inputs, std::span<const MutableImage> frames) {
+Status Runner::bind_inputs(std::span<const Tensor> inputs) {
   for (size_t index = 0; index < inputs.size(); ++index) {
     LUTRA_TRY(check_input_data(schedule_.method->inputs[index].info, inputs[index]));
   }
-  LUTRA_TRY(plan_->bind_frames(frames));
   plan_->bind_inputs(inputs);
   return {};
 }

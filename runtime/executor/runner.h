@@ -27,8 +27,9 @@ class Runner {
 
   /// The runner must not move afterwards.
   Status prepare(std::span<const Tensor> inputs, ThreadPool& threads, Allowance allowance);
-  /// Points the plan at the inputs that it was prepared for. Its steps can then run.
-  Status bind(std::span<const Tensor> inputs, std::span<const MutableImage> frames);
+  // These two point the plan at what it was prepared for. Its steps can then run.
+  Status bind_inputs(std::span<const Tensor> inputs);
+  Status bind_frames(std::span<const MutableImage> frames) { return plan_->bind_frames(frames); }
 
  private:
   Status reserve_arena(size_t bytes);

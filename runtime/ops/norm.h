@@ -5,16 +5,26 @@
 
 namespace lutra::ops {
 
-/// (image [N, H, W, C], scale [C], bias [C]). Statistics are per image and channel.
+/// (image [N, H, W, C], scale [C], bias [C]). Statistics are per image and group.
 struct InstanceNorm {
   static constexpr std::string_view kName = "instance_norm";
   static constexpr Arity kArity{3, 3};
   static constexpr bool kInPlace = true;
   float epsilon = 1e-5F;
+  /// Neighbouring channels in a group. More than one makes it a group norm.
+  int64_t group_size = 1;
 
-  static void fields(auto& self, auto& visit) { visit(1, "epsilon", self.epsilon); }
-  static Result<Operand> infer(Operands inputs) {
+  static void fields(auto& self, auto& visit) {
+    visit(1, "epsilon", self.epsilon);
+    visit(2, "group_size", self.group_size);
+  }
+  Result<Operand> infer(Operands inputs) const {
     LUTRA_TRY(expect_floats("input", inputs[0], 4));
+    LUTRA_TRY(expect_between("group_size", group_size, 1, kMaxElements));
+    if (const int64_t channels = inputs[0].shape[kChannels];
+        is_known(channels) && channels % group_size != 0) {
+      return invalid(channels, " channels do not divide into groups of ", group_size);
+    }
     LUTRA_TRY(expect_vector("scale", inputs[1], kFloat32Only, inputs[0].shape[kChannels]));
     LUTRA_TRY(expect_vector("bias", inputs[2], kFloat32Only, inputs[0].shape[kChannels]));
     return inputs[0];

@@ -55,7 +55,7 @@ class Lutra:
         return "model.onnx"
 
     def compile(self, model, *options):
-        self.succeed("compile", self.save(model), "-o", "p.lutra", *options)
+        return self.succeed("compile", self.save(model), "-o", "p.lutra", *options)
 
     def refuse_model(self, model, *options):
         return self.refuse("compile", self.save(model), "-o", "p.lutra", *options)
@@ -67,6 +67,9 @@ class Lutra:
 
     def run(self, arrays, *options):
         self.succeed("run", "p.lutra", *self.input_flags(arrays), "-o", "out", *options)
+        return self.outputs()
+
+    def outputs(self):
         count = len(list(self.folder.glob("out/*.npy")))
         return [np.load(self.folder / f"out/output_{index}.npy") for index in range(count)]
 

@@ -22,7 +22,7 @@ def test_batch_norm_and_shape_arithmetic_fold_away(lutra):
     weights |= {"w": random(4, 3, 3, 3), "variance": np.abs(random(4)), "rest": [-1]}
     model = make_model(nodes, {"x": [1, 3, "h", "w"]}, weights)
     lutra.compile(model)
-    assert lutra.operators() == ["transpose", "conv2d", "transpose", "reshape"]
+    assert lutra.operators() == ["transpose", "conv2d", "reshape", "transpose"]
     x = random(1, 3, 7, 9)
     assert_match(lutra.run([x]), run_onnxruntime(model, {"x": x}))
 
@@ -72,15 +72,15 @@ def test_an_output_may_be_an_input_or_a_weight(lutra):
 
 def test_every_fault_is_listed_at_once(lutra):
     nodes = [
-        node("Hardmax", "x", "a", name="first"),
+        node("Mystery", "x", "a", name="first"),
         node("Relu", "a", "b", name="second", slope=2.0),
-        node("Hardmax", "b", "c", name="third"),
+        node("Mystery", "b", "c", name="third"),
         node("Pad", "c x", "d", name="fourth", mode="mirror"),
         node("com.example.Warp", "d", "y"),
         node("Unused", "x", "nowhere"),
     ]
     assert lutra.refuse_model(make_model(nodes, {"x": [2]})).split("; ") == [
-        "lutra: model.onnx: Hardmax 'first', 'third': unsupported operator",
+        "lutra: model.onnx: Mystery 'first', 'third': unsupported operator",
         "Relu 'second': attribute 'slope' is not supported",
         "Pad 'fourth': attribute 'mode' = 'mirror' is not supported",
         "com.example.Warp 'y': unsupported operator",
@@ -98,9 +98,17 @@ def test_every_fault_is_listed_at_once(lutra):
         (node("Conv", "x w", group=1.5), "'group' is FLOAT, expected INT"),
         (node("ConvTranspose", "x w", group=0), "0 groups"),
         (node("MaxPool", "x", kernel_shape=[9, 9]), "too small"),
-        (node("MaxPool", "x", "z y", kernel_shape=[2, 2]), "output 1 is not supported"),
+        (node("Relu", "x", "z y"), "output 1 is not supported"),
+        (node("Einsum", "x w", equation="abcd,ab->a"), "does not suit an input of rank 4"),
+        (node("Einsum", "x", equation="abcd->ae"), "'e' is repeated, or in no input"),
+        (node("Einsum", "x", equation="a..b"), "not letters"),
+        (node("GatherElements", "x w"), "indices is float32"),
+        (node("GridSample", "x w"), "grid has shape"),
+        (node("LSTM", "x w w"), "input has rank 4"),
+        (node("GRU", "x w w", activations=["Relu", "Relu"]), "must be Sigmoid, Tanh"),
+        (node("TopK", "x w", "y i"), "does not have size 1"),
+        (node("Where", "x x x"), "the condition is float32"),
         (node("Add", "x w"), "do not broadcast"),
-        (node("Add", "x y"), "'y' is no input"),
         (node("Relu", "x w"), "input 1 is not supported"),
         (node("Softmax", "x", axis=4), "axis 4 is out of range"),
         (node("Transpose", "x", perm=[0, 0, 1, 2]), "repeated"),
@@ -159,6 +167,17 @@ class TestExternalData:
             proto.graph.initializer[0].external_data[0].value = location
             model.write_bytes(proto.SerializeToString())
             assert "not inside the model's folder" in lutra.refuse_model(model)
+
+    def test_a_link_may_lead_only_where_the_model_does(self, lutra, model):
+        (lutra.folder / "blobs").mkdir()
+
+        def move_to_blobs(path):
+            path.symlink_to(path.rename(lutra.folder / "blobs" / f"blob{path.suffix}"))
+
+        move_to_blobs(model.with_name("weights.bin"))
+        assert "'weights.bin' is not inside the model's folder" in lutra.refuse_model(model)
+        move_to_blobs(model)
+        lutra.compile(model)
 
 
 def test_a_file_that_is_not_a_model_is_named(lutra):

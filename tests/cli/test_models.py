@@ -13,6 +13,7 @@ from PIL import Image
 
 CASES = Path(os.environ.get("LUTRA_CASES", ROOT.parent / "shared/cases"))
 NETWORKS = {"style_candy": (512, 512), "ultraface": (240, 320), "yunet": (640, 640)}
+MOVEMENT = {"transpose", "reshape", "squeeze", "unsqueeze"}
 needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="no outside cases; see LUTRA_CASES")
 
 
@@ -53,17 +54,22 @@ def test_the_demo_beats_bilinear(lutra):
 @pytest.mark.parametrize(
     "folder",
     [CASES / "models" / name for name in (*NETWORKS, "adaint_enhance")]
-    + sorted([*CASES.glob("edges/*"), *CASES.glob("photo/*")]),
+    + sorted([*CASES.glob("edges/*"), *CASES.glob("photo/*"), *CASES.glob("rewrites/*")]),
     ids=lambda folder: folder.name,
 )
 def test_outside_answers(lutra, folder):
-    tolerance = json.loads((folder / "case.json").read_text())["tolerance"]
+    facts = json.loads((folder / "case.json").read_text())
     lutra.compile(folder / "model.onnx")
+    ops = [op for op in lutra.operators() if op not in MOVEMENT]
+    assert ops == facts.get("only", ops)
+    assert len(ops) <= facts.get("at_most", len(ops))
+    assert set(facts.get("has", [])) <= set(ops)
+    assert not set(facts.get("lacks", [])) & set(ops)
     data_sets = sorted(folder.glob("test_data_set_*"))
     assert data_sets
     for data in data_sets:
         outputs = lutra.run(read_tensors(data, "input"))
-        assert_match(outputs, read_tensors(data, "output"), tolerance)
+        assert_match(outputs, read_tensors(data, "output"), facts["tolerance"])
 
 
 @needs_cases

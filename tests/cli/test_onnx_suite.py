@@ -1,74 +1,85 @@
-"""ONNX's own node tests, from Debian's libonnx-testdata, for every operator that Lutra imports."""
+"""ONNX 1.21's own node tests. Each must pass or be refused; none may be wrong or crash."""
 
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
-from harness import ROOT, assert_match, read_tensors
+from harness import ROOT, Lutra, assert_match, read_tensors
 
-SUITE = Path("/usr/share/libonnx-testdata/data/node")
+# `make test` installs them, since later versions of the package leave them out.
+SUITE = Path(os.environ.get("LUTRA_ONNX_TESTS", "/absent")) / "onnx/backend/test/data/node"
+CASES = 1678
+PASSING = 981
+PASSING_WITH_WEIGHTS = 1087
 
-# Lutra's documented limits. Any other refusal is a failure, as is any wrong result.
-LIMITS = [
-    r"element type \w+ is not supported",
-    r"is (float16|u?int\d+), expected float32",
-    r"it is not a tensor",
-    r"opset [1-6] is not supported",
-    r"spatial axes.*supported",
-    r"output [12] is not supported",
-    r"training.mode",
-    r"only a 3D lookup table",
-]
+needs_suite = pytest.mark.skipif(not SUITE.is_dir(), reason="no node tests; run `make test`")
 
-# ONNX spaces these samples by the unrounded output size. PyTorch and ONNX Runtime do not.
-DIFFERS_FROM_PYTORCH = [
-    "test_resize_downsample_scales_cubic_align_corners",
-    "test_resize_downsample_scales_linear_align_corners",
-]
+# With a constant scale these follow PyTorch, as docs/onnx.md says.
+DIFFERS_FROM_PYTORCH = re.compile("test_resize_downsample_scales_(cubic|linear)_align_corners")
+# Their answers were typed in with four decimals.
+ROUNDED = re.compile("test_(averagepool_2d_ceil_last_window|gridsample_bicubic$|roialign_aligned)")
 
 
-def documented_operators():
-    table = (ROOT / "docs/onnx.md").read_text().partition("## Operators")[2].partition("\n## ")[0]
-    rows = [line.split("|")[1] for line in table.splitlines() if line.startswith("| `")]
-    return set(re.findall(r"`(\w+)`", " ".join(rows)))
-
-
-def suite_cases():
-    supported = documented_operators()
-    for folder in sorted(SUITE.glob("*")):
-        operators = {node.op_type for node in onnx.load(folder / "model.onnx").graph.node}
-        if operators <= supported and folder.name not in DIFFERS_FROM_PYTORCH:
-            yield pytest.param(folder, id=folder.name)
-
-
-def freeze(model, inputs, count):
-    """Turns all inputs after the first `count` into weights."""
-    for declared, array in list(zip(model.graph.input, inputs, strict=True))[count:]:
-        model.graph.initializer.append(onnx.numpy_helper.from_array(array, declared.name))
-    return inputs[:count]
-
-
-@pytest.mark.parametrize("folder", list(suite_cases()))
-def test_node(lutra, folder):
+def passes(lutra, folder, kept_inputs):
+    """Runs one case, with all inputs after the first `kept_inputs` as weights."""
     result = lutra.call("compile", folder / "model.onnx", "-o", "p.lutra")
-    if any(re.search(limit, result.stderr) for limit in LIMITS):
-        assert result.returncode == 1
-        return
-    inputs = read_tensors(folder / "test_data_set_0", "input")
-    expected = read_tensors(folder / "test_data_set_0", "output")
-    if "axes must be constant" not in result.stderr:
-        assert result.returncode == 0, result.stderr
-        assert_match(lutra.run(inputs), expected)
-    # With weights, as in a real model, and then folded away entirely.
-    for count in {min(len(inputs), 1), 0} - {len(inputs)}:
+    inputs = None
+    if kept_inputs is not None and "input '" not in result.stderr:
         model = onnx.load(folder / "model.onnx")
-        remaining = freeze(model, inputs, count)
-        lutra.compile(model)
-        assert_match(lutra.run(remaining), expected)
+        inputs = read_tensors(folder / "test_data_set_0", "input")
+        for declared, array in list(zip(model.graph.input, inputs, strict=False))[kept_inputs:]:
+            model.graph.initializer.append(onnx.numpy_helper.from_array(array, declared.name))
+        result = lutra.call("compile", lutra.save(model), "-o", "p.lutra")
+    if result.returncode == 0:
+        inputs = (inputs or read_tensors(folder / "test_data_set_0", "input"))[:kept_inputs]
+        result = lutra.call("run", "p.lutra", *lutra.input_flags(inputs), "-o", "out")
+    if result.returncode != 0:
+        assert (result.returncode, result.stderr[:7]) == (1, "lutra: "), result.stderr
+        return False
+    tolerance = 1e-4 if ROUNDED.match(folder.name) else 1e-5
+    for got, want in zip(
+        lutra.outputs(), read_tensors(folder / "test_data_set_0", "output"), strict=True
+    ):
+        # The suite's own tolerance for half precision is one unit in the last place.
+        assert_match([got], [want], 1e-3 if want.dtype == np.float16 else tolerance)
+    return True
 
 
-def test_the_manual_lists_exactly_the_imported_operators():
-    sources = " ".join(path.read_text() for path in (ROOT / "compiler/onnx").glob("lower_*.cc"))
-    imported = set(re.findall(r'\{"(?:ai\.lutra\.)?([A-Z]+[a-z]\w*)",', sources))
-    assert documented_operators() == imported
+def count_passes(root, kept_inputs):
+    def outcome(folder):
+        (root / folder.name).mkdir()
+        try:
+            return passes(Lutra(root / folder.name), folder, kept_inputs)
+        except AssertionError as error:
+            return f"{folder.name}: {error}"
+
+    folders = sorted(SUITE.iterdir())
+    assert len(folders) == CASES
+    if kept_inputs is not None:
+        folders = [folder for folder in folders if not DIFFERS_FROM_PYTORCH.match(folder.name)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = list(pool.map(outcome, folders))
+    wrong = [each for each in outcomes if isinstance(each, str)]
+    assert not wrong, "\n".join(wrong)
+    return outcomes.count(True)
+
+
+@needs_suite
+@pytest.mark.bad_input
+def test_the_cases_as_they_stand(tmp_path):
+    assert count_passes(tmp_path, None) >= PASSING
+
+
+@needs_suite
+@pytest.mark.parametrize("kept_inputs", [1, 0], ids=["as in a real model", "folded away"])
+def test_the_cases_with_weights(tmp_path, kept_inputs):
+    assert count_passes(tmp_path, kept_inputs) >= PASSING_WITH_WEIGHTS
+
+
+def test_the_manual_has_the_current_table_of_operators(lutra):
+    _, _, table = (ROOT / "docs/operators.md").read_text().partition("\n| ")
+    assert "| " + table == lutra.succeed("operators"), "run `make docs`"

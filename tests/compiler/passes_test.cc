@@ -1,7 +1,6 @@
 #include "compiler/compile.h"
-#include "runtime/ops/conv.h"
+#include "compiler/ir/reshaping.h"
 #include "runtime/ops/elementwise.h"
-#include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/shape.h"
 #include "tests/support/models.h"
@@ -51,6 +50,33 @@ TEST(Folding, DoesNotStoreAHugeExpansion) {
   EXPECT_LT(m.bytes().size(), 1000U);
 }
 
+TEST(Folding, StopsWhenManySmallStepsAddUp) {
+  Model doubling;
+  ValueId grown = doubling.weight({64});
+  for (int step = 0; step < 24; ++step) {
+    grown = doubling.add(ops::Concat{}, {grown, doubling.add(ops::Neg{}, {grown})});
+  }
+  doubling.output("y", grown);
+  EXPECT_LT(to_bytes(compiler::optimize(doubling.finish())).size(), 5U << 20);
+
+  Model copying;
+  const ValueId weight = copying.weight({1 << 14});
+  for (int step = 0; step < 1000; ++step) {
+    copying.output(to_text(step), copying.add(ops::Add{}, {weight, copying.weight({})}));
+  }
+  EXPECT_LT(to_bytes(compiler::optimize(copying.finish())).size(), 6U << 20);
+}
+
+TEST(Folding, SeesKnownSizesInAnOpenShape) {
+  Model m;
+  const ValueId x = m.input("x", {kUnknown, kUnknown, 6});
+  const ValueId shape = compiler::shape_of(m, x);
+  EXPECT_TRUE(m.is_constant(compiler::pick(m, m.cast(shape, DType::kInt32), 0, -1)));
+  EXPECT_FALSE(m.is_constant(compiler::pick(m, shape, 0, 1)));
+  const ValueId split = compiler::join(m, {compiler::slice(m, shape, 0, 0, 2), m.integers({2, 3})});
+  EXPECT_EQ(m.shape(compiler::reshape(m, x, split)), (Shape{kUnknown, kUnknown, 2, 3}));
+}
+
 TEST(Layout, LeavesOneTransposeAtEachEnd) {
   const Shape input{1, 3, 5, 6};
   Model m;
@@ -64,30 +90,35 @@ TEST(Layout, LeavesOneTransposeAtEachEnd) {
             "transpose conv2d prelu conv2d add concat slice conv2d transpose");
 }
 
-TEST(FoldAffine, ScaleAndShiftJoinEachKindOfLayer) {
-  const Shape input{1, 3, 3, 4};
-  const std::pair<Op, Shape> layers[] = {{ops::Conv2d{.groups = 2}, {6, 1, 1, 2}},
-                                         {ops::ConvTranspose2d{.groups = 2}, {6, 2, 2, 2}},
-                                         {ops::Linear{}, {6, 4}}};
-  for (const auto& [op, weight] : layers) {
-    Model m;
-    const ValueId scaled =
-        m.add(ops::Mul{}, {m.weight({6}), m.add(op, {m.input("x", input), m.weight(weight)})});
-    m.output("y", m.add(ops::Sub{}, {m.add(ops::Add{}, {scaled, m.weight({1, 6})}), m.scalar(2)}));
-    EXPECT_EQ(optimized(m.finish(), input), op.name());
-  }
+TEST(Layout, SequencesKeepTheirAddedAxisBetweenLayers) {
+  const Shape input{1, 3, 9};
+  Model m;
+  const auto conv1d = [&](ValueId x) {
+    return m.squeeze(planar_conv(m, m.unsqueeze(x, {2}), 3), {2});
+  };
+  const ValueId first = m.add(ops::PRelu{}, {conv1d(m.input("x", input)), m.weight({3, 1})});
+  m.output("y", conv1d(m.add(ops::Add{}, {conv1d(first), first})));
+  EXPECT_EQ(optimized(m.finish(), input),
+            "unsqueeze transpose conv2d prelu conv2d add conv2d squeeze transpose");
 }
 
-TEST(FoldAffine, LeavesWhatIsNotPerChannelOrIsShared) {
-  const Shape input{1, 4, 4, 4};
+TEST(Layout, PixelsBecomeTokensWithoutMoving) {
+  const Shape input{1, 5, 6, 3};
+  Model m;
+  const ValueId planes = m.transpose(m.conv(m.input("x", input), 4, 3), {0, 3, 1, 2});
+  m.output("y", m.transpose(m.add(ops::Reshape{}, {planes, m.integers({1, 4, -1})}), {0, 2, 1}));
+  EXPECT_EQ(optimized(m.finish(), input), "conv2d reshape");
+}
+
+TEST(Duplicates, EqualWorkOnEqualConstantsIsDoneOnce) {
+  const Shape input{3};
   Model m;
   const ValueId x = m.input("x", input);
-  m.output("by_column", m.add(ops::Mul{}, {m.conv(x, 4, 1), m.weight({4, 1})}));
-  m.output("reversed", m.add(ops::Sub{}, {m.scalar(1), m.conv(x, 4, 1)}));
-  const ValueId shared = m.conv(x, 4, 1);
-  m.output("shared", shared);
-  m.output("scaled", m.add(ops::Mul{}, {shared, m.scalar(2)}));
-  EXPECT_EQ(optimized(m.finish(), input), "conv2d mul conv2d sub conv2d mul");
+  const auto branch = [&](float shift, float slope) {
+    return m.add(ops::LeakyRelu{{}, slope}, {m.add(ops::Add{}, {x, m.scalar(shift)})});
+  };
+  m.output("y", m.add(ops::Concat{}, {branch(1, 2), branch(1, 2), branch(1, 3), branch(2, 2)}));
+  EXPECT_EQ(optimized(m.finish(), input), "add leaky_relu leaky_relu add leaky_relu concat");
 }
 
 }  // namespace

@@ -26,6 +26,15 @@ TEST(InstanceNorm, MeanFarLargerThanTheSpread) {
                with_affine(TestTensor::random({1, 33, 70, 5}, 0.05F, 1e4F), {5}), kTolerance);
 }
 
+TEST(InstanceNorm, GroupsOfChannels) {
+  for (const int64_t group_size : {3, 7, 21}) {
+    for (const float mean : {1.0F, 1e4F}) {
+      check_kernel(ops::InstanceNorm{.group_size = group_size},
+                   with_affine(TestTensor::random({2, 31, 29, 21}, 0.5F, mean), {21}), kTolerance);
+    }
+  }
+}
+
 TEST(InstanceNorm, OutlierInTheFirstPixel) {
   const TestTensor image = TestTensor::random({1, 33, 70, 5});
   std::fill_n(image.values().begin(), 5, 300.0F);

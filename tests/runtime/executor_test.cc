@@ -3,6 +3,7 @@
 
 #include "runtime/executor/cpu.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/ops/indexing.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/shape.h"
 #include "tests/support/allocations.h"

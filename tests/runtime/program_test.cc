@@ -3,11 +3,13 @@
 
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 
 #include "compiler/emit/writer.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/program/file_header.h"
+#include "runtime/program/sha256_rounds.h"
 #include "tests/support/models.h"
 
 namespace lutra::test {
@@ -47,6 +49,37 @@ TEST(Sha256, MatchesThePublishedVectors) {
             "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
   EXPECT_EQ(digest(std::string(1000000, 'a')),
             "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+}
+
+TEST(Sha256, InstructionsAgreeWithPlainCode) {
+  const TestTensor data = TestTensor::random(DType::kUint8, {5 * sha256_rounds::kBlockBytes});
+  sha256_rounds::State plain{1, 2, 3, 4, 5, 6, 7, 8};
+  sha256_rounds::State fast = plain;
+  sha256_rounds::absorb_plainly(plain, std::as_bytes(data.bytes()));
+  sha256_rounds::fastest()(fast, std::as_bytes(data.bytes()));
+  EXPECT_EQ(fast, plain);
+}
+
+TEST(Program, SeparateWeightsComeFromTheCallerWhenThereIsNoPath) {
+  const compiler::Graph graph = varied_network().finish();
+  compiler::WeightFile weights("shared.weights", {});
+  const Bytes file = compiler::write_program({&graph, 1}, {}, &weights);
+  EXPECT_EQ(error_of(load_copy(file)),
+            "weights 'shared.weights': it is a separate file, which LoadOptions must supply");
+  const std::vector inputs{TestTensor::random({1, 3, 8, 8})};
+  EXPECT_TRUE(all_match(run(or_refuse(load_copy(file, {.weights = weights.bytes()})), inputs),
+                        run(to_program(graph), inputs), 0));
+}
+
+TEST(Program, SeparateWeightsMustLieBesideIt) {
+  const compiler::Graph graph = varied_network().finish();
+  compiler::WeightFile weights("../private", {});
+  const Bytes file = compiler::write_program({&graph, 1}, {}, &weights);
+  const std::string path = testing::TempDir() + "escaping.lutra";
+  std::ofstream(path, std::ios::binary)
+      .write(reinterpret_cast<const char*>(file.data()), std::ssize(file));
+  EXPECT_THAT(error_of(Program::load(path)), testing::HasSubstr("it is not beside the program"));
+  std::remove(path.c_str());
 }
 
 TEST(Program, HoldsNamedMethodsThatShareWeights) {

@@ -45,10 +45,7 @@ ValueId Model::conv(ValueId image, int64_t outputs, int64_t taps, int64_t stride
              {image, filter, weight({outputs}, 0.1F)});
 }
 
-std::vector<std::byte> Model::bytes() const {
-  const compiler::Graph graph = finish();
-  return compiler::write_program({&graph, 1});
-}
+std::vector<std::byte> Model::bytes() const { return to_bytes(finish()); }
 
 Program Model::program() const { return to_program(finish()); }
 
@@ -59,9 +56,11 @@ Result<Program> load_copy(std::span<const std::byte> bytes, const LoadOptions& o
   return Program::load(std::span(shifted).subspan(1), options);
 }
 
-Program to_program(const compiler::Graph& graph) {
-  return or_refuse(load_copy(compiler::write_program({&graph, 1})));
+std::vector<std::byte> to_bytes(const compiler::Graph& graph) {
+  return compiler::write_program({&graph, 1});
 }
+
+Program to_program(const compiler::Graph& graph) { return or_refuse(load_copy(to_bytes(graph))); }
 
 Model varied_network() {
   using namespace ops;

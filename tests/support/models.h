@@ -28,6 +28,7 @@ class Model : public compiler::Builder {
 
 /// The program owns a copy of the bytes.
 Result<Program> load_copy(std::span<const std::byte> bytes, const LoadOptions& options = {});
+std::vector<std::byte> to_bytes(const compiler::Graph& graph);
 Program to_program(const compiler::Graph& graph);
 
 /// Uses every family of kernels, and every way in which the planner shares memory.

@@ -37,8 +37,9 @@ def untrained(model):
             module.momentum = None
             torch.nn.init.uniform_(module.weight, 0.5, 1.5)
             torch.nn.init.uniform_(module.bias, -0.5, 0.5)
+    smooth = torch.nn.functional.interpolate(torch.randn(8, 3, 6, 6), size=256, mode="bicubic")
     with torch.no_grad():
-        model.train()(torch.randn(4, 3, 256, 256))
+        model.train()(smooth + 0.2 * torch.randn_like(smooth))
     return model
 
 
@@ -78,6 +79,14 @@ def faster_rcnn():
         weights_backbone=None, num_classes=5, rpn_post_nms_top_n_test=20, box_detections_per_img=10
     )
     untrained(model.backbone)
+    # These give boxes of sensible sizes, and scores that are far enough apart to have one order.
+    for layer, deviation in [
+        (model.rpn.head.cls_logits, 0.02),
+        (model.rpn.head.bbox_pred, 0.002),
+        (model.roi_heads.box_predictor.cls_score, 0.03),
+        (model.roi_heads.box_predictor.bbox_pred, 0.01),
+    ]:
+        torch.nn.init.normal_(layer.weight, std=deviation)
     return Selecting(model, lambda model, image: tuple(model([image[0]])[0].values()))
 
 
