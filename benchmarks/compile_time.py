@@ -86,7 +86,7 @@ def spelled_out_blocks(count: int) -> onnx.ModelProto:
 
 
 def milliseconds_to_compile(model: Path) -> float:
-    command = [DEFAULT_LUTRA, "compile", model, "-o", model.with_suffix(".lutra")]
+    command = [str(DEFAULT_LUTRA), "compile", str(model), "-o", f"{model}.lutra"]
     start = time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.PIPE)
     return 1000 * (time.perf_counter() - start)

@@ -16,10 +16,8 @@ Entries Builder::entries(ValueId value) const {
 }
 
 const Node* Builder::producer(ValueId value) const {
-  const std::vector<Node>& nodes = graph_.method.nodes;
-  const auto node = std::ranges::lower_bound(nodes, value, {},
-                                             [](const Node& each) { return each.outputs.back(); });
-  return node != nodes.end() && node->outputs.front() <= value ? &*node : nullptr;
+  const uint32_t index = value < producers_.size() ? producers_[value] : kNoNode;
+  return index != kNoNode ? &graph_.method.nodes[index] : nullptr;
 }
 
 ValueId Builder::input(InputInfo info) {
@@ -109,6 +107,8 @@ ValueId Builder::add(const Op& op, std::vector<ValueId> inputs) {
   }
   const ValueId value = or_refuse(graph_.method.add_node(op, node_name_, std::move(inputs)));
   graph_.storage.resize(graph_.method.values.size());
+  producers_.resize(value, kNoNode);
+  producers_.resize(value_count(), static_cast<uint32_t>(graph_.method.nodes.size() - 1));
   if (!known.empty()) partly_known_[value] = std::move(known);
   return value;
 }
@@ -155,14 +155,13 @@ Rebuilder::Rebuilder(const Graph& source, const MakeInput& make_input)
 
 void Rebuilder::copy(const Node& node) {
   name_nodes(node.name);
-  // A size that was open may now be known, and may not suit the node.
-  ValueId next = refusing_at(node.label(), [&] { return add(node.op, replacements(node.inputs)); });
+  ValueId next = in_node(node, [&] { return add(node.op, replacements(node.inputs)); });
   for (const ValueId output : node.outputs) replacements_[output] = next++;
 }
 
-Graph Rebuilder::finish_as(const Method& source) {
+Graph Rebuilder::finish_as(const Method& source) && {
   for (const auto& [name, value] : source.outputs) output(name, replacements_[value]);
-  return finish();
+  return std::move(*this).finish();
 }
 
 std::vector<ValueId> Rebuilder::replacements(std::span<const ValueId> source_values) const {

@@ -54,7 +54,8 @@ class Builder {
   /// Notes that a rewrite fired. The name is a literal.
   void tally(std::string_view rewrite, int times = 1) { graph_.tally[rewrite] += times; }
 
-  Graph finish() const { return compact(graph_); }
+  Graph finish() const& { return compact(graph_); }
+  Graph finish() && { return compact(std::move(graph_)); }
 
  protected:
   /// Takes over the name, the budget and the tally.
@@ -70,7 +71,11 @@ class Builder {
   Entries follow(const Op& op, std::span<const ValueId> inputs, Operands operands,
                  const Operand& output) const;
 
+  static constexpr uint32_t kNoNode = UINT32_MAX;
+
   Graph graph_;
+  /// By value: the position of its node.
+  std::vector<uint32_t> producers_;
   std::string node_name_;
   /// By node_key: the result, so that a weight with many readers is transposed once.
   std::unordered_map<std::string, ValueId> folded_;
@@ -79,6 +84,16 @@ class Builder {
 
 /// The transpose that undoes `axes`.
 Dims inverse_permutation(const Dims& axes);
+
+/// Runs `work`, and names the node in any refusal. A pass can learn a size that does not suit it.
+template <class Work>
+auto in_node(const Node& node, const Work& work) {
+  try {
+    return work();
+  } catch (const Refusal& refusal) {
+    refuse(node.label(), ": ", refusal.what());
+  }
+}
 
 /// A builder that starts from another graph's inputs and constants. A pass adds the nodes.
 class Rebuilder : public Builder {
@@ -92,7 +107,7 @@ class Rebuilder : public Builder {
   void copy(const Node& node);
 
   /// Gives the new graph the source's outputs.
-  Graph finish_as(const Method& source);
+  Graph finish_as(const Method& source) &&;
 
   /// The new value that stands for a value of the source.
   ValueId& operator[](ValueId source_value) { return replacements_[source_value]; }

@@ -5,8 +5,8 @@
 
 namespace lutra::compiler {
 
-Graph compact(const Graph& graph) {
-  const Method& method = graph.method;
+Graph compact(Graph graph) {
+  Method& method = graph.method;
   std::vector<bool> needed(method.values.size());
   const auto is_needed = [&](const Node& node) {
     return std::ranges::any_of(node.outputs, [&](ValueId id) { return needed[id]; });
@@ -18,6 +18,8 @@ Graph compact(const Graph& graph) {
   }
 
   Graph result{{method.name, {}, method.inputs, {}, method.outputs}, {}, graph.budget, graph.tally};
+  result.method.values.reserve(method.values.size());
+  result.method.nodes.reserve(method.nodes.size());
   std::vector<ValueId> renumbered(method.values.size());
   const auto keep = [&](ValueId id) {
     renumbered[id] = static_cast<ValueId>(result.method.values.size());
@@ -35,7 +37,7 @@ Graph compact(const Graph& graph) {
     if (is_needed(node)) std::ranges::for_each(node.inputs, keep_if_constant);
   }
   std::ranges::for_each(method.outputs, keep_if_constant, &MethodOutput::value);
-  for (Node node : method.nodes) {
+  for (Node& node : method.nodes) {
     if (!is_needed(node)) continue;
     for (ValueId& input : node.inputs) input = renumbered[input];
     for (ValueId& output : node.outputs) output = keep(output);

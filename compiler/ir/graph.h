@@ -27,7 +27,7 @@ struct Graph {
 /// The same graph without the nodes and constants that no output needs. Values are renumbered
 /// as a file numbers them: inputs, constants in the order of their first use, then each node's
 /// outputs.
-Graph compact(const Graph& graph);
+Graph compact(Graph graph);
 
 template <class T>
 std::span<const T> elements_of(const Operand& constant) {

@@ -41,7 +41,7 @@ ImportedModel import_onnx(const std::filesystem::path& path, const std::string& 
     add_output(import.builder, signature.outputs[index], results[index].value());
   }
 
-  ImportedModel imported{import.builder.finish(), import.node_count, {}};
+  ImportedModel imported{std::move(import.builder).finish(), import.node_count, {}};
   for (const auto& entry : model.metadata_props()) imported.metadata[entry.key()] = entry.value();
   return imported;
 }

@@ -142,9 +142,9 @@ Scope::Results Scope::call(const onnx::NodeProto& proto, const onnx::FunctionPro
     return refusing_at(join_text(operator_of(proto), " '", current_node_, "'"), work);
   };
   return in_call([&] {
-    if (proto.input_size() > function.input_size()) {
-      refuse("it has ", proto.input_size(), " inputs, and its function ", function.input_size());
-    }
+    or_refuse(expect_between("the number of inputs", proto.input_size(), 0, function.input_size()));
+    or_refuse(
+        expect_between("the number of outputs", proto.output_size(), 1, function.output_size()));
     const Arguments arguments = arguments_of(proto, function);
     Scope body = nested(opset_of(function.opset_import()).value_or(opset_));
     body.arguments_ = &arguments;
@@ -157,8 +157,7 @@ Scope::Results Scope::call(const onnx::NodeProto& proto, const onnx::FunctionPro
       }
     }
     const auto first = function.output().begin();
-    return body.import_nodes(
-        function.node(), {first, first + std::min(proto.output_size(), function.output_size())});
+    return body.import_nodes(function.node(), {first, first + proto.output_size()});
   });
 }
 

@@ -155,7 +155,7 @@ Graph attach_images(const Graph& graph, const Options& options) {
                                 : value;
                    }));
   }
-  return builder.finish();
+  return std::move(builder).finish();
 }
 
 }  // namespace lutra::compiler

@@ -137,7 +137,7 @@ Graph fuse_images(const Graph& graph) {
       builder.copy(node);
     }
   }
-  return builder.finish_as(graph.method);
+  return std::move(builder).finish_as(graph.method);
 }
 
 }  // namespace lutra::compiler

@@ -77,13 +77,13 @@ class TransposeSinker {
     for (const Node& node : source_.nodes) {
       builder_.name_nodes(node.name);
       for (const ValueId output : node.outputs) names_[output] = node.name;
-      if (!try_defer(node)) refusing_at(node.label(), [&] { add(node); });
+      if (!try_defer(node)) in_node(node, [&] { add(node); });
     }
     for (const auto& [name, value] : source_.outputs) {
       builder_.name_nodes(std::string(names_[value]));
       builder_.output(name, compute(pending_[value]));
     }
-    return builder_.finish();
+    return std::move(builder_).finish();
   }
 
  private:

@@ -40,7 +40,7 @@ Graph merge_duplicates(const Graph& graph) {
       builder[node.outputs[index]] = builder[first->outputs[index]];
     }
   }
-  return builder.finish_as(source);
+  return std::move(builder).finish_as(source);
 }
 
 }  // namespace lutra::compiler

@@ -81,7 +81,7 @@ class Sweep {
       for (const ValueId input : node.inputs) add_readers(builder_[input], -1);
       while (node.outputs.size() == 1 && try_rules(node.outputs[0])) fired = true;
     }
-    return fired ? std::optional(builder_.finish_as(source_)) : std::nullopt;
+    return fired ? std::optional(std::move(builder_).finish_as(source_)) : std::nullopt;
   }
 
  private:

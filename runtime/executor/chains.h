@@ -1,4 +1,4 @@
-// The third stage of preparing: steps that can run tile by tile without computing anything twice,
+// The third part of preparing: steps that can run tile by tile without computing anything twice,
 // such as a depthwise convolution, a 2x2 pool and a 1x1 convolution, become one step.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The second stage of preparing: folding elementwise nodes into the kernel before them.
+// The second part of preparing: folding elementwise nodes into the kernel before them.
 // It needs actual shapes, because an add is a residual only if nothing broadcasts.
 #pragma once
 

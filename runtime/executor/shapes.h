@@ -1,4 +1,4 @@
-// The first stage of preparing: from the inputs' shapes to every value's shape.
+// The first part of preparing: from the inputs' shapes to every value's shape.
 #pragma once
 
 #include <span>

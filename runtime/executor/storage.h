@@ -1,4 +1,4 @@
-// The fourth stage of preparing: which values share memory, and for how long.
+// The fourth part of preparing: which values share memory, and for how long.
 //
 // Crops, reshapes and concatenations become views, and elementwise steps overwrite an input
 // that is about to die. The steps that this leaves with nothing to do are removed.

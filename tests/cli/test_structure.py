@@ -107,7 +107,7 @@ def test_faults_in_functions_name_the_call(lutra):
     odd = function("F", "x", [node("Mystery", "x", name="inner")])
     assert "Mystery 'call/inner': unsupported operator" in refusal(node("local.F", "x"), odd)
     assert "'call': its function has no attribute 'k'" in refusal(node("local.F", "x", k=1), odd)
-    assert "'call': it has 2 inputs" in refusal(node("local.F", "x x"), odd)
+    assert "'call': the number of inputs is 2" in refusal(node("local.F", "x x"), odd)
     endless = function("F", "x", [node("local.F", "x")])
     assert "'call': functions and branches nest more than" in refusal(node("local.F", "x"), endless)
 

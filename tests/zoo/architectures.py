@@ -76,7 +76,12 @@ def detector_head(build, **settings):
 def faster_rcnn():
     """With its whole post-processing: top-k, suppression and region pooling."""
     model = models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(
-        weights_backbone=None, num_classes=5, rpn_post_nms_top_n_test=20, box_detections_per_img=10
+        weights_backbone=None,
+        num_classes=5,
+        rpn_post_nms_top_n_test=20,
+        box_detections_per_img=10,
+        image_mean=[0] * 3,  # The photo is already normalized.
+        image_std=[1] * 3,
     )
     untrained(model.backbone)
     # These give boxes of sensible sizes, and scores that are far enough apart to have one order.
