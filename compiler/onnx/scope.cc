@@ -125,7 +125,6 @@ void Scope::import_node(const onnx::NodeProto& proto) {
   current_node_ = prefix_ + name_of(proto);
   builder().name_nodes(current_node_);
   const onnx::FunctionProto* function = import_.functions.called_by(proto);
-  // A fault in the structure of a function ends the import, since every call would repeat it.
   const Results results = function == nullptr ? lower(proto) : call(proto, *function);
   for (int index = 0; index < proto.output_size(); ++index) {
     const std::string& name = proto.output(index);
@@ -136,29 +135,35 @@ void Scope::import_node(const onnx::NodeProto& proto) {
   }
 }
 
-Scope::Results Scope::call(const onnx::NodeProto& proto, const onnx::FunctionProto& function) {
-  const auto in_call = [&](const auto& work) {
-    if (arguments_ != nullptr) return work();
-    return refusing_at(join_text(operator_of(proto), " '", current_node_, "'"), work);
-  };
-  return in_call([&] {
-    or_refuse(expect_between("the number of inputs", proto.input_size(), 0, function.input_size()));
-    or_refuse(
-        expect_between("the number of outputs", proto.output_size(), 1, function.output_size()));
-    const Arguments arguments = arguments_of(proto, function);
-    Scope body = nested(opset_of(function.opset_import()).value_or(opset_));
-    body.arguments_ = &arguments;
-    body.prefix_ = current_node_ + "/";
-    for (int index = 0; index < function.input_size(); ++index) {
-      if (index < proto.input_size() && !proto.input(index).empty()) {
-        body.define(function.input(index), lookup_if_sound(proto.input(index)));
-      } else {
-        body.omitted_.insert(function.input(index));
-      }
+Scope::Results Scope::inline_body(const onnx::NodeProto& proto,
+                                  const onnx::FunctionProto& function) {
+  or_refuse(expect_between("the number of inputs", proto.input_size(), 0, function.input_size()));
+  or_refuse(
+      expect_between("the number of outputs", proto.output_size(), 1, function.output_size()));
+  const Arguments arguments = arguments_of(proto, function);
+  Scope body = nested(opset_of(function.opset_import()).value_or(opset_));
+  body.arguments_ = &arguments;
+  body.prefix_ = current_node_ + "/";
+  for (int index = 0; index < function.input_size(); ++index) {
+    if (index < proto.input_size() && !proto.input(index).empty()) {
+      body.define(function.input(index), lookup_if_sound(proto.input(index)));
+    } else {
+      body.omitted_.insert(function.input(index));
     }
-    const auto first = function.output().begin();
-    return body.import_nodes(function.node(), {first, first + proto.output_size()});
-  });
+  }
+  const auto first = function.output().begin();
+  return body.import_nodes(function.node(), {first, first + proto.output_size()});
+}
+
+/// A fault in the structure of a function ends the import, since every call would repeat it. The
+/// message names the outermost call.
+Scope::Results Scope::call(const onnx::NodeProto& proto, const onnx::FunctionProto& function) {
+  try {
+    return inline_body(proto, function);
+  } catch (const Refusal& refusal) {
+    if (arguments_ != nullptr) throw;
+    refuse(operator_of(proto), " '", current_node_, "': ", refusal.what());
+  }
 }
 
 /// Empty if the node, or one that it depends on, is refused.

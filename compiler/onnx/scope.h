@@ -44,6 +44,7 @@ class Scope final : public NodeSurroundings {
   std::optional<Imported> lookup_if_sound(const std::string& name);
   Results import_nodes(const NodeList& nodes, const std::vector<std::string>& outputs);
   void import_node(const onnx::NodeProto& proto);
+  Results inline_body(const onnx::NodeProto& proto, const onnx::FunctionProto& function);
   Results call(const onnx::NodeProto& proto, const onnx::FunctionProto& function);
   Results lower(const onnx::NodeProto& proto);
   void report(const onnx::NodeProto& proto, const std::string& cause);

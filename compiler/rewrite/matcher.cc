@@ -1,6 +1,7 @@
 #include "compiler/rewrite/matcher.h"
 
 #include <bit>
+#include <ranges>
 #include <stdexcept>
 
 namespace lutra::compiler::rewrite {
@@ -76,8 +77,8 @@ class Search {
     if (term.op != nullptr) return match_inputs(std::move(attempt), goal);
     if (term.parts.empty()) return branch(attempt, {});
     // The last choice goes on the stack first, so that the first is tried first.
-    for (auto choice = term.parts.rbegin(); choice != term.parts.rend(); ++choice) {
-      branch(attempt, {{&choice->term(), goal.value}});
+    for (const Pattern& choice : term.parts | std::views::reverse) {
+      branch(attempt, {{&choice.term(), goal.value}});
     }
   }
 

@@ -74,8 +74,8 @@ Pattern node(const std::vector<Pattern>& inputs, bool (*test)(const T& op)) {
 
 /// A node that need not vanish with the rewrite, so others may read it too.
 template <Operator T>
-Pattern shared_node(std::vector<Pattern> inputs) {
-  return Pattern({.op = &kOpDef<T>, .parts = std::move(inputs), .shared = true});
+Pattern shared_node(const std::vector<Pattern>& inputs) {
+  return Pattern({.op = &kOpDef<T>, .parts = inputs, .shared = true});
 }
 
 inline Pattern operator+(const Pattern& a, const Pattern& b) { return node<ops::Add>({a, b}); }

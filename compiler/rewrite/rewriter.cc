@@ -117,17 +117,17 @@ class Sweep {
     if (node == nullptr || readers_[root] != source_readers_[source_value]) return false;
     const auto candidates = rules_.find(&node->op.def());
     if (candidates == rules_.end()) return false;
-    for (const Rule* rule : candidates->second) {
-      if (rule->rounding == Rounding::kLosesWholeNumbers && before_step_[source_value]) continue;
+    return std::ranges::any_of(candidates->second, [&](const Rule* rule) {
+      if (rule->rounding == Rounding::kLosesWholeNumbers && before_step_[source_value])
+        return false;
       const Replacement result = try_rule(*rule, root);
-      if (!result) continue;
+      if (!result) return false;
       builder_.tally(rule->name);
       builder_[source_value] = *result;
       add_readers(*result, source_readers_[source_value]);
       add_readers(root, -source_readers_[source_value]);
       return true;
-    }
-    return false;
+    });
   }
 
   const RuleIndex& rules_;

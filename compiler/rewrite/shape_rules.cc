@@ -1,5 +1,6 @@
 #include "compiler/rewrite/rules.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/pad.h"
 #include "runtime/ops/shape.h"
 
 namespace lutra::compiler::rewrite {
@@ -14,6 +15,56 @@ Rule unchanged_shape() {
           [=](const Match& m) -> Replacement {
             const bool same = is_known(m.shape(x)) && m.shape(x) == m.graph.shape(m.root());
             return same ? Replacement(m[x]) : std::nullopt;
+          }};
+}
+
+bool all_are(const Builder& graph, ValueId vector, int64_t number) {
+  const Entries entries = graph.entries(vector);
+  return graph.is_constant(vector) && std::ranges::count(entries, number) == std::ssize(entries);
+}
+
+Rule whole_slice() {
+  const Pattern x;
+  const Pattern whole = node<ops::Slice>({x});
+  return {"identity", whole, [=](const Match& m) -> Replacement {
+            const std::vector<ValueId> inputs = m.node(whole).inputs;
+            const auto reaches_end = [](std::optional<int64_t> end, int64_t size) {
+              return end >= (is_known(size) ? size : kMaxElements);
+            };
+            const bool keeps_all =
+                all_are(m.graph, inputs[1], 0) &&
+                (inputs.size() < 4 || all_are(m.graph, inputs[3], 1)) &&
+                std::ranges::equal(m.graph.entries(inputs[2]),
+                                   select_dims(m.shape(x), m.op<ops::Slice>(whole).axes),
+                                   reaches_end);
+            return keeps_all ? Replacement(m[x]) : std::nullopt;
+          }};
+}
+
+Rule empty_pad() {
+  const Pattern x;
+  const Pattern zeros = Pattern().where(
+      [](const Builder& graph, ValueId amounts) { return all_are(graph, amounts, 0); });
+  return {"identity", node<ops::Pad>({x, zeros}), [=](const Match& m) { return m[x]; }};
+}
+
+/// The layout pass can carry an added axis along, and cancel it.
+Rule reshape_that_adds_axes() {
+  const Pattern x;
+  return {"added axes", reshaped(x), [=](const Match& m) -> Replacement {
+            const Shape from = m.shape(x);
+            const Shape to = m.graph.shape(m.root());
+            Dims added;
+            for (int axis = 0; axis < to.rank(); ++axis) {
+              const int next = axis - added.rank();
+              if (next < from.rank() && from[next] == to[axis]) continue;
+              if (to[axis] != 1) return std::nullopt;
+              added.push_back(axis);
+            }
+            // Two open sizes could trade a factor.
+            const bool only_adds = added.rank() > 0 && from.rank() + added.rank() == to.rank() &&
+                                   std::ranges::count(to, kUnknown) <= 1 && !contains(to, 0);
+            return only_adds ? Replacement(m.graph.unsqueeze(m[x], added)) : std::nullopt;
           }};
 }
 
@@ -79,7 +130,10 @@ Rules shape_rules() {
           pixel_shuffle({{0, 1, 4, 2, 5, 3}, kInterleaved, true}),
           pixel_shuffle({{0, 1, 3, 2, 4, 5}, kInterleaved, false}),
           unchanged_shape(),
-          reshape_twice()};
+          whole_slice(),
+          empty_pad(),
+          reshape_twice(),
+          reshape_that_adds_axes()};
 }
 
 }  // namespace lutra::compiler::rewrite

@@ -94,7 +94,8 @@ TEST(Rules, NeverChangeAResult) {
     for (const auto& [name, count] : optimized.tally) fired.insert(name);
   }
   EXPECT_EQ(join_list(fired),
-            "attention, clamp, common subexpression, division, gelu, group norm, hard_sigmoid, "
+            "added axes, attention, clamp, common subexpression, division, gelu, group norm, "
+            "hard_sigmoid, "
             "hard_swish, identity, leaky_relu, linear, mean, norm, pad into convolution, pixel "
             "shuffle, power, prelu, reciprocal, reshapes merged, scale into attention, scale into "
             "layer, shift into layer, silu, transpose into attention, transposes cancelled");

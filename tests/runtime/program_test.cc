@@ -53,11 +53,12 @@ TEST(Sha256, MatchesThePublishedVectors) {
 
 TEST(Sha256, InstructionsAgreeWithPlainCode) {
   const TestTensor data = TestTensor::random(DType::kUint8, {5 * sha256_rounds::kBlockBytes});
-  sha256_rounds::State plain{1, 2, 3, 4, 5, 6, 7, 8};
-  sha256_rounds::State fast = plain;
-  sha256_rounds::absorb_plainly(plain, std::as_bytes(data.bytes()));
-  sha256_rounds::fastest()(fast, std::as_bytes(data.bytes()));
-  EXPECT_EQ(fast, plain);
+  const auto state_after = [&](sha256_rounds::Absorb absorb) {
+    sha256_rounds::State state{1, 2, 3, 4, 5, 6, 7, 8};
+    (*absorb)(state, std::as_bytes(data.bytes()));
+    return state;
+  };
+  EXPECT_EQ(state_after(sha256_rounds::fastest()), state_after(sha256_rounds::absorb_plainly));
 }
 
 TEST(Program, SeparateWeightsComeFromTheCallerWhenThereIsNoPath) {

@@ -6,6 +6,7 @@
 #include "runtime/ops/conv.h"
 #include "runtime/ops/logic.h"
 #include "runtime/ops/matmul.h"
+#include "runtime/ops/movement.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/reduce.h"
@@ -225,6 +226,19 @@ ValueId sequence(Speller& s, ValueId x) {
   return s.apply(Reshape{}, {shifted, compiler::shape_of(s, x)});
 }
 
+ValueId idle_moves(Speller& s, ValueId x) {
+  const auto bound = [&](int64_t right, int64_t wrong) {
+    return s.integers({s.slips() ? wrong : right});
+  };
+  const ValueId all =
+      s.apply(Slice{{2}}, {x, bound(0, 1), bound(coin() ? 6 : INT64_MAX, 5), bound(1, 2)});
+  const ValueId padded = s.apply(Pad{{2}}, {all, s.integers({0, s.slips() ? 1 : 0})});
+  const ValueId means = s.squeeze(s.apply(ReduceMean{{{2}}}, {padded}), {2});
+  return s.minus(
+      x, reshaped(s, means,
+                  s.slips() ? std::vector<int64_t>{0, 1, 4, 4} : std::vector<int64_t>{0, 4, 1, 4}));
+}
+
 ValueId plain_arithmetic(Speller& s, ValueId x) {
   return s.over(s.plus(s.times(x, s.about(1)), s.about(0)), s.along(x, {1}));
 }
@@ -248,6 +262,7 @@ constexpr Spelling kSpellings[] = {
     {"attention", attention},
     {"depth_to_space neg", pixel_shuffle},
     {"tanh add", sequence},
+    {"reduce_mean sub", idle_moves},
     {"mul", plain_arithmetic},
 };
 
