@@ -1,6 +1,7 @@
 #include "runtime/executor/arena.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <vector>
 
@@ -32,15 +33,28 @@ size_t peak_live_bytes(std::span<const Block> blocks) {
 
 /// Gives each block in turn the lowest offset that is free for its whole life.
 size_t place_in_order(std::span<Block* const> order) {
-  std::vector<const Block*> by_offset;
+  // Placed blocks are listed under each period in which they live, so that a block meets only its
+  // neighbours in time.
+  constexpr size_t kStepsInPeriod = 32;
+  std::vector<std::vector<const Block*>> by_period;
+  std::vector<const Block*> rivals;
   size_t total = 0;
   for (Block* block : order) {
     block->offset = 0;
-    for (const Block* placed : by_offset) {
-      if (end_of(*block) <= placed->offset) break;
-      if (live_together(*block, *placed)) block->offset = std::max(block->offset, end_of(*placed));
+    if (block->bytes == 0) continue;
+    const size_t last = block->last_step / kStepsInPeriod;
+    by_period.resize(std::max(by_period.size(), last + 1));
+    rivals.clear();
+    for (size_t period = block->first_step / kStepsInPeriod; period <= last; ++period) {
+      std::ranges::copy_if(by_period[period], std::back_inserter(rivals),
+                           [&](const Block* placed) { return live_together(*block, *placed); });
+      by_period[period].push_back(block);
     }
-    by_offset.insert(std::ranges::upper_bound(by_offset, block->offset, {}, &Block::offset), block);
+    std::ranges::sort(rivals, {}, &Block::offset);
+    for (const Block* rival : rivals) {
+      if (end_of(*block) <= rival->offset) break;
+      block->offset = std::max(block->offset, end_of(*rival));
+    }
     total = std::max(total, end_of(*block));
   }
   return total;

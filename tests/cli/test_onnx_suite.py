@@ -14,7 +14,7 @@ from harness import ROOT, Lutra, assert_match, read_tensors
 SUITE = Path(os.environ.get("LUTRA_ONNX_TESTS", "/absent")) / "onnx/backend/test/data/node"
 CASES = 1678
 PASSING = 981
-PASSING_WITH_WEIGHTS = 1087
+PASSING_WITH_WEIGHTS = 1092
 
 needs_suite = pytest.mark.skipif(not SUITE.is_dir(), reason="no node tests; run `make test`")
 

@@ -86,8 +86,8 @@ TEST(Arena, BlocksThatLiveTogetherNeverOverlap) {
     std::vector<Block> blocks(random_between(0, 40));
     for (Block& block : blocks) {
       block.bytes = random_between(0, 5000);
-      block.first_step = random_between(0, 30);
-      block.last_step = block.first_step + random_between(0, 8);
+      block.first_step = random_between(0, 150);
+      block.last_step = block.first_step + random_between(0, 70);
     }
     const MemoryUse use = place_blocks(blocks);
     EXPECT_GE(use.arena_bytes, use.live_bytes);
