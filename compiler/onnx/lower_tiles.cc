@@ -59,9 +59,7 @@ class SpelledOutClip {
   /// Where the height and the width are among `axes`, counted from `start`. Empty if one is not.
   Ints positions_in(const Dims& axes, int64_t start) const {
     if (!contains(axes, at_.axes[1]) || !contains(axes, at_.axes[2])) return {};
-    const auto position = [&](int which) {
-      return start + (std::ranges::find(axes, at_.axes[which]) - axes.begin());
-    };
+    const auto position = [&](int which) { return start + position_in(axes, at_.axes[which]); };
     return {position(1), position(2)};
   }
 

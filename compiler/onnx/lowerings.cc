@@ -7,11 +7,11 @@ ValueId to_nhwc(Builder& graph, ValueId value) {
   if (rank != 3 && rank != 4) {
     refuse("a tensor has rank ", rank, "; only one or two spatial axes are supported");
   }
-  return graph.transpose(graph.unsqueeze(value, rank == 3 ? Dims{2} : Dims{}), {0, 2, 3, 1});
+  return to_channels_last(graph, graph.unsqueeze(value, rank == 3 ? Dims{2} : Dims{}));
 }
 
 ValueId from_nhwc(Builder& graph, ValueId image, int rank) {
-  return graph.squeeze(graph.transpose(image, {0, 3, 1, 2}), rank == 3 ? Dims{2} : Dims{});
+  return graph.squeeze(to_channels_first(graph, image), rank == 3 ? Dims{2} : Dims{});
 }
 
 ValueId to_channels_last(Builder& graph, ValueId value) {

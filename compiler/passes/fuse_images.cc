@@ -57,7 +57,7 @@ std::optional<ValueId> fuse_resize(Builder& graph, const ops::Resize& op, const 
   }
   const auto sizes = graph.entries(inputs[1]);
   for (const int64_t axis : {kHeight, kWidth}) {
-    const auto entry = static_cast<size_t>(std::ranges::find(op.axes, axis) - op.axes.begin());
+    const auto entry = static_cast<size_t>(position_in(op.axes, axis));
     if (entry >= sizes.size() || !sizes[entry]) return std::nullopt;
     read->op.size[axis - kHeight] = *sizes[entry];
   }

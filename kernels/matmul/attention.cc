@@ -12,7 +12,7 @@ namespace lutra::kernels {
 
 namespace {
 
-/// A multiple of every register tile's height.
+/// Several register tiles high, and few enough that their scores stay in cache.
 constexpr int64_t kQueriesAtOnce = 48;
 
 class AttentionKernel final : public Kernel {

@@ -33,7 +33,7 @@ Range PadAxis::inputs_for(Range outputs) const {
 }
 
 PadAxis Pad::resolve(const Shape& input, const Operand& pads, int64_t axis) const {
-  const int64_t entry = std::ranges::find(axes, axis) - axes.begin();
+  const int64_t entry = position_in(axes, axis);
   const int64_t before = entry < axes.rank() ? index_at(pads, entry) : 0;
   const int64_t after = entry < axes.rank() ? index_at(pads, axes.rank() + entry) : 0;
   const Range kept = Range{-before, input[axis] + after}.clipped_to({0, input[axis]});

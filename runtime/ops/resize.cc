@@ -128,7 +128,7 @@ Result<Operand> Resize::infer(Operands inputs) const {
 
 ResizeAxis Resize::resolve(Operands inputs, ImageAxis axis) const {
   const int64_t input = inputs[0].shape[axis];
-  const int64_t entry = std::ranges::find(axes, axis) - axes.begin();
+  const int64_t entry = position_in(axes, axis);
   if (entry == axes.rank()) return {sampling, input, input, std::nullopt, 0, 1};
   const auto [size, scale] = resolve_target(*this, inputs, entry);
   if (inputs.size() <= 2) return {sampling, input, size, scale, 0, 1};
