@@ -2,10 +2,12 @@
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(LUTRA_ISAS NEON)
+  set(LUTRA_FP16_ISAS NEON_FP16)
+  set(LUTRA_NEON_FP16_FLAGS -march=armv8.2-a+fp16 -DLUTRA_ISA_NEON)
 else()
   set(LUTRA_ISAS SSE2 AVX2 AVX512)
-  set(LUTRA_AVX2_FLAGS -mavx2 -mfma)
-  set(LUTRA_AVX512_FLAGS -mavx512f -mavx512dq -mavx512vl -mfma)
+  set(LUTRA_AVX2_FLAGS -mavx2 -mfma -mbmi)
+  set(LUTRA_AVX512_FLAGS -mavx512f -mavx512dq -mavx512vl -mfma -mbmi)
   if(LUTRA_EMULATE_AVX512)
     set(LUTRA_AVX512_FLAGS -Wno-psabi)
     target_compile_definitions(lutra_settings INTERFACE LUTRA_EMULATE_AVX512)
@@ -15,10 +17,13 @@ endif()
 add_custom_target(microkernels)
 
 # Compiles the sources once for each instruction set, and adds them all to `target`.
-# NARROW leaves out AVX-512; see kernels/simd/dispatch.h.
+# NARROW leaves out AVX-512; see kernels/simd/dispatch.h. FP16 takes only those that multiply halves.
 function(lutra_add_microkernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg NARROW "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NARROW;FP16" "" "")
   set(isas ${LUTRA_ISAS})
+  if(arg_FP16)
+    set(isas ${LUTRA_FP16_ISAS})
+  endif()
   if(arg_NARROW)
     list(REMOVE_ITEM isas AVX512)
     # Their scalar loops are table lookups, which the vectoriser makes several times slower.

@@ -5,6 +5,7 @@ lutra_device_library(lutra_kernels STATIC
   conv/conv.cc
   conv/driver.cc
   conv/filter.cc
+  conv/packing.cc
   copy/copy.cc
   copy/pad.cc
   copy/strided_copy.cc
@@ -38,7 +39,10 @@ lutra_device_library(lutra_kernels STATIC
   reference/search.cc
   reference/statistics.cc
   reference/warp.cc
-  resize/resize.cc)
+  resize/resize.cc
+  winograd/cost.cc
+  winograd/filter.cc
+  winograd/winograd.cc)
 target_link_libraries(lutra_kernels PUBLIC lutra_executor)
 
 lutra_add_microkernels(lutra_kernels
@@ -47,10 +51,12 @@ lutra_add_microkernels(lutra_kernels
   elementwise/microkernels.cc
   norm/microkernels.cc
   pool/microkernels.cc
-  resize/microkernels.cc)
+  resize/microkernels.cc
+  winograd/microkernels.cc)
 lutra_add_microkernels(lutra_kernels NARROW
   image/pixel_microkernels.cc
   image/resample_microkernels.cc
   lut/backward_microkernels.cc
   lut/byte_microkernels.cc
   lut/float_microkernels.cc)
+lutra_add_microkernels(lutra_kernels FP16 conv/half_microkernels.cc)

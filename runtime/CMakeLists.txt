@@ -37,6 +37,7 @@ target_link_libraries(lutra_program PUBLIC lutra_ops PRIVATE lutra_schema lutra:
 lutra_device_library(lutra_executor STATIC
   executor/arena.cc
   executor/chain_kernel.cc
+  executor/chain_tiles.cc
   executor/chains.cc
   executor/cpu.cc
   executor/dense_call.cc

@@ -20,19 +20,24 @@ lutra_executable(lutra_tests
   kernels/copy_test.cc
   kernels/elementwise_test.cc
   kernels/grade_test.cc
+  kernels/half_test.cc
   kernels/image_test.cc
   kernels/lut_test.cc
   kernels/norm_test.cc
   kernels/pool_test.cc
   kernels/registry_test.cc
   kernels/resize_test.cc
+  kernels/sparse_test.cc
   kernels/tiles_test.cc
+  kernels/winograd_test.cc
   runtime/backend_test.cc
+  runtime/chain_test.cc
   runtime/executor_test.cc
   runtime/frames_test.cc
   runtime/planner_test.cc
   runtime/program_test.cc
   runtime/stages_test.cc
+  runtime/thread_pool_test.cc
   support/allocations.cc
   support/kernel_check.cc
   support/models.cc

@@ -28,6 +28,9 @@ struct ExecutorOptions {
   int threads = 0;
   /// "reference", "sse2", "avx2", "avx512" or "neon". Empty means the best that the CPU has.
   std::string isa{};
+  /// Lets convolutions and linear layers multiply in half precision, on a CPU where that is faster.
+  /// Tensors and long sums stay float32. Results keep about three digits.
+  bool fp16 = false;
   /// The most bytes that tensors and scratch may take. Zero means no limit.
   size_t memory_budget = 0;
   /// Backends to offer each node to, best first. They must outlive the executor.

@@ -11,6 +11,12 @@ namespace lutra::kernels {
 inline constexpr int64_t kElementsPerTask = 4096;
 inline constexpr int64_t kCacheLineFloats = 16;
 
+/// At least `floats`, and an odd number of cache lines. Arrays that lie this far apart fall into
+/// different sets of the cache.
+inline int64_t apart_in_cache(int64_t floats) {
+  return (ceil_div(floats, kCacheLineFloats) | 1) * kCacheLineFloats;
+}
+
 /// Consecutive pieces of one length, except that the last may be shorter.
 class Pieces {
  public:
@@ -26,6 +32,8 @@ class Pieces {
   }
 
   int64_t count() const { return count_; }
+  /// Of the longest piece.
+  int64_t length() const { return std::min(length_, whole_.size()); }
 
   Range operator[](int64_t index) const {
     const int64_t begin = whole_.begin + index * length_;

@@ -25,11 +25,11 @@ enum class Rectifier : uint8_t {
 struct Target {
   Pixels<float> output;
   /// Added before the rectifier, unless `first` is null.
-  Pixels<const float> residual;
-  Rectifier rectifier;
-  float alpha;
-  float beta;
-  const float* slopes;
+  Pixels<const float> residual{};
+  Rectifier rectifier = Rectifier::kNone;
+  float alpha = 0;
+  float beta = 0;
+  const float* slopes = nullptr;
 };
 
 }  // namespace lutra::kernels

@@ -11,7 +11,8 @@ namespace lutra::kernels {
 namespace {
 
 KernelTraits traits_for(const Filter& filter) {
-  constexpr std::string_view kNames[] = {"conv_gemm", "conv_dot", "conv_depthwise"};
+  constexpr std::string_view kNames[] = {"conv_gemm", "conv_dot", "conv_depthwise",
+                                         "conv_gemm_fp16"};
   return {.name = kNames[static_cast<int>(filter.kind())],
           .strided = true,
           .has_epilogue = true,
@@ -34,8 +35,8 @@ class ConvKernel final : public Kernel {
     const auto weights = ConstantWeights::of(request.inputs);
     if (!weights) return decline();
     const auto& op = request.op.get<ops::Conv2d>();
-    LUTRA_ASSIGN(Filter filter, Filter::pack(conv_microkernels(request.isa), weights->weight,
-                                             weights->bias, op.groups));
+    LUTRA_ASSIGN(Filter filter,
+                 Filter::pack(request.isa, weights->weight, weights->bias, op.groups));
     return std::make_unique<ConvKernel>(request.isa, op, std::move(filter));
   }
 
@@ -66,14 +67,14 @@ class ConvKernel final : public Kernel {
 /// Along one axis of a transposed convolution, the outputs whose position leaves the same
 /// remainder by the stride all use the same taps. Taken in reverse, those taps are a plain
 /// convolution with stride one, so no multiply is spent on inserted zeros.
-struct Phase {
+struct StridePhase {
   int64_t last_tap = 0;
   int64_t tap_spacing = 1;
   /// Its `input` and `output` depend on the image, and are not set.
   SlidingAxis axis{.taps = 0};
   int64_t origin = 0;
 
-  Phase(const ops::ConvTranspose2d& op, int which, int64_t taps, int64_t remainder)
+  StridePhase(const ops::ConvTranspose2d& op, int which, int64_t taps, int64_t remainder)
       : origin(remainder - op.crop_begin[which]) {
     const int64_t stride = op.stride[which];
     const int64_t dilation = op.dilation[which];
@@ -104,8 +105,8 @@ struct Phase {
 class ConvTransposeKernel final : public Kernel {
  public:
   struct Part {
-    Phase rows;
-    Phase cols;
+    StridePhase rows;
+    StridePhase cols;
     Filter filter;
   };
 
@@ -120,11 +121,11 @@ class ConvTransposeKernel final : public Kernel {
     const TensorView& weight = weights->weight;
     std::vector<Part> parts;
     for (int64_t phase = 0; phase < op.stride[0] * op.stride[1]; ++phase) {
-      const Phase rows(op, 0, weight.shape[kHeight], phase / op.stride[1]);
-      const Phase cols(op, 1, weight.shape[kWidth], phase % op.stride[1]);
+      const StridePhase rows(op, 0, weight.shape[kHeight], phase / op.stride[1]);
+      const StridePhase cols(op, 1, weight.shape[kWidth], phase % op.stride[1]);
       const Layout taps = cols.select_taps(rows.select_taps(weight, kHeight), kWidth);
-      LUTRA_ASSIGN(Filter filter, Filter::pack(conv_microkernels(request.isa),
-                                               weight.with_layout(taps), weights->bias, op.groups));
+      LUTRA_ASSIGN(Filter filter,
+                   Filter::pack(request.isa, weight.with_layout(taps), weights->bias, op.groups));
       parts.push_back({rows, cols, std::move(filter)});
     }
     return std::make_unique<ConvTransposeKernel>(request.isa, op.stride, std::move(parts));
@@ -134,7 +135,7 @@ class ConvTransposeKernel final : public Kernel {
     const TensorView& input = call.inputs[0];
     const Filter& typical = parts_[0].filter;
     const Destination destination(isa_, call.outputs[0], call.epilogue);
-    const auto compute = [&](int64_t image, const Window& tile, Range panels) {
+    const auto compute = [&](int64_t image, const Window& tile, Range panels, int /*worker*/) {
       for (const auto& [rows, cols, filter] : parts_) {
         const SlidingGeometry geometry{rows.over(input.shape[kHeight]),
                                        cols.over(input.shape[kWidth])};

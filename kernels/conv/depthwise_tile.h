@@ -5,81 +5,110 @@
 
 namespace lutra::kernels::LUTRA_ISA {
 
-inline constexpr int kDepthwisePixels = 10;
-inline constexpr int kAnyRows = 0;
+/// Sliding tiles are this wide, or one pixel wider.
+inline constexpr int kSlidingPixels = 7;
+/// Arm's big cores have four multipliers, which take sixteen independent sums to fill.
+inline constexpr int kSlidingVectors = kMultipliesByLane ? 2 : 1;
+inline constexpr int64_t kSlidingChannels = kSlidingVectors * kLanes;
 
-/// For neighbouring outputs whose taps overlap: each input is loaded once and used by them all.
-template <int Taps, int Stride, int Rows>
-LUTRA_INLINE void sliding_tile(const ConvBlock& block, AlongRow place, int64_t channel) {
-  Vec sums[kDepthwisePixels][1];
-  for_each_register<kDepthwisePixels, 1>(
-      [&](int p, int v) { sums[p][v] = load(block.bias + channel); });
+/// The input columns of a tile that lie inside the image.
+struct InsideCols {
+  int64_t begin;
+  int64_t end;
+};
 
-  const auto add_row = [&](int64_t row) {
-    const float* input = place(block.input, 0) + row * block.tap_row_step + channel;
-    const float* weights = block.weights + row * block.weight_row_step + channel;
-    Vec filter[Taps];
-    LUTRA_UNROLL
-    for (int tap = 0; tap < Taps; ++tap) filter[tap] = load(weights + tap * block.channels);
-    LUTRA_UNROLL
-    for (int col = 0; col < (kDepthwisePixels - 1) * Stride + Taps; ++col) {
-      const Vec value = load(input + col * block.tap_col_step);
-      LUTRA_UNROLL
-      for (int p = 0; p < kDepthwisePixels; ++p) {
-        const int tap = col - p * Stride;
-        if (tap >= 0 && tap < Taps) sums[p][0] = fma(value, filter[tap], sums[p][0]);
-      }
-    }
-  };
-  if constexpr (Rows == kAnyRows) {
-    for (int64_t row = 0; row < block.tap_rows; ++row) add_row(row);
-  } else {
-    LUTRA_UNROLL
-    for (int row = 0; row < Rows; ++row) add_row(row);
-  }
-  finish_tile(sums, block.target, channel, kLanes, place);
+/// Clang would put off the multiplies until after the next branch, and spill their inputs.
+template <int PixelCount>
+LUTRA_INLINE void settle([[maybe_unused]] Vec (&sums)[PixelCount][kSlidingVectors]) {
+#ifdef LUTRA_ISA_NEON
+  for_each_register<PixelCount, kSlidingVectors>([&](int p, int v) {
+    asm volatile("" : "+w"(sums[p][v]));
+  });
+#endif
 }
 
-/// A last vector that would be partial moves back instead, and computes some channels twice.
-template <int Taps, int Stride, int Rows>
-LUTRA_INLINE void sliding_pixels(const ConvBlock& block, AlongRow place, AlongRow next) {
-  // Tiles visit memory in an order that hardware prefetchers do not follow. So each fetches its
-  // share of what is new to the `next` pixels: their last row of taps, less what their
-  // neighbours on the left also read.
-  constexpr int kLineFloats = 16;
-  const float* next_input = next(block.input, 0) + (block.tap_rows - 1) * block.tap_row_step +
-                            (Taps - Stride) * block.tap_col_step;
-  const float* next_output = next(block.target.output, 0);
-  for (int64_t channel = 0; channel < block.channels; channel += kLanes) {
+/// Adds one row of taps. Neighbouring outputs overlap, so each input is loaded once for them all.
+template <int PixelCount, int Taps, int Stride>
+LUTRA_INLINE void add_sliding_row(Vec (&sums)[PixelCount][kSlidingVectors], const float* input,
+                                  int64_t step, InsideCols inside, const float* weights,
+                                  int64_t weight_step) {
+  constexpr int kCols = (PixelCount - 1) * Stride + Taps;
+  Vec filter[Taps][kSlidingVectors];
+  for_each_register<Taps, kSlidingVectors>(
+      [&](int tap, int v) { filter[tap][v] = load(weights + tap * weight_step + v * kLanes); });
+  LUTRA_UNROLL
+  for (int col = 0; col < kCols; ++col, input = opaque(input + step)) {
+    if (col < Taps / 2 && __builtin_expect(col < inside.begin, 0)) continue;
+    if (col == kCols - Taps / 2) settle(sums);
+    if (col >= kCols - Taps / 2 && __builtin_expect(col >= inside.end, 0)) continue;
+    Vec values[kSlidingVectors];
     LUTRA_UNROLL
-    for (int at = 0; at < kDepthwisePixels * kLanes * Stride; at += kLineFloats) {
-      __builtin_prefetch(next_input + channel * kDepthwisePixels * Stride + at);
-      if (at < kDepthwisePixels * kLanes) {
-        __builtin_prefetch(next_output + channel * kDepthwisePixels + at);
-      }
-    }
-    sliding_tile<Taps, Stride, Rows>(block, place, smaller(channel, block.channels - kLanes));
+    for (int v = 0; v < kSlidingVectors; ++v) values[v] = in_register(load(input + v * kLanes));
+    for_each_register<PixelCount, kSlidingVectors>([&](int p, int v) {
+      const int tap = col - p * Stride;
+      if (tap >= 0 && tap < Taps) sums[p][v] = fma(values[v], filter[tap][v], sums[p][v]);
+    });
   }
 }
 
-/// Needs a whole tile of columns and a whole vector of channels. It works down narrow strips,
-/// so that an input stays in the first-level cache until the last row that reads it.
-template <int Taps, int Stride, int Rows = kAnyRows>
-[[gnu::flatten]] void sliding_block(const ConvBlock block) {
-  constexpr int64_t kStripFloats = 512;
-  const int64_t strip_cols =
-      (kStripFloats / (kDepthwisePixels * block.input.col_step) + 1) * kDepthwisePixels;
-  for (int64_t strip = 0; strip < block.cols; strip += strip_cols) {
-    const int64_t end = smaller(strip + strip_cols, block.cols);
-    for (int64_t row = 0; row < block.rows; ++row) {
-      for (int64_t col = strip; col < end; col += kDepthwisePixels) {
-        const AlongRow next =
-            row + 1 < block.rows ? AlongRow{row + 1, col} : AlongRow{0, col + strip_cols};
-        sliding_pixels<Taps, Stride, Rows>(
-            block, {row, smaller(col, block.cols - kDepthwisePixels)}, next);
+/// A few channels, down some rows. It finds all but the newest row of input in the
+/// first-level cache.
+template <int PixelCount, int Taps, int Stride>
+LUTRA_INLINE void sliding_column(const ConvBlock& block, AlongRow place, int64_t end_row,
+                                 int64_t channel) {
+  const int64_t first = place.col * Stride;
+  const InsideCols inside{block.padding_left - first,
+                          (block.cols - 1) * Stride + Taps - block.padding_right - first};
+  for (; place.row < end_row; ++place.row) {
+    Vec sums[PixelCount][kSlidingVectors];
+    for_each_register<PixelCount, kSlidingVectors>(
+        [&](int p, int v) { sums[p][v] = load(block.bias + channel + v * kLanes); });
+    const float* input = place(block.input, 0) + channel;
+    const float* weights = block.weights + channel;
+    for (int64_t row = 0; row < block.tap_rows; ++row) {
+      add_sliding_row<PixelCount, Taps, Stride>(sums, input, block.tap_col_step, inside, weights,
+                                                block.channels);
+      input += block.tap_row_step;
+      weights += block.weight_row_step;
+    }
+    finish_tile(sums, block.target, channel, kLanes, place);
+  }
+}
+
+/// A last tile or vector that would be partial moves back instead, and computes some twice.
+template <int PixelCount, int Taps, int Stride>
+[[gnu::noinline, gnu::flatten]] void sliding_tiles(const ConvBlock& shared_block) {
+  // A copy, so that the compiler knows that no store changes it.
+  const ConvBlock block = shared_block;
+  constexpr int64_t kRowsAtOnce = 4;
+  for (int64_t row = 0; row < block.rows; row += kRowsAtOnce) {
+    for (int64_t col = 0; col < block.cols; col += PixelCount) {
+      for (int64_t channel = 0; channel < block.channels; channel += kSlidingChannels) {
+        sliding_column<PixelCount, Taps, Stride>(
+            block, {row, smaller(col, block.cols - PixelCount)},
+            smaller(row + kRowsAtOnce, block.rows),
+            smaller(channel, block.channels - kSlidingChannels));
       }
     }
   }
+}
+
+template <int Taps, int Stride>
+void sliding_block(const ConvBlock& block) {
+  constexpr int kWide = kSlidingPixels + 1;
+  const auto covered = [&](int width) { return (block.cols + width - 1) / width * width; };
+  if (block.cols >= kWide && covered(kWide) <= covered(kSlidingPixels)) {
+    return sliding_tiles<kWide, Taps, Stride>(block);
+  }
+  return sliding_tiles<kSlidingPixels, Taps, Stride>(block);
+}
+
+/// The sliding tiles for a filter's width and stride, or null.
+inline ConvFunction find_sliding(int64_t taps, int64_t stride, int64_t cols, int64_t channels) {
+  if (cols < kSlidingPixels || channels < kSlidingChannels || stride > 2) return nullptr;
+  if (taps == 3) return stride == 1 ? sliding_block<3, 1> : sliding_block<3, 2>;
+  if (taps == 5) return stride == 1 ? sliding_block<5, 1> : sliding_block<5, 2>;
+  return taps == 7 && stride == 1 ? sliding_block<7, 1> : nullptr;
 }
 
 /// Any filter, any block.
@@ -104,17 +133,13 @@ template <int Taps, int Stride, int Rows = kAnyRows>
 }
 
 inline void depthwise_block(const ConvBlock& block) {
-  const auto slides = [&](int64_t taps, int64_t stride) {
-    return block.cols >= kDepthwisePixels && block.channels >= kLanes && block.tap_cols == taps &&
-           block.input.col_step == stride * block.tap_col_step;
-  };
-  if (slides(3, 1) && block.tap_rows == 3) return sliding_block<3, 1, 3>(block);
-  if (slides(3, 1)) return sliding_block<3, 1>(block);
-  if (slides(3, 2)) return sliding_block<3, 2>(block);
-  if (slides(5, 1)) return sliding_block<5, 1>(block);
-  if (slides(5, 2)) return sliding_block<5, 2>(block);
-  if (slides(7, 1)) return sliding_block<7, 1>(block);
-  return scattered_block(block);
+  const bool overlaps = block.tap_col_step > 0 && block.input.col_step > 0 &&
+                        block.input.col_step % block.tap_col_step == 0;
+  const ConvFunction sliding =
+      overlaps ? find_sliding(block.tap_cols, block.input.col_step / block.tap_col_step, block.cols,
+                              block.channels)
+               : nullptr;
+  return sliding != nullptr ? sliding(block) : scattered_block(block);
 }
 
 }  // namespace lutra::kernels::LUTRA_ISA

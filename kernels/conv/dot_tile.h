@@ -31,8 +31,8 @@ LUTRA_INLINE void dot_tile(const ConvBlock& block, const PixelTile<PixelCount>& 
   Vec results[PixelCount][1];
   LUTRA_UNROLL
   for (int p = 0; p < PixelCount; ++p) {
-    const auto total = [&](int c) { return c < Channels ? sum_lanes(sums[p][c % Channels]) : 0; };
-    results[p][0] = Vec{total(0), total(1), total(2), total(3)} + load(block.bias);
+    const auto of = [&](int c) { return c < Channels ? sums[p][c % Channels] : Vec{}; };
+    results[p][0] = sum_lanes_of_four(of(0), of(1), of(2), of(3)) + load(block.bias);
   }
   finish_tile(results, block.target, 0, Channels, tile);
 }

@@ -5,6 +5,7 @@
 
 #include "kernels/common/epilogue.h"
 #include "kernels/common/pieces.h"
+#include "kernels/common/runs.h"
 #include "kernels/conv/filter.h"
 #include "runtime/ops/sliding.h"
 
@@ -20,15 +21,15 @@ struct Tiling {
   static Tiling choose(const Filter& filter, const TensorView& input, const Window& window,
                        Pair spacing, int threads);
 
-  /// Calls `body(image, tile, panels)` for each task.
+  /// Calls `body(image, tile, panels, worker)` for each task.
   template <class Body>
   void for_each(ThreadPool& threads, int64_t images, const Body& body) const {
     const int64_t tasks = images * rows.count() * cols.count() * panels.count();
-    threads.parallel_for(tasks, [&](int64_t task, int /*worker*/) {
+    threads.parallel_for(tasks, [&](int64_t task, int worker) {
       const Range panel_range = panels.take(task);
       const Range col_range = cols.take(task);
       const Range row_range = rows.take(task);
-      body(task, Window{row_range, col_range}, panel_range);
+      body(task, Window{row_range, col_range}, panel_range, worker);
     });
   }
 };
@@ -44,6 +45,13 @@ struct Convolution {
 
   /// Computes those of its outputs that land in `tile`.
   void compute(int64_t image, const Window& tile, Range panels) const;
+
+ private:
+  /// What all panels have in common.
+  ConvBlock block_for(int64_t image, const Run& rows, const Run& cols) const;
+  ConvBlock for_panel(ConvBlock block, const Run& rows, const Run& cols, int64_t index) const;
+  /// Computes a depthwise window with its side borders, if there are tiles for that.
+  bool try_sliding(int64_t image, const Window& window) const;
 };
 
 inline Range channels_of(const Filter& filter, Range panels) {

@@ -1,66 +1,14 @@
 #include "kernels/conv/filter.h"
 
+#include <bit>
+
+#include "kernels/common/pieces.h"
+
 namespace lutra::kernels {
 
 namespace {
-
-using Kind = Filter::Kind;
-
-// It looks only at channels, so that every phase of a transposed convolution chooses alike.
-Kind choose_kind(int64_t lanes, int64_t inputs, int64_t outputs, int64_t groups) {
-  if (groups > 1 && inputs == 1 && outputs == 1) return Kind::kDepthwise;
-  // A dot tile wastes no lane on few outputs, but needs some depth to repay summing its lanes.
-  const bool narrow = outputs <= ConvMicrokernels::kMaxWidth && outputs < lanes;
-  return narrow && inputs >= 2 * outputs && 2 * inputs >= lanes ? Kind::kDot : Kind::kGemm;
-}
-
-/// How many vectors wide the next GEMM panel should be, with this many channels still to cover.
-int64_t next_panel_vectors(const ConvMicrokernels& microkernels, int64_t channels) {
-  const int64_t vectors = ceil_div(channels, microkernels.lanes);
-  if (vectors <= microkernels.max_vectors) return vectors;
-  // A panel of one vector loads once for every multiply, so avoid leaving one for last.
-  const int64_t best = microkernels.best_vectors;
-  return vectors == best + 1 ? ceil_div(vectors, 2) : best;
-}
-
-std::vector<Panel> plan_panels(const ConvMicrokernels& microkernels, Kind kind, const Shape& shape,
-                               int64_t groups) {
-  if (kind == Kind::kDepthwise) {
-    return {{microkernels.depthwise, {0, groups}, 0, groups, nullptr, nullptr}};
-  }
-  std::vector<Panel> panels;
-  const int64_t outputs = shape[0] / groups;
-  for (int64_t group = 0; group < groups; ++group) {
-    for (Range rest{group * outputs, (group + 1) * outputs}; !rest.empty();) {
-      Panel panel{{}, rest, group * shape[kChannels], 1, nullptr, nullptr};
-      if (kind == Kind::kDot) {
-        panel.tile = microkernels.dot[outputs - 1];
-      } else {
-        const int64_t vectors = next_panel_vectors(microkernels, rest.size());
-        panel.tile = microkernels.gemm[vectors - 1];
-        panel.width = vectors * microkernels.lanes;
-        panel.outputs.end = std::min(rest.end, rest.begin + panel.width);
-      }
-      panels.push_back(panel);
-      rest.begin = panel.outputs.end;
-    }
-  }
-  return panels;
-}
-
-/// Writes one output channel's weights `step` floats apart.
-void copy_channel(const TensorView& weight, int64_t output, float* packed, int64_t step) {
-  for (int64_t row = 0; row < weight.shape[kHeight]; ++row) {
-    for (int64_t col = 0; col < weight.shape[kWidth]; ++col) {
-      const float* source = weight.pixel(output, row, col);
-      for (int64_t input = 0; input < weight.shape[kChannels]; ++input) {
-        packed[input * step] = source[input * weight.strides[kChannels]];
-      }
-      packed += weight.shape[kChannels] * step;
-    }
-  }
-}
-
+/// With less, finding the zeros would cost what skipping them saves.
+constexpr int64_t kMinSparseDepth = 32;
 }  // namespace
 
 std::optional<ConstantWeights> ConstantWeights::of(Operands inputs) {
@@ -69,40 +17,58 @@ std::optional<ConstantWeights> ConstantWeights::of(Operands inputs) {
                          inputs.size() > 2 ? static_cast<const float*>(inputs[2].data) : nullptr};
 }
 
-Result<Filter> Filter::pack(const ConvMicrokernels& microkernels, const TensorView& weight,
-                            const float* bias, int64_t groups) {
-  Filter filter;
-  const Shape& shape = filter.shape_ = weight.shape;
-  filter.kind_ = choose_kind(microkernels.lanes, shape[kChannels], shape[0] / groups, groups);
-  filter.can_join_taps_ = filter.kind_ == Kind::kGemm || shape[kChannels] % microkernels.lanes == 0;
-  filter.panels_ = plan_panels(microkernels, filter.kind_, shape, groups);
+bool all_finite(std::span<const float> values) {
+  // With no early exit, the compiler can use vectors.
+  constexpr uint32_t kExponent = 0x7F800000;
+  uint32_t found = 0;
+  for (const float value : values)
+    found |= (std::bit_cast<uint32_t>(value) & kExponent) + 0x00800000;
+  return found >> 31 == 0;
+}
 
-  const int64_t terms = shape[kHeight] * shape[kWidth] * shape[kChannels];
+Result<Filter> Filter::pack(Isa isa, const TensorView& weight, const float* bias, int64_t groups) {
+  Filter filter(PanelPlan(isa, weight.shape, groups), weight.shape);
+  const int64_t terms = weight.shape[kHeight] * weight.shape[kWidth] * weight.shape[kChannels];
   const auto bias_size = [&](const Panel& panel) {
-    return round_up(panel.outputs.size(), microkernels.lanes);
+    return round_up(panel.outputs.size(), kCacheLineFloats);
   };
   const auto size = [&](const Panel& panel) {
-    const int64_t columns = std::max(panel.width, panel.outputs.size());
-    return bias_size(panel) + round_up(terms * columns, microkernels.lanes);
+    return bias_size(panel) +
+           round_up(terms * filter.plan_.floats_per_term(panel), kCacheLineFloats);
   };
   int64_t total = 0;
-  for (const Panel& panel : filter.panels_) total += size(panel);
-  LUTRA_ASSIGN(filter.storage_, Buffer::allocate_zeroed(total * sizeof(float)));
+  for (const Panel& panel : filter.panels()) total += size(panel);
+  LUTRA_ASSIGN(filter.storage_, Buffer::allocate(total * sizeof(float)));
 
+  const ConvMicrokernels& microkernels = conv_microkernels(isa);
+  bool skips_zeros = microkernels.sparse.run != nullptr && filter.kind() == TileKind::kGemm &&
+                     groups == 1 && weight.shape[0] >= kSparseChannels &&
+                     weight.shape[kChannels] >= kMinSparseDepth;
   auto* next = filter.storage_.data<float>();
-  for (Panel& panel : filter.panels_) {
-    float* weights = next + bias_size(panel);
-    for (int64_t column = 0; column < panel.outputs.size(); ++column) {
-      const int64_t output = panel.outputs.begin + column;
-      if (bias != nullptr) next[column] = bias[output];
-      copy_channel(weight, output, weights + column * (filter.kind_ == Kind::kDot ? terms : 1),
-                   panel.width);
+  for (Panel& panel : filter.plan_.panels) {
+    float* weights = std::fill_n(next, bias_size(panel), 0.0F);
+    // Adding zero turns -0 into 0, as the first product would, if it were not skipped.
+    for (int64_t at = 0; bias != nullptr && at < panel.outputs.size(); ++at) {
+      next[at] += bias[panel.outputs.begin + at];
     }
+    filter.plan_.pack(weight, panel, weights);
+    // Zero times infinity is not zero.
+    skips_zeros = skips_zeros && all_finite(std::span(weights, terms * panel.width));
     panel.bias = next;
     panel.weights = weights;
     next += size(panel);
   }
+  if (skips_zeros) {
+    filter.sparse_panels_ = kSparseChannels / (microkernels.best_vectors * microkernels.lanes);
+  }
   return filter;
+}
+
+bool Filter::has_sparse_tile(int64_t first) const {
+  if (sparse_panels_ == 0 || first + sparse_panels_ > std::ssize(panels())) return false;
+  return std::ranges::all_of(panels().subspan(first, sparse_panels_), [&](const Panel& panel) {
+    return panel.outputs.size() == panel.width && panel.width * sparse_panels_ == kSparseChannels;
+  });
 }
 
 }  // namespace lutra::kernels

@@ -3,9 +3,8 @@
 
 #include <optional>
 #include <span>
-#include <vector>
 
-#include "kernels/conv/microkernels.h"
+#include "kernels/conv/packing.h"
 #include "runtime/core/buffer.h"
 #include "runtime/core/tensor_view.h"
 #include "runtime/ops/operand.h"
@@ -21,37 +20,30 @@ struct ConstantWeights {
   static std::optional<ConstantWeights> of(Operands inputs);
 };
 
-/// Output channels that one microkernel computes together.
-struct Panel {
-  ConvTile tile;
-  Range outputs;
-  int64_t first_input;
-  /// Floats between the weights of successive input channels of one output.
-  int64_t width;
-  const float* weights;
-  const float* bias;
-};
+/// Whether no float is infinite or NaN.
+bool all_finite(std::span<const float> values);
 
 class Filter {
  public:
-  enum class Kind : uint8_t { kGemm, kDot, kDepthwise };
-
   /// `weight` is [O, KH, KW, C / groups] with any strides. `bias` may be null.
-  static Result<Filter> pack(const ConvMicrokernels& microkernels, const TensorView& weight,
-                             const float* bias, int64_t groups);
+  static Result<Filter> pack(Isa isa, const TensorView& weight, const float* bias, int64_t groups);
 
-  Kind kind() const { return kind_; }
-  /// Whether treating a row of adjacent taps as one long tap leaves every sum in the same order.
-  bool can_join_taps() const { return can_join_taps_; }
+  Isa isa() const { return plan_.isa; }
+  TileKind kind() const { return plan_.kind; }
+  bool can_join_taps() const { return plan_.can_join_taps; }
   const Shape& shape() const { return shape_; }
-  /// In order of output channel. Every filter of one weight's phases has the same channels.
-  std::span<const Panel> panels() const { return panels_; }
+  std::span<const Panel> panels() const { return plan_.panels; }
+  /// How many panels make one sparse tile. Zero if none may be used.
+  int64_t sparse_panels() const { return sparse_panels_; }
+  /// Whether the panels from `first` on make one.
+  bool has_sparse_tile(int64_t first) const;
 
  private:
-  Kind kind_ = Kind::kGemm;
-  bool can_join_taps_ = false;
+  Filter(PanelPlan plan, const Shape& shape) : plan_(std::move(plan)), shape_(shape) {}
+
+  PanelPlan plan_;
   Shape shape_;
-  std::vector<Panel> panels_;
+  int64_t sparse_panels_ = 0;
   Buffer storage_;
 };
 

@@ -22,41 +22,72 @@ LUTRA_INLINE void add_outer_product(Vec (&sums)[PixelCount][Vectors], const floa
   }
 }
 
-/// Adds one tap: `depth` inputs of each pixel, from `inputs[pixel][at]` on.
+/// A vector's worth of steps, where a multiply can take any lane of a pixel's inputs. The order
+/// keeps few inputs and weights live, which leaves the registers to the sums.
+template <int PixelCount, int Vectors>
+LUTRA_INLINE void add_lane_products(Vec (&sums)[PixelCount][Vectors],
+                                    const float* const (&inputs)[PixelCount], int64_t at,
+                                    const float* weights) {
+  constexpr int kAtOnce = PixelCount > 8 ? PixelCount / 2 : PixelCount;
+  LUTRA_UNROLL
+  for (int first = 0; first < PixelCount; first += kAtOnce) {
+    Vec values[kAtOnce];
+    LUTRA_UNROLL
+    for (int p = 0; p < kAtOnce; ++p) values[p] = load(inputs[first + p] + at);
+    for_each_register<kLanes, Vectors>([&](int lane, int v) {
+      const Vec weight = load(weights + (lane * Vectors + v) * kLanes);
+      LUTRA_UNROLL
+      for (int p = 0; p < kAtOnce; ++p) {
+        sums[first + p][v] = fma(weight, splat(values[p][lane]), sums[first + p][v]);
+      }
+    });
+  }
+}
+
+/// So many tiles of a block take turns to prefetch the next weights. One alone would ask for them
+/// faster than memory can answer.
+inline constexpr int kPrefetchTurns = 4;
+
+/// Adds one tap: `depth` inputs of each pixel, from `inputs[pixel][at]` on. Meanwhile it prefetches
+/// a share of as many weights, from `upcoming` on.
 template <int PixelCount, int Vectors>
 LUTRA_INLINE void add_tap(Vec (&sums)[PixelCount][Vectors],
                           const float* const (&inputs)[PixelCount], int64_t at, int64_t depth,
-                          const float* weights) {
+                          const float* weights, const float* upcoming) {
   constexpr int64_t kWidth = Vectors * kLanes;
+  constexpr int64_t kShare = kWidth / kPrefetchTurns;
   const int64_t end = at + depth;
   if constexpr (kMultipliesByLane) {
-    for (; at + kLanes <= end; at += kLanes) {
-      Vec values[PixelCount];
-      LUTRA_UNROLL
-      for (int p = 0; p < PixelCount; ++p) values[p] = load(inputs[p] + at);
-      LUTRA_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane, weights += kWidth) {
-        add_outer_product(sums, weights, [&](int p) { return splat(values[p][lane]); });
-      }
+    for (; at + kLanes <= end; at += kLanes, upcoming += kLanes * kShare) {
+      prefetch_to_l2(upcoming);
+      add_lane_products(sums, inputs, at, weights);
+      weights += kLanes * kWidth;
     }
   }
-  for (; at < end; ++at, weights += kWidth) {
+  LUTRA_KEEP_LOOP
+  for (; at < end; ++at, weights += kWidth, upcoming += kShare) {
+    // A narrow tile has no load to spare.
+    if constexpr (Vectors > 1) prefetch_to_l2(upcoming);
     add_outer_product(sums, weights, [&](int p) { return splat(inputs[p][at]); });
   }
 }
 
-/// `inputs[pixel] + start` is each pixel's first tap.
+/// `inputs[pixel] + start` is each pixel's first tap. `turn` counts the block's tiles.
 template <int Vectors, bool OneTap, int PixelCount, class Locate>
 LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)[PixelCount],
-                            int64_t start, const Locate& locate) {
+                            int64_t start, uint64_t turn, const Locate& locate) {
+  const int64_t tap_size = block.depth * Vectors * kLanes;
+  const float* upcoming =
+      block.weights + block.weight_lookahead + turn % kPrefetchTurns * (tap_size / kPrefetchTurns);
   Vec sums[PixelCount][Vectors];
   for_each_register<PixelCount, Vectors>(
       [&](int p, int v) { sums[p][v] = load(block.bias + v * kLanes); });
   if constexpr (OneTap) {
-    add_tap(sums, inputs, start, block.depth, block.weights);
+    add_tap(sums, inputs, start, block.depth, block.weights, upcoming);
   } else {
-    for_each_tap(block, block.depth * Vectors * kLanes, [&](int64_t at, int64_t weight_offset) {
-      add_tap(sums, inputs, start + at, block.depth, block.weights + weight_offset);
+    for_each_tap(block, tap_size, [&](int64_t at, int64_t weight_offset) {
+      add_tap(sums, inputs, start + at, block.depth, block.weights + weight_offset,
+              upcoming + weight_offset);
     });
   }
   finish_tile(sums, block.target, 0, block.channels - (Vectors - 1) * kLanes, locate);
@@ -66,6 +97,7 @@ LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)
 /// or a first layer, every instruction around the multiplies counts.
 template <int PixelCount, int Vectors, bool OneTap>
 [[gnu::noinline, gnu::flatten]] void row_tiles(const ConvBlock& block, int64_t cols) {
+  uint64_t turn = 0;
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* inputs[PixelCount];
     LUTRA_UNROLL
@@ -77,28 +109,36 @@ template <int PixelCount, int Vectors, bool OneTap>
         prefetch_to_l2(inputs[p] + start + block.input_lookahead);
         prefetch_to_l2(AlongRow{row, col}(block.target.output, p) + block.output_lookahead);
       }
-      gemm_tile<Vectors, OneTap>(block, inputs, start, AlongRow{row, col});
+      gemm_tile<Vectors, OneTap>(block, inputs, start, turn++, AlongRow{row, col});
     }
   }
 }
 
 template <int PixelCount, int Vectors>
-[[gnu::flatten]] void gemm_block(const ConvBlock& block) {
+[[gnu::noinline, gnu::flatten]] void scattered_tile(const ConvBlock& block, PixelCursor& cursor,
+                                                    uint64_t turn) {
+  const auto tile = cursor.next<PixelCount>();
+  gemm_tile<Vectors, false>(block, tile.inputs, 0, turn, tile);
+}
+
+template <int PixelCount, int Vectors>
+void gemm_block(const ConvBlock& block) {
   const int64_t done = block.cols / PixelCount * PixelCount;
   if (done > 0 && block.tap_rows == 1 && block.tap_cols == 1) {
     row_tiles<PixelCount, Vectors, true>(block, done);
   } else if (done > 0) {
     row_tiles<PixelCount, Vectors, false>(block, done);
   }
-  constexpr int kFewPixels = 2;
+  // The pixels that are left take the lowest tile that holds them.
   PixelCursor cursor(block, done);
-  while (cursor.left() > kFewPixels) {
-    const auto tile = cursor.next<PixelCount>();
-    gemm_tile<Vectors, false>(block, tile.inputs, 0, tile);
-  }
-  if (cursor.left() > 0) {
-    const auto tile = cursor.next<kFewPixels>();
-    gemm_tile<Vectors, false>(block, tile.inputs, 0, tile);
+  for (uint64_t turn = block.rows * done / PixelCount; cursor.left() > 0; ++turn) {
+    if (cursor.left() <= 2) {
+      scattered_tile<2, Vectors>(block, cursor, turn);
+    } else if (cursor.left() <= 4) {
+      scattered_tile<4, Vectors>(block, cursor, turn);
+    } else {
+      scattered_tile<PixelCount, Vectors>(block, cursor, turn);
+    }
   }
 }
 

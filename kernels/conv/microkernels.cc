@@ -5,6 +5,7 @@
 #include "kernels/conv/depthwise_tile.h"
 #include "kernels/conv/dot_tile.h"
 #include "kernels/conv/gemm_tile.h"
+#include "kernels/conv/sparse_tile.h"
 
 namespace lutra::kernels::LUTRA_ISA {
 
@@ -24,11 +25,14 @@ const ConvMicrokernels kConv{
     .gemm = {kGemm<10, 1>, kGemm<10, 2>, kGemm<8, 3>, kGemm<6, 4>},
     .best_vectors = 4,
     .max_vectors = 4,
+    .narrower = &avx2::kConv,
+    .sparse = {sparse_block<4>, percent_nonzero, 62},
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<6, 4>},
 #elif defined(LUTRA_ISA_AVX2)
     .gemm = {kGemm<8, 1>, kGemm<6, 2>, kGemm<4, 3>},
     .best_vectors = 2,
     .max_vectors = 3,
+    .sparse = {sparse_block<2>, percent_nonzero, 62},
     .dot = {kDot<8, 1>, kDot<6, 2>, kDot<4, 3>, kDot<2, 4>},
 #elif defined(LUTRA_ISA_SSE2)
     .gemm = {kGemm<8, 1>, kGemm<4, 2>},
@@ -36,12 +40,14 @@ const ConvMicrokernels kConv{
     .max_vectors = 2,
     .dot = {kDot<8, 1>, kDot<4, 2>, kDot<3, 3>, kDot<2, 4>},
 #elif defined(LUTRA_ISA_NEON)
-    .gemm = {kGemm<8, 1>, kGemm<8, 2>, kGemm<6, 3>, kGemm<4, 4>},
+    .gemm = {kGemm<16, 1>, kGemm<8, 2>, kGemm<6, 3>, kGemm<6, 4>},
     .best_vectors = 4,
     .max_vectors = 4,
+    .sparse = {sparse_block<4>, percent_nonzero, 40},
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<4, 4>},
 #endif
-    .depthwise = {depthwise_block, 4},
+    .depthwise = {depthwise_block, 2},
+    .find_sliding = find_sliding,
 };
 
 }  // namespace lutra::kernels::LUTRA_ISA

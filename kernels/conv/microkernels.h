@@ -35,6 +35,12 @@ struct ConvBlock {
   /// and past its output.
   int64_t input_lookahead;
   int64_t output_lookahead;
+  /// Its first few tiles share out prefetching the weights that lie this many floats further on.
+  int64_t weight_lookahead;
+  /// For sliding tiles only: the columns at each end of a row of inputs that are padding, and are
+  /// not read. Neither is more than half of `tap_cols`.
+  int64_t padding_left = 0;
+  int64_t padding_right = 0;
 };
 
 using ConvFunction = void (*)(const ConvBlock& block);
@@ -43,6 +49,19 @@ struct ConvTile {
   ConvFunction run;
   /// It is fastest on a multiple of this many pixels.
   int64_t pixels;
+};
+
+inline constexpr int64_t kSparseChannels = 64;
+
+/// Skips the inputs that are zero.
+struct SparseTile {
+  /// Computes kSparseChannels, from as many of the best GEMM tile's panels as hold them. Their
+  /// weights and their biases lie `panel_step` floats apart. The block must have taps.
+  void (*run)(const ConvBlock& block, int64_t panel_step) = nullptr;
+  /// An estimate for a block's inputs.
+  int64_t (*percent_nonzero)(const ConvBlock& block) = nullptr;
+  /// It beats a GEMM tile where fewer than this many inputs in a hundred are not zero.
+  int64_t break_even = 0;
 };
 
 struct ConvMicrokernels {
@@ -54,10 +73,15 @@ struct ConvMicrokernels {
   /// The fastest of them, in vectors, and the widest that exists.
   int64_t best_vectors;
   int64_t max_vectors;
+  /// The tiles of an instruction set with half the lanes, or null.
+  const ConvMicrokernels* narrower = nullptr;
+  SparseTile sparse{};
   /// dot[c - 1] computes c channels, with lanes along the depth. Weights are [c][tap][depth].
   ConvTile dot[kMaxWidth];
   /// Output channel c reads only input channel c. Weights are [tap][channels].
   ConvTile depthwise;
+  /// The depthwise tiles that take padding, for a filter's width and stride. They may be null.
+  ConvFunction (*find_sliding)(int64_t taps, int64_t stride, int64_t cols, int64_t channels);
 };
 
 LUTRA_DECLARE_MICROKERNELS(ConvMicrokernels, kConv, conv_microkernels)

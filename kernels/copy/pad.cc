@@ -31,10 +31,20 @@ Segment first_segment(const ops::PadAxis& axis, Range outputs) {
   return segment;
 }
 
+/// Whether it pads single images, each window from the pixels near it.
+bool is_local(const KernelRequest& request) {
+  const auto& op = request.op.get<ops::Pad>();
+  if (request.inputs[0].shape.rank() != 4 || op.mode == ops::PadMode::kWrap) return false;
+  const Operand& pads = request.inputs[1];
+  const int64_t entry = position_in(op.axes, kBatch);
+  return entry == op.axes.rank() || (pads.data != nullptr && index_at(pads, entry) == 0 &&
+                                     index_at(pads, op.axes.rank() + entry) == 0);
+}
+
 class PadKernel final : public Kernel {
  public:
   explicit PadKernel(const KernelRequest& request)
-      : Kernel({.name = "pad", .strided = true}),
+      : Kernel({.name = "pad", .strided = true, .tileable = is_local(request)}),
         isa_(request.isa),
         op_(request.op.get<ops::Pad>()) {}
 

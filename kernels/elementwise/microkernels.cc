@@ -6,14 +6,26 @@ namespace lutra::kernels::LUTRA_ISA {
 
 namespace {
 
+constexpr int kChains = kRegisters / 8;
+
 template <class Function>
-void map(const ElementwiseBlock& block, const Function function) {
+[[gnu::flatten]] void map(const ElementwiseBlock& block, const Function function) {
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* input = block.a.first + row * block.a.row_step;
     float* output = block.output.first + row * block.output.row_step;
-    for_each_vector(block.cols, [&](int64_t col, int64_t lanes) {
-      store(output + col, function(load(input + col, lanes)), lanes);
-    });
+    const int64_t cols = block.cols;
+    int64_t done = 0;
+    // Interleaved, the long chains of dependent multiplies in an exponential hide one another.
+    for (; done + kChains * kLanes <= cols; done += kChains * kLanes) {
+      Vec results[kChains];
+      LUTRA_UNROLL
+      for (int v = 0; v < kChains; ++v) results[v] = function(load(input + done + v * kLanes));
+      LUTRA_UNROLL
+      for (int v = 0; v < kChains; ++v) store(output + done + v * kLanes, results[v]);
+    }
+    for (; done < cols; done += kLanes) {
+      store(output + done, function(load(input + done, cols - done)), cols - done);
+    }
   }
 }
 
@@ -76,7 +88,7 @@ void unary(const UnaryFunction& function, const ElementwiseBlock& block) {
     case UnaryKind::kGelu:
       return map(block, [](Vec x) { return gelu(x); });
     case UnaryKind::kGeluSigmoid:
-      return map(block, [](Vec x) { return x * sigmoid(x * 1.702F); });
+      return map(block, [](Vec x) { return gated(x, x, 1.702F); });
     case UnaryKind::kGeluTanh:
       return map(block, [](Vec x) { return gelu_tanh(x); });
     case UnaryKind::kHardSigmoid:
@@ -96,7 +108,7 @@ void unary(const UnaryFunction& function, const ElementwiseBlock& block) {
     case UnaryKind::kSigmoid:
       return map(block, [](Vec x) { return sigmoid(x); });
     case UnaryKind::kSilu:
-      return map(block, [](Vec x) { return x * sigmoid(x); });
+      return map(block, [](Vec x) { return gated(x, x); });
     case UnaryKind::kSoftplus:
       return map(block, [](Vec x) { return softplus(x); });
     case UnaryKind::kSqrt:

@@ -19,6 +19,7 @@ class AttentionKernel final : public Kernel {
  public:
   explicit AttentionKernel(const KernelRequest& request)
       : Kernel({.name = "attention", .strided = true}),
+        isa_(request.isa),
         products_(conv_microkernels(request.isa)),
         elementwise_(elementwise_microkernels(request.isa)),
         norms_(norm_microkernels(request.isa)),
@@ -40,9 +41,9 @@ class AttentionKernel final : public Kernel {
             return Matrix<const float>::of(call.inputs[position], batch, task);
           };
           const auto [queries, depth, keys, width] = work.sizes;
-          const Panels key_panels(products_, op_.transposed_keys ? input(1) : input(1).transposed(),
+          const Panels key_panels(isa_, op_.transposed_keys ? input(1) : input(1).transposed(),
                                   depth, keys, work.keys[worker]);
-          const Panels value_panels(products_, input(2), keys, width, work.values[worker]);
+          const Panels value_panels(isa_, input(2), keys, width, work.values[worker]);
           float* scores = work.scores[worker];
           const Pieces groups(band, kQueriesAtOnce);
           for (int64_t group = 0; group < groups.count(); ++group) {
@@ -100,6 +101,7 @@ class AttentionKernel final : public Kernel {
         {rows, cols, {scores, cols, 1}, {by.first, by.row_step, by.col_step}, {scores, cols, 1}});
   }
 
+  Isa isa_;
   const ConvMicrokernels& products_;
   const ElementwiseMicrokernels& elementwise_;
   const NormMicrokernels& norms_;

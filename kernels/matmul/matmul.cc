@@ -22,8 +22,7 @@ class LinearKernel final : public Kernel {
     if (!weights || contains(shape, 0)) return decline();
     const TensorView weight =
         weights->weight.with_layout(Layout::dense({shape[0], 1, 1, shape[1]}));
-    LUTRA_ASSIGN(Filter filter,
-                 Filter::pack(conv_microkernels(request.isa), weight, weights->bias, 1));
+    LUTRA_ASSIGN(Filter filter, Filter::pack(request.isa, weight, weights->bias, 1));
     return std::make_unique<LinearKernel>(request.isa, std::move(filter));
   }
 
@@ -42,6 +41,7 @@ class MatMulKernel final : public Kernel {
  public:
   explicit MatMulKernel(const KernelRequest& request)
       : Kernel({.name = "matmul", .strided = true}),
+        isa_(request.isa),
         microkernels_(conv_microkernels(request.isa)) {}
 
   size_t scratch_bytes(const KernelCall& call) const override {
@@ -66,7 +66,7 @@ class MatMulKernel final : public Kernel {
       const Range rows = bands.take(task);
       const auto left = Matrix<const float>::of(call.inputs[0], batch, task);
       const auto right = Matrix<const float>::of(call.inputs[1], batch, task);
-      Panels(microkernels_, right.from(0, cols.begin), depth(call), cols.size(), scratch[worker])
+      Panels(isa_, right.from(0, cols.begin), depth(call), cols.size(), scratch[worker])
           .multiply(left.from(rows.begin, 0), rows.size(),
                     Matrix<float>::of(output, batch, task).from(rows.begin, cols.begin));
     });
@@ -81,6 +81,7 @@ class MatMulKernel final : public Kernel {
     return Panels::floats(microkernels_, depth(call), Panels::width(microkernels_));
   }
 
+  Isa isa_;
   const ConvMicrokernels& microkernels_;
 };
 

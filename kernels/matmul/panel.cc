@@ -1,27 +1,24 @@
 #include "kernels/matmul/panel.h"
 
+#include "kernels/copy/microkernels.h"
+
 namespace lutra::kernels {
 
-Panels::Panels(const ConvMicrokernels& microkernels, const Matrix<const float>& right,
-               int64_t depth, int64_t cols, float* scratch)
-    : microkernels_(microkernels),
+Panels::Panels(Isa isa, const Matrix<const float>& right, int64_t depth, int64_t cols,
+               float* scratch)
+    : microkernels_(conv_microkernels(isa)),
       depth_(depth),
-      cols_({0, cols}, width(microkernels)),
+      cols_({0, cols}, width(microkernels_)),
       zeros_(scratch),
-      panels_(std::fill_n(scratch, width(microkernels), 0.0F)) {
+      panels_(std::fill_n(scratch, width(microkernels_), 0.0F)) {
   for (int64_t index = 0; index < cols_.count(); ++index) {
     const Range part = cols_[index];
-    const int64_t padding = round_up(part.size(), microkernels.lanes) - part.size();
-    float* next = panels_ + depth * part.begin;
-    for (int64_t row = 0; row < depth; ++row) {
-      const float* source = right.from(row, part.begin).first;
-      if (right.col_step == 1) {
-        std::copy_n(source, part.size(), next);
-      } else {
-        for (int64_t col = 0; col < part.size(); ++col) next[col] = source[col * right.col_step];
-      }
-      next = std::fill_n(next + part.size(), padding, 0.0F);
-    }
+    const int64_t columns = round_up(part.size(), microkernels_.lanes);
+    float* packed = panels_ + depth * part.begin;
+    if (part.size() < columns) std::fill_n(packed, depth * columns, 0.0F);
+    copy_microkernels(isa).copy(
+        sizeof(float), {depth, part.size(), right.from(0, part.begin).first, right.row_step,
+                        right.col_step, packed, columns, 1});
   }
 }
 

@@ -42,8 +42,7 @@ class Panels {
     return width(microkernels) + depth * round_up(cols, width(microkernels));
   }
 
-  Panels(const ConvMicrokernels& microkernels, const Matrix<const float>& right, int64_t depth,
-         int64_t cols, float* scratch);
+  Panels(Isa isa, const Matrix<const float>& right, int64_t depth, int64_t cols, float* scratch);
 
   /// The columns of `left` and `product` are contiguous.
   void multiply(const Matrix<const float>& left, int64_t rows, const Matrix<float>& product) const;

@@ -49,7 +49,11 @@ struct Workspace {
 class InstanceNormKernel final : public Kernel {
  public:
   explicit InstanceNormKernel(const KernelRequest& request)
-      : Kernel({.name = "instance_norm", .strided = true, .has_epilogue = true}),
+      : Kernel({.name = "instance_norm",
+                .strided = true,
+                .has_epilogue = true,
+                .tileable = true,
+                .surveys = true}),
         isa_(request.isa),
         microkernels_(norm_microkernels(request.isa)),
         op_(request.op.get<ops::InstanceNorm>()) {}
@@ -59,9 +63,11 @@ class InstanceNormKernel final : public Kernel {
   Status run(const KernelCall& call) const override {
     const Workspace workspace(call);
     for (int64_t image = 0; image < call.inputs[0].shape[kBatch]; ++image) {
-      measure(call, image, workspace);
-      derive_affine(call, image, workspace);
-      apply(call, image, workspace);
+      if (call.phase != Phase::kWindow) {
+        measure(call, image, workspace);
+        derive_affine(call, image, workspace);
+      }
+      if (call.phase != Phase::kSurvey) apply(call, image, workspace);
     }
     return {};
   }

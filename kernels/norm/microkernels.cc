@@ -137,31 +137,6 @@ LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t coun
   }
 }
 
-[[gnu::flatten]] void softmax_rows(const RowBlock& block, bool log) {
-  const int64_t length = block.length;
-  for (int64_t row = 0; row < block.rows; ++row) {
-    const float* input = block.input + row * length;
-    float* output = block.output + row * length;
-    // A NaN may be missed here, but it reaches every output through the sum.
-    Vec peaks = splat(-kInfinity);
-    for_each_vector(length, [&](int64_t at, int64_t n) {
-      peaks = at_least(peaks, keep_first(load(input + at, n), n, -kInfinity));
-    });
-    const float peak = fold_lanes(peaks, [](Vec a, Vec b) { return at_least(a, b); });
-    const auto total = static_cast<float>(sum_along(length, [&](int64_t at, int64_t n) {
-      const Vec power = exp_nonpositive(load(input + at, n) - peak);
-      if (!log) store(output + at, power, n);
-      return power;
-    }));
-    const float adjustment = log ? __builtin_logf(total) : 1 / total;
-    for_each_vector(length, [&](int64_t at, int64_t n) {
-      const Vec result =
-          log ? load(input + at, n) - peak - adjustment : load(output + at, n) * adjustment;
-      store(output + at, result, n);
-    });
-  }
-}
-
 LUTRA_INLINE void softmax_strip(const ColumnBlock block, bool log) {
   const auto input = [&](int64_t row, int64_t col, int64_t n) {
     return load(block.input + row * block.step + col, n);
@@ -195,11 +170,57 @@ LUTRA_INLINE void softmax_strip(const ColumnBlock block, bool log) {
   });
 }
 
-[[gnu::flatten]] void softmax_columns(const ColumnBlock& block, bool log) {
+[[gnu::noinline, gnu::flatten]] void softmax_columns(const ColumnBlock& block, bool log) {
   for (int64_t col = 0; col < block.count; col += kStripWidth) {
     softmax_strip({smaller(kStripWidth, block.count - col), block.length, block.step,
                    block.input + col, block.output + col},
                   log);
+  }
+}
+
+/// Rows that would fill few lanes, such as two class scores, are turned into columns and back.
+constexpr int64_t kMaxShortRow = kLanes / 2;
+
+void softmax_short_rows(const RowBlock& block, bool log) {
+  float columns[kMaxShortRow * kStripWidth];
+  for (int64_t first = 0; first < block.rows; first += kStripWidth) {
+    const int64_t count = smaller(kStripWidth, block.rows - first);
+    const auto each = [&](const auto& body) {
+      for (int64_t at = 0; at < block.length; ++at) {
+        for (int64_t row = 0; row < count; ++row) {
+          body(columns[at * kStripWidth + row], (first + row) * block.length + at);
+        }
+      }
+    };
+    each([&](float& turned, int64_t index) { turned = block.input[index]; });
+    softmax_columns({count, block.length, kStripWidth, columns, columns}, log);
+    each([&](float turned, int64_t index) { block.output[index] = turned; });
+  }
+}
+
+[[gnu::flatten]] void softmax_rows(const RowBlock& block, bool log) {
+  const int64_t length = block.length;
+  if (length <= kMaxShortRow) return softmax_short_rows(block, log);
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* input = block.input + row * length;
+    float* output = block.output + row * length;
+    // A NaN may be missed here, but it reaches every output through the sum.
+    Vec peaks = splat(-kInfinity);
+    for_each_vector(length, [&](int64_t at, int64_t n) {
+      peaks = at_least(peaks, keep_first(load(input + at, n), n, -kInfinity));
+    });
+    const float peak = fold_lanes(peaks, [](Vec a, Vec b) { return at_least(a, b); });
+    const auto total = static_cast<float>(sum_along(length, [&](int64_t at, int64_t n) {
+      const Vec power = exp_nonpositive(load(input + at, n) - peak);
+      if (!log) store(output + at, power, n);
+      return power;
+    }));
+    const float adjustment = log ? __builtin_logf(total) : 1 / total;
+    for_each_vector(length, [&](int64_t at, int64_t n) {
+      const Vec result =
+          log ? load(input + at, n) - peak - adjustment : load(output + at, n) * adjustment;
+      store(output + at, result, n);
+    });
   }
 }
 

@@ -99,13 +99,13 @@ LUTRA_INLINE void reduce_extreme(const ReduceBlock& block, float identity, const
   });
 }
 
-[[gnu::flatten]] void reduce(ReduceKind kind, const ReduceBlock& block) {
+[[gnu::flatten]] void reduce(ReduceKind kind, const ReduceBlock& block, float divisor) {
   if (kind == ReduceKind::kMax) {
     reduce_extreme(block, -kInfinity, [](Vec a, Vec b) { return maximum(a, b); });
   } else if (kind == ReduceKind::kMin) {
     reduce_extreme(block, kInfinity, [](Vec a, Vec b) { return minimum(a, b); });
   } else {
-    reduce_sum(block, kind == ReduceKind::kMean ? static_cast<float>(block.length) : 1);
+    reduce_sum(block, kind == ReduceKind::kMean ? divisor : 1);
   }
 }
 

@@ -34,8 +34,8 @@ struct ReduceBlock {
 struct PoolMicrokernels {
   void (*max)(const PoolBlock& block);
   void (*average)(const PoolBlock& block, float divisor);
-  /// Any kind but kProd.
-  void (*reduce)(ReduceKind kind, const ReduceBlock& block);
+  /// Any kind but kProd. A mean is the sum over `divisor`.
+  void (*reduce)(ReduceKind kind, const ReduceBlock& block, float divisor);
 };
 
 LUTRA_DECLARE_MICROKERNELS(PoolMicrokernels, kPool, pool_microkernels)

@@ -163,7 +163,7 @@ class Resampler {
 class ResizeKernel final : public Kernel {
  public:
   explicit ResizeKernel(const KernelRequest& request)
-      : Kernel({.name = "resize", .strided = true}),
+      : Kernel({.name = "resize", .strided = true, .tileable = true}),
         microkernels_(resize_microkernels(request.isa)),
         op_(request.op.get<ops::Resize>()) {}
 

@@ -36,7 +36,7 @@
 
 #elif defined(__aarch64__)
 
-#define LUTRA_TUNED_ISAS Isa::kNeon
+#define LUTRA_TUNED_ISAS Isa::kNeon, Isa::kNeonFp16
 #define LUTRA_DECLARE_MICROKERNELS(Table, name, getter) \
   namespace neon {                                      \
   extern const Table name;                              \

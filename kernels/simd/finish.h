@@ -62,7 +62,8 @@ struct AlongRow {
 
   template <class Float>
   [[gnu::always_inline]] Float* operator()(const Pixels<Float>& pixels, int pixel) const {
-    Float* first = pixels.first + row * pixels.row_step + col * pixels.col_step;
+    // Otherwise GCC would step an address for each pixel through the caller's loops.
+    Float* first = opaque(pixels.first + row * pixels.row_step + col * pixels.col_step);
     return first + pixel * pixels.col_step;
   }
 };

@@ -57,11 +57,21 @@ LUTRA_INLINE Vec polynomial(Vec x, float constant, Rest... rest) {
   return fma(every_other(square, rest...), x, every_other(square, constant, rest...));
 }
 
+inline constexpr float kLog2E = 1.44269504F;
 /// Adding this rounds to a whole number, and leaves that number in the low bits.
 inline constexpr float kRounder = 0x1.8p23F;
 
 /// 2^n, given n + kRounder, for n from -126 to 127.
 LUTRA_INLINE Vec power_of_two(Vec biased) { return from_bits((to_bits(biased) + 127) << 23); }
+
+/// 2^x for x from -0.5 to 0.5.
+LUTRA_INLINE Vec exp2_near_zero(Vec x) {
+  Vec sum = splat(0.00132642558F);
+  constexpr float kTerms[] = {0.00967152044F, 0.0555073507F, 0.240222424F, 0.693147004F, 1.0F};
+  LUTRA_UNROLL
+  for (const float term : kTerms) sum = fma(sum, x, splat(term));
+  return sum;
+}
 
 /// exp(x) is `fraction` * 2^n, where `biased` is n + kRounder.
 struct SplitExp {
@@ -70,7 +80,7 @@ struct SplitExp {
 };
 
 LUTRA_INLINE SplitExp split_exp(Vec x) {
-  const Vec biased = fma(x, splat(1.44269504F), splat(kRounder));
+  const Vec biased = fma(x, splat(kLog2E), splat(kRounder));
   const Vec n = biased - kRounder;
   // ln 2 in two parts. The first is short enough that its product with n is exact.
   const Vec r = fma(n, splat(2.12194440e-4F), fma(n, splat(-0.693359375F), x));
@@ -93,9 +103,23 @@ LUTRA_INLINE Vec exp_nonpositive(Vec x) {
   return x < -87.3F ? Vec{} : split.fraction * power_of_two(split.biased);
 }
 
+/// 1 + 2^(x * scale) for a negative scale. The relative error grows to 1e-6 before it overflows.
+LUTRA_INLINE Vec one_plus_exp2(Vec x, float scale) {
+  constexpr float kBiasedRounder = kRounder + 127;
+  const Vec bounded = clamp(x, 128 / scale, -126 / scale);
+  const Vec biased = fma(bounded, splat(scale), splat(kBiasedRounder));
+  const Vec fraction = exp2_near_zero(fma(bounded, splat(scale), kBiasedRounder - biased));
+  return fma(fraction, from_bits(to_bits(biased) << 23), splat(1));
+}
+
 LUTRA_INLINE Vec sigmoid(Vec x) {
   const Vec e = exp_nonpositive(-abs(x));
   return (x < 0 ? e : splat(1)) / (e + 1);
+}
+
+/// x * sigmoid(gate * steepness), for a positive steepness.
+LUTRA_INLINE Vec gated(Vec x, Vec gate, float steepness = 1) {
+  return x / one_plus_exp2(gate, -kLog2E * steepness);
 }
 
 LUTRA_INLINE Vec tanh(Vec x) {
@@ -116,9 +140,7 @@ LUTRA_INLINE Vec normal_tail(Vec a) {
   const Vec log2 = polynomial(a, -0.999999821F, -1.15111494F, -0.459120274F, -0.0527847707F,
                               0.007508385F, -0.000494773732F, -3.24594112e-05F, 6.11709584e-06F);
   const Vec biased = log2 + kRounder;
-  const Vec fraction = polynomial(log2 - (biased - kRounder), 1.0F, 0.693147004F, 0.240222424F,
-                                  0.0555073507F, 0.00967152044F, 0.00132642558F);
-  return fraction * power_of_two(biased);
+  return from_bits(to_bits(exp2_near_zero(log2 - (biased - kRounder))) + (to_bits(biased) << 23));
 }
 
 LUTRA_INLINE Vec gelu(Vec x) {
@@ -129,7 +151,7 @@ LUTRA_INLINE Vec gelu(Vec x) {
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u).
 LUTRA_INLINE Vec gelu_tanh(Vec x) {
-  return x * sigmoid(x * polynomial(x * x, 1.59576912F, 0.0713548163F));
+  return gated(x, x * polynomial(x * x, 1.59576912F, 0.0713548163F));
 }
 
 LUTRA_INLINE Vec erf(Vec x) {

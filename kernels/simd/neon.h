@@ -3,9 +3,13 @@
 
 #include <arm_neon.h>
 
+#ifdef LUTRA_ISA_NEON_FP16
+#define LUTRA_ISA neon_fp16
+#else
 #define LUTRA_ISA neon
+#endif
 
-namespace lutra::kernels::neon {
+namespace lutra::kernels::LUTRA_ISA {
 
 using Vec = float __attribute__((vector_size(16)));
 inline constexpr int64_t kLanes = 4;
@@ -28,4 +32,4 @@ LUTRA_INLINE void store_partial(float* target, Vec v, int64_t count) {
   if (count == 3) vst1q_lane_f32(target + 2, v, 2);
 }
 
-}  // namespace lutra::kernels::neon
+}  // namespace lutra::kernels::LUTRA_ISA

@@ -32,25 +32,6 @@ LUTRA_INLINE void prefetch(const T* base, int64_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Hides where a pointer came from, so that it stays in a register of its own. Compilers would
-/// rather add its parts again for every load.
-template <class T>
-LUTRA_INLINE T* opaque(T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
-}
-
-/// Shuffles each quad of `a` with the same quad of `b`, whose lanes are numbered 4 to 7.
-template <int... kPicks, class V>
-LUTRA_INLINE V shuffle_quads(V a, V b) {
-  if constexpr (sizeof(V) == sizeof(Quad)) {
-    return __builtin_shufflevector(a, b, kPicks...);
-  } else {
-    return __builtin_shufflevector(a, b, (kPicks + kPicks / 4 * 4)...,
-                                   (kPicks + kPicks / 4 * 4 + 4)...);
-  }
-}
-
 /// One lane, across each quad. From a vector of pixels, it lines up with their quad vector kLane.
 template <int kLane, class V>
 LUTRA_INLINE V spread(V v) {

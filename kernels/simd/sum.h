@@ -43,7 +43,15 @@ LUTRA_INLINE void sum_across(int64_t rows, int64_t cols, float (&sums)[kStripWid
   for (int64_t col = 0; col < cols; ++col) totals[col] = 0;
   for (int64_t row = 0; row < rows;) {
     for (int64_t col = 0; col < cols; col += kLanes) store(sums + col, Vec{});
-    for (const int64_t end = smaller(row + kFloatRun, rows); row < end; ++row) {
+    const int64_t end = smaller(row + kFloatRun, rows);
+    for (; row + 4 <= end; row += 4) {
+      for_each_vector(cols, [&](int64_t col, int64_t lanes) {
+        const Vec first = term(row, col, lanes) + term(row + 1, col, lanes);
+        const Vec second = term(row + 2, col, lanes) + term(row + 3, col, lanes);
+        store(sums + col, load(sums + col) + (first + second));
+      });
+    }
+    for (; row < end; ++row) {
       for_each_vector(cols, [&](int64_t col, int64_t lanes) {
         store(sums + col, load(sums + col) + term(row, col, lanes));
       });

@@ -18,6 +18,7 @@
 #define LUTRA_INLINE [[gnu::always_inline, gnu::flatten]] inline
 /// A register tile stays in registers only if every loop over it is unrolled.
 #define LUTRA_UNROLL _Pragma("GCC unroll 32")
+#define LUTRA_KEEP_LOOP _Pragma("GCC unroll 1")
 
 #if defined(LUTRA_ISA_AVX512)
 #include "kernels/simd/avx512.h"
@@ -35,6 +36,7 @@ namespace lutra::kernels::LUTRA_ISA {
 
 using Bits = uint32_t __attribute__((vector_size(sizeof(Vec))));
 
+inline constexpr int kLineFloats = 16;
 inline constexpr float kInfinity = __builtin_inff();
 
 LUTRA_INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -53,6 +55,22 @@ LUTRA_INLINE Vec load(const float* source) {
 LUTRA_INLINE void store(float* target, Vec v) {
   using Unaligned [[gnu::aligned(alignof(float))]] = Vec;
   *reinterpret_cast<Unaligned*>(target) = v;
+}
+
+/// Hides where a pointer came from, so that it stays in a register of its own. Compilers would
+/// rather add its parts again for every load.
+template <class T>
+LUTRA_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+/// Stops x86 compilers from folding a load into each of several uses, and so repeating it.
+LUTRA_INLINE Vec in_register(Vec v) {
+#if defined(__x86_64__) && !(defined(LUTRA_ISA_AVX512) && defined(LUTRA_EMULATE_AVX512))
+  asm("" : "+v"(v));
+#endif
+  return v;
 }
 
 /// Reads no more than `count` floats. Lanes beyond them are zero.
@@ -80,16 +98,26 @@ LUTRA_INLINE void for_each_vector(int64_t count, const Body& body) {
   if (index < count) body(index, count - index);
 }
 
-/// Combines all lanes pairwise.
+/// Combines the groups of four lanes pairwise, into the first.
 template <class Combine>
-LUTRA_INLINE float fold_lanes(Vec v, const Combine& combine) {
+LUTRA_INLINE Vec fold_quads(Vec v, [[maybe_unused]] const Combine& combine) {
 #if defined(LUTRA_ISA_AVX512)
   v = combine(v,
               __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7));
   v = combine(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3));
-  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1));
 #elif defined(LUTRA_ISA_AVX2)
   v = combine(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3));
+#endif
+  return v;
+}
+
+/// Combines all lanes pairwise.
+template <class Combine>
+LUTRA_INLINE float fold_lanes(Vec v, const Combine& combine) {
+  v = fold_quads(v, combine);
+#if defined(LUTRA_ISA_AVX512)
+  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1));
+#elif defined(LUTRA_ISA_AVX2)
   v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5));
 #else
   v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1));
@@ -99,6 +127,31 @@ LUTRA_INLINE float fold_lanes(Vec v, const Combine& combine) {
 
 LUTRA_INLINE float sum_lanes(Vec v) {
   return fold_lanes(v, [](Vec a, Vec b) { return a + b; });
+}
+
+/// Shuffles each group of four lanes of `a` with the same group of `b`, whose lanes are numbered
+/// 4 to 7.
+template <int... kPicks, class V>
+LUTRA_INLINE V shuffle_quads(V a, V b) {
+  constexpr int kOthers = sizeof(V) / sizeof(float) - 4;
+  if constexpr (kOthers == 0) {
+    return __builtin_shufflevector(a, b, kPicks...);
+  } else if constexpr (kOthers == 4) {
+    return __builtin_shufflevector(a, b, (kPicks + kPicks / 4 * kOthers)...,
+                                   (kPicks + kPicks / 4 * kOthers + 4)...);
+  } else {
+    return __builtin_shufflevector(
+        a, b, (kPicks + kPicks / 4 * kOthers)..., (kPicks + kPicks / 4 * kOthers + 4)...,
+        (kPicks + kPicks / 4 * kOthers + 8)..., (kPicks + kPicks / 4 * kOthers + 12)...);
+  }
+}
+
+/// The sums of four vectors, in the first four lanes. They share their shuffles.
+LUTRA_INLINE Vec sum_lanes_of_four(Vec a, Vec b, Vec c, Vec d) {
+  const Vec ab = shuffle_quads<0, 4, 1, 5>(a, b) + shuffle_quads<2, 6, 3, 7>(a, b);
+  const Vec cd = shuffle_quads<0, 4, 1, 5>(c, d) + shuffle_quads<2, 6, 3, 7>(c, d);
+  return fold_quads(shuffle_quads<0, 1, 4, 5>(ab, cd) + shuffle_quads<2, 3, 6, 7>(ab, cd),
+                    [](Vec x, Vec y) { return x + y; });
 }
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -1,58 +1,58 @@
 #include "runtime/executor/chain_kernel.h"
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 
-#include "runtime/executor/chains.h"
+#include "runtime/executor/chain_tiles.h"
+#include "runtime/executor/dense_call.h"
 
 namespace lutra {
 
 namespace {
 
-/// The largest image inside a chain gets this much for one tile: part of a second-level cache.
-constexpr int64_t kTileBytes = int64_t{128} << 10;
-/// A smaller tile would not repay fetching the weights, or the rows above and below it.
-constexpr int64_t kMinTilePixels = 192;
-constexpr int64_t kMinTileRows = 12;
-/// The widths of most register tiles divide this.
-constexpr int64_t kColumnUnit = 30;
+/// A view of a whole image, of which `buffer` holds only `window`.
+TensorView holding(const Operand& image, const Window& window, std::byte* buffer) {
+  Layout layout =
+      Layout::dense({1, window.rows.size(), window.cols.size(), image.shape[kChannels]});
+  layout.offset = -layout.position({0, window.rows.begin, window.cols.begin, 0});
+  layout.shape[kHeight] = image.shape[kHeight];
+  layout.shape[kWidth] = image.shape[kWidth];
+  return {layout, image.dtype, buffer};
+}
 
-struct Stage {
-  const Op* op;
-  const Kernel* kernel;
-  std::vector<Operand> operands;
-  Operand output;
-  Epilogue epilogue;
-  size_t read_count;
-};
+size_t bytes_in(const Operand& image, int64_t rows, Range cols) {
+  return byte_size(image.dtype, {rows, cols.size(), image.shape[kChannels]});
+}
+
+TensorView one_image(const TensorView& view, int64_t image) {
+  return view.with_layout(view.sliced(kBatch, {image, image + 1}));
+}
 
 class ChainKernel final : public Kernel {
  public:
-  ChainKernel(std::vector<Stage> stages, int threads)
+  ChainKernel(std::vector<Link> links, int threads)
       : Kernel({.name = "tiled_chain", .strided = true}),
-        stages_(std::move(stages)),
+        links_(std::move(links)),
+        tiles_(links_, threads),
         workers_(threads) {
-    choose_tile();
-    for (int64_t tile = 0; tile < tiles_per_image(); ++tile) {
-      const Windows windows = windows_for(tile);
-      for (size_t index = 0; index + 1 < stages_.size(); ++index) {
-        const Operand& image = stages_[index].output;
-        const Shape part{windows[index].rows.size(), windows[index].cols.size(),
-                         image.shape[kChannels]};
-        size_t& bytes = buffer_bytes_[index % 2];
-        bytes = std::max(bytes, aligned_size(byte_size(image.dtype, part)));
-      }
-    }
+    lay_out_scratch();
   }
 
   size_t scratch_bytes(const KernelCall& /*call*/) const override {
-    return workers_.size() * (buffer_bytes_[0] + buffer_bytes_[1]);
+    return survey_bytes_ + workers_.size() * worker_bytes_;
   }
 
   Status run(const KernelCall& call) const override {
-    call.threads->parallel_for(shape()[kBatch] * tiles_per_image(), [&](int64_t task, int worker) {
-      run_tile(call, task / tiles_per_image(), windows_for(task % tiles_per_image()), worker);
-    });
+    // Images share a loop, unless each has a survey to wait for.
+    const int64_t images = call.outputs[0].shape[kBatch];
+    const int64_t together = surveys() ? 1 : images;
+    for (int64_t first = 0; first < images; first += together) {
+      if (surveys()) LUTRA_TRY(survey(call, first));
+      for (Worker& worker : workers_) worker.image = -1;
+      call.threads->parallel_for(together * tiles_.count(), [&](int64_t task, int worker) {
+        run_tile(call, first + task / tiles_.count(), task % tiles_.count(), worker);
+      });
+    }
     Status failure;
     for (Worker& worker : workers_) {
       if (!worker.status) failure = std::exchange(worker.status, {});
@@ -61,97 +61,110 @@ class ChainKernel final : public Kernel {
   }
 
  private:
-  using Windows = std::array<Window, kMaxChainLength>;
-  struct Worker {
+  struct alignas(kAlignment) Worker {
     ThreadPool this_thread;
     Status status;
+    /// What its buffers hold.
+    int64_t image = -1;
+    ChainWindows held;
   };
 
-  const Shape& shape() const { return stages_.back().output.shape; }
-  int64_t tiles_across() const { return ceil_div(shape()[kWidth], tile_cols_); }
-  int64_t tiles_per_image() const {
-    return ceil_div(shape()[kHeight], tile_rows_) * tiles_across();
-  }
+  bool surveys() const { return links_[0].kernel->traits().surveys; }
 
-  void choose_tile() {
-    const int64_t area = shape()[kHeight] * shape()[kWidth];
-    int64_t bytes_per_pixel = 1;
-    for (const Stage& stage : std::span(stages_).first(stages_.size() - 1)) {
-      const auto bytes = static_cast<int64_t>(byte_size(stage.output.dtype, stage.output.shape));
-      bytes_per_pixel = std::max(bytes_per_pixel, bytes / (area * shape()[kBatch]));
-    }
-    const int64_t pixels = std::max(kTileBytes / bytes_per_pixel, kMinTilePixels);
-    const int64_t across = ceil_div(shape()[kWidth] * kMinTileRows, pixels);
-    tile_cols_ =
-        std::min(round_up(ceil_div(shape()[kWidth], across), kColumnUnit), shape()[kWidth]);
-    // Every thread gets the same number of bands.
-    const int64_t down =
-        round_up(ceil_div(shape()[kHeight] * tile_cols_, pixels), std::ssize(workers_));
-    tile_rows_ = ceil_div(shape()[kHeight], down);
-  }
-
-  /// By stage: the part of its output that one tile of the chain's output needs.
-  Windows windows_for(int64_t tile) const {
-    const int64_t top = tile / tiles_across() * tile_rows_;
-    const int64_t left = tile % tiles_across() * tile_cols_;
-    Windows windows;
-    windows[stages_.size() - 1] = {{top, std::min(top + tile_rows_, shape()[kHeight])},
-                                   {left, std::min(left + tile_cols_, shape()[kWidth])}};
-    for (size_t index = stages_.size() - 1; index > 0; --index) {
-      windows[index - 1] = stages_[index].op->input_window(stages_[index].operands, windows[index]);
-    }
-    return windows;
-  }
-
-  /// A view of a whole image, of which `buffer` holds only `window`.
-  static TensorView holding(const Operand& image, const Window& window, std::byte* buffer) {
-    Layout layout =
-        Layout::dense({1, window.rows.size(), window.cols.size(), image.shape[kChannels]});
-    layout.offset = -layout.position({0, window.rows.begin, window.cols.begin, 0});
-    layout.shape[kHeight] = image.shape[kHeight];
-    layout.shape[kWidth] = image.shape[kWidth];
-    return {layout, image.dtype, buffer};
-  }
-
-  void run_tile(const KernelCall& call, int64_t image, const Windows& windows, int worker) const {
-    const auto one_image = [&](const TensorView& view) {
-      return view.with_layout(view.sliced(kBatch, {image, image + 1}));
-    };
-    std::byte* scratch = call.scratch + worker * (buffer_bytes_[0] + buffer_bytes_[1]);
-    std::array<TensorView, kMaxChainReads> reads{one_image(call.inputs[0])};
-    auto next_read = call.inputs.begin() + 1;
-    for (size_t index = 0; index < stages_.size(); ++index) {
-      const Stage& stage = stages_[index];
-      for (size_t position = 1; position < stage.read_count; ++position)
-        reads[position] = *next_read++;
-      const TensorView output =
-          index + 1 == stages_.size()
-              ? one_image(call.outputs[0])
-              : holding(stage.output, windows[index], scratch + index % 2 * buffer_bytes_[0]);
-      KernelCall part{std::span(reads).first(stage.operands.size()),
-                      {&output, 1},
-                      stage.operands,
-                      windows[index],
-                      stage.epilogue,
-                      &workers_[worker].this_thread};
-      if (stage.read_count > stage.operands.size()) {
-        TensorView& residual = reads[stage.operands.size()];
-        part.epilogue.residual = &(residual = one_image(residual));
+  /// The survey comes first. Then each worker has a buffer for each link but the last, and scratch.
+  void lay_out_scratch() {
+    std::array<size_t, kMaxChainLength> sizes{};
+    size_t scratch = 0;
+    for (size_t index = 0; index < links_.size(); ++index) {
+      const Link& link = links_[index];
+      const std::vector<TensorView> inputs = dense_views(link.operands);
+      const std::vector<TensorView> outputs = dense_views({&link.output, 1});
+      KernelCall call{inputs, outputs, link.operands, {}, {}, &workers_[0].this_thread};
+      size_t& most = index == 0 && surveys() ? survey_bytes_ : scratch;
+      for (int64_t tile = 0; tile < tiles_.count(); ++tile) {
+        call.window = tiles_.work_for(tile, {}).fresh[index];
+        if (call.window.rows.empty()) continue;
+        most = std::max(most, aligned_size(link.kernel->scratch_bytes(call)));
+        sizes[index] = std::max(sizes[index],
+                                bytes_in(link.output, call.window.rows.size(), call.window.cols));
       }
-      // A tile that lies in the next stage's padding needs nothing from this one.
-      if (!part.window.rows.empty() && !part.window.cols.empty()) {
-        if (Status status = stage.kernel->run(part); !status)
-          workers_[worker].status = std::move(status);
+    }
+    for (size_t index = 0; index + 1 < links_.size(); ++index) {
+      offsets_[index + 1] = offsets_[index] + aligned_size(sizes[index]);
+    }
+    worker_bytes_ = offsets_[links_.size() - 1] + scratch;
+  }
+
+  Status survey(const KernelCall& call, int64_t image) const {
+    const Link& link = links_[0];
+    std::array<TensorView, kMaxChainReads> reads;
+    std::copy_n(call.inputs.begin(), link.operands.size(), reads.begin());
+    reads[0] = one_image(reads[0], image);
+    const TensorView output = holding(link.output, {}, nullptr);
+    return link.kernel->run({.inputs = std::span(reads).first(link.operands.size()),
+                             .outputs = {&output, 1},
+                             .operands = link.operands,
+                             .threads = call.threads,
+                             .scratch = call.scratch,
+                             .phase = Phase::kSurvey});
+  }
+
+  /// Moves the rows that stay from the tile before to the top of their buffers.
+  void keep_rows(const ChainWindows& before, const ChainWork& work, std::byte* memory) const {
+    for (size_t index = 0; index + 1 < links_.size(); ++index) {
+      const auto [rows, cols] = work.held[index];
+      const int64_t kept = work.fresh[index].rows.begin - rows.begin;
+      const int64_t dropped = rows.begin - before[index].rows.begin;
+      if (kept <= 0 || dropped <= 0) continue;
+      const Operand& image = links_[index].output;
+      std::byte* buffer = memory + offsets_[index];
+      std::memmove(buffer, buffer + bytes_in(image, dropped, cols), bytes_in(image, kept, cols));
+    }
+  }
+
+  void run_tile(const KernelCall& call, int64_t image, int64_t tile, int worker_index) const {
+    Worker& worker = workers_[worker_index];
+    if (std::exchange(worker.image, image) != image) worker.held = {};
+    std::byte* memory = call.scratch + survey_bytes_ + worker_index * worker_bytes_;
+    const ChainWork work = tiles_.work_for(tile, worker.held);
+    keep_rows(std::exchange(worker.held, work.held), work, memory);
+
+    std::array<TensorView, kMaxChainReads> reads{one_image(call.inputs[0], image)};
+    auto next_read = call.inputs.begin() + 1;
+    for (size_t index = 0; index < links_.size(); ++index) {
+      const Link& link = links_[index];
+      for (size_t position = 1; position < link.read_count; ++position) {
+        reads[position] = *next_read++;
+      }
+      const TensorView output = index + 1 == links_.size() ? one_image(call.outputs[0], image)
+                                                           : holding(link.output, work.held[index],
+                                                                     memory + offsets_[index]);
+      const bool was_surveyed = index == 0 && surveys();
+      KernelCall part{std::span(reads).first(link.operands.size()),
+                      {&output, 1},
+                      link.operands,
+                      work.fresh[index],
+                      link.epilogue,
+                      &worker.this_thread,
+                      was_surveyed ? call.scratch : memory + offsets_[links_.size() - 1],
+                      was_surveyed ? Phase::kWindow : Phase::kBoth};
+      if (link.read_count > link.operands.size()) {
+        TensorView& residual = reads[link.operands.size()];
+        part.epilogue.residual = &(residual = one_image(residual, image));
+      }
+      if (!part.window.rows.empty()) {
+        if (Status status = link.kernel->run(part); !status) worker.status = std::move(status);
       }
       reads[0] = output;
     }
   }
 
-  std::vector<Stage> stages_;
-  int64_t tile_rows_ = 1;
-  int64_t tile_cols_ = 1;
-  /// Stages write to the two buffers in turn.
-  std::array<size_t, 2> buffer_bytes_{};
+  std::vector<Link> links_;
+  ChainTiles tiles_;
+  size_t survey_bytes_ = 0;
+  size_t worker_bytes_ = 0;
+  /// By link: where its buffer starts in a worker's memory. For the last, where the scratch does.
+  std::array<size_t, kMaxChainLength> offsets_{};
   mutable std::vector<Worker> workers_;
 };
 
@@ -159,13 +172,13 @@ class ChainKernel final : public Kernel {
 
 std::unique_ptr<Kernel> make_chain_kernel(std::span<const Step> steps, Operands values,
                                           int threads) {
-  std::vector<Stage> stages;
+  std::vector<Link> links;
   for (const Step& step : steps) {
-    stages.push_back({step.unit->cpu_op(), step.unit->kernel,
-                      select_values(values, step.unit->region.inputs), values[step.writes[0]],
-                      step.epilogue, step.reads.size()});
+    links.push_back({step.unit->cpu_op(), step.unit->kernel,
+                     select_values(values, step.unit->region.inputs), values[step.writes[0]],
+                     step.epilogue, step.reads.size()});
   }
-  return std::make_unique<ChainKernel>(std::move(stages), threads);
+  return std::make_unique<ChainKernel>(std::move(links), threads);
 }
 
 }  // namespace lutra

@@ -1,33 +1,92 @@
 #include "runtime/executor/chains.h"
 
+#include <algorithm>
+
 #include "runtime/executor/chain_kernel.h"
+#include "runtime/executor/cpu.h"
 
 namespace lutra {
 
 namespace {
-
-/// A smaller image stays in cache anyway.
-constexpr size_t kMinImageBytes = size_t{512} << 10;
 
 bool is_tileable(const Step& step) {
   return step.unit->cpu_op() != nullptr && step.unit->kernel->traits().tileable &&
          step.reads.size() <= kMaxChainReads;
 }
 
-/// Whether neighbouring outputs read separate inputs. The middle is clear of the borders.
-bool reads_without_overlap(const Step& step, Operands values) {
-  const Shape& shape = values[step.writes[0]].shape;
-  const std::vector<Operand> operands = select_values(values, step.unit->region.inputs);
-  const auto input_for = [&](int64_t row, int64_t col) {
-    return step.unit->cpu_op()->input_window(operands, {{row, row + 1}, {col, col + 1}});
-  };
-  const int64_t row = shape[kHeight] / 2;
-  const int64_t col = shape[kWidth] / 2;
-  if (row == 0 || col == 0) return false;
-  const Window before = input_for(row - 1, col - 1);
-  const Window after = input_for(row, col);
-  return before.rows.end <= after.rows.begin && before.cols.end <= after.cols.begin;
+int64_t bytes_of(const Operand& value) {
+  return static_cast<int64_t>(byte_size(value.dtype, value.shape));
 }
+
+/// Finds the chains. Steps are named by their place in the running order.
+class Chainer {
+ public:
+  using Chain = std::vector<size_t>;
+
+  Chainer(const Method& method, Operands values, std::span<const Step> steps)
+      : values_(values), steps_(steps), reads_(method.count_reads()), chains_(steps.size()) {}
+
+  /// By step: the chain that ends there, if any. A chain runs when its last step would have, since
+  /// all its inputs exist by then.
+  std::vector<Chain> run() && {
+    std::vector<Chain*> chain_ending_in(values_.size());
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      const Step& step = steps_[index];
+      Chain& chain = chains_[index];
+      if (is_tileable(step)) {
+        Chain* earlier = chain_ending_in[step.reads[0]];
+        if (earlier != nullptr && gains_by_joining(step)) chain = std::exchange(*earlier, {});
+        chain_ending_in[step.writes[0]] = &chain;
+      }
+      chain.push_back(index);
+      while (!fits(chain)) cut(chain);
+    }
+    return std::move(chains_);
+  }
+
+ private:
+  bool gains_by_joining(const Step& step) const {
+    // A smaller image stays in cache anyway.
+    return reads_[step.reads[0]] == 1 && bytes_of(values_[step.reads[0]]) >= cache_ / 2 &&
+           !step.unit->kernel->traits().surveys;
+  }
+
+  int64_t weight_bytes(const Step& step) const {
+    int64_t bytes = 0;
+    for (const ValueId input : std::span(step.unit->region.inputs).subspan(1)) {
+      bytes += bytes_of(values_[input]);
+    }
+    // Weights that were transformed for a whole square grow about so much.
+    return bytes * step.unit->kernel->traits().grain;
+  }
+
+  /// Each tile reads every step's weights, which must not push one another out of the cache.
+  bool fits(const Chain& chain) const {
+    int64_t total = 0;
+    int64_t largest = 0;
+    for (const size_t index : chain) {
+      total += weight_bytes(steps_[index]);
+      largest = std::max(largest, weight_bytes(steps_[index]));
+    }
+    const bool has_one_layer = total - largest <= cache_ / 64;
+    return chain.size() <= kMaxChainLength && (has_one_layer || total <= cache_ / 4);
+  }
+
+  /// Ends a chain of its own at the smallest image, which costs the least to write out.
+  void cut(Chain& chain) {
+    const auto last = std::ranges::min_element(
+        chain.rbegin() + 1, chain.rend(), {},
+        [&](size_t at) { return bytes_of(values_[steps_[at].writes[0]]); });
+    chains_[*last].assign(chain.begin(), last.base());
+    chain.erase(chain.begin(), last.base());
+  }
+
+  Operands values_;
+  std::span<const Step> steps_;
+  std::vector<int> reads_;
+  std::vector<Chain> chains_;
+  int64_t cache_ = core_cache_bytes();
+};
 
 std::unique_ptr<Unit> make_unit(std::span<const Step> chain, Operands values, int threads) {
   Region region{{}, {chain[0].reads[0]}, chain.back().writes};
@@ -45,28 +104,11 @@ std::unique_ptr<Unit> make_unit(std::span<const Step> chain, Operands values, in
 
 std::vector<std::unique_ptr<Unit>> join_chains(const Method& method, Operands values, int threads,
                                                std::vector<Step>& steps) {
-  const std::vector<int> reads = method.count_reads();
-  // By step. A chain moves to the place of its last step, when all its inputs exist.
-  std::vector<std::vector<Step>> chains(steps.size());
-  std::vector<std::vector<Step>*> chain_ending_in(values.size());
-  for (size_t index = 0; index < steps.size(); ++index) {
-    const Step& step = steps[index];
-    if (is_tileable(step)) {
-      const ValueId input = step.reads[0];
-      std::vector<Step>* earlier = chain_ending_in[input];
-      if (earlier != nullptr && earlier->size() < kMaxChainLength && reads[input] == 1 &&
-          byte_size(values[input].dtype, values[input].shape) >= kMinImageBytes &&
-          reads_without_overlap(step, values)) {
-        chains[index] = std::exchange(*earlier, {});
-      }
-      chain_ending_in[step.writes[0]] = &chains[index];
-    }
-    chains[index].push_back(step);
-  }
-
+  std::vector<Step> singles = std::exchange(steps, {});
   std::vector<std::unique_ptr<Unit>> units;
-  steps.clear();
-  for (std::vector<Step>& chain : chains) {
+  for (const Chainer::Chain& indices : Chainer(method, values, singles).run()) {
+    std::vector<Step> chain;
+    for (const size_t index : indices) chain.push_back(std::move(singles[index]));
     if (chain.size() == 1) steps.push_back(std::move(chain[0]));
     if (chain.size() <= 1) continue;
     const Unit& unit = *units.emplace_back(make_unit(chain, values, threads));

@@ -1,5 +1,5 @@
-// The third part of preparing: steps that can run tile by tile without computing anything twice,
-// such as a depthwise convolution, a 2x2 pool and a 1x1 convolution, become one step.
+// The third part of preparing: spatial steps with large images between them become one step that
+// runs tile by tile. Examples are an inverted residual block, or a norm, a pad and a convolution.
 #pragma once
 
 #include <memory>

@@ -23,7 +23,8 @@ int allowed_processor_count() {
 }  // namespace
 
 std::string_view isa_name(Isa isa) {
-  constexpr std::string_view kNames[] = {"reference", "sse2", "avx2", "avx512", "neon"};
+  constexpr std::string_view kNames[] = {"reference", "sse2", "avx2",
+                                         "avx512",    "neon", "neon-fp16"};
   return kNames[static_cast<int>(isa)];
 }
 
@@ -31,7 +32,9 @@ std::vector<Isa> supported_isas() {
   std::vector<Isa> isas{Isa::kReference};
 #if defined(__x86_64__)
   isas.push_back(Isa::kSse2);
-  if (!cpuinfo_initialize() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) return isas;
+  if (!cpuinfo_initialize() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3() ||
+      !cpuinfo_has_x86_bmi())
+    return isas;
   isas.push_back(Isa::kAvx2);
   if (cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl()) {
     isas.push_back(Isa::kAvx512);
@@ -51,6 +54,23 @@ Result<Isa> choose_isa(std::string_view name) {
     names += join_text(names.empty() ? "" : ", ", isa_name(isa));
   }
   return unsupported("this CPU has no instruction set '", name, "'; it has ", names);
+}
+
+Isa with_half_precision(Isa isa) {
+  const bool has_it =
+      isa == Isa::kNeon && cpuinfo_initialize() && cpuinfo_has_arm_neon_fp16_arith();
+  return has_it ? Isa::kNeonFp16 : isa;
+}
+
+int64_t core_cache_bytes() {
+  // Systems hide their caches, or report ones that a whole cluster shares.
+  constexpr int64_t kLeast = 256 << 10;
+  constexpr int64_t kMost = 2 << 20;
+  if (!cpuinfo_initialize() || cpuinfo_get_l2_caches_count() == 0) return kLeast;
+  const cpuinfo_cache& cache = *cpuinfo_get_l2_cache(0);
+  const uint32_t threads = std::max(cpuinfo_get_core(0)->processor_count, 1U);
+  const int64_t cores = std::max(cache.processor_count / threads, 1U);
+  return std::clamp(cache.size / cores, kLeast, kMost);
 }
 
 int performance_core_count() {

@@ -17,6 +17,12 @@ std::vector<Isa> supported_isas();
 /// The named instruction set, or the fastest if `name` is empty.
 Result<Isa> choose_isa(std::string_view name);
 
+/// The form of `isa` that multiplies in half precision, if this CPU has one. Otherwise `isa`.
+Isa with_half_precision(Isa isa);
+
+/// The bytes of second-level cache that one performance core can count on.
+int64_t core_cache_bytes();
+
 /// The cores that this process may use, leaving out the efficiency cluster if there is one.
 int performance_core_count();
 

@@ -110,14 +110,15 @@ struct Executor::State {
   Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,
              const auto& after_step) {
     Status status = check_ownership(inputs);
-    for (size_t stage = 0; status && stage < runners.size(); ++stage) {
-      status = start_stage(stage, inputs, frames);
-      for (size_t step = 0; status && step < runners[stage].plan()->step_count(); ++step) {
-        status = runners[stage].plan()->run_step(step);
-        after_step();
+    threads.with_workers([&] {
+      for (size_t stage = 0; status && stage < runners.size(); ++stage) {
+        status = start_stage(stage, inputs, frames);
+        for (size_t step = 0; status && step < runners[stage].plan()->step_count(); ++step) {
+          status = runners[stage].plan()->run_step(step);
+          after_step();
+        }
       }
-    }
-    threads.rest();
+    });
     return status;
   }
 };

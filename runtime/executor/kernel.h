@@ -23,6 +23,14 @@ struct Epilogue {
   std::optional<UnaryFunction> activation{};
 };
 
+/// A kernel that needs statistics of its whole input can work in two phases, so that many windows
+/// share one survey.
+enum class Phase : uint8_t {
+  kBoth,
+  kSurvey,  // Fills the scratch from the input, which is one image, and writes no output.
+  kWindow,  // Only reads the scratch, so calls may overlap.
+};
+
 /// One call of a kernel. The operator's checks have passed for these shapes, and at least one
 /// output has elements.
 struct KernelCall {
@@ -31,12 +39,13 @@ struct KernelCall {
   /// The inputs as the operator's rules take them. Those that decide shapes have data.
   Operands operands;
   /// For an operator with a window rule and an output of rank 4: the part to compute. The
-  /// kernel writes nothing else, and reads only what `Op::input_window` gives for it.
+  /// kernel writes nothing else, and reads only what `Op::input_window` gives for `widened` of it.
   Window window{};
   Epilogue epilogue{};
   ThreadPool* threads = nullptr;
   /// `scratch_bytes` bytes, 64-byte aligned, holding anything.
   std::byte* scratch = nullptr;
+  Phase phase = Phase::kBoth;
 };
 
 struct KernelTraits {
@@ -45,8 +54,20 @@ struct KernelTraits {
   /// Otherwise all are dense.
   bool strided = false;
   bool has_epilogue = false;
-  /// It is strided, needs no scratch, and is about as efficient on a small window as on all.
+  /// It is strided, and about as efficient on a small window as on all.
   bool tileable = false;
+  /// It heeds `KernelCall::phase`.
+  bool surveys = false;
+  /// It computes squares of this many pixels a side, counted from the image's corner.
+  int64_t grain = 1;
+
+  /// The squares that a window of the output touches.
+  Window widened(const Window& window, const Shape& output) const {
+    const auto widen = [&](Range range, ImageAxis axis) {
+      return Range{range.begin / grain * grain, std::min(round_up(range.end, grain), output[axis])};
+    };
+    return {widen(window.rows, kHeight), widen(window.cols, kWidth)};
+  }
 };
 
 /// Computes one node, or one region for a backend. A CPU kernel is immutable, so that every
@@ -61,6 +82,7 @@ class Kernel {
   const KernelTraits& traits() const { return traits_; }
 
   /// Called while preparing: shapes, the window and `threads` are set, but addresses are not.
+  /// What suffices for a window also suffices for any window inside it.
   virtual size_t scratch_bytes(const KernelCall& /*call*/) const { return 0; }
 
   /// Must not allocate, and must give the same bits for any number of threads.

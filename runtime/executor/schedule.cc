@@ -50,9 +50,23 @@ class Scheduler {
   Result<const Kernel*> cpu_kernel(const Node& node) const {
     const DerivedCache::Key key{&node, options_.kernels, static_cast<int>(isa_)};
     const Result<const Kernel*> kernel = program_.cache.get_or_make<Kernel>(key, [&] {
-      return options_.kernels->create({node.op, select_values(method_.values, node.inputs), isa_});
+      const std::vector<Operand> inputs = select_values(method_.values, node.inputs);
+      KernelResult made = options_.kernels->create({node.op, inputs, isa_});
+      for (const Operand& input : inputs) evict_if_large(input);
+      return made;
     });
     return kernel ? kernel : in_context(node.label(), kernel.error());
+  }
+
+  /// Large constants are weights, of which a kernel keeps a packed copy.
+  void evict_if_large(const Operand& input) const {
+    constexpr size_t kLeastBytes = 16 << 10;
+    if (input.data == nullptr) return;
+    const std::span bytes(static_cast<const std::byte*>(input.data),
+                          byte_size(input.dtype, input.shape));
+    if (bytes.size() < kLeastBytes) return;
+    program_.file.evict(bytes);
+    program_.weights.evict(bytes);
   }
 
   Status find_shape_arithmetic() {
@@ -151,7 +165,7 @@ Result<Schedule> make_schedule(const ProgramData& program, const Method& method,
                                const ExecutorOptions& options) {
   if (std::ranges::count(options.backends, nullptr) > 0) return invalid("a backend is null");
   LUTRA_ASSIGN(const Isa isa, choose_isa(options.isa));
-  return Scheduler(program, method, options, isa).run();
+  return Scheduler(program, method, options, options.fp16 ? with_half_precision(isa) : isa).run();
 }
 
 }  // namespace lutra

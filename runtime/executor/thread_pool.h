@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "lutra/status.h"
@@ -34,26 +35,51 @@ class ThreadPool {
     });
   }
 
-  /// Lets the workers sleep at once, rather than spin in wait for another loop.
-  void rest();
+  /// Calls `body()` on this thread, with the workers standing by for its loops. Those then start
+  /// sooner, and none waits for a worker that the system has put aside. The workers sleep after.
+  template <class Body>
+  void with_workers(const Body& body) {
+    stand_by(&body, [](const void* erased, int64_t /*task*/, int /*worker*/) {
+      (*static_cast<const Body*>(erased))();
+    });
+  }
 
  private:
   using Invoke = void (*)(const void* body, int64_t task, int worker);
 
   /// One worker's consecutive tasks. Keeping to the same part of an image from layer to layer
-  /// keeps it in that core's cache.
+  /// keeps it in that core's cache. It takes them from the front, and helpers from the back.
   struct alignas(kAlignment) Share {
-    std::atomic<int64_t> next{0};
-    int64_t end = 0;
+    int64_t begin = 0;
+    std::atomic<int64_t> end{0};
+    std::atomic<int64_t> unclaimed{0};
+  };
+  /// What the threads share.
+  struct Board {
+    /// The current loop. It changes only while `turn` is even and nobody is `inside`.
+    alignas(kAlignment) std::span<Share> shares;
+    const void* body = nullptr;
+    Invoke invoke = nullptr;
+    /// Odd while a loop is open.
+    std::atomic<uint64_t> turn{0};
+    std::atomic<bool> standing_by{false};
+    alignas(kAlignment) std::atomic<int> inside{0};
+
+    void work(size_t worker) const;
+    void serve(size_t worker);
   };
   struct Destroy {
     void operator()(pthreadpool* pool) const;
   };
 
   void dispatch(int64_t count, const void* body, Invoke invoke);
+  void share_out(int64_t count, const void* body, Invoke invoke);
+  void stand_by(const void* body, Invoke invoke);
 
   std::unique_ptr<pthreadpool, Destroy> pool_;
   std::vector<Share> shares_;
+  /// Null for one thread.
+  std::unique_ptr<Board> board_;
 };
 
 }  // namespace lutra

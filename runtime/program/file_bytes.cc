@@ -53,8 +53,14 @@ Result<FileBytes> FileBytes::map(int descriptor, uint64_t offset, uint64_t lengt
   if (start == MAP_FAILED) return system_error("map");
   std::shared_ptr<void> mapping(start, [mapped](void* address) { munmap(address, mapped); });
   LUTRA_ASSIGN(FileBytes file, borrow({static_cast<const std::byte*>(start) + lead, length}));
-  if (!file.owner) file.owner = std::move(mapping);
-  return file;
+  return file.owner ? file : FileBytes{file.bytes, std::move(mapping), true};
+}
+
+void FileBytes::evict(std::span<const std::byte> part) const {
+  const auto start = reinterpret_cast<uintptr_t>(part.data());
+  if (!is_mapped || start - reinterpret_cast<uintptr_t>(bytes.data()) >= bytes.size()) return;
+  const size_t lead = start % static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  madvise(const_cast<std::byte*>(part.data()) - lead, lead + part.size(), MADV_DONTNEED);
 }
 
 Result<FileBytes> FileBytes::borrow(std::span<const std::byte> bytes) {

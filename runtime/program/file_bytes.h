@@ -16,10 +16,15 @@ struct FileBytes {
   std::span<const std::byte> bytes;
   /// Keeps a mapping or a copy alive. Null where the caller owns the bytes.
   std::shared_ptr<const void> owner;
+  bool is_mapped = false;
 
   std::string_view text() const {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   }
+
+  /// Gives the pages under `part` back to the system, if it lies in this file's own mapping. They
+  /// come back when they are next read.
+  void evict(std::span<const std::byte> part) const;
 
   static Result<FileBytes> map(const std::string& path);
   static Result<FileBytes> map(int descriptor, uint64_t offset, uint64_t length);

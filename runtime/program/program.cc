@@ -19,6 +19,8 @@ Result<Program> read(Result<FileBytes> file, const LoadOptions& options,
   auto data = std::make_shared<ProgramData>();
   LUTRA_ASSIGN(data->file, std::move(file));
   LUTRA_TRY(read_program(*data, options, folder));
+  // Verifying reads every weight, and kernels need them only one layer at a time.
+  for (const FileBytes* mapped : {&data->file, &data->weights}) mapped->evict(mapped->bytes);
   return ProgramData::publish(std::move(data));
 }
 

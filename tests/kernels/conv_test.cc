@@ -4,19 +4,12 @@
 
 #include "runtime/ops/matmul.h"
 #include "tests/support/kernel_check.h"
+#include "tests/support/layers.h"
 
 namespace lutra::test {
 namespace {
 
 constexpr double kTolerance = 1e-5;
-
-/// Weights that keep the outputs near one, so that the tolerance means the same at any depth.
-std::vector<TestTensor> layer_inputs(const Shape& input, const Shape& weight, bool bias = true) {
-  const auto terms = static_cast<float>(sub_dims(weight, 1, weight.rank()).element_count());
-  std::vector inputs{TestTensor::random(input), TestTensor::random(weight, 1 / std::sqrt(terms))};
-  if (bias) inputs.push_back(TestTensor::random({weight[0]}));
-  return inputs;
-}
 
 Pair random_pair(int64_t min, int64_t max) {
   return {random_between(min, max), random_between(min, max)};
@@ -92,6 +85,18 @@ TEST(Depthwise, SlidingTiles) {
                                kTolerance),
                   "conv_depthwise");
       }
+    }
+  }
+}
+
+TEST(Depthwise, NarrowImagesSlideOverBothBorders) {
+  for (const int64_t width : {7, 8, 9, 14, 15, 16}) {
+    for (const int64_t taps : {3, 5}) {
+      const Sliding sliding{.stride = random_pair(1, 2),
+                            .pad_begin = random_pair(0, taps / 2),
+                            .pad_end = {taps / 2, taps / 2}};
+      const Shape image{2, 6, width * sliding.stride[1], 19};
+      check_kernel(ops::Conv2d{sliding, 19}, layer_inputs(image, {19, taps, taps, 1}), kTolerance);
     }
   }
 }

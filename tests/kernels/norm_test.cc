@@ -70,7 +70,7 @@ TEST(LayerNorm, MeanFarLargerThanTheSpread) {
 
 TEST(Softmax, EveryAxis) {
   for (const Shape& shape :
-       {Shape{1}, Shape{45, 2}, Shape{3, 19, 7}, Shape{2, 70, 5}, Shape{3, 5003}}) {
+       {Shape{1}, Shape{45, 2}, Shape{601, 2}, Shape{3, 19, 7}, Shape{2, 70, 5}, Shape{3, 5003}}) {
     for (int64_t axis = 0; axis < shape.rank(); ++axis) {
       for (const bool log : {false, true}) {
         check_kernel(ops::Softmax{axis, log}, {TestTensor::random(shape, 10, -500)}, 1e-6);

@@ -51,6 +51,14 @@ TEST(Reduce, ConsecutiveAxes) {
   }
 }
 
+TEST(Reduce, GlobalPoolingInBands) {
+  for (const Shape& shape : {Shape{1, 7, 7, 301}, Shape{1, 37, 41, 19}}) {
+    const TestTensor input = TestTensor::random(shape, 0.1F);
+    check_kernel(ops::ReduceMean{{{kHeight, kWidth}}}, {input}, 1e-6);
+    check_kernel(ops::ReduceMax{{{kHeight, kWidth}}}, {input}, 0);
+  }
+}
+
 TEST(Reduce, LongSumsStayAccurate) {
   const TestTensor input = TestTensor::random({200000, 3}, 1, 1000);
   for (const Dims& axes : {Dims{0}, Dims{0, 1}})

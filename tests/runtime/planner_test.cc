@@ -3,7 +3,6 @@
 #include "runtime/executor/arena.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/movement.h"
-#include "runtime/ops/pool.h"
 #include "runtime/ops/shape.h"
 #include "tests/support/models.h"
 #include "tests/support/random_graph.h"
@@ -53,25 +52,6 @@ TEST(Planner, ElementwiseStepsShareOneBuffer) {
   Executor executor = or_refuse(Executor::create(m.program()));
   or_refuse(executor.run({TestTensor::random({1024}).operand()}));
   EXPECT_EQ(executor.memory_use().arena_bytes, 1024 * sizeof(float));
-}
-
-TEST(Planner, LargeImagesRunAsChainsWithTheSameBits) {
-  const Shape shape{2, 61, 83, 16};
-  Model m;
-  const ValueId x = m.input("x", shape);
-  const ValueId spread = m.add(ops::Silu{}, {m.add(ops::Add{}, {m.conv(x, 16, 3, 1, 16), x})});
-  const ValueId wide = m.conv(spread, 21, 1);
-  const ValueId pooled = m.add(ops::MaxPool2d{{{.stride = {2, 2}}, {2, 2}, true}}, {wide});
-  m.output("y", m.conv(pooled, 5, 3));
-  const std::vector inputs{TestTensor::random(shape)};
-  EXPECT_THAT(steps_of(m.program(), inputs),
-              ElementsAre("conv2d+add+silu+conv2d+max_pool2d", "conv2d"));
-  const auto chained = run(m.program(), inputs, {.threads = 3});
-
-  m.output("spread", spread);
-  m.output("wide", wide);
-  EXPECT_THAT(steps_of(m.program(), inputs), testing::SizeIs(4));
-  EXPECT_TRUE(matches(chained[0].view(), run(m.program(), inputs)[0].view(), 0));
 }
 
 TEST(Arena, IsWithinATenthOfThePeakOnANetwork) {

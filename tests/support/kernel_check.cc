@@ -95,7 +95,7 @@ class Trial {
     const Window window{random_range(output_.shape[kHeight]), random_range(output_.shape[kWidth])};
     SCOPED_TRACE(join_text("rows ", window.rows.begin, " to ", window.rows.end, ", columns ",
                            window.cols.begin, " to ", window.cols.end));
-    const Window needed = op_.input_window(operands_, window);
+    const Window needed = op_.input_window(operands_, traits().widened(window, output_.shape));
     const TestTensor part = TestTensor::copy_of(crop(inputs_[0], needed));
     std::vector<TensorView> views = inputs_;
     views[0] = part.view();
@@ -123,7 +123,6 @@ class Trial {
     const TestTensor scratch(DType::kUint8, {scratch_bytes});
     call.scratch = scratch.view().buffer;
     EXPECT_EQ(count_allocations([&] { or_refuse(kernel_->run(call)); }), 0);
-    call.threads->rest();
   }
 
   Op op_;
@@ -162,7 +161,8 @@ void check_epilogue(const Trial& trial, const TestTensor& plain) {
       << "with " << activation.name() << (epilogue.residual != nullptr ? " after a residual" : "");
 }
 
-std::string_view check_output(const Op& op, const std::vector<TestTensor>& inputs, size_t output,
+std::string_view check_output(std::span<const Isa> isas, const Op& op,
+                              const std::vector<TestTensor>& inputs, size_t output,
                               double tolerance, Weights weights) {
   SCOPED_TRACE(join_text("output ", output));
   const Trial reference(Isa::kReference, op, inputs, output);
@@ -172,14 +172,14 @@ std::string_view check_output(const Op& op, const std::vector<TestTensor>& input
   if (has_windows) reference.check_window(expected);
 
   std::string_view name;
-  for (const Isa isa : tuned_isas()) {
+  for (const Isa isa : isas) {
     SCOPED_TRACE(isa_name(isa));
     const Trial trial(isa, op, inputs, output, weights);
     name = trial.traits().name;
     EXPECT_NE(name, "reference") << "no tuned kernel took it";
     const TestTensor result = trial.run();
     EXPECT_TRUE(matches(result.view(), expected.view(), tolerance));
-    // More threads than cores spin for a long time, so only some cases try that.
+    // More threads than cores are slow to wake, so only some cases try that.
     const int threads = random_between(0, 9) == 0 ? 5 : 2;
     EXPECT_TRUE(matches(trial.run(threads).view(), result.view(), 0)) << threads << " threads";
     if (trial.traits().strided) trial.check_strides(result);
@@ -222,9 +222,15 @@ std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& input
   SCOPED_TRACE(describe(op, operands_of(inputs)));
   std::string_view name;
   for (size_t output = 0; output < op.def().output_count; ++output) {
-    name = check_output(op, inputs, output, tolerance, weights);
+    name = check_output(tuned_isas(), op, inputs, output, tolerance, weights);
   }
   return name;
+}
+
+std::string_view check_kernel_on(Isa isa, const Op& op, const std::vector<TestTensor>& inputs,
+                                 double tolerance) {
+  SCOPED_TRACE(describe(op, operands_of(inputs)));
+  return check_output({&isa, 1}, op, inputs, 0, tolerance, Weights::kConstant);
 }
 
 }  // namespace lutra::test

@@ -27,6 +27,10 @@ TestTensor run_kernel(Isa isa, const Op& op, const std::vector<TestTensor>& inpu
 std::string_view check_kernel(const Op& op, const std::vector<TestTensor>& inputs, double tolerance,
                               Weights weights = Weights::kConstant);
 
+/// The same, for the first output on one instruction set.
+std::string_view check_kernel_on(Isa isa, const Op& op, const std::vector<TestTensor>& inputs,
+                                 double tolerance);
+
 /// Whether the operator accepts these inputs. Random cases use it to skip impossible ones.
 bool accepts(const Op& op, const std::vector<TestTensor>& inputs);
 

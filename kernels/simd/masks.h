@@ -1,0 +1,56 @@
+// One bit for each float.
+#pragma once
+
+#include "kernels/simd/vec.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+/// Of sixteen floats, whose vectors `get(index)` gives. NaN is not zero.
+template <class Get>
+LUTRA_INLINE uint64_t nonzero_in_line(const Get& get) {
+#if defined(LUTRA_ISA_NEON)
+  const auto zeros = [&](int first) {
+    return vuzp1q_u16(vreinterpretq_u16_u32(vceqzq_f32(get(first))),
+                      vreinterpretq_u16_u32(vceqzq_f32(get(first + 1))));
+  };
+  const uint16x8_t bits = {1, 2, 4, 8, 16, 32, 64, 128};
+  return vaddvq_u16(vbicq_u16(bits, zeros(0)) | vbicq_u16(bits << 8, zeros(2)));
+#elif defined(LUTRA_ISA_AVX512) && !defined(LUTRA_EMULATE_AVX512)
+  return _mm512_cmp_ps_mask(get(0), Vec{}, _CMP_NEQ_UQ);
+#elif defined(LUTRA_ISA_AVX2)
+  const auto bits = [&](int index) -> uint64_t {
+    return _mm256_movemask_ps(_mm256_cmp_ps(get(index), Vec{}, _CMP_NEQ_UQ));
+  };
+  return bits(0) | bits(1) << 8;
+#else
+  uint64_t mask = 0;
+  for (int at = 0; at < kLineFloats; ++at)
+    mask |= uint64_t{get(at / kLanes)[at % kLanes] != 0} << at;
+  return mask;
+#endif
+}
+
+inline constexpr int kMaskFloats = 64;
+
+/// Which of `count` floats are not zero, for up to kMaskFloats.
+LUTRA_INLINE uint64_t nonzero_mask(const float* values, int64_t count) {
+  uint64_t mask = 0;
+  if (count >= kMaskFloats) {
+    LUTRA_UNROLL
+    for (int at = 0; at < kMaskFloats; at += kLineFloats) {
+      mask |= nonzero_in_line([&](int v) { return load(values + at + v * kLanes); }) << at;
+    }
+    return mask;
+  }
+  LUTRA_KEEP_LOOP
+  for (int at = 0; at < count; at += kLineFloats) {
+    const auto get = [&](int v) {
+      const int64_t start = at + v * kLanes;
+      return start < count ? load(values + start, count - start) : Vec{};
+    };
+    mask |= nonzero_in_line(get) << at;
+  }
+  return mask;
+}
+
+}  // namespace lutra::kernels::LUTRA_ISA

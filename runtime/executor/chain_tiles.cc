@@ -1,0 +1,75 @@
+#include "runtime/executor/chain_tiles.h"
+
+#include <algorithm>
+
+#include "runtime/executor/cpu.h"
+
+namespace lutra {
+
+namespace {
+
+/// A smaller tile would not repay fetching the weights, or moving the rows that it keeps.
+constexpr int64_t kMinPixels = 96;
+constexpr int64_t kMinRows = 4;
+/// Strips compute the columns that they share twice, so none is much narrower than this.
+constexpr int64_t kMinCols = 96;
+/// The widths of most register tiles divide this.
+constexpr int64_t kColumnUnit = 24;
+
+}  // namespace
+
+ChainTiles::ChainTiles(std::span<const Link> links, int threads) : links_(links) {
+  const int64_t height = shape()[kHeight];
+  const int64_t width = shape()[kWidth];
+  int64_t bytes_per_pixel = 1;
+  int64_t least_rows = kMinRows;
+  int64_t grain = 1;
+  for (const Link& link : links) {
+    const Shape& image = link.output.shape;
+    if (&link != &links.back()) {
+      const auto bytes = static_cast<int64_t>(byte_size(link.output.dtype, sub_dims(image, 1, 4)));
+      bytes_per_pixel += bytes / (height * width);
+    }
+    if (link.kernel->traits().grain == 1) continue;
+    // Squares are transformed with the margin that their filter reaches into, once for each tile.
+    grain = link.kernel->traits().grain;
+    const Window middle{{image[kHeight] / 2, image[kHeight] / 2 + 1}, {0, 1}};
+    least_rows = std::max(least_rows, 4 * (link.input_window(middle).rows.size() - 2 * grain + 1));
+  }
+  const int64_t pixels = std::max(core_cache_bytes() / 2 / bytes_per_pixel, kMinPixels * grain);
+  const int64_t across = std::max<int64_t>(width / std::max(pixels / least_rows, kMinCols), 1);
+  cols_ = std::min(round_up(ceil_div(width, across), kColumnUnit), width);
+  // Every thread gets the same number of tiles.
+  const int64_t bands = round_up(ceil_div(height, std::max(pixels / cols_, least_rows)), threads);
+  rows_ = round_up(ceil_div(height, bands), grain);
+  down_ = ceil_div(height, rows_);
+}
+
+ChainWork ChainTiles::work_for(int64_t tile, const ChainWindows& held) const {
+  const int64_t top = tile % down_ * rows_;
+  const int64_t left = tile / down_ * cols_;
+  Window needed{{top, std::min(top + rows_, shape()[kHeight])},
+                {left, std::min(left + cols_, shape()[kWidth])}};
+  ChainWork work{held, {}};
+  for (size_t index = links_.size(); index-- > 0;) {
+    const Link& link = links_[index];
+    Window fresh = needed;
+    if (index + 1 < links_.size()) {
+      // A square that was cut would be computed again for the next tile.
+      needed.rows.end = link.kernel->traits().widened(needed, link.output.shape).rows.end;
+      const Window& before = held[index];
+      const bool continues = before.cols == needed.cols && before.rows.contains(needed.rows.begin);
+      fresh.rows = {continues ? std::min(before.rows.end, needed.rows.end) : needed.rows.begin,
+                    needed.rows.end};
+      work.held[index] = needed;
+    }
+    work.fresh[index] = fresh;
+    if (fresh.rows.empty() || index == 0) break;
+    // A tile that lies in a link's padding needs nothing from those before it.
+    needed = link.input_window(fresh);
+    if (needed.rows.empty() || needed.cols.empty()) break;
+  }
+  return work;
+}
+
+}  // namespace lutra

@@ -1,0 +1,69 @@
+// Convolutions whose inputs are mostly zero.
+#include "kernels/conv/microkernels.h"
+#include "runtime/ops/conv.h"
+#include "runtime/ops/matmul.h"
+#include "tests/support/kernel_check.h"
+#include "tests/support/layers.h"
+
+namespace lutra::test {
+namespace {
+
+constexpr double kTolerance = 1e-5;
+
+/// About one input in six stays. The rest become `rest`.
+std::vector<TestTensor> rectified(std::vector<TestTensor> inputs, float rest = 0) {
+  inputs[0] = TestTensor::copy_of(inputs[0].view());
+  for (float& value : inputs[0].values()) value = value > 1 ? value : rest;
+  return inputs;
+}
+
+TEST(Sparse, OddDepthsAndChannels) {
+  for (const auto [depth, outputs] : {Pair{32, 64}, Pair{64, 71}, Pair{77, 133}, Pair{150, 64}}) {
+    check_kernel(ops::Conv2d{}, rectified(layer_inputs({1, 7, 19, depth}, {outputs, 1, 1, depth})),
+                 kTolerance);
+  }
+  check_kernel(ops::Linear{}, rectified(layer_inputs({61, 70}, {90, 70}, false)), kTolerance);
+}
+
+TEST(Sparse, TapsAndBorders) {
+  const auto inputs = rectified(layer_inputs({2, 11, 25, 35}, {67, 3, 3, 35}));
+  check_kernel(ops::Conv2d{{.stride = {2, 2}, .pad_begin = {4, 1}, .pad_end = {1, 2}}}, inputs,
+               kTolerance);
+  check_kernel(ops::ConvTranspose2d{.stride = {2, 1}},
+               rectified(layer_inputs({1, 4, 9, 35}, {67, 3, 2, 35})), kTolerance);
+}
+
+TEST(Sparse, GivesTheBitsOfADenseTile) {
+  const auto inputs = layer_inputs({1, 9, 13, 100}, {130, 1, 1, 100});
+  for (const Isa isa : tuned_isas()) {
+    // These are not skipped, and are too small to move a sum.
+    const TestTensor dense = run_kernel(isa, ops::Conv2d{}, rectified(inputs, 1e-30F));
+    EXPECT_TRUE(matches(run_kernel(isa, ops::Conv2d{}, rectified(inputs)).view(), dense.view(), 0));
+  }
+}
+
+TEST(Sparse, NanInputsAndInfiniteWeightsAreNotSkipped) {
+  const auto inputs = rectified(layer_inputs({1, 5, 9, 64}, {64, 1, 1, 64}));
+  inputs[0].values()[700] = NAN;
+  check_kernel(ops::Conv2d{}, inputs, kTolerance);
+  inputs[1].values()[70] = INFINITY;
+  check_kernel(ops::Conv2d{}, inputs, kTolerance);
+}
+
+TEST(Sparse, TheseInputsAreSparseEnough) {
+  const TestTensor image = rectified({TestTensor::random({40, 64})})[0];
+  ConvBlock block{};
+  block.rows = 1;
+  block.cols = 40;
+  block.depth = 64;
+  block.input = {image.values().data(), 0, 64};
+  for (const Isa isa : tuned_isas()) {
+    if (isa == Isa::kSse2) continue;  // It has too few registers for a sparse tile.
+    const SparseTile& sparse = conv_microkernels(isa).sparse;
+    EXPECT_NEAR(sparse.percent_nonzero(block), 16, 7);
+    EXPECT_LT(sparse.percent_nonzero(block), sparse.break_even);
+  }
+}
+
+}  // namespace
+}  // namespace lutra::test
