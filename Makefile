@@ -21,7 +21,7 @@ QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) --target $(2)
 
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
-  compare-photo bench-compiler clean python
+  compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
 .NOTPARALLEL:
 
 build:
@@ -37,7 +37,7 @@ demo: build
 
 test: build python $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test
-	@$(call compile,release,lutra_tests)
+	@$(call compile,release,lutra_tests lutra_peer)
 	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
 	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
 	$(VENV)/bin/pytest
@@ -94,10 +94,27 @@ bench:
 	@$(call compile,release,kernel_benchmarks)
 	$(BIN)/kernel_benchmarks --benchmark_counters_tabular=true --benchmark_filter='$(FILTER)' $(BENCH_FLAGS)
 
+LUTRA_BUILD ?= build/release
+COMPARE = LUTRA_CACHE=$(CACHE) $(VENV)/bin/python benchmarks/compare.py
+COMPARE_FLAGS = --build $(LUTRA_BUILD) --only $(FILTER) $(BENCH_FLAGS)
+
+# make bench-peers FILTER="resnet srvgg" BENCH_FLAGS="--peers ncnn --threads 1"
+bench-peers: peer-library
+	$(COMPARE) models $(COMPARE_FLAGS)
+
+bench-operators: peer-library
+	$(COMPARE) operators $(COMPARE_FLAGS)
+
+bench-cliffs: peer-library
+	$(COMPARE) cliffs $(COMPARE_FLAGS)
+
 # make compare MODELS="a.onnx b.onnx:1x3x512x512"
 MODELS ?= examples/upscale/upscale.onnx:1x3x256x256
-compare: build python
-	$(VENV)/bin/python benchmarks/compare.py $(MODELS)
+compare: peer-library
+	$(COMPARE) $(MODELS) $(COMPARE_FLAGS)
+
+peer-library: build python
+	@cmake --build $(LUTRA_BUILD) --target lutra lutra_peer
 
 compare-photo: build
 	@scripts/install-packages python

@@ -1,3 +1,9 @@
+# For compare.py.
+lutra_device_library(lutra_peer MODULE lutra_peer.cc)
+target_link_libraries(lutra_peer PRIVATE lutra::lutra)
+# Calls within the module are direct, as they are in an app.
+target_link_options(lutra_peer PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>)
+
 find_package(benchmark QUIET)
 if(NOT benchmark_FOUND)
   message(STATUS "Google Benchmark is not installed, so there is no kernel_benchmarks target")

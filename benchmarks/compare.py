@@ -1,90 +1,123 @@
-"""Times ONNX models on Lutra and on ONNX Runtime in the same run.
+"""Times Lutra and other runtimes in the same run. docs/performance.md has the method.
 
-    compare.py MODEL.onnx[:1x3x512x512] ...
+    models      the benchmark's models, against every peer
+    operators   single operators, against ONNX Runtime and PyTorch
+    cliffs      Lutra at awkward sizes, against itself at round ones
+    FILE.onnx[:1x3x512x512] ...
+                your own models, against ONNX Runtime. Each input that a model leaves open needs
+                a shape; separate several with commas
 
-A shape is needed for each input that the model leaves open; separate several with commas.
-The two runtimes take many short turns, so that a change in the machine's load falls on both.
-Times are medians over the rounds. The speed-up is the median of each round's own ratio.
+A suite that is run whole, and with its usual effort, rewrites its region of docs/performance.md.
 """
 
 import argparse
-import statistics
+import os
 import sys
-import tempfile
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
-from turns import DEFAULT_LUTRA, Program, describe_ratios, take_turn
+from peers import contestants, suites, tables
+from peers.cache import REPOSITORY
+from peers.contest import Effort
+from peers.contestants import ONNX_RUNTIME, PEERS, PYTORCH
+from peers.workloads import UsersFile
 
-Feeds = dict[str, NDArray[np.float32]]
-
-
-def open_peer(model: Path, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    # Lutra flushes denormals, so the peer may too.
-    options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+PAGE = REPOSITORY / "docs/performance.md"
+# Each with its peers, and the seconds of turns for one contest.
+SUITES = {
+    "models": (suites.models, PEERS, 4.0),
+    "operators": (suites.operators, [ONNX_RUNTIME, PYTORCH], 3.0),
+    "cliffs": (suites.cliffs, [], 1.0),
+}
 
 
-def random_feeds(model: Path, shapes: str) -> Feeds:
-    given = [[int(size) for size in shape.split("x")] for shape in shapes.split(",") if shape]
-    random = np.random.default_rng(0)
-    feeds = {}
-    for index, declared in enumerate(open_peer(model, 1).get_inputs()):
-        shape = given[index] if index < len(given) else declared.shape
-        if not all(isinstance(size, int) for size in shape):
-            sys.exit(f"{model}: input '{declared.name}' is {shape}; add a shape after a colon")
-        feeds[declared.name] = random.random(shape, dtype=np.float32)
-    return feeds
+def own_model(argument: str) -> UsersFile:
+    path, _, shapes = argument.partition(":")
+    file = Path(path).resolve()
+    if not file.is_file():
+        raise ValueError(f"'{path}' is neither a file nor one of {', '.join(SUITES)}")
+    given = [shape.split("x") for shape in shapes.split(",") if shape]
+    if not all(size.isdecimal() for shape in given for size in shape):
+        raise ValueError(f"'{shapes}' is not a shape such as 1x3x512x512")
+    name = file.parent.name if file.stem == "model" else file.stem
+    return UsersFile(name, file, tuple(tuple(map(int, shape)) for shape in given))
 
 
-def time_peer(model: Path, feeds: Feeds, threads: int) -> list[float]:
-    # The session ends with this call, so that its threads do not spin during Lutra's turn.
-    session = open_peer(model, threads)
-    return take_turn(lambda: session.run(None, feeds))
+def positive(argument: str) -> int:
+    if int(argument) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(argument)
 
 
-def compare(lutra: Path, model: Path, feeds: Feeds, threads: int, rounds: int) -> str:
-    """The table's cells, from the peer's time on."""
-    with tempfile.TemporaryDirectory() as folder:
-        program = Program(lutra, Path(folder), model, list(feeds.values()))
-        peer, reports = [], []
-        for _ in range(rounds):
-            times = time_peer(model, feeds, threads)
-            peer.append(statistics.median(times))
-            reports.append(program.bench(threads, len(times)))
-    ours = [report["median_ms"] for report in reports]
-    arena = reports[0]["peak_bytes"] / max(reports[0]["live_bytes"], 1)
-    return (
-        f"{statistics.median(peer):.2f} | {statistics.median(ours):.2f}"
-        f" | {describe_ratios(peer, ours)} | {arena:.3f}"
-    )
-
-
-def main() -> None:
+def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("models", nargs="+", metavar="MODEL[:SHAPES]")
-    parser.add_argument("--lutra", type=Path, default=DEFAULT_LUTRA)
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=21)
-    options = parser.parse_args()
+    add = parser.add_argument
+    add("what", nargs="+", metavar="SUITE|FILE")
+    build = os.environ.get("LUTRA_BUILD") or REPOSITORY / "build/release"
+    add("--build", type=Path, default=build, help="Lutra's build folder; or set LUTRA_BUILD")
+    add("--only", nargs="*", default=[], metavar="PART", help="runs the names that contain one")
+    add("--peers", nargs="*", choices=[peer.name for peer in [*PEERS, PYTORCH]])
+    add("--threads", type=positive, nargs="+", help="1 and 2 by default")
+    add("--seconds", type=float, help="of turns, for each model and thread count")
+    add("--rounds", type=positive, help="a fixed count, in place of --seconds")
+    add("--page", type=Path, help="writes to this page, whatever was run")
+    return parser.parse_args(arguments)
 
-    print(f"| Model | Threads | ONNX Runtime {onnxruntime.__version__}, ms | Lutra, ms", end="")
-    print(" | Speed-up | Quartiles | Arena / live |\n|---|--:|--:|--:|--:|--:|--:|")
-    for argument in options.models:
-        path, _, shapes = argument.partition(":")
-        model = Path(path)
-        name = model.parent.name if model.stem == "model" else model.stem
-        feeds = random_feeds(model, shapes)
-        for threads in options.threads:
-            cells = compare(options.lutra, model, feeds, threads, options.rounds)
-            print(f"| {name} | {threads} | {cells} |", flush=True)
+
+def publish(report: suites.Report, text: str, page: Path, region: str) -> None:
+    pictures = [f"![Each peer's time over Lutra's]({name})" for name in report.files]
+    renewed = tables.replace_region(page.read_text(), region, tables.paragraphs(*pictures, text))
+    for name, contents in report.files.items():
+        tables.write_whole(page.with_name(name), contents)
+    tables.write_whole(page, renewed)
+    print(f"\nWrote {page}", file=sys.stderr)
+
+
+def compare(options: argparse.Namespace) -> None:
+    name = options.what[0]
+    is_suite = name in SUITES and len(options.what) == 1
+    if is_suite:
+        suite, peers, seconds = SUITES[name]
+    else:
+        files = [own_model(argument) for argument in options.what]
+        name, suite = "models", partial(suites.models, workloads=files)
+        peers, seconds = [ONNX_RUNTIME], 5.0
+    if peers and options.peers is not None:
+        peers = [peer for peer in [*PEERS, PYTORCH] if peer.name in options.peers]
+    if not (options.build / contestants.LUTRA_LIBRARY).exists():
+        raise ValueError(f"build the targets lutra and lutra_peer in {options.build} first")
+
+    choices = [options.peers, options.threads, options.seconds, options.rounds]
+    is_whole = is_suite and not options.only and all(choice is None for choice in choices)
+    page = options.page or (PAGE if is_whole else None)
+    if page:
+        # Fails now, and not after minutes of timing.
+        tables.replace_region(page.read_text(), name, "")
+
+    effort = Effort(seconds if options.seconds is None else options.seconds)
+    if options.rounds:
+        effort = Effort(0, options.rounds, options.rounds)
+    everyone = [contestants.lutra(options.build), *peers]
+    report = suite(suites.Plan(everyone, options.threads or [1, 2], effort, options.only))
+    if not report:
+        raise ValueError("there is nothing to time")
+
+    results = report.results
+    text = tables.paragraphs(tables.setting(results), report.figures, tables.failures(results))
+    print(tables.paragraphs(text, report.verdicts))
+    if failures := suites.lutra_failures(report):
+        raise ValueError(f"Lutra failed on {'; '.join(failures)}")
+    if page:
+        publish(report, text, page, name)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        compare(parse(arguments))
+    except (OSError, ValueError) as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

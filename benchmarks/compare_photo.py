@@ -19,7 +19,8 @@ import onnx
 import PyOpenColorIO
 import torch
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import helper
+from peers.graphs import make_model
 from PIL import Image
 from torchvision.transforms.v2 import functional as vision
 from turns import DEFAULT_LUTRA, TURN_SECONDS, Program, describe_ratios, take_turn
@@ -48,18 +49,6 @@ class Contest:
     inputs: list[Array]
     peers: list[Peer]
     options: list[str] = field(default_factory=list)
-
-
-def make_model(
-    nodes: list[onnx.NodeProto], inputs: dict[str, Array], weights: dict[str, Array]
-) -> onnx.ModelProto:
-    declared = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
-        for name, a in inputs.items()
-    ]
-    initializers = [numpy_helper.from_array(array, name) for name, array in weights.items()]
-    output = [helper.make_empty_tensor_value_info("y")]
-    return helper.make_model(helper.make_graph(nodes, "bench", declared, output, initializers))
 
 
 def own_node(op: str, inputs: list[str], **attributes: Any) -> onnx.NodeProto:

@@ -12,23 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 DEFAULT_LUTRA = Path(__file__).parents[1] / "build/release/bin/lutra"
-WARM_UP_SECONDS = 0.1
 TURN_SECONDS = 0.15
 
 
-def take_turn(work: Callable[[], object]) -> list[float]:
-    """Warms up, and returns the milliseconds of at least two runs."""
+def take_turn(work: Callable[[], object], seconds: float = TURN_SECONDS) -> list[float]:
+    """Warms up, and returns the milliseconds of each run that follows."""
 
-    def run_for(seconds: float, least: int) -> list[float]:
+    def run_for(milliseconds: float) -> list[float]:
         times: list[float] = []
-        while len(times) < least or sum(times) < 1000 * seconds:
+        while sum(times) < milliseconds:
             start = time.perf_counter()
             work()
             times.append(1000 * (time.perf_counter() - start))
         return times
 
-    run_for(WARM_UP_SECONDS, 1)
-    return run_for(TURN_SECONDS, 2)
+    warm_up = run_for(500 * seconds)
+    # Cold caches are lost in a run this long, so it counts.
+    return warm_up if warm_up[0] > 2000 * seconds else run_for(1000 * seconds)
 
 
 class Program:
@@ -64,8 +64,13 @@ class Program:
         return subprocess.check_output([self._lutra, command, *self._arguments, *options])
 
 
+def ratios_by_round(slow: Sequence[float], fast: Sequence[float]) -> list[float]:
+    """Of the rounds that both took part in."""
+    return [a / b for a, b in zip(slow, fast, strict=False)]
+
+
 def describe_ratios(slow: Sequence[float], fast: Sequence[float]) -> str:
     """Two table cells: the median of each round's own ratio, and its quartiles."""
-    ratios = [a / b for a, b in zip(slow, fast, strict=True)]
+    ratios = ratios_by_round(slow, fast)
     low, high = np.quantile(ratios, [0.25, 0.75])
     return f"{statistics.median(ratios):.2f}x | {low:.2f} to {high:.2f}"

@@ -1,0 +1,71 @@
+// Lets benchmarks/peers call Lutra from Python, so that one piece of code times every runtime.
+
+#include <string>
+#include <vector>
+
+#include "lutra/lutra.h"
+
+namespace {
+
+/// A float32 array. benchmarks/peers/runtimes/lutra.py declares the same fields.
+struct Array {
+  const void* data;
+  const int64_t* dims;
+  int64_t rank;
+};
+
+struct Session {
+  lutra::Executor executor;
+  std::vector<lutra::Tensor> inputs;
+  std::vector<Array> outputs;
+};
+
+std::string& last_error() {
+  static std::string message;
+  return message;
+}
+
+std::nullptr_t fail(const lutra::Status& status) {
+  last_error() = status.message();
+  return nullptr;
+}
+
+}  // namespace
+
+extern "C" {
+
+/// Why the last call gave null.
+const char* lutra_peer_error() { return last_error().c_str(); }
+
+/// The session, and the data of `inputs`, last as long as the process.
+void* lutra_peer_open(const char* path, int threads, const void* inputs, size_t input_count) {
+  const lutra::Result<lutra::Program> program = lutra::Program::load(path);
+  if (!program) return fail(program.error());
+  lutra::Result<lutra::Executor> executor = lutra::Executor::create(*program, {.threads = threads});
+  if (!executor) return fail(executor.error());
+
+  std::vector<lutra::Tensor> tensors;
+  for (const Array& input : std::span(static_cast<const Array*>(inputs), input_count)) {
+    const lutra::Shape shape(std::span(input.dims, static_cast<size_t>(input.rank)));
+    tensors.push_back({lutra::DType::kFloat32, shape, input.data});
+  }
+  return new Session{*std::move(executor), std::move(tensors), {}};
+}
+
+/// Gives the outputs, which last until the next run.
+const void* lutra_peer_run(void* handle, size_t* output_count) {
+  Session& session = *static_cast<Session*>(handle);
+  const auto outputs = session.executor.run(session.inputs);
+  if (!outputs) return fail(outputs.error());
+  session.outputs.clear();
+  for (const lutra::Tensor& output : *outputs) {
+    if (output.dtype != lutra::DType::kFloat32) {
+      return fail({lutra::ErrorCode::kUnsupported, "only float32 outputs can be compared"});
+    }
+    session.outputs.push_back({output.data, output.shape.begin(), output.shape.rank()});
+  }
+  *output_count = session.outputs.size();
+  return session.outputs.data();
+}
+
+}  // extern "C"

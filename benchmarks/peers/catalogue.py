@@ -1,0 +1,99 @@
+"""The models, the single operators and the awkward sizes that are timed."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from peers.cache import REPOSITORY
+from peers.graphs import Shape
+from peers.workloads import Network, OnnxFile, Operator, Workload
+
+CASES = Path(os.environ.get("LUTRA_CASES") or REPOSITORY.parent / "shared/cases")
+CLASSIFIERS = ["mobilenet_v2", "mobilenet_v3", "efficientnet_b0", "resnet18", "resnet50"]
+
+
+def trained(name: str, height: int, width: int, input_range: tuple[float, float]) -> OnnxFile:
+    file = CASES / "models" / name / "model.onnx"
+    return OnnxFile(name, file, ((1, 3, height, width),), input_range=input_range)
+
+
+NETWORKS = {
+    **{name: Network(name, name) for name in [*CLASSIFIERS, "vit_s"]},
+    "style_net": Network("style_net", "style_net", (512, 512)),
+    "srvgg": Network("srvgg", "srvgg", (128, 128)),
+}
+STYLE_CANDY = trained("style_candy", 512, 512, (0, 255))
+MODELS: list[Workload] = [
+    *NETWORKS.values(),
+    STYLE_CANDY,
+    trained("ultraface", 240, 320, (-1, 1)),
+    trained("yunet", 640, 640, (0, 255)),
+    trained("adaint_enhance", 1080, 1920, (0, 1)),
+]
+
+
+def instance_norm(channels: int, side: int) -> Operator:
+    name, shape = f"instance_norm_{side}", (1, channels, side, side)
+    return Operator(name, "InstanceNormalization", shape, ((channels,), (channels,)))
+
+
+def upsample(name: str, mode: str) -> Operator:
+    return Operator(name, "Resize", (1, 64, 128, 128), (None, [1.0, 1.0, 2.0, 2.0]), {"mode": mode})
+
+
+OPERATORS = [
+    Operator("gelu", "Gelu", (197, 3072), input_range=(-4, 4)),
+    instance_norm(128, 128),
+    instance_norm(64, 256),
+    Operator(
+        "resize_antialias",
+        "Resize",
+        (1, 3, 3000, 4000),
+        (None, None, [1, 3, 336, 448]),
+        {"mode": "linear", "antialias": 1},
+    ),
+    Operator("prelu", "PRelu", (1, 64, 256, 256), ((64, 1, 1),), input_range=(-1, 1)),
+    upsample("upsample_nearest", "nearest"),
+    upsample("upsample_bilinear", "linear"),
+]
+
+
+def layouts(operator: Operator) -> list[Operator]:
+    if len(operator.shape) != 4:
+        return [operator]
+    return [operator, replace(operator, name=f"{operator.name}_nhwc", channels_last=True)]
+
+
+def at_odd_size(network: Network) -> tuple[Network, Network]:
+    height, width = network.size[0] + 1, network.size[1] - 1
+    return network, replace(network, name=f"{network.name}_{height}x{width}", size=(height, width))
+
+
+def narrowed(name: str, channels: int, **options: float) -> tuple[Network, Network]:
+    network = NETWORKS[name]
+    return network, replace(network, name=f"{name}_{channels}_channels", options=options)
+
+
+def layer(name: str, channels: int, taps: int, depthwise: bool = False) -> Operator:
+    weight: Shape = (channels, 1 if depthwise else channels, taps, taps)
+    return Operator(
+        f"{name}_{channels}_channels",
+        "Conv",
+        (1, channels, 112, 112),
+        (weight, (channels,)),
+        {"pads": [taps // 2] * 4, "group": channels if depthwise else 1},
+        channels_last=True,
+    )
+
+
+# A round size, and one next to it.
+NEIGHBOURS: list[tuple[Workload, Workload]] = [
+    *(at_odd_size(NETWORKS[name]) for name in [*CLASSIFIERS, "style_net", "srvgg"]),
+    (STYLE_CANDY, replace(STYLE_CANDY, name="style_candy_513x511", shapes=((1, 3, 513, 511),))),
+    narrowed("mobilenet_v2", 30, width_mult=30 / 32, round_nearest=2),
+    narrowed("style_net", 30, width=30),
+    narrowed("srvgg", 60, width=60),
+    (layer("conv3x3", 32, 3), layer("conv3x3", 30, 3)),
+    (layer("conv1x1", 32, 1), layer("conv1x1", 30, 1)),
+    (layer("depthwise3x3", 32, 3, depthwise=True), layer("depthwise3x3", 30, 3, depthwise=True)),
+]

@@ -1,0 +1,41 @@
+"""ncnn with Winograd, packing and pooled memory, and with no fp16 or bf16."""
+
+from collections.abc import Iterator
+from importlib import metadata
+
+import ncnn
+from numpy.typing import ArrayLike
+
+from peers.runtimes import Job
+
+VERSION = metadata.version("ncnn")
+OFF = ["fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"]
+ON = ["winograd_convolution", "sgemm_convolution", "packing_layout"]
+
+
+class Model:
+    def __init__(self, job: Job) -> None:
+        self._net = ncnn.Net()
+        for feature in OFF + ON:
+            setattr(self._net.opt, f"use_{feature}", feature in ON)
+        self._net.opt.num_threads = job.threads
+        # Its matrix products size their tiles by this count.
+        ncnn.set_omp_num_threads(job.threads)
+        weights = job.file.removesuffix("param") + "bin"
+        if self._net.load_param(job.file) or self._net.load_model(weights):
+            raise RuntimeError("ncnn refused the converted model")
+        # It has no batch axis.
+        self._inputs = [ncnn.Mat(array[0]).clone() for array in job.inputs.values()]
+        self._output_names = [f"out{index}" for index in range(len(job.output_names))]
+
+    def run(self) -> None:
+        with self._net.create_extractor() as extractor:
+            for index, tensor in enumerate(self._inputs):
+                extractor.input(f"in{index}", tensor)
+            self._results = [extractor.extract(name) for name in self._output_names]
+
+    def outputs(self) -> Iterator[ArrayLike]:
+        for status, tensor in self._results:
+            if status:
+                raise RuntimeError(f"ncnn failed with status {status}")
+            yield tensor.numpy()[None]

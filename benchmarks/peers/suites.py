@@ -1,0 +1,113 @@
+"""The benchmarks: each holds its contests, and reports on them."""
+
+import statistics
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from turns import ratios_by_round
+
+from peers import catalogue, chart, goals, tables
+from peers.cache import UnavailableError
+from peers.contest import Effort, Entry, hold, repeat_loads
+from peers.contestants import LUTRA, Contestant
+from peers.results import Result, name_threads
+from peers.workloads import Workload
+
+CHART = "peers.svg"
+# A neighbouring size that costs this much more for each FLOP is a cliff.
+CLIFF = 1.25
+
+
+@dataclass(frozen=True)
+class Plan:
+    contestants: Sequence[Contestant]
+    threads: Sequence[int]
+    effort: Effort
+    # Parts of names. With none, everything runs.
+    only: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    results: Sequence[Result]
+    # For the page.
+    figures: str
+    # For the terminal only.
+    verdicts: str = ""
+    # To lie beside the page, by name.
+    files: dict[str, str] = field(default_factory=dict)
+
+
+def contests(name: str, workloads: Sequence[Workload], plan: Plan) -> Iterator[Result]:
+    """One for each thread count, between every contestant on every workload."""
+    if plan.only and not any(part in name for part in plan.only):
+        return
+    try:
+        sources = [workload.prepare() for workload in workloads]
+    except UnavailableError as error:
+        print(f"Skipping {name}: {error}", file=sys.stderr)
+        return
+    for threads in plan.threads:
+        print(f"Timing {name} on {name_threads(threads)}", file=sys.stderr)
+        entries = [Entry(each, source) for source in sources for each in plan.contestants]
+        hold(entries, threads, plan.effort)
+        yield Result(name, threads, entries)
+
+
+def models(plan: Plan, workloads: Sequence[Workload] = catalogue.MODELS) -> Report | None:
+    results = []
+    for workload in workloads:
+        for result in contests(workload.name, [workload], plan):
+            repeat_loads(result.entries, result.threads, plan.effort.seconds / 3)
+            results.append(result)
+    if not results:
+        return None
+    figures = [tables.speed_table(results, "Model"), tables.load_table(results)]
+    files = {CHART: chart.draw(results)}
+    return Report(results, tables.paragraphs(*figures), goals.for_models(results), files)
+
+
+def operators(plan: Plan) -> Report | None:
+    results = [
+        result
+        for operator in catalogue.OPERATORS
+        for result in contests(operator.name, catalogue.layouts(operator), plan)
+    ]
+    if not results:
+        return None
+    return Report(results, tables.speed_table(results, "Operator"), goals.for_operators(results))
+
+
+def cost_per_flop(usual: Entry, odd: Entry) -> float:
+    """The odd size's, as a multiple of the usual one's."""
+    more_work = float(odd.source.read("flops") / usual.source.read("flops"))
+    return statistics.median(ratios_by_round(odd.times, usual.times)) / more_work
+
+
+def cliffs(plan: Plan) -> Report | None:
+    pairs = catalogue.NEIGHBOURS
+    results = [result for pair in pairs for result in contests(pair[1].name, pair, plan)]
+    if not results:
+        return None
+    rows, steep = [], []
+    for result in results:
+        usual, odd = result.entries
+        if usual.failure or odd.failure:
+            rows.append([result.name, str(result.threads), *[tables.NONE] * 3])
+            continue
+        cost = cost_per_flop(usual, odd)
+        taken = [tables.figure(entry.milliseconds) for entry in result.entries]
+        rows.append([result.name, str(result.threads), *taken, tables.times(cost)])
+        if cost > CLIFF:
+            steep.append(f"{result.name} on {name_threads(result.threads)}")
+    heads = ["Neighbour", "Threads", "Round size, ms", "Neighbour, ms", "Time for each FLOP"]
+    verdict = f"Cliffs, above {tables.times(CLIFF)}: {', '.join(steep) or 'none'}"
+    return Report(results, tables.table(heads, rows), verdict)
+
+
+def lutra_failures(report: Report) -> list[str]:
+    """In any entry, even where another layout ran."""
+    entries = ((result.name, entry) for result in report.results for entry in result.entries)
+    failed = (f"{name}: {e.failure}" for name, e in entries if e.title == LUTRA and e.failure)
+    return list(dict.fromkeys(failed))
