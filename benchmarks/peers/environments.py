@@ -30,8 +30,14 @@ def requirements_of(name: str) -> Path:
 
 
 def child_variables() -> dict[str, str]:
-    # NumPy's own threads would only get in the way.
-    return {**os.environ, "PYTHONPATH": str(PACKAGE.parent), "OPENBLAS_NUM_THREADS": "1"}
+    return {
+        **os.environ,
+        "PYTHONPATH": str(PACKAGE.parent),
+        # uv installs no bytecode, and without it each import of PyTorch takes many seconds.
+        "PYTHONDONTWRITEBYTECODE": "",
+        # NumPy's own threads would only get in the way.
+        "OPENBLAS_NUM_THREADS": "1",
+    }
 
 
 def install(name: str, folder: Path) -> None:
