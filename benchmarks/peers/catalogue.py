@@ -50,7 +50,8 @@ OPERATORS = [
         "Resize",
         (1, 3, 3000, 4000),
         (None, None, [1, 3, 336, 448]),
-        {"mode": "linear", "antialias": 1},
+        # PyTorch gives no weight to what lies beyond the edges.
+        {"mode": "linear", "antialias": 1, "exclude_outside": 1},
     ),
     Operator("prelu", "PRelu", (1, 64, 256, 256), ((64, 1, 1),), input_range=(-1, 1)),
     upsample("upsample_nearest", "nearest"),

@@ -53,8 +53,17 @@ def to_mnn(source: Source, file: Path) -> None:
 
 def to_ncnn(source: Source, file: Path) -> None:
     import pnnx
+    import timm
     import torch
 
+    def attend(self: Any, x: Any, **_: object) -> Any:
+        """timm's own passes through five axes, which ncnn cannot hold."""
+        shape = [int(size) for size in x.shape]
+        heads = (each.reshape(*shape[:2], self.num_heads, -1) for each in self.qkv(x).chunk(3, 2))
+        y = torch.nn.functional.scaled_dot_product_attention(*(h.transpose(1, 2) for h in heads))
+        return self.proj(y.transpose(1, 2).reshape(shape))
+
+    timm.layers.Attention.forward = attend
     module, inputs = in_pytorch(source)
     traced = file.with_suffix("").with_suffix(".pt")
     torch.jit.trace(module, inputs, check_trace=False).save(traced)

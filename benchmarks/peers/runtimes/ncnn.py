@@ -1,7 +1,9 @@
 """ncnn with Winograd, packing and pooled memory, and with no fp16 or bf16."""
 
+import re
 from collections.abc import Iterator
 from importlib import metadata
+from pathlib import Path
 
 import ncnn
 from numpy.typing import ArrayLike
@@ -11,6 +13,9 @@ from peers.runtimes import Job
 VERSION = metadata.version("ncnn")
 OFF = ["fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"]
 ON = ["winograd_convolution", "sgemm_convolution", "packing_layout"]
+# As a matrix product, a 9x9 convolution takes gigabytes and is slower than the direct one.
+WIDE_CONVOLUTION = re.compile(r"^Convolution .* 1=9 .*", re.MULTILINE)
+NO_MATRIX_PRODUCT = "31=32"
 
 
 class Model:
@@ -21,8 +26,9 @@ class Model:
         self._net.opt.num_threads = job.threads
         # Its matrix products size their tiles by this count.
         ncnn.set_omp_num_threads(job.threads)
+        layers = WIDE_CONVOLUTION.sub(rf"\g<0> {NO_MATRIX_PRODUCT}", Path(job.file).read_text())
         weights = job.file.removesuffix("param") + "bin"
-        if self._net.load_param(job.file) or self._net.load_model(weights):
+        if self._net.load_param_mem(layers) or self._net.load_model(weights):
             raise RuntimeError("ncnn refused the converted model")
         # It has no batch axis.
         self._inputs = [ncnn.Mat(array[0]).clone() for array in job.inputs.values()]
