@@ -25,7 +25,7 @@ from peers.workloads import UsersFile
 PAGE = REPOSITORY / "docs/performance.md"
 # Each with its peers, and the seconds of turns for one contest.
 SUITES = {
-    "models": (suites.models, PEERS, 4.0),
+    "models": (suites.models, PEERS, 3.0),
     "operators": (suites.operators, [ONNX_RUNTIME, PYTORCH], 3.0),
     "cliffs": (suites.cliffs, [], 1.0),
 }
