@@ -43,7 +43,8 @@ const ConvMicrokernels kConv{
     .gemm = {kGemm<16, 1>, kGemm<8, 2>, kGemm<6, 3>, kGemm<6, 4>},
     .best_vectors = 4,
     .max_vectors = 4,
-    .sparse = {sparse_block<4>, percent_nonzero, 40},
+    // By llvm-mca, big cores would gain up to twice this, and Cortex-A55 would not.
+    .sparse = {sparse_block<4>, percent_nonzero, 30},
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<4, 4>},
 #endif
     .depthwise = {depthwise_block, 2},
