@@ -6,6 +6,7 @@ lutra_device_library(lutra_kernels STATIC
   conv/driver.cc
   conv/filter.cc
   conv/packing.cc
+  conv/tiling.cc
   copy/copy.cc
   copy/pad.cc
   copy/strided_copy.cc
@@ -41,6 +42,7 @@ lutra_device_library(lutra_kernels STATIC
   reference/warp.cc
   resize/resize.cc
   winograd/cost.cc
+  winograd/driver.cc
   winograd/filter.cc
   winograd/winograd.cc)
 target_link_libraries(lutra_kernels PUBLIC lutra_executor)

@@ -4,16 +4,6 @@ namespace lutra::kernels {
 
 namespace {
 
-/// Every panel reads a tile's input again, so that should stay close to the core.
-constexpr int64_t kTileInputFloats = 8 * 1024;
-/// A tile also needs enough pixels to repay fetching each panel's weights.
-constexpr int64_t kMinTilePixels = 96;
-/// Spare tasks let a thread that finishes early help the others.
-constexpr int64_t kTasksPerThread = 4;
-/// A thread with fewer pixels than this would wait on the weights.
-constexpr int64_t kMinSharePixels = 20;
-/// About a microsecond of multiplies. A smaller task costs more to hand out than to do.
-constexpr int64_t kMinTaskWork = 32 * 1024;
 /// Fewer pixels than this would not repay judging how many inputs are zero.
 constexpr int64_t kMinSparsePixels = 12;
 
@@ -27,43 +17,6 @@ TensorView as_image(const TensorView& matrix) {
 }
 
 }  // namespace
-
-Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Window& window,
-                      Pair spacing, int threads) {
-  const auto panel_count = static_cast<int64_t>(filter.panels().size());
-  const int64_t unit = filter.panels()[0].tile.pixels;
-  const int64_t phases = spacing[0] * spacing[1];
-  const int64_t images = input.shape[kBatch];
-  const int64_t area = window.rows.size() * window.cols.size();
-  const int64_t work_per_pixel = std::max<int64_t>(filter.shape().element_count(), 1);
-  const int64_t worthwhile = ceil_div(area * images, ceil_div(kMinTaskWork, work_per_pixel));
-  const int64_t wanted =
-      threads == 1 ? 1 : ceil_div(std::min(threads * kTasksPerThread, worthwhile), images);
-
-  // With one panel nothing is read twice, and long rows suit the prefetcher best.
-  const int64_t cached = std::max(kTileInputFloats / input.shape[kChannels], kMinTilePixels);
-  const int64_t pixels = (panel_count == 1 ? 8 * cached : cached) * phases;
-  // A tile is a multiple of `unit` high, so that a column at the border fills register tiles.
-  const bool has_borders = filter.shape()[kWidth] * phases > 1;
-  const int64_t band = std::min(has_borders ? unit * spacing[0] : 1, window.rows.size());
-  const int64_t across = ceil_div(window.cols.size() * band, pixels);
-
-  // A thread that keeps to the same pixels from layer to layer finds them in its own cache. So
-  // threads split the pixels, unless they are too few to repay fetching the weights twice.
-  const int64_t shares = std::min(ceil_div(threads, images), wanted);
-  int64_t tiles = std::max(ceil_div(area, pixels * across) * across, ceil_div(wanted, panel_count));
-  if (area >= shares * kMinSharePixels) tiles = round_up(tiles, shares);
-
-  // Where each thread has few tiles, even shares matter more than full register tiles.
-  Tiling tiling;
-  const int64_t down = ceil_div(tiles, across);
-  tiling.rows = Pieces::about(down, window.rows, down > 2 * shares ? band : spacing[0]);
-  const int64_t pieces = std::max(across, tiles / window.rows.size());
-  tiling.cols = Pieces::about(pieces, window.cols, (pieces > shares ? unit : 2) * spacing[1]);
-  tiling.panels = Pieces::about(ceil_div(wanted, tiling.rows.count() * tiling.cols.count()),
-                                {0, panel_count}, std::max<int64_t>(filter.sparse_panels(), 1));
-  return tiling;
-}
 
 ConvBlock Convolution::block_for(int64_t image, const Run& rows, const Run& cols) const {
   const Shape& shape = filter.shape();

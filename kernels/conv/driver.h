@@ -1,38 +1,14 @@
-// Cuts a convolution into tiles for threads, and tiles into blocks for microkernels.
+// Cuts the tiles of a direct convolution into blocks for microkernels.
 #pragma once
 
 #include <span>
 
 #include "kernels/common/epilogue.h"
-#include "kernels/common/pieces.h"
 #include "kernels/common/runs.h"
-#include "kernels/conv/filter.h"
+#include "kernels/conv/tiling.h"
 #include "runtime/ops/sliding.h"
 
 namespace lutra::kernels {
-
-/// How to share out a convolution. Each task takes one piece of each, for one image.
-struct Tiling {
-  Pieces panels;
-  Pieces cols;
-  Pieces rows;
-
-  /// `spacing` is the period of the output's phases: one, unless the convolution is transposed.
-  static Tiling choose(const Filter& filter, const TensorView& input, const Window& window,
-                       Pair spacing, int threads);
-
-  /// Calls `body(image, tile, panels, worker)` for each task.
-  template <class Body>
-  void for_each(ThreadPool& threads, int64_t images, const Body& body) const {
-    const int64_t tasks = images * rows.count() * cols.count() * panels.count();
-    threads.parallel_for(tasks, [&](int64_t task, int worker) {
-      const Range panel_range = panels.take(task);
-      const Range col_range = cols.take(task);
-      const Range row_range = rows.take(task);
-      body(task, Window{row_range, col_range}, panel_range, worker);
-    });
-  }
-};
 
 /// A plain convolution whose output (y, x) lands on pixel origin + (y, x) * spacing.
 struct Convolution {

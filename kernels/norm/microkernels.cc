@@ -37,6 +37,14 @@ LUTRA_INLINE void for_each_run(const ImageBlock& block, const Body& body) {
   }
 }
 
+/// Where pixels are wider than a group of channels, each group skips through memory, which the
+/// hardware follows badly. So it prefetches its part of the next run.
+LUTRA_INLINE void prefetch_next_run(const float* vector, int index, int64_t step) {
+  if (index * kLanes % kLineFloats == 0 && step > 4 * kLanes) {
+    __builtin_prefetch(vector + kFloatRun * step, 0, 2);
+  }
+}
+
 /// Each run is summed in float about its own first pixel, then moved to the shared origin.
 template <int Vectors>
 LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t count, int64_t channel,
@@ -49,6 +57,7 @@ LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t coun
   for (int64_t pixel = 1; pixel < count; ++pixel) {
     LUTRA_UNROLL
     for (int v = 0; v < Vectors; ++v) {
+      prefetch_next_run(first + pixel * step + v * kLanes, v, step);
       const Vec deviation = load(first + pixel * step + v * kLanes, lanes) - local[v];
       sums[v] += deviation;
       squares[v] = fma(deviation, deviation, squares[v]);
@@ -82,6 +91,30 @@ LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t coun
   });
 }
 
+template <int Vectors>
+LUTRA_INLINE void apply_to_run(const Pixels<const float>& input, const ChannelAffine& affine,
+                               const Target& target, AlongRow place, int64_t count, int64_t channel,
+                               int64_t lanes) {
+  Vec mean[Vectors];
+  Vec scale[Vectors];
+  Vec bias[Vectors];
+  LUTRA_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    mean[v] = load(affine.mean + channel + v * kLanes, lanes);
+    scale[v] = load(affine.scale + channel + v * kLanes, lanes);
+    bias[v] = load(affine.bias + channel + v * kLanes, lanes);
+  }
+  for (const int64_t end = place.col + count; place.col < end; ++place.col) {
+    Vec tile[1][Vectors];
+    for_each_register<1, Vectors>([&](int p, int v) {
+      const int64_t at = channel + v * kLanes;
+      prefetch_next_run(place(target.output, p) + at, v, target.output.col_step);
+      tile[p][v] = fma(load(place(input, p) + at, lanes) - mean[v], scale[v], bias[v]);
+    });
+    finish_tile(tile, target, channel, lanes, place);
+  }
+}
+
 [[gnu::flatten]] void apply_affine(const ImageBlock& block, const ChannelAffine& affine,
                                    const Target& shared_target) {
   // Copies, so that the compiler knows that no store changes them.
@@ -89,24 +122,7 @@ LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t coun
   const Pixels<const float> input = block.input;
   for_each_run(block, [&](int64_t row, int64_t col, int64_t count) {
     for_each_channel_group(block.channels, [&](auto vectors, int64_t channel, int64_t lanes) {
-      constexpr int kVectors = vectors.kValue;
-      Vec mean[kVectors];
-      Vec scale[kVectors];
-      Vec bias[kVectors];
-      LUTRA_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        mean[v] = load(affine.mean + channel + v * kLanes, lanes);
-        scale[v] = load(affine.scale + channel + v * kLanes, lanes);
-        bias[v] = load(affine.bias + channel + v * kLanes, lanes);
-      }
-      for (AlongRow place{row, col}; place.col < col + count; ++place.col) {
-        Vec tile[1][kVectors];
-        for_each_register<1, kVectors>([&](int p, int v) {
-          const Vec x = load(place(input, p) + channel + v * kLanes, lanes);
-          tile[p][v] = fma(x - mean[v], scale[v], bias[v]);
-        });
-        finish_tile(tile, target, channel, lanes, place);
-      }
+      apply_to_run<vectors.kValue>(input, affine, target, {row, col}, count, channel, lanes);
     });
   });
 }

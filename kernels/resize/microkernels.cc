@@ -28,10 +28,34 @@ LUTRA_INLINE void with_blend(const float* weights, int64_t taps, const Body& bod
 
 [[gnu::flatten]] void blend_rows(const float* const* rows, const float* weights, int64_t taps,
                                  int64_t start, int64_t length, float* output) {
+  // Hardware prefetchers follow only a few rows, and stop at the end of each page.
+  constexpr int64_t kAhead = 8 * kLineFloats;
+  constexpr int kVectors = 2 * kLineFloats / kLanes;
+  int64_t done = 0;
+  for (; done + kVectors * kLanes <= length; done += kVectors * kLanes) {
+    Vec sums[kVectors];
+    const auto each = [&](int64_t tap, const auto& add) {
+      const float* row = rows[tap] + start + done;
+      __builtin_prefetch(row + kAhead);
+      __builtin_prefetch(row + kAhead + kLineFloats);
+      LUTRA_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        sums[v] = add(load(row + v * kLanes), splat(weights[tap]), v);
+    };
+    each(0, [](Vec x, Vec weight, int /*v*/) { return x * weight; });
+    for (int64_t tap = 1; tap < taps; ++tap) {
+      each(tap, [&](Vec x, Vec weight, int v) { return fma(x, weight, sums[v]); });
+    }
+    __builtin_prefetch(output + done + 4 * kAhead);
+    __builtin_prefetch(output + done + 4 * kAhead + kLineFloats);
+    LUTRA_UNROLL
+    for (int v = 0; v < kVectors; ++v) store(output + done + v * kLanes, sums[v]);
+  }
   with_blend(weights, taps, [&](const auto& blend) {
-    for_each_vector(length, [&](int64_t at, int64_t n) {
-      store(output + at, blend([&](int64_t tap) { return load(rows[tap] + start + at, n); }), n);
-    });
+    for (int64_t at = done; at < length; at += kLanes) {
+      const auto tap = [&](int64_t index) { return load(rows[index] + start + at, length - at); };
+      store(output + at, blend(tap), length - at);
+    }
   });
 }
 

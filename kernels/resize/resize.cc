@@ -112,6 +112,16 @@ class Resampler {
     }
   }
 
+  /// An input row with no gaps, which whole vectors can be read from.
+  const float* packed_row(int64_t image, int64_t row, int worker) const {
+    const Line<const float> from = source(image, row);
+    if (from.step == channels_ && channels_ % ResizeMicrokernels::kOverread == 0) return from.first;
+    for_each_span(read_.size(), from.step, [&](int64_t pixel, int64_t floats) {
+      std::copy_n(from.first + pixel * from.step, floats, line_[worker] + pixel * channels_);
+    });
+    return line_[worker];
+  }
+
   /// Keeps the last few resampled input rows in a ring.
   void blend_cols_first(int64_t image, Range band, int worker) const {
     const auto slot = [&](int64_t row) {
@@ -121,11 +131,8 @@ class Resampler {
     for (int64_t row = band.begin; row < band.end; ++row) {
       const Range taps = rows_.taps(row);
       for (next = std::max(next, taps.begin); next < taps.end; ++next) {
-        const Line<const float> from = source(image, next);
-        for_each_span(read_.size(), from.step, [&](int64_t pixel, int64_t floats) {
-          std::copy_n(from.first + pixel * from.step, floats, line_[worker] + pixel * channels_);
-        });
-        microkernels_.blend_cols(line_[worker], table(), channels_, {slot(next), channels_});
+        microkernels_.blend_cols(packed_row(image, next, worker), table(), channels_,
+                                 {slot(next), channels_});
       }
       rows_.weights(row, row_weights_[worker]);
       for (int64_t tap = 0; tap < taps.size(); ++tap)

@@ -3,6 +3,10 @@
 #pragma once
 
 #include "kernels/simd/vec.h"
+#if defined(LUTRA_ISA_AVX512) && !defined(LUTRA_EMULATE_AVX512)
+#define LUTRA_TAIL_TABLE
+#include "kernels/simd/tail_table.h"
+#endif
 
 namespace lutra::kernels::LUTRA_ISA {
 
@@ -144,9 +148,15 @@ LUTRA_INLINE Vec normal_tail(Vec a) {
 }
 
 LUTRA_INLINE Vec gelu(Vec x) {
+  const Vec rectified = at_least(x, Vec{});
+#ifdef LUTRA_TAIL_TABLE
+  const Vec magnitude = at_most(abs(x), splat(kNormalTailEnd));
+  return fma(-magnitude, tabulated_tail(magnitude), rectified);
+#else
   const Vec magnitude = abs(x);
-  const Vec shortfall = magnitude < kNormalTailEnd ? magnitude * normal_tail(magnitude) : Vec{};
-  return at_least(x, Vec{}) - shortfall;
+  return magnitude < kNormalTailEnd ? fma(-magnitude, normal_tail(magnitude), rectified)
+                                    : rectified;
+#endif
 }
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u).

@@ -8,6 +8,10 @@
 namespace lutra::test {
 namespace {
 
+using kernels::conv_microkernels;
+using kernels::ConvBlock;
+using kernels::SparseTile;
+
 constexpr double kTolerance = 1e-5;
 
 /// About one input in six stays. The rest become `rest`.

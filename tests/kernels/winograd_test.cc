@@ -42,7 +42,14 @@ TEST(Winograd, LargeFiltersAreCutIntoParts) {
   EXPECT_EQ(check_layer({}, {1, 23, 26, 16}, 3, {9, 9}), "conv_winograd3");
   EXPECT_EQ(check_layer(kSame, {1, 18, 21, 27}, 3, {8, 9}), "conv_winograd3");
   EXPECT_EQ(check_layer(kSame, {2, 17, 20, 13}, 15, {5, 5}), "conv_winograd3");
-  EXPECT_EQ(check_layer(kSame, {1, 17, 20, 13}, 15, {7, 6}), "conv_winograd3");
+  EXPECT_EQ(check_layer(kSame, {1, 17, 20, 13}, 15, {7, 6}), "conv_gemm");
+}
+
+TEST(Winograd, FilledUpPartsGiveTheSameBitsInAnyWindow) {
+  for (int trial = 0; trial < 12; ++trial) {
+    const Pair taps{random_choice<int64_t>({5, 6, 8}), random_choice<int64_t>({5, 8})};
+    EXPECT_EQ(check_layer(kSame, {1, 24, 24, 4}, 16, taps), "conv_winograd3");
+  }
 }
 
 TEST(Winograd, LeavesInfiniteWeightsToDirectConvolution) {

@@ -1,0 +1,34 @@
+// Cuts a convolution into tasks for threads.
+#pragma once
+
+#include "kernels/common/pieces.h"
+#include "kernels/conv/filter.h"
+#include "runtime/executor/thread_pool.h"
+#include "runtime/ops/attribute.h"
+
+namespace lutra::kernels {
+
+/// How to share out a convolution. Each task takes one piece of each, for one image.
+struct Tiling {
+  Pieces panels;
+  Pieces cols;
+  Pieces rows;
+
+  /// `spacing` is the period of the output's phases: one, unless the convolution is transposed.
+  static Tiling choose(const Filter& filter, const TensorView& input, const Window& window,
+                       Pair spacing, int threads);
+
+  /// Calls `body(image, tile, panels, worker)` for each task.
+  template <class Body>
+  void for_each(ThreadPool& threads, int64_t images, const Body& body) const {
+    const int64_t tasks = images * rows.count() * cols.count() * panels.count();
+    threads.parallel_for(tasks, [&](int64_t task, int worker) {
+      const Range panel_range = panels.take(task);
+      const Range col_range = cols.take(task);
+      const Range row_range = rows.take(task);
+      body(task, Window{row_range, col_range}, panel_range, worker);
+    });
+  }
+};
+
+}  // namespace lutra::kernels

@@ -1,0 +1,244 @@
+#include "kernels/winograd/driver.h"
+
+#include <numeric>
+
+#include "kernels/common/epilogue.h"
+#include "kernels/common/prefetcher.h"
+#include "kernels/common/scratch.h"
+#include "kernels/conv/tiling.h"
+#include "runtime/executor/cpu.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+/// Fewer squares than this would not repay fetching the weights from the cache, or from memory.
+constexpr int64_t kMinSquares = 12;
+constexpr int64_t kMinStreamedSquares = 30;
+
+/// How many squares a task should take.
+int64_t squares_for_cache(const WinogradFilter& filter) {
+  const int64_t floats = filter.shape()[kChannels] + filter.widest_panel();
+  const int64_t square_bytes = positions_of(filter.rule()) * floats * int64_t{sizeof(float)};
+  const int64_t cache = core_cache_bytes();
+  const auto weights = static_cast<int64_t>(filter.bytes());
+  // Weights that fit stay in the cache, beside the squares. Others stream past them.
+  if (4 * weights < 3 * cache) {
+    return std::max(std::min(cache - weights, cache / 2) / square_bytes, kMinSquares);
+  }
+  return std::max(3 * cache / 4 / square_bytes, kMinStreamedSquares);
+}
+
+/// One call: how its squares divide into tasks, and their scratch.
+class WinogradCall {
+ public:
+  WinogradCall(const WinogradFilter& filter, const ops::Conv2d& op, const KernelCall& call)
+      : filter_(filter),
+        rule_(filter.rule()),
+        call_(call),
+        input_(call.inputs[0]),
+        geometry_(op.geometry(input_.shape, filter.shape())),
+        readable_(geometry_.input_window(KernelTraits{.name = {}, .grain = rule_.side}.widened(
+            call.window, call.outputs[0].shape))),
+        parts_(parts_of(filter.shape())),
+        depth_(filter.shape()[kChannels]),
+        task_squares_(squares_for_cache(filter)),
+        tiling_(divide()) {
+    const int64_t rows = tiling_.rows.length();
+    const int64_t cols = tiling_.cols.length();
+    // Packed squares let a row of parts be one long tap, which matters where channels are few.
+    const bool packs = parts_[1] > 1 && filter.plan().can_join_taps;
+    input_step_ = packs ? depth_ : round_up(depth_, conv_microkernels(filter.plan().isa).lanes);
+    spread_step_ = plane((rows + parts_[0] - 1) * (cols + parts_[1] - 1) * input_step_);
+    product_step_ = plane(rows * cols * filter.widest_panel());
+    // The tiling may grow when the window shrinks, so the scratch is sized for any.
+    const int64_t most_rows = std::min(squares_of(call.window.rows).size(), task_squares_);
+    const int64_t most_cols = std::min(squares_of(call.window.cols).size(), task_squares_);
+    const int64_t most = std::min(most_rows * most_cols, task_squares_);
+    const int64_t margin = (parts_[0] - 1) * (most_cols + parts_[1]) + (parts_[1] - 1) * most_rows;
+    ScratchLayout layout(call);
+    spread_ = layout.per_worker<float>(positions_of(rule_) * plane((most + margin) * input_step_));
+    products_ = layout.per_worker<float>(positions_of(rule_) * plane(most * filter.widest_panel()));
+    scratch_bytes_ = layout.bytes();
+  }
+
+  size_t scratch_bytes() const { return scratch_bytes_; }
+
+  void run() const {
+    const Destination destination(filter_.plan().isa, call_.outputs[0], call_.epilogue);
+    tiling_.for_each(*call_.threads, input_.shape[kBatch],
+                     [&](int64_t image, const Window& squares, Range panels, int worker) {
+                       compute(image, squares, panels, worker, destination);
+                     });
+  }
+
+ private:
+  /// The room for one position, with a vector to spare after its last square.
+  static int64_t plane(int64_t floats) { return apart_in_cache(floats + kCacheLineFloats); }
+
+  Range squares_of(Range pixels) const {
+    return {pixels.begin / rule_.side, ceil_div(pixels.end, rule_.side)};
+  }
+
+  Window pixels_of(const Window& squares) const {
+    const auto scaled = [&](Range range) {
+      return Range{range.begin * rule_.side, range.end * rule_.side};
+    };
+    return {scaled(squares.rows).clipped_to(call_.window.rows),
+            scaled(squares.cols).clipped_to(call_.window.cols)};
+  }
+
+  /// The squares of the next task.
+  Window after(const Window& squares) const {
+    const auto& [rows, cols] = squares;
+    if (cols.end < squares_of(call_.window.cols).end) {
+      return {rows, {cols.end, cols.end + cols.size()}};
+    }
+    return {{rows.end, rows.end + rows.size()}, tiling_.cols[0]};
+  }
+
+  /// The tiling's rows and columns count squares. No task has more than `task_squares_`.
+  Tiling divide() const {
+    const Range rows = squares_of(call_.window.rows);
+    const Range cols = squares_of(call_.window.cols);
+    const std::vector<Panel>& panels = filter_.plan().panels;
+    // Parts reach into the squares below and to the right, which a flat task would transform often.
+    const int64_t least_rows = std::min(1 + 3 * (parts_[0] - 1), rows.size());
+    Tiling tiling;
+    const int64_t unit = std::min(panels[0].tile.pixels, task_squares_);
+    const int64_t widest = std::max(task_squares_ / least_rows / unit, int64_t{1}) * unit;
+    tiling.cols = Pieces::about(ceil_div(cols.size(), widest), cols, unit);
+    tiling.rows = Pieces::about(ceil_div(rows.size(), task_squares_ / tiling.cols.length()), rows);
+    // Threads that lack squares share out the panels, and each transforms the input again.
+    const int64_t tasks = input_.shape[kBatch] * tiling.rows.count() * tiling.cols.count();
+    const int64_t threads = call_.threads->size();
+    const int64_t splits = tasks >= 4 * threads ? 1 : threads / std::gcd(tasks, threads);
+    if (splits <= std::ssize(panels)) {
+      tiling.panels = Pieces::about(splits, {0, std::ssize(panels)});
+    } else {
+      tiling.panels = Pieces::about(1, {0, std::ssize(panels)});
+      tiling.rows = Pieces::about(round_up(tiling.rows.count(), threads), rows);
+    }
+    return tiling;
+  }
+
+  void compute(int64_t image, const Window& squares, Range panels, int worker,
+               const Destination& destination) const {
+    spread(image, squares, spread_[worker]);
+    // The transforms would wait on memory, so the products fetch what those will touch next.
+    const int64_t positions = positions_of(rule_);
+    const TensorView* residual = call_.epilogue.residual;
+    const Window pixels = pixels_of(squares);
+    const Window upcoming = geometry_.input_window(pixels_of(after(squares)));
+    Prefetcher prefetchers[] = {{input_, image, upcoming, positions * panels.size()},
+                                {call_.outputs[0], image, pixels, positions},
+                                {residual != nullptr ? *residual : input_, image,
+                                 residual != nullptr ? pixels : Window{}, positions}};
+    for (const Panel& panel :
+         std::span(filter_.plan().panels).subspan(panels.begin, panels.size())) {
+      ConvBlock block = first_product(squares, panel, spread_[worker], products_[worker]);
+      for (int64_t position = 0; position < positions; ++position) {
+        for (Prefetcher& prefetcher : prefetchers) prefetcher.step();
+        panel.tile.run(block);
+        block.input.first += spread_step_;
+        block.weights += block.weight_lookahead;
+        block.target.output.first += product_step_;
+      }
+      gather(image, squares, panel, products_[worker], destination);
+    }
+  }
+
+  void spread(int64_t image, const Window& squares, float* output) const {
+    const int64_t count = squares.cols.size() + parts_[1] - 1;
+    const int64_t left = geometry_.cols.source(squares.cols.begin * rule_.side, 0);
+    for (int64_t row = squares.rows.begin; row < squares.rows.end + parts_[0] - 1; ++row) {
+      const int64_t top = geometry_.rows.source(row * rule_.side, 0);
+      rule_.transform_input({.squares = count,
+                             .channels = depth_,
+                             .input = pixels_at<const float>(input_, image, top, left),
+                             .bounds = bounds_from(readable_, top, left),
+                             .output = {output, input_step_, spread_step_}});
+      output += count * input_step_;
+    }
+  }
+
+  ConvBlock first_product(const Window& squares, const Panel& panel, const float* spread,
+                          float* products) const {
+    const int64_t cols = squares.cols.size();
+    const int64_t row_step = (cols + parts_[1] - 1) * input_step_;
+    const bool is_one_row = parts_[1] == 1;
+    const bool joins_taps = input_step_ == depth_ && filter_.plan().can_join_taps;
+    return {.rows = is_one_row ? 1 : squares.rows.size(),
+            .cols = is_one_row ? squares.rows.size() * cols : cols,
+            .channels = panel.columns(),
+            .input = {spread, row_step, input_step_},
+            .tap_rows = parts_[0],
+            .tap_cols = joins_taps ? 1 : parts_[1],
+            .tap_row_step = row_step,
+            .tap_col_step = input_step_,
+            .depth = joins_taps ? parts_[1] * depth_ : depth_,
+            .weights = panel.weights,
+            .weight_row_step = parts_[1] * depth_ * panel.width,
+            .weight_channel_step = parts_[0] * parts_[1] * depth_,
+            .bias = filter_.zeros(),
+            .target = {.output = {products, cols * panel.columns(), panel.columns()}},
+            .input_lookahead = spread_step_,
+            .output_lookahead = product_step_,
+            .weight_lookahead = filter_.position_step(panel)};
+  }
+
+  void gather(int64_t image, const Window& squares, const Panel& panel, const float* products,
+              const Destination& destination) const {
+    const int64_t left = squares.cols.begin * rule_.side;
+    for (int64_t row = squares.rows.begin; row < squares.rows.end; ++row) {
+      const int64_t top = row * rule_.side;
+      rule_.transform_output(
+          {.squares = squares.cols.size(),
+           .channels = panel.outputs.size(),
+           .input = {products, panel.columns(), product_step_},
+           .bias = panel.bias,
+           .target = from_channel(destination.target(image, top, left), panel.outputs.begin),
+           .bounds = bounds_from(call_.window, top, left)});
+      products += squares.cols.size() * panel.columns();
+      destination.complete(image, pixels_of({{row, row + 1}, squares.cols}), panel.outputs);
+    }
+  }
+
+  static StripBounds bounds_from(const Window& window, int64_t top, int64_t left) {
+    return {window.rows.begin - top, window.rows.end - top, window.cols.begin - left,
+            window.cols.end - left};
+  }
+
+  const WinogradFilter& filter_;
+  const WinogradRule& rule_;
+  const KernelCall& call_;
+  const TensorView& input_;
+  SlidingGeometry geometry_;
+  /// Squares at the far borders, and parts that were filled up with zeros, reach beyond it.
+  Window readable_;
+  Pair parts_;
+  int64_t depth_;
+  int64_t task_squares_;
+  Tiling tiling_;
+  /// Floats between transformed squares.
+  int64_t input_step_ = 0;
+  /// Floats between positions, before and after the products.
+  int64_t spread_step_ = 0;
+  int64_t product_step_ = 0;
+  ScratchArray<float> spread_;
+  ScratchArray<float> products_;
+  size_t scratch_bytes_ = 0;
+};
+
+}  // namespace
+
+size_t winograd_scratch_bytes(const WinogradFilter& filter, const ops::Conv2d& op,
+                              const KernelCall& call) {
+  return WinogradCall(filter, op, call).scratch_bytes();
+}
+
+void run_winograd(const WinogradFilter& filter, const ops::Conv2d& op, const KernelCall& call) {
+  WinogradCall(filter, op, call).run();
+}
+
+}  // namespace lutra::kernels
