@@ -43,9 +43,9 @@ lutra_host_library(lutra_compiler
   onnx/node_order.cc
   onnx/operator_table.cc
   onnx/scope.cc
-  onnx/signature.cc
   onnx/spatial.cc
   onnx/tensors.cc
+  optimize.cc
   options.cc
   passes/attach_images.cc
   passes/fuse_images.cc
@@ -60,7 +60,10 @@ lutra_host_library(lutra_compiler
   rewrite/pattern.cc
   rewrite/quantization_rules.cc
   rewrite/rewriter.cc
-  rewrite/shape_rules.cc)
+  rewrite/shape_rules.cc
+  signature.cc
+  torch/assembler.cc
+  torch/lowerings.cc)
 set_source_files_properties(emit/writer.cc PROPERTIES
   COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lutra_compiler PUBLIC lutra_kernels PRIVATE lutra_schema lutra::onnx_proto)

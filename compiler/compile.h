@@ -1,4 +1,4 @@
-// The whole compiler: import, optimise, write.
+// The whole compiler for ONNX files: import, optimise, write.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "compiler/emit/weight_file.h"
-#include "compiler/ir/graph.h"
-#include "compiler/options.h"
+#include "compiler/optimize.h"
 
 namespace lutra::compiler {
 
@@ -28,9 +27,6 @@ struct Compiled {
   std::vector<std::byte> program;
   std::vector<Report> reports;
 };
-
-/// Every pass, in order.
-Graph optimize(Graph graph);
 
 /// Large weights go to `weights`, if that is given. Throws a Refusal that names the file.
 Compiled compile_onnx(std::span<const Source> sources, const Options& options = {},

@@ -36,6 +36,7 @@ lutra_device_library(lutra_kernels STATIC
   reference/reference.cc
   reference/resampling.cc
   reference/search.cc
+  reference/sizes.cc
   reference/statistics.cc
   reference/warp.cc
   resize/resize.cc)

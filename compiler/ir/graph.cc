@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runtime/ops/sizes.h"
+
 namespace lutra::compiler {
 
 Graph compact(Graph graph) {
   Method& method = graph.method;
   std::vector<bool> needed(method.values.size());
   const auto is_needed = [&](const Node& node) {
-    return std::ranges::any_of(node.outputs, [&](ValueId id) { return needed[id]; });
+    return node.op.as<ops::Require>() != nullptr ||
+           std::ranges::any_of(node.outputs, [&](ValueId id) { return needed[id]; });
   };
   for (const MethodOutput& output : method.outputs) needed[output.value] = true;
   for (const Node& node : method.nodes | std::views::reverse) {

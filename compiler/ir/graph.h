@@ -24,9 +24,9 @@ struct Graph {
   Tally tally{};
 };
 
-/// The same graph without the nodes and constants that no output needs. Values are renumbered
-/// as a file numbers them: inputs, constants in the order of their first use, then each node's
-/// outputs.
+/// The same graph without the nodes and constants that no output or `require` needs. Values are
+/// renumbered as a file numbers them: inputs, constants in the order of their first use, then each
+/// node's outputs.
 Graph compact(Graph graph);
 
 template <class T>

@@ -1,27 +1,58 @@
 #include "compiler/onnx/importer.h"
 
+#include "compiler/onnx/element_types.h"
 #include "compiler/onnx/model_file.h"
 #include "compiler/onnx/scope.h"
-#include "compiler/onnx/signature.h"
+#include "compiler/signature.h"
 
 namespace lutra::compiler {
 
 namespace {
 
-Imported add_input(Builder& graph, const Signature::Input& input) {
-  graph.name_nodes(input.info.name);
-  const ValueId given = graph.input(input.info);
-  return widen(graph, graph.cast(given, input.model_dtype));
+ShapeRange declared_range(const onnx::TensorShapeProto& shape) {
+  ShapeRange range;
+  for (const auto& dim : shape.dim()) {
+    // Some exporters write -1 for a dimension that they leave open.
+    const bool fixed = dim.has_dim_value() && dim.dim_value() >= 0;
+    range.min.push_back(fixed ? dim.dim_value() : 0);
+    range.max.push_back(fixed ? dim.dim_value() : ShapeRange::kUnbounded);
+  }
+  return range;
 }
 
-void add_output(Builder& graph, const Signature::Output& output, const Imported& result) {
-  const DType held = graph.dtype(result.value);
-  const DType model_dtype = output.model_dtype.value_or(result.is_half ? DType::kFloat16 : held);
-  if (held != (model_dtype == DType::kFloat16 ? DType::kFloat32 : model_dtype)) {
-    refuse("output '", output.model_name, "' is declared ", model_dtype, ", and is ", held);
+Declaration declare_input(const onnx::ValueInfoProto& input) {
+  if (!input.type().has_tensor_type()) refuse("it is not a tensor");
+  const auto& type = input.type().tensor_type();
+  return {input.name(), import_dtype(type.elem_type()),
+          type.has_shape() ? std::optional(declared_range(type.shape())) : std::nullopt};
+}
+
+Declaration declare_output(const onnx::ValueInfoProto& output) {
+  const onnx::TypeProto& type = output.type();
+  if (!type.has_tensor_type() && type.value_case() != onnx::TypeProto::VALUE_NOT_SET) {
+    refuse("it is not a tensor");
   }
-  graph.name_nodes(output.name);
-  graph.output(output.name, graph.cast(result.value, output.dtype.value_or(model_dtype)));
+  if (type.tensor_type().elem_type() == onnx::TensorProto::UNDEFINED) return {output.name()};
+  return {output.name(), import_dtype(type.tensor_type().elem_type())};
+}
+
+Signature import_signature(const onnx::GraphProto& graph, const Options& options) {
+  // Older models list their weights among the inputs.
+  std::set<std::string_view> weights;
+  for (const onnx::TensorProto& tensor : graph.initializer()) weights.insert(tensor.name());
+
+  std::vector<Declaration> inputs;
+  std::vector<Declaration> outputs;
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    if (weights.contains(input.name())) continue;
+    inputs.push_back(
+        refusing_at(join_text("input '", input.name(), "'"), [&] { return declare_input(input); }));
+  }
+  for (const onnx::ValueInfoProto& output : graph.output()) {
+    outputs.push_back(refusing_at(join_text("output '", output.name(), "'"),
+                                  [&] { return declare_output(output); }));
+  }
+  return make_signature(inputs, outputs, options);
 }
 
 }  // namespace

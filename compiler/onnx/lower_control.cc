@@ -13,34 +13,6 @@ std::optional<bool> constant_truth(Builder& graph, ValueId condition) {
   return *entries[0] != 0;
 }
 
-/// One of two tensors, whose sizes may differ.
-ValueId choose(Builder& graph, const Formula& condition, ValueId a, ValueId b) {
-  if (graph.rank(a) != graph.rank(b)) {
-    refuse("the condition is not constant, and the branches give ", graph.shape(a), " and ",
-           graph.shape(b), ", which differ in rank");
-  }
-  if (is_known(graph.shape(a)) && graph.shape(a) == graph.shape(b)) {
-    return select(condition, Formula(a), Formula(b)).build(graph);
-  }
-  const Dims axes = axis_range(0, graph.rank(a));
-  const Formula middle(count_elements(graph, a, axes));
-  const Formula end = middle + Formula(count_elements(graph, b, axes));
-  const Formula both(
-      graph.add(ops::Concat{}, {flatten_from(graph, a, 0), flatten_from(graph, b, 0)}));
-  const ValueId chosen =
-      Formula(ops::Slice{{0}}, {both, select(condition, 0, middle), select(condition, middle, end)})
-          .build(graph);
-  std::vector<ValueId> sizes;
-  for (const int64_t axis : axes) {
-    const Formula of_a(sizes_of(graph, a, {axis}));
-    const Formula of_b(sizes_of(graph, b, {axis}));
-    const bool agree =
-        is_known(graph.shape(a)[axis]) && graph.shape(a)[axis] == graph.shape(b)[axis];
-    sizes.push_back((agree ? of_a : select(condition, of_a, of_b)).build(graph));
-  }
-  return reshape(graph, chosen, join(graph, sizes));
-}
-
 Lowered branch(OnnxNode& node) {
   node.ignore("then_branch");
   node.ignore("else_branch");
@@ -73,6 +45,33 @@ Lowered dropout(OnnxNode& node) {
 }
 
 }  // namespace
+
+ValueId choose(Builder& graph, const Formula& condition, ValueId a, ValueId b) {
+  if (graph.rank(a) != graph.rank(b)) {
+    refuse("the condition is not constant, and the branches give ", graph.shape(a), " and ",
+           graph.shape(b), ", which differ in rank");
+  }
+  if (is_known(graph.shape(a)) && graph.shape(a) == graph.shape(b)) {
+    return select(condition, Formula(a), Formula(b)).build(graph);
+  }
+  const Dims axes = axis_range(0, graph.rank(a));
+  const Formula middle(count_elements(graph, a, axes));
+  const Formula end = middle + Formula(count_elements(graph, b, axes));
+  const Formula both(
+      graph.add(ops::Concat{}, {flatten_from(graph, a, 0), flatten_from(graph, b, 0)}));
+  const ValueId chosen =
+      Formula(ops::Slice{{0}}, {both, select(condition, 0, middle), select(condition, middle, end)})
+          .build(graph);
+  std::vector<ValueId> sizes;
+  for (const int64_t axis : axes) {
+    const Formula of_a(sizes_of(graph, a, {axis}));
+    const Formula of_b(sizes_of(graph, b, {axis}));
+    const bool agree =
+        is_known(graph.shape(a)[axis]) && graph.shape(a)[axis] == graph.shape(b)[axis];
+    sizes.push_back((agree ? of_a : select(condition, of_a, of_b)).build(graph));
+  }
+  return reshape(graph, chosen, join(graph, sizes));
+}
 
 Lowerings control_lowerings() {
   return {

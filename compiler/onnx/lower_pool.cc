@@ -125,6 +125,11 @@ ValueId global_lp_pool(OnnxNode& node) {
 
 }  // namespace
 
+ValueId sum_pool(OnnxNode& node) {
+  const Pooling pooling(node);
+  return pooling.apply(ops::AvgPool2d{{}, false, true}, pooling.input());
+}
+
 Lowerings pool_lowerings() {
   constexpr std::string_view kAxes = "One to three spatial axes.";
   return {

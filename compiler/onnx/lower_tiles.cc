@@ -86,8 +86,7 @@ class SpelledOutClip {
     if (!node || at_.axes != Dims{kChannels, kHeight, kWidth}) return std::nullopt;
     const auto& resize = node->op.get<ops::Resize>();
     const Ints sides = positions_in(resize.axes, 0);
-    if (sides.empty() || resize.fit != ops::ResizeFit::kStretch ||
-        graph_.operand(node->inputs[1]).dtype == DType::kFloat32 ||
+    if (sides.empty() || !resize.only_stretches(graph_.operand(node->inputs[1])) ||
         graph_.operand(node->inputs[0]).dtype != DType::kFloat32) {
       return std::nullopt;
     }

@@ -74,6 +74,10 @@ ValueId to_channels_first(Builder& graph, ValueId value);
 
 /// NumPy's matmul, of floats or integers. A weight on the right makes a linear layer.
 ValueId multiply(Builder& graph, ValueId a, ValueId b);
+/// An AveragePool that does not divide.
+ValueId sum_pool(OnnxNode& node);
+/// One of two tensors, whose sizes may differ.
+ValueId choose(Builder& graph, const Formula& condition, ValueId a, ValueId b);
 /// A GridSample that is a 3D lookup table: linear, with border padding and aligned corners.
 ValueId add_grid_lookup(Builder& graph, ValueId table, ValueId grid);
 

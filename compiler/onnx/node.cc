@@ -1,71 +1,62 @@
 #include "compiler/onnx/node.h"
 
-#include "compiler/onnx/tensors.h"
+#include "compiler/onnx/element_types.h"
 
 namespace lutra::compiler {
 
-using onnx::AttributeProto;
+namespace {
 
-const AttributeProto* OnnxNode::find(std::string_view name, int type) {
+std::string type_name(const NodeDescription::Attribute& attribute) {
+  if (const auto* other = std::get_if<NodeDescription::Unreadable>(&attribute)) return other->type;
+  constexpr std::array kNames{"INT",    "FLOAT",   "STRING", "INTS",
+                              "FLOATS", "STRINGS", "TENSOR", "GRAPH"};
+  return kNames.at(attribute.index());
+}
+
+}  // namespace
+
+template <class T>
+std::optional<T> OnnxNode::find(std::string_view name) {
   ignore(name);
-  const auto found = std::ranges::find(proto_.attribute(), name, &AttributeProto::name);
-  if (found == proto_.attribute().end()) return nullptr;
-  if (found->type() != type) {
-    refuse("attribute '", name, "' is ", AttributeProto::AttributeType_Name(found->type()),
-           ", expected ", AttributeProto::AttributeType_Name(type));
+  for (const auto& [key, attribute] : description_.attributes) {
+    if (key != name) continue;
+    if (const T* value = std::get_if<T>(&attribute)) return *value;
+    refuse("attribute '", name, "' is ", type_name(attribute), ", expected ", type_name(T{}));
   }
-  return &*found;
+  return std::nullopt;
 }
 
-std::optional<int64_t> OnnxNode::integer(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::INT);
-  return found != nullptr ? std::optional(found->i()) : std::nullopt;
-}
+std::optional<int64_t> OnnxNode::integer(std::string_view name) { return find<int64_t>(name); }
 
-std::optional<float> OnnxNode::real(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::FLOAT);
-  return found != nullptr ? std::optional(found->f()) : std::nullopt;
-}
+std::optional<float> OnnxNode::real(std::string_view name) { return find<float>(name); }
 
-std::optional<std::string> OnnxNode::text(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::STRING);
-  return found != nullptr ? std::optional(found->s()) : std::nullopt;
-}
+std::optional<std::string> OnnxNode::text(std::string_view name) { return find<std::string>(name); }
 
-std::optional<Ints> OnnxNode::integers(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::INTS);
-  if (found == nullptr) return std::nullopt;
-  return Ints(found->ints().begin(), found->ints().end());
-}
+std::optional<Ints> OnnxNode::integers(std::string_view name) { return find<Ints>(name); }
 
 std::optional<std::vector<float>> OnnxNode::reals(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::FLOATS);
-  if (found == nullptr) return std::nullopt;
-  return std::vector<float>(found->floats().begin(), found->floats().end());
+  return find<std::vector<float>>(name);
 }
 
 std::optional<ValueId> OnnxNode::tensor(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::TENSOR);
-  if (found == nullptr) return std::nullopt;
-  const Imported constant = surroundings_.import_constant(found->t());
+  const auto import = find<NodeDescription::Tensor>(name);
+  if (!import) return std::nullopt;
+  const Imported constant = (*import)();
   gives_halves_ = constant.is_half;
   return constant.value;
 }
 
 std::vector<std::string> OnnxNode::texts(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::STRINGS);
-  if (found == nullptr) return {};
-  return {found->strings().begin(), found->strings().end()};
+  return find<std::vector<std::string>>(name).value_or(std::vector<std::string>());
 }
 
 std::vector<ValueId> OnnxNode::branch(std::string_view name) {
-  const AttributeProto* found = find(name, AttributeProto::GRAPH);
-  if (found == nullptr) refuse("attribute '", name, "' is missing");
-  if (found->g().output_size() != output_count()) {
-    refuse("'", name, "' has ", found->g().output_size(), " outputs, expected ", output_count());
+  const auto [count, import] = required(name, find<NodeDescription::Branch>(name));
+  if (count != output_count()) {
+    refuse("'", name, "' has ", count, " outputs, expected ", output_count());
   }
   std::vector<ValueId> outputs;
-  for (const Imported& output : surroundings_.import_branch(found->g())) {
+  for (const Imported& output : import()) {
     if (output.is_half) gives_halves_ = true;
     outputs.push_back(output.value);
   }
@@ -79,30 +70,26 @@ bool OnnxNode::flag(std::string_view name, bool usual) {
 }
 
 std::optional<DType> OnnxNode::dtype(std::string_view name) {
-  const int64_t type = integer(name).value_or(onnx::TensorProto::UNDEFINED);
-  return type != onnx::TensorProto::UNDEFINED ? std::optional(import_dtype(type)) : std::nullopt;
+  const int64_t type = integer(name).value_or(0);
+  return type != 0 ? std::optional(import_dtype(type)) : std::nullopt;
 }
 
 std::vector<std::string> OnnxNode::unread_attributes() const {
   std::vector<std::string> names;
-  for (const AttributeProto& attribute : proto_.attribute()) {
-    if (!read_.contains(attribute.name())) names.push_back(attribute.name());
+  for (const auto& [name, attribute] : description_.attributes) {
+    if (!read_.contains(name)) names.push_back(name);
   }
   return names;
 }
 
-int OnnxNode::input_count() const { return proto_.input_size(); }
-
-int OnnxNode::output_count() const { return proto_.output_size(); }
-
 bool OnnxNode::has_input(int position) const {
   inputs_read_ = std::max(inputs_read_, position + 1);
-  return position < input_count() && !proto_.input(position).empty();
+  return position < input_count() && description_.inputs[position] != nullptr;
 }
 
 ValueId OnnxNode::input(int position) const {
   if (!has_input(position)) refuse("input ", position, " is missing");
-  const Imported found = surroundings_.lookup(proto_.input(position));
+  const Imported found = description_.inputs[position]();
   if (graph().dtype(found.value) == DType::kFloat32) float_inputs_[position] = found.is_half;
   return found.value;
 }

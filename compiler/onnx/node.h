@@ -1,4 +1,5 @@
-// One ONNX node, as its lowering sees it. Nothing here exposes protobuf.
+// One ONNX node, as its lowering sees it. It comes from a file, or from PyTorch's translator, and
+// nothing here needs protobuf.
 #pragma once
 
 #include <functional>
@@ -7,43 +8,35 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "compiler/ir/formula.h"
-
-namespace onnx {
-class AttributeProto;
-class GraphProto;
-class NodeProto;
-class TensorProto;
-}  // namespace onnx
+#include "compiler/ir/imported.h"
 
 namespace lutra::compiler {
 
 using Ints = std::vector<int64_t>;
 
-/// A value of the model. Half precision is held, and computed, as float32.
-struct Imported {
-  ValueId value;
-  bool is_half = false;
-};
+/// Inputs, tensors and graphs are imported only when a lowering reads them.
+struct NodeDescription {
+  using Tensor = std::function<Imported()>;
+  struct Branch {
+    int output_count;
+    std::function<std::vector<Imported>()> import;
+  };
+  /// Of a type that no lowering reads.
+  struct Unreadable {
+    std::string type;
+  };
+  using Attribute = std::variant<int64_t, float, std::string, Ints, std::vector<float>,
+                                 std::vector<std::string>, Tensor, Branch, Unreadable>;
 
-inline Imported widen(Builder& graph, ValueId value) {
-  const bool is_half = graph.dtype(value) == DType::kFloat16;
-  return {is_half ? graph.cast(value, DType::kFloat32) : value, is_half};
-}
-
-/// What a node needs of the graph that it is in.
-class NodeSurroundings {
- public:
-  virtual int64_t opset() const = 0;
-  virtual Builder& builder() = 0;
-  virtual Imported lookup(const std::string& name) = 0;
-  virtual Imported import_constant(const onnx::TensorProto& tensor) = 0;
-  virtual std::vector<Imported> import_branch(const onnx::GraphProto& graph) = 0;
-
- protected:
-  ~NodeSurroundings() = default;
+  int64_t opset = 0;
+  /// One that is left out is empty.
+  std::vector<Tensor> inputs{};
+  int output_count = 1;
+  std::vector<std::pair<std::string, Attribute>> attributes{};
 };
 
 /// A lowering reads all attributes before any input. Reading an input that a refused node should
@@ -51,11 +44,11 @@ class NodeSurroundings {
 /// An attribute that is never read is reported as unsupported, so none can be dropped.
 class OnnxNode {
  public:
-  OnnxNode(const onnx::NodeProto& proto, NodeSurroundings& surroundings)
-      : proto_(proto), surroundings_(surroundings) {}
+  OnnxNode(Builder& graph, NodeDescription description)
+      : graph_(graph), description_(std::move(description)) {}
 
-  int64_t opset() const { return surroundings_.opset(); }
-  Builder& graph() const { return surroundings_.builder(); }
+  int64_t opset() const { return description_.opset; }
+  Builder& graph() const { return graph_; }
   ValueId add(const Op& op, std::vector<ValueId> inputs) const {
     return graph().add(op, std::move(inputs));
   }
@@ -93,7 +86,7 @@ class OnnxNode {
   void ignore(std::string_view name) { read_.emplace(name); }
   std::vector<std::string> unread_attributes() const;
 
-  int input_count() const;
+  int input_count() const { return static_cast<int>(description_.inputs.size()); }
   bool has_input(int position) const;
   ValueId input(int position) const;
   Formula term(int position) const { return Formula(input(position)); }
@@ -104,17 +97,18 @@ class OnnxNode {
   /// Inputs from this position on were never read.
   int inputs_read() const { return inputs_read_; }
 
-  int output_count() const;
+  int output_count() const { return description_.output_count; }
   /// Says what dtype the model gives the outputs. Otherwise floats have that of the first float
   /// among the inputs.
   void give(DType dtype) { gives_halves_ = dtype == DType::kFloat16; }
   Imported as_output(ValueId value) const;
 
  private:
-  const onnx::AttributeProto* find(std::string_view name, int type);
+  template <class T>
+  std::optional<T> find(std::string_view name);
 
-  const onnx::NodeProto& proto_;
-  NodeSurroundings& surroundings_;
+  Builder& graph_;
+  NodeDescription description_;
   std::set<std::string, std::less<>> read_;
   mutable int inputs_read_ = 0;
   /// By position: whether each float input that was read is half precision.

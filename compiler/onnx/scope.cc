@@ -166,6 +166,43 @@ Scope::Results Scope::call(const onnx::NodeProto& proto, const onnx::FunctionPro
   }
 }
 
+NodeDescription::Attribute Scope::describe(const onnx::AttributeProto& proto) {
+  const auto list = [](const auto& field) { return std::vector(field.begin(), field.end()); };
+  switch (proto.type()) {
+    case onnx::AttributeProto::INT:
+      return proto.i();
+    case onnx::AttributeProto::FLOAT:
+      return proto.f();
+    case onnx::AttributeProto::STRING:
+      return proto.s();
+    case onnx::AttributeProto::INTS:
+      return list(proto.ints());
+    case onnx::AttributeProto::FLOATS:
+      return list(proto.floats());
+    case onnx::AttributeProto::STRINGS:
+      return list(proto.strings());
+    case onnx::AttributeProto::TENSOR:
+      return [this, &proto] { return import_constant(proto.t()); };
+    case onnx::AttributeProto::GRAPH:
+      return NodeDescription::Branch{proto.g().output_size(),
+                                     [this, &proto] { return import_branch(proto.g()); }};
+    default:
+      return NodeDescription::Unreadable{onnx::AttributeProto::AttributeType_Name(proto.type())};
+  }
+}
+
+NodeDescription Scope::describe(const onnx::NodeProto& proto) {
+  NodeDescription node{.opset = opset_, .output_count = proto.output_size()};
+  for (const std::string& name : proto.input()) {
+    node.inputs.emplace_back();
+    if (!name.empty()) node.inputs.back() = [this, &name] { return lookup(name); };
+  }
+  for (const onnx::AttributeProto& attribute : proto.attribute()) {
+    node.attributes.emplace_back(attribute.name(), describe(attribute));
+  }
+  return node;
+}
+
 /// Empty if the node, or one that it depends on, is refused.
 Scope::Results Scope::lower(const onnx::NodeProto& proto) {
   const Lowering* lowering = find_lowering(operator_of(proto));
@@ -173,7 +210,7 @@ Scope::Results Scope::lower(const onnx::NodeProto& proto) {
     report(proto, "unsupported operator");
     return {};
   }
-  OnnxNode node(proto, *this);
+  OnnxNode node(builder(), describe(proto));
   Lowered outputs;
   bool lacks_inputs = false;
   try {

@@ -22,7 +22,7 @@ struct Import {
   int64_t node_count = 0;
 };
 
-class Scope final : public NodeSurroundings {
+class Scope {
  public:
   Scope(Import& import, int64_t opset) : import_(import), opset_(opset) {}
 
@@ -31,15 +31,15 @@ class Scope final : public NodeSurroundings {
   /// on it are absent.
   std::vector<std::optional<Imported>> import_graph(const onnx::GraphProto& graph);
 
-  int64_t opset() const override { return opset_; }
-  Builder& builder() override { return import_.builder; }
-  Imported lookup(const std::string& name) override;
-  Imported import_constant(const onnx::TensorProto& tensor) override;
-  std::vector<Imported> import_branch(const onnx::GraphProto& graph) override;
-
  private:
   using Results = std::vector<std::optional<Imported>>;
 
+  Builder& builder() { return import_.builder; }
+  Imported lookup(const std::string& name);
+  Imported import_constant(const onnx::TensorProto& tensor);
+  std::vector<Imported> import_branch(const onnx::GraphProto& graph);
+  NodeDescription::Attribute describe(const onnx::AttributeProto& proto);
+  NodeDescription describe(const onnx::NodeProto& proto);
   Scope nested(int64_t opset) const;
   std::optional<Imported> lookup_if_sound(const std::string& name);
   Results import_nodes(const NodeList& nodes, const std::vector<std::string>& outputs);

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <optional>
 
+#include "compiler/onnx/element_types.h"
 #include "runtime/program/file_bytes.h"
 
 namespace lutra::compiler {
@@ -81,31 +82,6 @@ ValueId import_field(Builder& builder, Tensor tensor, const Field& field) {
 }
 
 }  // namespace
-
-DType import_dtype(int64_t onnx_type) {
-  switch (onnx_type) {
-    case TensorProto::FLOAT:
-      return DType::kFloat32;
-    case TensorProto::FLOAT16:
-      return DType::kFloat16;
-    case TensorProto::INT8:
-      return DType::kInt8;
-    case TensorProto::UINT8:
-      return DType::kUint8;
-    case TensorProto::INT32:
-      return DType::kInt32;
-    case TensorProto::INT64:
-      return DType::kInt64;
-    case TensorProto::BOOL:
-      return DType::kBool;
-    default:
-      const bool has_name = onnx_type >= 0 && onnx_type <= TensorProto::DataType_MAX;
-      refuse(
-          "element type ",
-          has_name ? TensorProto::DataType_Name(static_cast<int>(onnx_type)) : to_text(onnx_type),
-          " is not supported");
-  }
-}
 
 ValueId import_tensor(Builder& builder, const TensorProto& tensor, const fs::path& model) {
   Tensor result{import_dtype(tensor.data_type()),

@@ -1,4 +1,4 @@
-// ONNX's element types and stored tensors.
+// ONNX's stored tensors.
 #pragma once
 
 #include <onnx/onnx_pb.h>
@@ -8,9 +8,6 @@
 #include "compiler/ir/builder.h"
 
 namespace lutra::compiler {
-
-/// Refuses a type that Lutra lacks.
-DType import_dtype(int64_t onnx_type);
 
 /// External data is looked for inside the model's folder.
 ValueId import_tensor(Builder& builder, const onnx::TensorProto& tensor,

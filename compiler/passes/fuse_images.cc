@@ -51,8 +51,8 @@ std::optional<ValueId> fuse_shape(Builder& graph, const ops::ShapeOf& op, const 
 /// Weights add up to one, so resizing and normalizing may change places.
 std::optional<ValueId> fuse_resize(Builder& graph, const ops::Resize& op, const Values& inputs) {
   std::optional<WholeRead> read = upright_read(graph, inputs[0], {kChannels, kHeight, kWidth});
-  if (!read || graph.operand(inputs[1]).dtype == DType::kFloat32 ||
-      op.fit != ops::ResizeFit::kStretch || !op.sampling.check({kUnknown, kUnknown})) {
+  if (!read || !op.only_stretches(graph.operand(inputs[1])) ||
+      !op.sampling.check({kUnknown, kUnknown})) {
     return std::nullopt;
   }
   const auto sizes = graph.entries(inputs[1]);

@@ -16,6 +16,7 @@ void add_reference_kernels(KernelRegistry& registry) {
   reference::add_recurrent(registry);
   reference::add_resampling(registry);
   reference::add_search(registry);
+  reference::add_sizes(registry);
   reference::add_statistics(registry);
   reference::add_warps(registry);
 }

@@ -143,6 +143,7 @@ void add_products(KernelRegistry& registry);
 void add_recurrent(KernelRegistry& registry);
 void add_resampling(KernelRegistry& registry);
 void add_search(KernelRegistry& registry);
+void add_sizes(KernelRegistry& registry);
 void add_statistics(KernelRegistry& registry);
 void add_warps(KernelRegistry& registry);
 

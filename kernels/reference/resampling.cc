@@ -1,6 +1,7 @@
 // Pooling and resize.
 #include "kernels/reference/reference.h"
 #include "kernels/reference/scalar.h"
+#include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/pool.h"
 #include "runtime/ops/resize.h"
 
@@ -64,6 +65,38 @@ Status avg_pool2d(const Op& op, const KernelCall& call) {
   return {};
 }
 
+Status adaptive_pool2d(const Op& op, const KernelCall& call) {
+  const ops::Pooled result = op.get<ops::AdaptivePool2d>().result;
+  const TensorView& input = call.inputs[0];
+  const TensorView& output = call.outputs[0];
+  Box(output.shape).for_each([&](const Dims& index) {
+    const auto share = [&](int axis) {
+      return ops::AdaptivePool2d::share(index[axis], input.shape[axis], output.shape[axis]);
+    };
+    const Range rows = share(kHeight);
+    const Range cols = share(kWidth);
+    double sum = 0;
+    float best = 0;
+    int64_t winner = -1;
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      for (int64_t col = cols.begin; col < cols.end; ++col) {
+        const float value = input.pixel(index[kBatch], row, col)[index[kChannels]];
+        sum += value;
+        if (winner >= 0 && (value <= best || std::isnan(best))) continue;
+        winner = row * input.shape[kWidth] + col;
+        best = value;
+      }
+    }
+    if (result == ops::Pooled::kMaxIndex) {
+      output.at<int64_t>(index) = winner;
+    } else {
+      const double mean = sum / static_cast<double>(rows.size() * cols.size());
+      output.at<float>(index) = result == ops::Pooled::kMax ? best : static_cast<float>(mean);
+    }
+  });
+  return {};
+}
+
 size_t resize_scratch(const Op& op, const KernelCall& call) {
   const auto& attributes = op.get<ops::Resize>();
   return sizeof(float) * (attributes.resolve(call.operands, kHeight).max_taps() +
@@ -108,6 +141,7 @@ void add_resampling(KernelRegistry& registry) {
   add<max_pool2d>(registry, kOpDef<ops::MaxPool2d>);
   add<max_pool_indices2d>(registry, kOpDef<ops::MaxPoolIndices2d>);
   add<avg_pool2d>(registry, kOpDef<ops::AvgPool2d>);
+  add<adaptive_pool2d>(registry, kOpDef<ops::AdaptivePool2d>);
   add<resize, Strides::kAny, resize_scratch>(registry, kOpDef<ops::Resize>);
 }
 

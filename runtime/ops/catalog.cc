@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
@@ -19,6 +20,7 @@
 #include "runtime/ops/resize.h"
 #include "runtime/ops/search.h"
 #include "runtime/ops/shape.h"
+#include "runtime/ops/sizes.h"
 #include "runtime/ops/tiles.h"
 #include "runtime/ops/warp.h"
 
@@ -32,16 +34,17 @@ template <class... Ops>
 constexpr std::array<const OpDef*, sizeof...(Ops)> kDefsOf{&kOpDef<Ops>...};
 
 constexpr auto kCatalog =
-    kDefsOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, Add, Attention, AvgPool2d, Bitwise, Cast,
-            Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d, ConvTranspose2d, CumSum,
-            DepthToSpace, Dequantize, Div, Erf, Exp, Expand, Floor, Gather, GatherElements,
-            GatherNd, Gelu, GradeImage, GridSample, HardSigmoid, HardSwish, InstanceNorm, LayerNorm,
-            LeakyRelu, Linear, Log, Lut3d, Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d,
-            Min, Mul, Neg, NonMaxSuppression, NonZero, Pad, Pow, PRelu, Quantize, ReadImage,
+    kDefsOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, AdaptivePool2d, Add, Attention, AvgPool2d,
+            Bitwise, Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d,
+            ConvTranspose2d, CumSum, DepthToSpace, Dequantize, Div, DoubleArithmetic, Erf, Exp,
+            Expand, Floor, Gather, GatherElements, GatherNd, Gelu, GradeImage, GridSample,
+            HardSigmoid, HardSwish, InstanceNorm, LayerNorm, LeakyRelu, Linear, Log, Lut3d,
+            Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg,
+            NonMaxSuppression, NonZero, Pad, Pow, PRelu, Quantize, ReadImage, ReadNumber,
             Reciprocal, Recurrent, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu,
-            Remainder, Reshape, Resize, RoiAlign, Round, ScatterElements, ScatterNd, Select,
-            ShapeOf, Sigmoid, Silu, Slice, Softmax, Softplus, Sqrt, Squeeze, Sub, Tanh, TileCrop,
-            TopK, Transpose, Trigonometric, Unsqueeze, WriteImage>;
+            Remainder, Require, Reshape, Resize, RoiAlign, Round, ScatterElements, ScatterNd,
+            Select, ShapeOf, Sigmoid, Silu, Slice, Softmax, Softplus, Sqrt, Squeeze, Sub, Tanh,
+            TileCrop, TopK, Transpose, Trigonometric, Unsqueeze, WriteImage>;
 
 }  // namespace
 

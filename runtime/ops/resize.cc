@@ -27,7 +27,10 @@ Target resolve_target(const Resize& op, Operands inputs, int64_t entry) {
     const auto size = static_cast<int64_t>(static_cast<float>(input) * scale);
     return {is_known(input) ? size : kUnknown, scale};
   }
-  if (op.fit == ResizeFit::kStretch) return {index_at(inputs[1], entry), std::nullopt};
+  if (op.fit == ResizeFit::kStretch) {
+    const float given = op.axes[entry] == kHeight ? op.height_scale : op.width_scale;
+    return {index_at(inputs[1], entry), given != 0 ? std::optional(given) : std::nullopt};
+  }
 
   double scale = 0;
   for (int other = 0; other < op.axes.rank(); ++other) {
@@ -39,13 +42,21 @@ Target resolve_target(const Resize& op, Operands inputs, int64_t entry) {
   return {std::llround(scale * static_cast<double>(input)), static_cast<float>(scale)};
 }
 
-Status check_target(const Operand& target, int entry) {
-  if (target.dtype != DType::kFloat32) {
-    return expect_between("a size", index_at(target, entry), 1, kMaxResizeSide);
-  }
-  const float scale = float_at(target, entry);
+Status check_scale(float scale) {
   if (scale >= 1.0F / kMaxResizeSide && scale <= kMaxResizeSide) return {};
   return invalid("scale ", scale, " is out of range");
+}
+
+Status check_target(const Operand& target, int entry) {
+  if (target.dtype == DType::kFloat32) return check_scale(float_at(target, entry));
+  return expect_between("a size", index_at(target, entry), 1, kMaxResizeSide);
+}
+
+Status check_given_scales(const Resize& op) {
+  for (const float scale : {op.height_scale, op.width_scale}) {
+    if (scale != 0) LUTRA_TRY(check_scale(scale));
+  }
+  return {};
 }
 
 Status check_exact(const Operand& target, int entry, int64_t input) {
@@ -103,6 +114,7 @@ Result<Operand> Resize::infer(Operands inputs) const {
   LUTRA_TRY(expect_axes(axes, 4));
   LUTRA_TRY(expect_vector("scales or sizes", target, kFloat32Only | kIndexTypes, axes.rank()));
   LUTRA_TRY(check_box(*this, inputs));
+  LUTRA_TRY(check_given_scales(*this));
   for (const int64_t size : select_dims(image, axes)) {
     if (is_known(size)) LUTRA_TRY(expect_between("an input size", size, 1, kMaxResizeSide));
   }

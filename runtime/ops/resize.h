@@ -18,7 +18,8 @@ enum class ResizeCoordinates : uint8_t {
   kAsymmetric,          // o * r
   kPixelCentre,         // (o + 0.5) * r
   kCrop,                // kAlignCorners over a box; outside the image is `fill`.
-  kLast = kCrop,
+  kPytorchPixelCentre,  // kPixelCentre, where a tie falls as r rounds in float32.
+  kLast = kPytorchPixelCentre,
 };
 
 enum class NearestRounding : uint8_t { kFloor, kCeil, kHalfDown, kHalfUp, kLast = kHalfUp };
@@ -101,6 +102,10 @@ struct Resize {
   ResizeFit fit = ResizeFit::kStretch;
   /// Refuses a scale that does not give a whole number of pixels.
   bool exact_scales = false;
+  /// Unless zero, these space the samples while `target` gives sizes. PyTorch computes the sizes
+  /// from its scales in double precision.
+  float height_scale = 0;
+  float width_scale = 0;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "axes", self.axes);
@@ -108,9 +113,16 @@ struct Resize {
     visit(8, "fill", self.fill);
     visit(9, "fit", self.fit);
     visit(10, "exact_scales", self.exact_scales);
+    visit(11, "height_scale", self.height_scale);
+    visit(12, "width_scale", self.width_scale);
   }
   Result<Operand> infer(Operands inputs) const;
 
+  /// Whether the sizes in the target say all there is to say of its geometry.
+  bool only_stretches(const Operand& target) const {
+    return target.dtype != DType::kFloat32 && fit == ResizeFit::kStretch && height_scale == 0 &&
+           width_scale == 0;
+  }
   ResizeAxis resolve(Operands inputs, ImageAxis axis) const;
   Window input_window(Operands inputs, const Window& output) const {
     return {resolve(inputs, kHeight).inputs_for(output.rows),

@@ -78,6 +78,7 @@ float ResizeAxis::position(int64_t out) const {
     case ResizeCoordinates::kAsymmetric:
       return ratio_ * index;
     case ResizeCoordinates::kPixelCentre:
+    case ResizeCoordinates::kPytorchPixelCentre:
       return ratio_ * (index + 0.5F);
     case ResizeCoordinates::kCrop: {
       const float along = output_ > 1 ? quotient(out, output_ - 1) : 0.5F;
@@ -118,6 +119,7 @@ int64_t ResizeAxis::nearest(int64_t out) const {
       at = scaled(index + 0.5);
       break;
     case ResizeCoordinates::kCrop:
+    case ResizeCoordinates::kPytorchPixelCentre:
       break;
   }
   return std::clamp<int64_t>(static_cast<int64_t>(round_position(at, sampling_.rounding)), 0,

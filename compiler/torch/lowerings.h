@@ -1,0 +1,11 @@
+// The operators of PyTorch that ONNX lacks, or gives another meaning.
+#pragma once
+
+#include "compiler/onnx/lowerings.h"
+
+namespace lutra::compiler {
+
+/// Their names start with "torch.". No ONNX file can use them.
+const Lowerings& torch_lowerings();
+
+}  // namespace lutra::compiler

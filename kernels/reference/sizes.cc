@@ -1,0 +1,78 @@
+// Arithmetic and checks on sizes.
+#include "runtime/ops/sizes.h"
+
+#include <bit>
+#include <cmath>
+
+#include "kernels/reference/reference.h"
+
+namespace lutra::kernels::reference {
+
+namespace {
+
+using ops::DoubleFunction;
+
+double compute(DoubleFunction function, double a, double b) {
+  using enum DoubleFunction;
+  switch (function) {
+    case kAdd:
+      return a + b;
+    case kSub:
+      return a - b;
+    case kMul:
+      return a * b;
+    case kDiv:
+      return a / b;
+    case kPow:
+      return std::pow(a, b);
+    case kFloor:
+      return std::floor(a);
+    case kCeil:
+      return std::ceil(a);
+    case kRound:
+      return std::nearbyint(a);
+    default:
+      return a;
+  }
+}
+
+Status double_arithmetic(const Op& op, const KernelCall& call) {
+  using enum DoubleFunction;
+  const DoubleFunction function = op.get<ops::DoubleArithmetic>().function;
+  const auto read = [&](const TensorView& input) -> double {
+    if (input.dtype == DType::kFloat32) return input.at<float>({0});
+    const int64_t held = input.at<int64_t>({0});
+    return function == kWiden ? static_cast<double>(held) : std::bit_cast<double>(held);
+  };
+  const double a = read(call.inputs.front());
+  const double b = read(call.inputs.back());
+  const double result = compute(function, a, b);
+  const TensorView& output = call.outputs[0];
+  if (function == kLess || function == kEqual) {
+    output.at<bool>({0}) = function == kLess ? a < b : a == b;
+  } else if (function == kNarrow) {
+    output.at<float>({0}) = static_cast<float>(a);
+  } else if (function >= kFloor) {
+    constexpr double kLimit = 0x1p62;
+    output.at<int64_t>({0}) =
+        std::isnan(result) ? 0 : static_cast<int64_t>(std::clamp(result, -kLimit, kLimit));
+  } else {
+    output.at<int64_t>({0}) = std::bit_cast<int64_t>(result);
+  }
+  return {};
+}
+
+Status copy_number(const Op& /*op*/, const KernelCall& call) {
+  copy_element(call.inputs[0], {0}, call.outputs[0], {0});
+  return {};
+}
+
+}  // namespace
+
+void add_sizes(KernelRegistry& registry) {
+  add<double_arithmetic>(registry, kOpDef<ops::DoubleArithmetic>);
+  add<copy_number>(registry, kOpDef<ops::ReadNumber>);
+  add<copy_number>(registry, kOpDef<ops::Require>);
+}
+
+}  // namespace lutra::kernels::reference
