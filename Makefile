@@ -6,8 +6,10 @@ PEERS := $(CACHE)/peers
 # One test needs a locale that writes decimal commas.
 LOCALES := $(CACHE)/locales
 ZOO := $(CACHE)/zoo
+# The environment with PyTorch. The extension module is built for it.
+TORCH := $(ZOO)/venv
 BIN := build/release/bin
-CXX_SOURCES = $(shell find benchmarks color compiler examples include kernels runtime tests tools \
+CXX_SOURCES = $(shell find benchmarks bindings color compiler examples include kernels runtime tests tools \
                 -name '*.cc' -o -name '*.h')
 
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
@@ -15,6 +17,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
 export LUTRA_ARM64_SYSROOT ?= $(CACHE)/arm64-sysroot
 export LUTRA_ONNX_TESTS ?= $(CACHE)/onnx-1.21.0
+export LUTRA_TORCHTUNE ?= $(CACHE)/torchtune-0.6.1
+export LUTRA_PYTHON ?= $(TORCH)/bin/python
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
 # $(call compile,PRESET,TARGETS)
@@ -22,6 +26,7 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler clean python
+.PHONY: extension test-python test-install wheel torch
 .NOTPARALLEL:
 
 build:
@@ -56,18 +61,31 @@ test-sanitize: python $(LUTRA_ONNX_TESTS)
 	build/sanitize/bin/lutra_tests --gtest_brief=1
 	LUTRA=$(CURDIR)/build/sanitize/bin/lutra $(VENV)/bin/pytest -m bad_input
 
-test-zoo: build
-	@scripts/install-packages python
-	@scripts/make-venv $(ZOO)/venv tests/zoo/requirements.txt
-	LUTRA_ZOO=$(ZOO) $(ZOO)/venv/bin/pytest tests/zoo
+# Leaves the package in build/release/python.
+extension: build torch
+	@$(call compile,release,lutra_python)
 
-lint: python
+test-python: extension $(LUTRA_TORCHTUNE)
+	$(TORCH)/bin/pytest tests/python tests/zoo/test_export.py -m 'not slow'
+
+test-zoo: extension
+	LUTRA_ZOO=$(ZOO) $(TORCH)/bin/pytest tests/zoo
+
+wheel:
+	@scripts/install-packages build python
+	@scripts/make-venv $(CACHE)/packaging bindings/python/requirements-wheel.txt
+	scripts/build-wheel $(CACHE)/packaging build/wheels
+
+test-install: wheel torch
+	scripts/check-install build/wheels/lutra-*.whl $(TORCH)
+
+lint: python torch
 	@scripts/install-packages build test bench clang
 	@$(call compile,release,lutra_schema)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
-	$(VENV)/bin/mypy --cache-dir $(CACHE)/mypy
+	$(TORCH)/bin/mypy --cache-dir $(CACHE)/mypy
 	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/python scripts/tidy.py build/release --cache $(CACHE)/tidy
 
@@ -115,6 +133,16 @@ python:
 $(LUTRA_ONNX_TESTS): | python
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade \
 	  --target $@.partial onnx==1.21.0
+	mv $@.partial $@
+
+torch:
+	@scripts/install-packages python
+	@scripts/make-venv $(TORCH) tests/zoo/requirements.txt
+
+# Only its CLIP transform is used, which needs none of its many dependencies.
+$(LUTRA_TORCHTUNE): | torch
+	$(TORCH)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade \
+	  --target $@.partial torchtune==0.6.1
 	mv $@.partial $@
 
 clean:

@@ -5,10 +5,15 @@ target_compile_features(lutra_settings INTERFACE cxx_std_20)
 target_include_directories(lutra_settings INTERFACE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
+function(lutra_warn target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wnon-virtual-dtor)
+endfunction()
+
 function(lutra_configure target)
   target_link_libraries(${target} PUBLIC lutra_settings)
+  lutra_warn(${target})
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wshadow -Wimplicit-fallthrough -Wnon-virtual-dtor
     # Only explicit fused multiplies, so that the optimiser cannot change a result.
     -ffp-contract=off
     -ffunction-sections -fdata-sections

@@ -16,10 +16,11 @@ LEVELS = {
     "backends": 5,
     "color": 6,
     "compiler": 7,
+    "bindings/python": 8,  # It comes before the other bindings, which ship in apps.
     "bindings": 7,
     "tools": 8,
 }
-HOST_LAYERS = ("compiler", "tools")
+HOST_LAYERS = ("compiler", "bindings/python", "tools")
 
 # A header, and the only folders that may include it.
 CONFINED = {
@@ -51,9 +52,9 @@ def fault_in(source: str, header: str) -> str | None:
 def find_faults(root: Path) -> Iterator[str]:
     for layer in LEVELS:
         for path in sorted((root / layer).rglob("*")):
-            if path.suffix not in (".h", ".cc"):
-                continue
             source = path.relative_to(root).as_posix()
+            if path.suffix not in (".h", ".cc") or layer_of(source) != layer:
+                continue
             for number, line in enumerate(path.read_text().splitlines(), 1):
                 if (include := INCLUDE.match(line)) and (fault := fault_in(source, include[1])):
                     yield f"{source}:{number}: {fault}"

@@ -60,6 +60,7 @@ def main() -> None:
         jobs = [
             pool.submit(passes, entry["file"], flags_of(entry["command"]), salt, options.cache)
             for entry in entries
+            if "site-packages" not in entry["file"]  # nanobind is built from its source.
         ]
     failures = sum(not job.result() for job in jobs)
     print(f"clang-tidy: {len(jobs) - failures} of {len(jobs)} files pass")

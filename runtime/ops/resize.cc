@@ -18,6 +18,15 @@ float float_at(const Operand& operand, int64_t position) {
   return static_cast<const float*>(operand.data)[position];
 }
 
+/// PyTorch drops the scale in some cases where an axis keeps its size, or exactly doubles.
+std::optional<float> given_scale(const Resize& op, int64_t axis, int64_t input, int64_t output) {
+  const float scale = axis == kHeight ? op.height_scale : op.width_scale;
+  const bool is_dropped = op.sampling.coordinates == ResizeCoordinates::kAsymmetric
+                              ? output == input || output == 2 * input
+                              : output == input && op.sampling.antialias;
+  return scale == 0 || is_dropped ? std::nullopt : std::optional(scale);
+}
+
 Target resolve_target(const Resize& op, Operands inputs, int64_t entry) {
   const Shape& image = inputs[0].shape;
   const int64_t input = image[op.axes[entry]];
@@ -28,8 +37,8 @@ Target resolve_target(const Resize& op, Operands inputs, int64_t entry) {
     return {is_known(input) ? size : kUnknown, scale};
   }
   if (op.fit == ResizeFit::kStretch) {
-    const float given = op.axes[entry] == kHeight ? op.height_scale : op.width_scale;
-    return {index_at(inputs[1], entry), given != 0 ? std::optional(given) : std::nullopt};
+    const int64_t size = index_at(inputs[1], entry);
+    return {size, given_scale(op, op.axes[entry], input, size)};
   }
 
   double scale = 0;

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
 
@@ -16,6 +17,8 @@ ROOT = Path(__file__).parents[2]
 COMMAND = shlex.split(os.environ.get("LUTRA", "")) or [str(ROOT / "build/release/bin/lutra")]
 UPSCALE = ROOT / "examples/upscale"
 CAT = ROOT / "examples/cat.png"
+CASES = Path(os.environ.get("LUTRA_CASES", ROOT.parent / "shared/cases"))
+needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="no outside cases; see LUTRA_CASES")
 
 
 class Lutra:

@@ -1,20 +1,26 @@
 """Whole networks: the demo's, and trained ones with outside answers where those are at hand."""
 
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import CAT, ROOT, UPSCALE, assert_match, example, read_tensors, run_onnxruntime
+from harness import (
+    CASES,
+    needs_cases,
+    CAT,
+    ROOT,
+    UPSCALE,
+    assert_match,
+    example,
+    read_tensors,
+    run_onnxruntime,
+)
 from PIL import Image
 
-CASES = Path(os.environ.get("LUTRA_CASES", ROOT.parent / "shared/cases"))
 NETWORKS = {"style_candy": (512, 512), "ultraface": (240, 320), "yunet": (640, 640)}
 MOVEMENT = {"transpose", "reshape", "squeeze", "unsqueeze"}
-needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="no outside cases; see LUTRA_CASES")
 
 
 @pytest.mark.portability

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import timm
 import torch
 import transformers
+from harness import CAT
+from PIL import Image
 from torchvision import models, ops
 
 
@@ -138,6 +141,11 @@ ARCHITECTURES = {
     "fcos": Architecture(detector_head(models.detection.fcos_resnet50_fpn, num_classes=5)),
     "faster_rcnn": Architecture(faster_rcnn, ((320, 320), (256, 384)), ("torchscript",)),
 }
+
+
+def photo(height, width):
+    pixels = np.asarray(Image.open(CAT).resize((width, height)), np.float32) / 255
+    return np.ascontiguousarray(((pixels - 0.45) / 0.225).transpose(2, 0, 1)[None])
 
 
 def export(architecture, exporter, example, path):

@@ -6,18 +6,12 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from architectures import ARCHITECTURES, export
-from harness import CAT, Lutra
-from PIL import Image
+from architectures import ARCHITECTURES, export, photo
+from harness import Lutra
 
 # Exporting is slow, so the models are kept.
 EXPORTS = Path(os.environ["LUTRA_ZOO"])
 TOLERANCE = 1e-4  # Of an output's range.
-
-
-def photo(height, width):
-    pixels = np.asarray(Image.open(CAT).resize((width, height)), np.float32) / 255
-    return np.ascontiguousarray(((pixels - 0.45) / 0.225).transpose(2, 0, 1)[None])
 
 
 def exported(name, exporter):

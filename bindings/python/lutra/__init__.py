@@ -1,0 +1,38 @@
+"""Exports PyTorch modules to Lutra programs, and runs programs.
+
+    program = lutra.export(module.eval(), (example,))
+    program.save("model.lutra")
+    result = lutra.load("model.lutra")(array)
+
+Loading and running need only NumPy. `export`, `verify` and `lutra.ops` need PyTorch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from lutra._export import Mismatch, export, verify
+from lutra._native import Error, __version__
+from lutra._program import Executor, Program, load
+from lutra._signature import Input, Method
+
+__all__ = [
+    "Error",
+    "Executor",
+    "Input",
+    "Method",
+    "Mismatch",
+    "Program",
+    "__version__",
+    "export",
+    "load",
+    "verify",
+]
+
+if TYPE_CHECKING:
+    from lutra import ops as ops
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "ops":
+            return importlib.import_module("lutra.ops")
+        raise AttributeError(f"module 'lutra' has no attribute {name!r}")

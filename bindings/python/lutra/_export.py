@@ -1,0 +1,108 @@
+"""The functions that need PyTorch, which they import only when they are called."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from lutra import _native, _options
+from lutra._native import Error
+from lutra._program import Program
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Mismatch(Error):  # noqa: N818
+    """A program and a module give different results.
+
+    Attributes:
+        submodule: The path of the first submodule that differs, as in `named_modules`. It is
+            empty for the module's own code.
+    """
+
+    def __init__(self, message: str, submodule: str = "") -> None:
+        super().__init__(message)
+        self.submodule = submodule
+
+
+def export(
+    module: object,
+    example_inputs: object = None,
+    dynamic_shapes: Any = None,
+    *,
+    example_kwargs: Mapping[str, Any] | None = None,
+    shapes: _options.Shapes | None = None,
+    dtypes: Mapping[str, object] | None = None,
+    rename: Mapping[str, str] | None = None,
+    image_inputs: _options.Images = (),
+    image_outputs: _options.Images = (),
+    metadata: Mapping[str, str] | None = None,
+    optimize: bool = True,
+) -> Program:
+    """Compiles a PyTorch model, through `torch.export`.
+
+    The program's inputs are the tensors among the examples, named after `forward`'s parameters.
+    Its outputs are the tensors and numbers in the result, in order.
+
+    Args:
+        module: An `nn.Module`, a method of one, an `ExportedProgram`, or the path of a `.pt2`
+            file. A dict of these makes a program with a method for each key, and then the next
+            three arguments are dicts with the same keys.
+        example_inputs: A tuple of positional arguments, or a single tensor. An `ExportedProgram`
+            and a file need none.
+        dynamic_shapes: The sizes that stay open, as for `torch.export.export`.
+        example_kwargs: Keyword arguments.
+        shapes: By input, narrows what it accepts: `(1, 3, 224, 224)` or `"1x3x1:4000x1:4000"`.
+        dtypes: By input or output, what the program takes or gives, through a plain cast.
+        rename: From the name of an input or output to a new one.
+        image_inputs: The names or positions of inputs that take a picture, or a dict from those
+            to their settings: `{"x": {"fit": "crop", "mean": 0.5, "std": 0.5}}`.
+        image_outputs: The same for outputs that are drawn as a picture.
+        metadata: Text to store for the app.
+        optimize: Off, it keeps the graph as it is imported.
+
+    Raises:
+        Error: The model cannot be exported. One message lists every operator that is refused,
+            with its submodule and source line.
+
+    Warns:
+        UserWarning: The module is in training mode. It is exported as in eval mode.
+    """
+    from lutra._torch import capture, translator
+
+    options = _options.parse(shapes, dtypes, rename, image_inputs, image_outputs, optimize)
+    methods = capture.methods(module, example_inputs, example_kwargs, dynamic_shapes)
+    graphs = [
+        translator.translate(name, exported, _native.options_for(name, list(methods), options))
+        for name, exported in methods.items()
+    ]
+    return Program(_native.link(graphs, dict(metadata or {})))
+
+
+def verify(
+    module: "torch.nn.Module",
+    program: Program,
+    inputs: object,
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    method: str | None = None,
+    tolerance: float = 1e-4,
+) -> float:
+    """Checks that a program gives what a module gives in eval mode.
+
+    Args:
+        module: The module that was exported.
+        program: What `export` made of it. It must take and give tensors, not images.
+        inputs: A tuple of positional arguments for the module, or a single tensor.
+        kwargs: Its keyword arguments.
+        method: The program's method. The first by default.
+        tolerance: The largest error allowed, as a fraction of an output's range.
+
+    Returns:
+        The largest error, in the same unit.
+
+    Raises:
+        Mismatch: They differ. It names the first submodule whose result does.
+    """
+    from lutra._torch import verification
+
+    return verification.verify(module, program, inputs, kwargs or {}, method, tolerance)

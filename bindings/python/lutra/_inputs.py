@@ -1,0 +1,107 @@
+"""From what a caller passes to the arrays that the runtime reads, with no copy where one can."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutra import _native
+from lutra._native import Error
+from lutra._signature import Input, Method
+
+_PICTURE_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Nothing can be an instance of a class whose module was never imported."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_torch_tensor(value: object) -> bool:
+    return _is_instance(value, "torch", "Tensor")
+
+
+def in_order(
+    method: Method, positional: Sequence[object], named: Mapping[str, object]
+) -> list[Any]:
+    """Named inputs go to their place, and the others fill the gaps."""
+    names = [each.name for each in method.inputs]
+    for name in named:
+        if name not in names:
+            raise Error(f"there is no input '{name}'; the inputs are {', '.join(names)}")
+    if (count := len(positional) + len(named)) != len(names):
+        raise Error(f"method '{method.name}' takes ({', '.join(names)}), and was given {count}")
+    rest = iter(positional)
+    return [named[name] if name in named else next(rest) for name in names]
+
+
+def to_array(value: Any, wanted: Input) -> NDArray[Any]:
+    if _is_instance(value, "PIL.Image", "Image"):
+        array = _from_picture(value, wanted)
+    elif is_torch_tensor(value):
+        array = _from_torch(value, wanted)
+    elif isinstance(value, np.ndarray | np.generic):
+        array = np.asarray(value)
+    else:
+        array = _from_python(value, wanted)
+    if wanted.dtype == "image":
+        return _as_image(array, wanted)
+    if array.dtype.name != wanted.dtype:
+        raise Error(f"input '{wanted.name}' is {array.dtype.name}, expected {wanted.dtype}")
+    return np.require(array, wanted.dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def _from_torch(tensor: Any, wanted: Input) -> NDArray[Any]:
+    try:
+        return np.asarray(tensor.numpy(force=True))
+    except (TypeError, RuntimeError) as error:
+        raise Error(f"input '{wanted.name}' cannot be read as {wanted.dtype}: {error}") from None
+
+
+def _from_python(value: object, wanted: Input) -> NDArray[Any]:
+    """Numbers and lists have no dtype of their own, so they take the input's if they fit it."""
+    try:
+        array = np.asarray(value)
+        kinds = {"f": "biuf", "b": "b"}.get(np.dtype(wanted.dtype).kind, "biu")
+        if array.dtype.kind in kinds or array.size == 0:
+            return np.asarray(value, wanted.dtype)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise Error(
+        f"input '{wanted.name}' is {wanted.dtype}, and cannot be made from this "
+        f"{type(value).__name__}; pass an array, a tensor or a PIL image"
+    )
+
+
+def _pixels(picture: Any, mode: str) -> NDArray[Any]:
+    if picture.mode.startswith("I;16"):  # Pillow would clip these rather than scale them.
+        levels = np.rint(np.asarray(picture) / 257).astype(np.uint8)
+        picture = sys.modules["PIL.Image"].fromarray(levels)
+    return np.atleast_3d(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _from_picture(picture: Any, wanted: Input) -> NDArray[Any]:
+    if wanted.dtype == "image":
+        return _pixels(picture, picture.mode if picture.mode in _PICTURE_MODES.values() else "RGB")
+    shape = [size if isinstance(size, int) else -1 for size in wanted.shapes[0]]
+    axes = _native.picture_axes(shape)
+    if axes is None or wanted.dtype not in ("float32", "uint8"):
+        raise Error(f"input '{wanted.name}' is not shaped like a picture; pass an array")
+    pixels = _pixels(picture, _PICTURE_MODES.get(shape[axes[2]], "RGB"))
+    pixels = pixels.transpose(np.argsort(axes))[(None,) * (len(shape) - 3)]
+    if wanted.dtype == "uint8":
+        return pixels
+    return np.asarray(np.divide(pixels, 255, dtype=np.float32, order="C"))
+
+
+def _as_image(array: NDArray[Any], wanted: Input) -> NDArray[Any]:
+    if array.dtype != np.uint8 or array.ndim not in (2, 3) or array.size == 0:
+        raise Error(
+            f"input '{wanted.name}' is {array.dtype.name} {list(array.shape)}, and an image is "
+            "uint8 [height, width, 1, 3 or 4]"
+        )
+    array = np.atleast_3d(array)
+    is_crop = array[0].flags.c_contiguous and array.strides[0] >= array[0].size
+    return array if is_crop else np.ascontiguousarray(array)

@@ -1,0 +1,90 @@
+"""The C++ runtime and compiler. Methods go by position, and a graph's values by number."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+__version__: str
+
+_Attribute: TypeAlias = int | float | str | Sequence[int] | Sequence[float] | Sequence[str]
+
+class Error(Exception): ...
+
+class Program:
+    def sha256(self) -> str: ...
+    def metadata(self) -> dict[str, str]: ...
+    def methods(self) -> list[str]: ...
+    def inputs(self, method: int) -> list[tuple[str, str, list[tuple[list[int], list[int]]]]]:
+        """Each one's name and dtype, and the least and greatest shape of each of its ranges."""
+
+    def outputs(self, method: int) -> list[tuple[str, str, int]]:
+        """Each one's name, dtype and value."""
+
+    def nodes(self, method: int) -> list[tuple[str, str, list[int], list[int]]]:
+        """Each one's operator, name, inputs and outputs."""
+
+    def with_every_output(self, method: int) -> Program:
+        """A program of that method alone, which gives every output of every node."""
+
+class ExecutorOptions:
+    threads: int
+    isa: str
+    memory_budget: int
+    def __init__(self) -> None: ...
+
+class Executor:
+    def __init__(self, program: Program, method: int, options: ExecutorOptions) -> None: ...
+    def run(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]: ...
+
+class Options: ...
+class Declaration: ...
+class Graph: ...
+
+class Assembler:
+    def __init__(
+        self,
+        method: str,
+        inputs: Sequence[Declaration],
+        outputs: Sequence[Declaration],
+        options: Options,
+    ) -> None: ...
+    def inputs(self) -> list[int]: ...
+    def name_nodes(self, name: str) -> None: ...
+    def constant(self, array: NDArray[Any]) -> int: ...
+    def describe(self, value: int) -> tuple[str, list[int], bool]:
+        """Its dtype, its shape with -1 for an open size, and whether it is a constant."""
+
+    def elements(self, value: int) -> NDArray[Any] | None: ...
+    def stand_in(self, like: Declaration) -> int:
+        """A value in place of one that was refused, so that later faults can be found."""
+
+    def add(
+        self,
+        op: str,
+        inputs: Sequence[int | None],
+        attributes: Mapping[str, _Attribute],
+        output_count: int,
+    ) -> list[int]: ...
+    def finish(self, outputs: Sequence[int]) -> Graph: ...
+
+def load(path: str, weights_path: str, verify_weights: bool) -> Program: ...
+def picture_axes(shape: Sequence[int]) -> list[int] | None:
+    """The axes that hold the height, the width and the channels."""
+
+def parse_options(
+    shapes: Mapping[str, str],
+    dtypes: Mapping[str, str],
+    renames: Mapping[str, str],
+    image_inputs: Sequence[str],
+    image_outputs: Sequence[str],
+    optimize: bool,
+) -> Options: ...
+def options_for(method: str, methods: Sequence[str], options: Options) -> Options: ...
+def declare(
+    name: str, dtype: str | None, min: Sequence[int], max: Sequence[int]
+) -> Declaration: ...
+def link(graphs: Sequence[Graph], metadata: Mapping[str, str]) -> Program: ...
+def whole_file(program: Program) -> NDArray[Any]: ...
+def split_files(program: Program, name: str, existing: bytes) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The program, and the file of weights with this name once it has been added to."""

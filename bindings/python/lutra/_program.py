@@ -1,0 +1,181 @@
+"""Loading, running and saving programs."""
+
+import contextlib
+import os
+import sys
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from lutra import _inputs, _native, _signature
+from lutra._native import Error
+from lutra._signature import Method
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Executor:
+    """Runs one method, and owns the threads and working memory for that.
+
+    `Program.executor` makes one. Calls from several threads take turns.
+    """
+
+    def __init__(self, native: _native.Executor, method: Method) -> None:
+        self._native = native
+        self._method = method
+
+    def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
+        """Runs the method, with the GIL released.
+
+        Inputs are NumPy arrays, torch tensors, PIL images, numbers or lists. A contiguous array
+        or tensor is read in place.
+
+        Returns:
+            The output, or a tuple if there are several. They are torch tensors if any input is,
+            and otherwise NumPy arrays. They are the caller's to keep.
+
+        Raises:
+            Error: An input does not suit the method.
+        """
+        given = _inputs.in_order(self._method, inputs, named_inputs)
+        outputs: list[Any] = self._native.run(
+            list(map(_inputs.to_array, given, self._method.inputs))
+        )
+        if any(map(_inputs.is_torch_tensor, given)):
+            outputs = list(map(sys.modules["torch"].from_numpy, outputs))
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+class Program:
+    """A compiled model, from `export` or `load`. Any number of threads may use it at once."""
+
+    def __init__(self, native: _native.Program) -> None:
+        self._native = native
+        self._methods = [_signature.describe(native, at) for at in range(len(native.methods()))]
+        self._idle: list[Executor] = []
+
+    @property
+    def methods(self) -> Mapping[str, Method]:
+        """By name, in order."""
+        return MappingProxyType({method.name: method for method in self._methods})
+
+    @property
+    def metadata(self) -> Mapping[str, str]:
+        """The text that was stored with it."""
+        return MappingProxyType(self._native.metadata())
+
+    @property
+    def sha256(self) -> str:
+        """Identifies the graph and the weights."""
+        return self._native.sha256()
+
+    def __repr__(self) -> str:
+        methods = (
+            f"{method.name}({', '.join(each.name for each in method.inputs)})"
+            f" -> {', '.join(method.outputs)}"
+            for method in self._methods
+        )
+        return f"<lutra.Program {'; '.join(methods)}>"
+
+    def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
+        """Runs the first method, as an `Executor` does. Calls from several threads overlap."""
+        try:
+            executor = self._idle.pop()
+        except IndexError:
+            executor = self.executor()
+        try:
+            return executor(*inputs, **named_inputs)
+        finally:
+            self._idle.append(executor)
+
+    def executor(
+        self,
+        method: str | None = None,
+        *,
+        threads: int | None = None,
+        isa: str | None = None,
+        memory_budget: int | None = None,
+    ) -> Executor:
+        """Makes an executor.
+
+        Args:
+            method: The first by default.
+            threads: One for each performance core by default. It never changes a result.
+            isa: "reference", "sse2", "avx2", "avx512" or "neon". The fastest by default.
+            memory_budget: Inputs that need more bytes of working memory are refused.
+        """
+        options = _native.ExecutorOptions()
+        settings = {"threads": threads, "isa": isa, "memory_budget": memory_budget}
+        for name, value in settings.items():
+            try:
+                if value is not None:
+                    setattr(options, name, value)
+            except TypeError:
+                raise Error(f"{name} cannot be {value!r}") from None
+        position = self._position_of(method)
+        return Executor(_native.Executor(self._native, position, options), self._methods[position])
+
+    def save(self, path: PathLike, *, weights_file: PathLike | None = None) -> None:
+        """Writes the program, whole or not at all.
+
+        Args:
+            path: The .lutra file. Its folder is created if need be.
+            weights_file: Keeps the weights in this file, which other programs can share. If it
+                exists, it gains those that it lacks.
+        """
+        if weights_file is None:
+            _write_together({Path(path): _native.whole_file(self._native)})
+            return
+        weights = Path(weights_file)
+        if weights.resolve() == Path(path).resolve():
+            raise Error(f"{weights}: the program and its weights need a file each")
+        existing = weights.read_bytes() if weights.exists() else b""
+        try:
+            program, grown = _native.split_files(self._native, weights.name, existing)
+        except Error as error:
+            raise Error(f"{weights}: {error}") from None
+        # The weights go first, so that no program is ever there without them.
+        _write_together({weights: grown, Path(path): program})
+
+    def _position_of(self, method: str | None) -> int:
+        names = list(self.methods)
+        if method is not None and method not in names:
+            raise Error(f"the program has no method '{method}'; it has {', '.join(names)}")
+        return 0 if method is None else names.index(method)
+
+
+def load(
+    path: PathLike, *, weights_file: PathLike | None = None, verify_weights: bool = True
+) -> Program:
+    """Maps a .lutra file, and verifies it.
+
+    Args:
+        path: The file.
+        weights_file: Its separate weights, if it has any and they are not beside it.
+        verify_weights: Checks the weights against their SHA-256, which reads all of them once.
+
+    Raises:
+        Error: The file is missing, damaged or too new.
+    """
+    return Program(_native.load(os.fspath(path), os.fspath(weights_file or ""), verify_weights))
+
+
+def _write_together(files: Mapping[Path, NDArray[Any]]) -> None:
+    """Renaming also leaves the old bytes to any program that has them mapped."""
+    with contextlib.ExitStack() as cleanup:
+        staged = {}
+        for path, content in files.items():
+            if path.exists() and not path.is_file():  # Renaming would replace a device or a pipe.
+                path.write_bytes(content.data)
+                continue
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            staged[target] = target.with_name(f".lutra-{uuid.uuid4().hex}.partial")
+            cleanup.callback(staged[target].unlink, missing_ok=True)
+            staged[target].write_bytes(content.data)
+        for target, temporary in staged.items():
+            temporary.replace(target)

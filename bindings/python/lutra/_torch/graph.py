@@ -1,0 +1,213 @@
+"""The compiler's graph under construction, and its tensors.
+
+Operators go by their ONNX names and take ONNX's attributes, since the compiler's ONNX lowerings
+serve both importers. Those named "torch.X" are in compiler/torch/lowerings.cc.
+"""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from lutra import _native
+from lutra._native import Error
+from lutra._torch.symbols import Int, Scalar, Symbol
+
+Operand: TypeAlias = "Value | Scalar"
+END = 2**63 - 1
+
+_ONNX_TYPES = {
+    "float32": 1,
+    "uint8": 2,
+    "int8": 3,
+    "int32": 6,
+    "int64": 7,
+    "bool": 9,
+    "float16": 10,
+}
+_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+
+
+def held_as(dtype: torch.dtype) -> str:
+    """The dtype in which a program computes this one."""
+    name = "float32" if dtype in _FLOATS else str(dtype).removeprefix("torch.")
+    if name not in _ONNX_TYPES:
+        raise Error(f"{name} is not supported")
+    return name
+
+
+class Graph:
+    def __init__(self, assembler: _native.Assembler) -> None:
+        self.assembler = assembler
+
+    def add_all(
+        self, op: str, count: int, *inputs: "Value | None", **attributes: Any
+    ) -> list["Value"]:
+        """Adds an operator with `count` outputs. An attribute of None is left out."""
+        for name, attribute in attributes.items():
+            entries = attribute if isinstance(attribute, list | tuple) else [attribute]
+            if any(isinstance(entry, Symbol) for entry in entries):
+                raise Error(f"its {name} depends on an open size, and must be fixed")
+        given = {
+            name: int(attribute) if isinstance(attribute, bool) else attribute
+            for name, attribute in attributes.items()
+            if attribute is not None
+        }
+        numbers = [value and value.number for value in inputs]
+        return [Value(self, number) for number in self.assembler.add(op, numbers, given, count)]
+
+    def add(self, op: str, *inputs: "Value | None", **attributes: Any) -> "Value":
+        return self.add_all(op, 1, *inputs, **attributes)[0]
+
+    def constant(self, array: NDArray[Any]) -> "Value":
+        return Value(self, self.assembler.constant(np.require(array, requirements="C")))
+
+    def weight(self, tensor: torch.Tensor) -> "Value":
+        """The compiler copies it, so a dense float32 tensor on the CPU is copied only once."""
+        if tensor.is_meta:
+            raise Error("it is on the meta device, and has no values")
+        dtype = getattr(torch, held_as(tensor.dtype))
+        return self.constant(tensor.detach().to("cpu", dtype).to_dense().numpy(force=True))
+
+    def tensor(self, operand: Operand, dtype: str) -> "Value":
+        """A number becomes a tensor of rank zero."""
+        if isinstance(operand, Symbol):
+            return operand.to_vector().to(dtype).squeeze([0])
+        if isinstance(operand, Value):
+            return operand.to(dtype)
+        with np.errstate(all="ignore"):
+            return self.constant(np.array(operand).astype(dtype))
+
+    def integers(self, entries: Iterable[Int]) -> "Value":
+        """An int64 vector."""
+        parts: list[Value] = []
+        for is_open, run in itertools.groupby(entries, lambda entry: isinstance(entry, Symbol)):
+            group: list[Any] = list(run)
+            if is_open:
+                parts += [symbol.to_vector().to("int64") for symbol in group]
+            else:
+                parts.append(self.constant(np.array(group, np.int64)))
+        return self.concat(parts, 0) if parts else self.constant(np.zeros(0, np.int64))
+
+    def concat(self, parts: Sequence["Value"], axis: int) -> "Value":
+        return parts[0] if len(parts) == 1 else self.add("Concat", *parts, axis=axis)
+
+    def full(self, sizes: Sequence[Int], operand: Operand, dtype: str) -> "Value":
+        return self.tensor(operand, dtype).expand(sizes)
+
+    def count_up(self, count: Int) -> "Value":
+        """0, 1, 2 and so on."""
+        return self.add("CumSum", self.full([count], 1, "int64"), self.integers([0]), exclusive=1)
+
+
+class Value:
+    """A tensor. In arithmetic, the other operand takes this one's dtype."""
+
+    def __init__(self, graph: Graph, number: int) -> None:
+        self.graph = graph
+        self.number = number
+        self.dtype, shape, self.is_constant = graph.assembler.describe(number)
+        self.shape = [None if size < 0 else size for size in shape]
+        self.rank = len(shape)
+
+    def axis(self, dim: int) -> int:
+        return dim % max(self.rank, 1)
+
+    def size(self, dim: int) -> Int:
+        axis = self.axis(dim)
+        known = self.shape[axis]
+        return Symbol(self.apply("Shape", start=axis, end=axis + 1)) if known is None else known
+
+    def sizes(self, start: int = 0, end: int | None = None) -> list[Int]:
+        return [self.size(axis) for axis in range(self.rank)[start:end]]
+
+    def apply(self, op: str, *others: Operand, **attributes: Any) -> "Value":
+        operands = (self.graph.tensor(other, self.dtype) for other in others)
+        return self.graph.add(op, self, *operands, **attributes)
+
+    def apply_to_axes(self, op: str, entries: Sequence[Int], **attributes: Any) -> "Value":
+        """For operators whose second input lists axes or sizes."""
+        return self.graph.add(op, self, self.graph.integers(entries), **attributes)
+
+    def to(self, dtype: str) -> "Value":
+        return self if dtype == self.dtype else self.apply("Cast", to=_ONNX_TYPES[dtype])
+
+    def reshape(self, sizes: Sequence[Int]) -> "Value":
+        return self.apply_to_axes("Reshape", sizes, allowzero=1)
+
+    def expand(self, sizes: Sequence[Int]) -> "Value":
+        """Broadcasts both ways: a size of one keeps this tensor's."""
+        leading = self.unsqueeze(range(len(sizes) - self.rank))
+        pairs = zip(reversed(sizes), reversed(leading.shape), strict=False)
+        if all(size in (1, own) for size, own in pairs):
+            return leading
+        return self.apply_to_axes("Expand", sizes)
+
+    def permute(self, dims: Iterable[int]) -> "Value":
+        return self.apply("Transpose", perm=list(dims))
+
+    def squeeze(self, dims: Iterable[int]) -> "Value":
+        axes = list(dims)
+        return self.apply_to_axes("Squeeze", axes) if axes else self
+
+    def unsqueeze(self, dims: Iterable[int]) -> "Value":
+        axes = list(dims)
+        return self.apply_to_axes("Unsqueeze", axes) if axes else self
+
+    def slice(self, dim: int, start: Int, end: Int, step: Int = 1) -> "Value":
+        bounds = (self.graph.integers([entry]) for entry in (start, end, dim, step))
+        return self.graph.add("Slice", self, *bounds)
+
+    def take(self, dim: int, indices: "Value | Int") -> "Value":
+        return self.graph.add("Gather", self, self.graph.tensor(indices, "int64"), axis=dim)
+
+    def positions(self, dim: int) -> "Value":
+        """Each position along one axis, shaped to broadcast against this tensor."""
+        return self.graph.count_up(self.size(dim)).unsqueeze(range(1, self.rank - self.axis(dim)))
+
+    def reduce(self, kind: str, dims: Sequence[int], keepdim: bool = True) -> "Value":
+        return self.apply_to_axes(f"Reduce{kind}", dims, keepdims=keepdim, noop_with_empty_axes=1)
+
+    def where(self, if_true: Operand, if_false: Operand, dtype: str = "float32") -> "Value":
+        choices = (self.graph.tensor(choice, dtype) for choice in (if_true, if_false))
+        return self.graph.add("Where", self, *choices)
+
+    def equals(self, other: Operand) -> "Value":
+        return self.apply("Equal", other)
+
+    def __add__(self, other: Operand) -> "Value":
+        return self.apply("Add", other)
+
+    def __sub__(self, other: Operand) -> "Value":
+        return self.apply("Sub", other)
+
+    def __mul__(self, other: Operand) -> "Value":
+        return self.apply("Mul", other)
+
+    def __truediv__(self, other: Operand) -> "Value":
+        """Integers round towards zero."""
+        return self.apply("Div", other)
+
+    def __mod__(self, other: Operand) -> "Value":
+        return self.apply("Mod", other)
+
+    def __lt__(self, other: Operand) -> "Value":
+        return self.apply("Less", other)
+
+    def __gt__(self, other: Operand) -> "Value":
+        return self.apply("Greater", other)
+
+    def __and__(self, other: Operand) -> "Value":
+        return self.apply("And", other)
+
+    def __or__(self, other: Operand) -> "Value":
+        return self.apply("Or", other)
+
+    def __neg__(self) -> "Value":
+        return self.apply("Neg")
+
+    def __invert__(self) -> "Value":
+        return self.apply("Not")

@@ -1,0 +1,177 @@
+"""torch.export, set up to keep sizes open wherever it can."""
+
+import ast
+import contextlib
+import inspect
+import linecache
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+from unittest import mock
+
+import sympy
+import torch
+import torch.fx.experimental._config
+from torch import Tensor
+from torch.export import Dim, ExportedProgram, dynamic_shapes
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+from torch.nn import functional
+from torch.utils._pytree import tree_map_only
+from torch.utils._sympy.functions import ToFloat
+
+from lutra._native import Error
+from lutra._torch.guards import assumptions_of
+from lutra._torch.interface import is_open
+
+
+def with_open_sizes() -> Any:
+    """Otherwise PyTorch refuses any range in which some feature map could be one pixel wide."""
+    return torch.fx.experimental._config.patch(backed_size_oblivious=True)  # type: ignore[attr-defined]
+
+
+def trace(module: torch.nn.Module, args: Any, kwargs: Any, dynamic: Any) -> ExportedProgram:
+    """What the trace assumes of open sizes is recorded, and the program checks it."""
+
+    def attempt(
+        strict: bool = False, defers_guards: bool = True, widens: bool = False
+    ) -> ExportedProgram:
+        thin = _thin_axes(module, args, kwargs, dynamic) if widens else {}
+        examples = tree_map_only(Tensor, lambda x: _copy(x, thin.get(id(x), ())), (args, kwargs))
+        helpers = [] if strict else [_asserts_as_checks(), _SizeKeepingSpellings()]
+        with contextlib.ExitStack() as stack:
+            for context in (
+                with_open_sizes(),
+                torch.no_grad(),
+                warnings.catch_warnings(),
+                *helpers,
+            ):
+                stack.enter_context(context)
+            # PyTorch's own recurrent layers set this one off.
+            warnings.filterwarnings("ignore", ".*_flat_weights")
+            return torch.export.export(
+                module,
+                examples[0],
+                examples[1],
+                dynamic_shapes=dynamic,
+                strict=strict,
+                prefer_deferred_runtime_asserts_over_guards=defers_guards,
+            )
+
+    try:
+        exported = attempt()
+    except Exception as error:
+        # Each of these can follow some uses of an open size that the first cannot.
+        for settings in (
+            ({"widens": True}, {"strict": True}, {"defers_guards": False}) if dynamic else ()
+        ):
+            with contextlib.suppress(Exception):
+                return attempt(**settings)
+        raise Error(f"torch.export cannot trace the module: {error}") from error
+    if any(isinstance(each, sympy.Eq) and each.has(ToFloat) for each in assumptions_of(exported)):
+        # Python's int(height * 0.5) has fixed a size. Only the strict tracer sees through it.
+        with contextlib.suppress(Exception):
+            return attempt(strict=True)
+    return exported
+
+
+def _copy(example: Tensor, doubled: Sequence[int]) -> Tensor:
+    """The trace would take a tensor that is given twice for one input, and note its strides."""
+    sizes = [2 if axis in doubled else -1 for axis in range(example.ndim)]
+    return example.detach().expand(sizes).clone(memory_format=torch.contiguous_format)
+
+
+def _thin_axes(
+    module: torch.nn.Module, args: Any, kwargs: Any, dynamic: Any
+) -> dict[int, list[int]]:
+    """By an example's id: its open axes of size one, which can mislead the trace."""
+    thin = {}
+
+    def note(_: object, example: object, spec: Any) -> None:
+        if isinstance(example, Tensor) and spec:
+            dims = spec.items() if isinstance(spec, dict) else enumerate(spec)
+            fixed = (None, 1, Dim.AUTO, Dim.STATIC)
+            thin[id(example)] = [
+                at for at, dim in dims if dim not in fixed and example.shape[at] == 1
+            ]
+
+    named = dynamic_shapes._combine_args(module, args, kwargs)
+    examples = named if isinstance(dynamic, dict) else type(dynamic)(named.values())
+    dynamic_shapes._tree_map_with_path(note, examples, dynamic, tree_name="inputs")
+    return thin
+
+
+@contextlib.contextmanager
+def _asserts_as_checks() -> Iterator[None]:
+    """Lets a plain `assert` on a size that is read from a tensor act as `torch._check`."""
+    decide = torch.SymBool.__bool__
+
+    def decide_or_assume(condition: torch.SymBool) -> bool:
+        try:
+            return bool(decide(condition))
+        except GuardOnDataDependentSymNode:
+            caller = inspect.stack(0)[1]
+            if not _is_plain_assert(caller.filename, caller.lineno):
+                raise
+        torch._check(condition)
+        return True
+
+    with mock.patch.object(torch.SymBool, "__bool__", decide_or_assume):
+        yield
+
+
+def _is_plain_assert(filename: str, line: int) -> bool:
+    """Whether the line is in the test of an `assert` that needs every part of it to be true."""
+    for node in ast.walk(ast.parse("".join(linecache.getlines(filename)))):
+        if isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or 0):
+            is_conjunction = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
+            parts = getattr(node.test, "values", []) if is_conjunction else [node.test]
+            return all(isinstance(part, ast.Compare) for part in parts)
+    return False
+
+
+def _max_pool1d(
+    input: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Tensor:
+    def planar(number: Any, neutral: int) -> list[int]:
+        return [neutral, *(number if isinstance(number, Sequence) else [number])]
+
+    assert not return_indices  # That is another function.
+    window = planar(kernel_size, 1), planar(stride or kernel_size, 1), planar(padding, 0)
+    return torch.max_pool2d(input.unsqueeze(-2), *window, planar(dilation, 1), ceil_mode).squeeze(
+        -2
+    )
+
+
+def _affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:
+    sides = size[2:]
+    *columns, grid = theta[(slice(None), *[None] * len(sides))].unbind(-1)
+    for axis, side in enumerate(reversed(sides)):
+        steps = torch.arange(side, dtype=theta.dtype, device=theta.device)
+        positions = (2 * steps + 1 - side) / (torch.sym_max(side - 1, 1) if align_corners else side)
+        grid = grid + positions.view(-1, *[1] * (axis + 1)) * columns[axis]
+    return grid
+
+
+def _linspace(start: Any, end: Any, steps: Any, dtype: Any = None, **placement: Any) -> Tensor:
+    fractions = torch.arange(steps, **placement) / torch.sym_max(steps - 1, 1)
+    return (start * (1 - fractions) + end * fractions).to(dtype)  # type: ignore[no-any-return]
+
+
+class _SizeKeepingSpellings(torch.overrides.TorchFunctionMode):
+    """Respells the common functions whose tracing would fix an open size."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func in (functional.max_pool1d, torch.max_pool1d) and args:
+            func = _max_pool1d if is_open(args[0].shape[-1]) else func
+        elif func is functional.affine_grid and len(args) > 1 and any(map(is_open, args[1])):
+            func = _affine_grid
+        elif func is torch.linspace and is_open(kwargs.get("steps", args[-1] if args else None)):
+            func = _linspace
+        return func(*args, **kwargs)

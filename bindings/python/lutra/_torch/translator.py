@@ -1,0 +1,236 @@
+"""Walks an exported graph, and hands each node to its translation."""
+
+import operator
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._ops import OpOverload
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx import Node
+from torch.fx.node import map_aggregate, map_arg
+
+from lutra import _native
+from lutra._native import Error
+from lutra._signature import UNBOUNDED
+from lutra._torch import aten, interface, provenance, symbols
+from lutra._torch.aten.registry import Call
+from lutra._torch.graph import Graph, Value, held_as
+from lutra._torch.guards import Guards, require
+from lutra._torch.interface import example_of, is_open
+from lutra._torch.symbols import Symbol
+
+_NUMBERS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
+
+class _UpstreamFaultError(Exception):
+    """A node reads one that was refused. That fault is already on the list."""
+
+
+def translate(method: str, exported: ExportedProgram, options: _native.Options) -> _native.Graph:
+    inputs = list(filter(interface.is_variable, interface.user_inputs(exported)))
+    outputs = interface.user_outputs(exported, [str(node.target) for node in inputs])
+    assembler = _native.Assembler(
+        method,
+        [interface.declare_input(exported, node) for node in inputs],
+        [interface.declare_output(name, leaf) for name, leaf in outputs.items()],
+        options,
+    )
+    translator = _Translator(exported, Graph(assembler), inputs)
+    translator.run(exported.graph)
+    results = [translator.output(leaf) for leaf in outputs.values()]
+    translator.faults.refuse_if_any(method)
+    return assembler.finish([result.number for result in results if result is not None])
+
+
+class _Translator:
+    def __init__(self, exported: ExportedProgram, graph: Graph, inputs: Sequence[Node]) -> None:
+        self.faults = provenance.Faults()
+        self._graph = graph
+        self._values: dict[Node, Any] = {}
+        # Whether the branch that is being translated is taken. Both of a `cond` always run.
+        self._is_taken: bool | Symbol = True
+
+        for node, number in zip(inputs, graph.assembler.inputs(), strict=True):
+            value = Value(graph, number)
+            is_tensor = isinstance(example_of(node), torch.Tensor)
+            self._values[node] = value if is_tensor else Symbol.read(value)
+        self._guards = Guards(exported, dict(self._values))
+        self._guards.check_inputs()
+
+        stored = {**exported.state_dict, **exported.constants}
+        signature = exported.graph_signature
+        pairs = zip(interface.placeholders(exported.graph), signature.input_specs, strict=True)
+        for node, spec in pairs:
+            if spec.kind == InputKind.USER_INPUT:
+                self._values.setdefault(node, example_of(node))
+            elif node.users and isinstance(weight := stored.get(str(spec.target)), torch.Tensor):
+                try:
+                    self._values[node] = graph.weight(weight)
+                except Error as error:
+                    self.faults.add_general(f"weight '{spec.target}': {error}")
+        for result in signature.output_specs:
+            if result.kind in (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION):
+                self.faults.add_general(
+                    f"it changes '{result.target}', and a program keeps no state between runs; "
+                    "make that an input and an output"
+                )
+
+    def run(self, graph: torch.fx.Graph) -> None:
+        for node in graph.nodes:
+            if node.op == "get_attr":
+                self._values[node] = operator.attrgetter(node.target)(graph.owning_module)
+            elif node.op == "call_function":
+                self._graph.assembler.name_nodes(provenance.name_of(node))
+                try:
+                    self._values[node] = self._translate(node)
+                except _UpstreamFaultError:
+                    self._stand_in_for(node)
+                except Error as error:
+                    self.faults.add(node, str(error))
+                    self._stand_in_for(node)
+
+    def output(self, leaf: Any) -> Value | None:
+        """None if it was refused."""
+        result = self._values.get(leaf) if isinstance(leaf, Node) else leaf
+        if isinstance(result, Symbol):
+            return result.to_vector().squeeze([0])
+        if isinstance(result, int | float):
+            return self._graph.weight(torch.tensor(result))
+        if result is None and not self.faults:
+            self.faults.add(leaf, "this output of it is not supported")
+        return result
+
+    def _read(self, node: Node) -> Any:
+        if node not in self._values:
+            if not self.faults:
+                raise Error(f"its input '{node.target}' is not a tensor or a number")
+            raise _UpstreamFaultError
+        return self._values[node]
+
+    def _translate(self, node: Node) -> Any:
+        example = example_of(node)
+        if isinstance(example, _NUMBERS) and not is_open(example) and example.node.hint is not None:
+            return example.node.hint
+        if isinstance(node.target, OpOverload):
+            if str(node.target) == "aten._assert_scalar.default":
+                return self._check(node)
+            return self._translate_operator(node, node.target, node.args)
+        name = getattr(node.target, "__name__", "").removeprefix("_")
+        if name == "with_effects" and isinstance(op := node.args[1], OpOverload):
+            # A token comes first, and orders the operators that print or raise.
+            return [(), self._translate_operator(node, op, node.args[2:])]
+        if name not in ("getitem", "cond", *symbols.FUNCTIONS):
+            raise Error("unsupported operator")
+        args = map_arg(node.args, self._read)
+        if name == "getitem":
+            return self._pick(node, *args)
+        return self._branch(*args) if name == "cond" else symbols.FUNCTIONS[name](*args)
+
+    def _pick(self, node: Node, results: Any, position: Any) -> Any:
+        if node.users and (position >= len(results) or results[position] is None):
+            self.faults.add(node.all_input_nodes[0], f"its output {position} is not supported")
+            raise _UpstreamFaultError
+        return results[position] if node.users else None
+
+    def _translate_operator(self, node: Node, op: OpOverload, given: Any) -> Any:
+        translation = aten.find(op)
+        if translation is None:
+            return self._compute_ahead(op, given, node.kwargs)
+        args, kwargs = map_arg((given, node.kwargs), self._read)
+        call = Call(self._graph, node, lambda condition: self._require(condition, "a check", node))
+        result = translation(call, *aten.arguments(op, args, kwargs))
+        return self._conform(result, example_of(node))
+
+    def _compute_ahead(self, op: OpOverload, args: Any, kwargs: Any) -> Any:
+        """PyTorch can run any operator whose inputs are all constants."""
+
+        def elements_of(source: Node) -> Any:
+            value = self._values.get(source)
+            if isinstance(value, int | float):
+                return value
+            if not isinstance(value, Value) or not value.is_constant:
+                raise Error("unsupported operator")
+            array = self._graph.assembler.elements(value.number)
+            return torch.as_tensor(array).to(example_of(source).dtype)
+
+        if torch.Tag.nondeterministic_seeded in op.tags:
+            raise Error("it is random, and a program is not; pass the noise as an input")
+        args, kwargs = map_arg((args, kwargs), elements_of)
+        try:
+            results: Any = op(*args, **kwargs)
+        except RuntimeError as error:
+            raise Error(str(error)) from None
+        return map_aggregate(
+            tuple(results) if isinstance(results, tuple) else results,
+            lambda each: self._graph.weight(each) if isinstance(each, torch.Tensor) else each,  # type: ignore[arg-type, return-value]
+        )
+
+    def _conform(self, result: Any, example: Any) -> Any:
+        """Gives a result PyTorch's dtype, and refuses one that would not have its shape."""
+        if isinstance(result, list | tuple):
+            return [self._conform(*pair) for pair in zip(result, example, strict=False)]
+        if not isinstance(result, Value) or not isinstance(example, torch.Tensor):
+            return result
+        differs = (
+            size is not None and not is_open(expected) and size != int(expected)
+            for size, expected in zip(result.shape, example.shape, strict=False)
+        )
+        if result.rank != example.ndim or any(differs):
+            raise Error(f"these arguments would give {result.shape}, not {list(example.shape)}")
+        return result.to(held_as(example.dtype))
+
+    def _check(self, node: Node) -> None:
+        source: Any = node.args[0]
+        example = example_of(source)
+        condition = example.node._expr if isinstance(example, torch.SymBool) else example
+        if self._guards.needs_check(condition):
+            holds = self._read(source) if isinstance(source, Node) else source
+            self._require(holds, self._guards.describe(condition), node)
+
+    def _require(self, condition: "bool | Symbol", description: str, node: Node) -> None:
+        if source := provenance.source_of(node):
+            description += f" in {Path(source[0]).name}:{source[1]}"
+        if self._is_taken is not True:
+            condition = symbols.negate(self._is_taken) | condition
+        require(condition, description)
+
+    def _branch(self, condition: Any, if_true: Any, if_false: Any, operands: Any) -> list[Any]:
+        test = Symbol.read(condition.to("bool")) if isinstance(condition, Value) else condition
+        if not isinstance(test, Symbol):
+            return self._inline(if_true if test else if_false, operands, True)
+        branches = self._inline(if_true, operands, test), self._inline(if_false, operands, ~test)
+        return [
+            self._graph.add("torch.Either", test.to_vector(), a, b)
+            if isinstance(a, Value)
+            else test.choose(a, b)
+            for a, b in zip(*branches, strict=True)
+        ]
+
+    def _inline(self, body: Any, operands: Any, is_taken: "bool | Symbol") -> list[Any]:
+        self._values.update(zip(interface.placeholders(body.graph), operands, strict=True))
+        outer = self._is_taken
+        self._is_taken = is_taken if outer is True else outer & is_taken
+        self.run(body.graph)
+        self._is_taken = outer
+        return list(map_arg(body.graph.output_node().args[0], self._read))
+
+    def _stand_in_for(self, node: Node) -> None:
+        """Lets the nodes after a refused one be checked too."""
+
+        def like(example: Any) -> Any:
+            if not isinstance(example, torch.Tensor):
+                raise Error("only a tensor can be stood in for")
+            lows = [0 if is_open(size) else int(size) for size in example.shape]
+            highs = [UNBOUNDED if is_open(size) else int(size) for size in example.shape]
+            declared = _native.declare(node.name, held_as(example.dtype), lows, highs)
+            return Value(self._graph, self._graph.assembler.stand_in(declared))
+
+        example = example_of(node)
+        try:
+            is_several = isinstance(example, list | tuple)
+            self._values[node] = list(map(like, example)) if is_several else like(example)
+        except Error:
+            self._values.pop(node, None)

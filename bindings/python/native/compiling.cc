@@ -1,0 +1,170 @@
+// Building graphs, and writing programs.
+#include "bindings/python/native/module.h"
+#include "compiler/emit/writer.h"
+#include "compiler/torch/assembler.h"
+#include "runtime/program/reader.h"
+
+namespace lutra::python {
+
+using namespace nb::literals;
+using compiler::Assembler;
+using compiler::Graph;
+using compiler::Options;
+
+namespace {
+
+using Texts = std::map<std::string, std::string>;
+using Sizes = std::vector<int64_t>;
+using Names = std::vector<std::string>;
+
+/// Each is written as for the `lutra` command.
+Options parse_options(const Texts& shapes, const Texts& dtypes, const Texts& renames,
+                      const Names& image_inputs, const Names& image_outputs, bool optimize) {
+  Options options;
+  options.renames = renames;
+  options.optimizes = optimize;
+  for (const auto& [name, text] : shapes) options.shapes[name] = compiler::parse_shapes(text);
+  for (const auto& [name, text] : dtypes) options.dtypes[name] = compiler::parse_dtype(text);
+  std::ranges::transform(image_inputs, std::back_inserter(options.image_inputs),
+                         compiler::parse_image_input);
+  std::ranges::transform(image_outputs, std::back_inserter(options.image_outputs),
+                         compiler::parse_image_output);
+  return options;
+}
+
+compiler::Declaration declare(const std::string& name, const std::optional<std::string>& dtype,
+                              const Sizes& min, const Sizes& max) {
+  or_refuse(check_shape(Shape(min)));
+  return {name, dtype ? std::optional(compiler::parse_dtype(*dtype)) : std::nullopt,
+          ShapeRange{Shape(min), Shape(max)}};
+}
+
+using Attribute = std::variant<int64_t, double, std::string, Sizes, std::vector<double>, Names>;
+
+std::vector<ValueId> add(Assembler& assembler, std::string_view op,
+                         const std::vector<std::optional<ValueId>>& inputs,
+                         const std::map<std::string, Attribute>& given, uint16_t output_count) {
+  const auto narrow = []<class T>(const T& value) -> compiler::NodeDescription::Attribute {
+    if constexpr (std::is_same_v<T, double>) {
+      return static_cast<float>(value);
+    } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+      return std::vector<float>(value.begin(), value.end());
+    } else {
+      return value;
+    }
+  };
+  Assembler::Attributes attributes;
+  for (const auto& [name, value] : given) attributes.emplace_back(name, std::visit(narrow, value));
+  return assembler.add(op, inputs, std::move(attributes), output_count);
+}
+
+Operand operand(Assembler& assembler, ValueId value) {
+  return assembler.graph().operand(assembler.checked(value));
+}
+
+std::optional<NumpyArray> elements(Assembler& assembler, ValueId value) {
+  const Operand constant = operand(assembler, value);
+  if (constant.data == nullptr) return std::nullopt;
+  return OwnedTensor::copy_of(constant).to_numpy();
+}
+
+ValueId stand_in(Assembler& assembler, const compiler::Declaration& like) {
+  return assembler.graph().input({like.name, like.dtype.value(), {like.shape.value()}});
+}
+
+Graph finish(Assembler& assembler, const std::vector<ValueId>& outputs) {
+  const WithoutGil unlocked;
+  return assembler.finish(outputs);
+}
+
+OwnedTensor copy_bytes(std::span<const std::byte> bytes) {
+  return OwnedTensor::copy_of({DType::kUint8, {std::ssize(bytes)}, bytes.data()});
+}
+
+Program link(const std::vector<Graph>& graphs, const Metadata& metadata) {
+  const WithoutGil unlocked;
+  const auto file = std::make_shared<Buffer>(copy_bytes(write_program(graphs, metadata)).bytes);
+  auto data = std::make_shared<ProgramData>();
+  data->file = {{file->data(), file->size()}, file};
+  or_refuse(read_program(*data, {.verify_weights = false}, std::nullopt));
+  return ProgramData::publish(std::move(data));
+}
+
+/// The methods of a loaded program. Their constants stay the program's, and an empty buffer only
+/// marks each as one.
+std::vector<Graph> graphs_of(const ProgramData& program) {
+  const auto mark = std::make_shared<const Buffer>();
+  std::vector<Graph> graphs;
+  for (const Method& method : program.methods) {
+    Graph& graph = graphs.emplace_back(Graph{method, {}});
+    for (const Operand& value : method.values) {
+      graph.storage.push_back(value.data != nullptr ? mark : nullptr);
+    }
+  }
+  return graphs;
+}
+
+NumpyArray whole_file(const Program& program) {
+  const ProgramData& data = ProgramData::of(program);
+  if (data.weights_name.empty()) return copy_bytes(data.file.bytes).to_numpy();
+  return copy_bytes(write_program(graphs_of(data), data.metadata)).to_numpy();
+}
+
+std::pair<NumpyArray, NumpyArray> split_files(const Program& program, const std::string& name,
+                                              const nb::bytes& existing) {
+  const ProgramData& data = ProgramData::of(program);
+  compiler::WeightFile weights(name,
+                               {static_cast<const std::byte*>(existing.data()), existing.size()});
+  NumpyArray file = copy_bytes(write_program(graphs_of(data), data.metadata, &weights)).to_numpy();
+  return {std::move(file), copy_bytes(weights.bytes()).to_numpy()};
+}
+
+}  // namespace
+
+void bind_compiling(nb::module_& module) {
+  using Declarations = std::vector<compiler::Declaration>;
+  const nb::class_<Options> options(module, "Options");
+  const nb::class_<compiler::Declaration> declaration(module, "Declaration");
+  const nb::class_<Graph> graph(module, "Graph");
+
+  nb::class_<Assembler>(module, "Assembler")
+      .def(nb::init<std::string, Declarations, Declarations, Options>(), "method"_a, "inputs"_a,
+           "outputs"_a, "options"_a)
+      .def("inputs", &Assembler::inputs)
+      .def(
+          "name_nodes",
+          [](Assembler& self, std::string name) { self.graph().name_nodes(std::move(name)); },
+          "name"_a)
+      .def(
+          "constant",
+          [](Assembler& self, const GivenArray& array) {
+            return self.graph().constant(tensor_of(array));
+          },
+          "array"_a)
+      .def(
+          "describe",
+          [](Assembler& self, ValueId value) {
+            const auto [dtype, shape, data] = operand(self, value);
+            return std::tuple(dtype_name(dtype), to_vector(shape), data != nullptr);
+          },
+          "value"_a)
+      .def("elements", elements, "value"_a)
+      .def("stand_in", stand_in, "like"_a)
+      .def("add", add, "op"_a, "inputs"_a, "attributes"_a, "output_count"_a)
+      .def("finish", finish, "outputs"_a);
+
+  module.def("parse_options", parse_options, "shapes"_a, "dtypes"_a, "renames"_a, "image_inputs"_a,
+             "image_outputs"_a, "optimize"_a);
+  module.def(
+      "options_for",
+      [](const std::string& method, const Names& methods, const Options& all) {
+        return compiler::options_for(method, methods, all);
+      },
+      "method"_a, "methods"_a, "options"_a);
+  module.def("declare", declare, "name"_a, "dtype"_a.none(), "min"_a, "max"_a);
+  module.def("link", link, "graphs"_a, "metadata"_a);
+  module.def("whole_file", whole_file, "program"_a);
+  module.def("split_files", split_files, "program"_a, "name"_a, "existing"_a);
+}
+
+}  // namespace lutra::python

@@ -1,0 +1,189 @@
+// Programs and executors.
+#include <unistd.h>
+
+#include <deque>
+#include <mutex>
+
+#include "bindings/python/native/module.h"
+#include "compiler/ir/error.h"
+#include "compiler/ir/picture_axes.h"
+#include "lutra/executor.h"
+#include "runtime/program/program_data.h"
+
+namespace lutra::python {
+
+using namespace nb::literals;
+
+namespace {
+
+const Method& method_at(const Program& program, size_t position) {
+  return ProgramData::of(program).methods.at(position);
+}
+
+/// An executor that any thread may call, and a forked process too.
+class SharedExecutor {
+ public:
+  SharedExecutor(Program program, size_t method, ExecutorOptions options)
+      : program_(std::move(program)),
+        method_(method_at(program_, method)),
+        options_(std::move(options)) {
+    options_.method = method_.name;
+    const WithoutGil unlocked;
+    worker_ = start();
+  }
+
+  std::vector<NumpyArray> run(const std::vector<GivenArray>& arrays) {
+    std::deque<Image> images;
+    std::vector<Tensor> inputs;
+    for (const GivenArray& array : arrays) {
+      const InputInfo& info = method_.inputs.at(inputs.size()).info;
+      inputs.push_back(refusing_at(join_text("input '", info.name, "'"), [&]() -> Tensor {
+        if (info.dtype != DType::kImage) return tensor_of(array);
+        return images.emplace_back(image_of(array));
+      }));
+    }
+    // The GIL is still held, so only one thread does this.
+    if (worker_->process != getpid()) worker_ = start();
+    std::vector<NumpyArray> results;
+    for (OwnedTensor& output : compute(inputs)) results.push_back(std::move(output).to_numpy());
+    return results;
+  }
+
+ private:
+  struct Worker {
+    Executor executor;
+    pid_t process = getpid();
+    std::mutex mutex{};
+  };
+  /// A forked process lacks the executor's threads, and would wait for them for ever.
+  struct DeleteUnlessForked {
+    void operator()(Worker* worker) const {
+      if (worker->process == getpid()) delete worker;
+    }
+  };
+  using WorkerPointer = std::unique_ptr<Worker, DeleteUnlessForked>;
+
+  WorkerPointer start() const {
+    return WorkerPointer(new Worker{or_refuse(Executor::create(program_, options_))});
+  }
+
+  /// The results are copied out of the arena, which the next run overwrites.
+  std::vector<OwnedTensor> compute(std::span<const Tensor> inputs) {
+    const WithoutGil unlocked;
+    const std::lock_guard lock(worker_->mutex);
+    std::deque<OwnedTensor> pictures;
+    std::vector<MutableImage> frames;
+    for (const Tensor& output : or_refuse(worker_->executor.prepare(inputs))) {
+      if (output.dtype == DType::kImage) frames.push_back(add_frame(output.shape, pictures));
+    }
+    std::vector<OwnedTensor> results;
+    auto picture = pictures.begin();
+    for (const Tensor& output : or_refuse(worker_->executor.run(inputs, frames))) {
+      results.push_back(output.dtype == DType::kImage ? std::move(*picture++)
+                                                      : OwnedTensor::copy_of(output));
+    }
+    return results;
+  }
+
+  static MutableImage add_frame(const Shape& size, std::deque<OwnedTensor>& pictures) {
+    if (!is_known(size)) refuse("the size of an output image depends on data");
+    if (std::max(size[0], size[1]) > INT32_MAX) refuse("an output image is too large");
+    pictures.push_back(OwnedTensor::allocate(DType::kUint8, {size[0], size[1], 3}));
+    const Buffer& bytes = pictures.back().bytes;
+    return MutableImage::rgb({bytes.data<uint8_t>(), bytes.size()}, static_cast<int32_t>(size[1]),
+                             static_cast<int32_t>(size[0]));
+  }
+
+  Program program_;
+  const Method& method_;
+  ExecutorOptions options_;
+  WorkerPointer worker_;
+};
+
+Program load(const std::string& path, const std::string& weights_path, bool verify_weights) {
+  const WithoutGil unlocked;
+  return or_refuse(Program::load(path, {verify_weights, weights_path}));
+}
+
+using Bounds = std::pair<std::vector<int64_t>, std::vector<int64_t>>;
+
+auto list_methods(const Program& program) {
+  std::vector<std::string> names;
+  for (const MethodInfo& method : program.methods()) names.push_back(method.name);
+  return names;
+}
+
+auto list_inputs(const Program& program, size_t position) {
+  std::vector<std::tuple<std::string, std::string_view, std::vector<Bounds>>> inputs;
+  for (const auto& [info, value] : method_at(program, position).inputs) {
+    std::vector<Bounds> shapes;
+    shapes.reserve(info.shapes.size());
+    for (const auto& [min, max] : info.shapes) shapes.emplace_back(to_vector(min), to_vector(max));
+    inputs.emplace_back(info.name, dtype_name(info.dtype), shapes);
+  }
+  return inputs;
+}
+
+auto list_outputs(const Program& program, size_t position) {
+  const Method& method = method_at(program, position);
+  std::vector<std::tuple<std::string, std::string_view, ValueId>> outputs;
+  outputs.reserve(method.outputs.size());
+  for (const auto& [name, value] : method.outputs) {
+    outputs.emplace_back(name, dtype_name(method.values[value].dtype), value);
+  }
+  return outputs;
+}
+
+auto list_nodes(const Program& program, size_t position) {
+  using Values = std::vector<ValueId>;
+  std::vector<std::tuple<std::string_view, std::string, Values, Values>> nodes;
+  for (const Node& node : method_at(program, position).nodes) {
+    nodes.emplace_back(node.op.name(), node.name, node.inputs, node.outputs);
+  }
+  return nodes;
+}
+
+Program with_every_output(const Program& program, size_t position) {
+  auto data = std::make_shared<ProgramData>();
+  data->file.owner = std::make_shared<Program>(program);
+  Method& method = data->methods.emplace_back(method_at(program, position));
+  method.outputs.clear();
+  for (const Node& node : method.nodes) {
+    for (const ValueId output : node.outputs) method.outputs.push_back({node.name, output});
+  }
+  return ProgramData::publish(std::move(data));
+}
+
+}  // namespace
+
+void bind_running(nb::module_& module) {
+  nb::class_<Program>(module, "Program")
+      .def("sha256", &Program::sha256)
+      .def("metadata", [](const Program& program) { return ProgramData::of(program).metadata; })
+      .def("methods", list_methods)
+      .def("inputs", list_inputs, "method"_a)
+      .def("outputs", list_outputs, "method"_a)
+      .def("nodes", list_nodes, "method"_a)
+      .def("with_every_output", with_every_output, "method"_a);
+
+  nb::class_<ExecutorOptions>(module, "ExecutorOptions")
+      .def(nb::init<>())
+      .def_rw("threads", &ExecutorOptions::threads)
+      .def_rw("isa", &ExecutorOptions::isa)
+      .def_rw("memory_budget", &ExecutorOptions::memory_budget);
+
+  nb::class_<SharedExecutor>(module, "Executor")
+      .def(nb::init<Program, size_t, ExecutorOptions>(), "program"_a, "method"_a, "options"_a)
+      .def("run", &SharedExecutor::run, "inputs"_a);
+
+  module.def("load", load, "path"_a, "weights_path"_a, "verify_weights"_a);
+  module.def(
+      "picture_axes",
+      [](const std::vector<int64_t>& shape) {
+        const std::optional<Dims> axes = compiler::picture_axes(Shape(shape));
+        return axes ? std::optional(to_vector(*axes)) : std::nullopt;
+      },
+      "shape"_a);
+}
+
+}  // namespace lutra::python

@@ -1,0 +1,233 @@
+"""Loading, running and saving."""
+
+import gc
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from harness import CAT
+from PIL import Image
+from support import Lambda
+from torch.export import Dim
+
+import lutra
+
+SIDES = {2: Dim("height"), 3: Dim("width")}
+X = np.random.default_rng(0).random((1, 3, 20, 30), np.float32)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("programs") / "conv.lutra"
+    module = torch.nn.Conv2d(3, 16, 3, padding=1).eval()
+    lutra.export(module, torch.from_numpy(X), (SIDES,)).save(path)
+    return path
+
+
+@pytest.fixture
+def program(path):
+    return lutra.load(path)
+
+
+def run_python(script, *arguments):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", script, *arguments]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def test_every_kind_of_input_gives_the_same(program):
+    expected = program(X)
+    assert isinstance(expected, np.ndarray)
+    frozen = X.copy()
+    frozen.flags.writeable = False
+    misaligned = np.frombuffer(b"\0" + X.tobytes(), np.float32, offset=1).reshape(X.shape)
+    backwards = X[..., ::-1].copy()[..., ::-1]
+    for same in (frozen, misaligned, backwards, np.asfortranarray(X), X.astype(">f4"), X.tolist()):
+        np.testing.assert_array_equal(program(input=same), expected)
+    result = program(torch.tensor(X, requires_grad=True))
+    assert torch.equal(result, torch.from_numpy(expected))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "P", "CMYK"])
+def test_a_picture_becomes_the_tensor_that_an_input_declares(program, mode):
+    picture = Image.open(CAT).resize((30, 20)).convert(mode)
+    pixels = np.asarray(picture.convert("RGB"), np.float32) / 255
+    np.testing.assert_array_equal(program(picture), program(pixels.transpose(2, 0, 1)[None]))
+
+
+def test_images_in_and_out():
+    program = lutra.export(
+        Lambda(lambda x: 1 - x),
+        torch.from_numpy(X),
+        ((SIDES,),),
+        image_inputs=[0],
+        image_outputs=[0],
+    )
+    pixels = np.asarray(Image.open(CAT))
+    for view in (pixels, pixels[5:50, 7:90], pixels[::2], pixels[::-1, ::3], pixels[:1, :1]):
+        np.testing.assert_array_equal(program(view), 255 - view)
+    np.testing.assert_array_equal(program(Image.open(CAT).convert("RGBA")), 255 - pixels)
+    np.testing.assert_array_equal(program(pixels[..., 0])[..., 1], 255 - pixels[..., 0])
+    deep = Image.fromarray(pixels[..., 0].astype(np.uint16) * 257)
+    np.testing.assert_array_equal(program(deep)[..., 1], 255 - pixels[..., 0])
+    for wrong in (X, pixels[..., :2], pixels[:0]):
+        with pytest.raises(lutra.Error, match="an image is uint8"):
+            program(wrong)
+
+
+def test_contiguous_inputs_are_read_in_place():
+    program = lutra.export(Lambda(torch.sum), torch.from_numpy(X), ((SIDES,),))
+    large = np.ones((1, 3, 1000, 1000), np.float32)
+
+    def bytes_taken(value):
+        tracemalloc.start()
+        program(value)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert max(bytes_taken(large), bytes_taken(torch.from_numpy(large))) < 100_000
+    assert bytes_taken(large.swapaxes(2, 3)) >= large.nbytes
+
+
+def test_outputs_outlive_the_next_run_the_executor_and_the_file(path, tmp_path):
+    lutra.load(path).save(tmp_path / "copy.lutra")
+    executor = lutra.load(tmp_path / "copy.lutra").executor()
+    lutra.export(Lambda(torch.neg), torch.ones(1)).save(tmp_path / "copy.lutra")
+    gc.collect()
+    first = executor(X)
+    executor(first[:, :3])
+    executor(np.ones((1, 3, 200, 200), np.float32))
+    del executor
+    gc.collect()
+    np.testing.assert_array_equal(first, lutra.load(path)(X))
+    first += 1
+
+
+@pytest.mark.parametrize("shared", ["program", "executor"])
+def test_threads_may_share_either(program, shared):
+    run = program if shared == "program" else program.executor(threads=2)
+    inputs = [np.full((1, 3, 10 + 7 * n, 40), n, np.float32) for n in range(8)]
+    expected = list(map(program, inputs))
+    with ThreadPoolExecutor(4) as pool:
+        for got, want in zip(pool.map(run, inputs * 20), expected * 20, strict=True):
+            np.testing.assert_array_equal(got, want)
+
+
+def test_other_threads_run_meanwhile(program):
+    """With so long a switch interval, the other thread runs only if this one lets go of the GIL."""
+    executor = program.executor(threads=1, isa="reference")
+    large = np.ones((1, 3, 200, 200), np.float32)
+    gate, ran = threading.Lock(), []
+    gate.acquire()
+    other = threading.Thread(target=lambda: ran.append(gate.acquire()))
+    other.start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        gate.release()
+        for _ in range(100):
+            if not ran:
+                executor(large)
+        assert ran
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_a_forked_process_can_use_an_executor(program):
+    executor = program.executor(threads=2)
+    large = np.ones((1, 3, 300, 300), np.float32)
+    expected = executor(large)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_array_equal(executor(large), expected), daemon=True
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+def test_python_exits_cleanly_during_a_run_and_needs_only_numpy(path):
+    script = """if True:
+        import sys, threading, time
+        sys.modules.update(torch=None, PIL=None)
+        import lutra, numpy
+        program = lutra.load(sys.argv[1])
+        x = numpy.ones((1, 3, 64, 64), "float32")
+        def spin():
+            while True:
+                program(x)
+        for _ in range(3):
+            threading.Thread(target=spin, daemon=True).start()
+        time.sleep(0.1)
+        print(program(x).shape)
+    """
+    assert run_python(script, path) == "(1, 16, 64, 64)\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda p: p(), r"takes \(input\), and was given 0"),
+        (lambda p: p(X, input=X), "was given 2"),
+        (lambda p: p(x=X), "there is no input 'x'"),
+        (lambda p: p(X.astype(float)), "is float64, expected float32"),
+        (lambda p: p(torch.ones(1).bfloat16()), "cannot be read as float32"),
+        (lambda p: p(X[0]), "has rank 3"),
+        (lambda p: p(X[:, :2]), r"has shape \[1, 2, 20, 30\]"),
+        (lambda p: p(X[:, :, :0]), "too small"),
+        (lambda p: p(X[(None,) * 5]), "input 'input'"),
+        (lambda p: p("cat.png"), "cannot be made from this str"),
+        (lambda p: p(None), "cannot be made from this NoneType"),
+        (lambda p: p.executor("decode"), "no method 'decode'"),
+        (lambda p: p.executor(threads=-1), "thread count"),
+        (lambda p: p.executor(threads="two"), "threads cannot be 'two'"),
+        (lambda p: p.executor(isa="mmx"), "mmx"),
+        (lambda p: p.executor(memory_budget=100)(X), "budget is 100"),
+    ],
+)
+def test_bad_calls(program, call, cause):
+    with pytest.raises(lutra.Error, match=cause):
+        call(program)
+    assert program(X).shape == (1, 16, 20, 30)
+
+
+def test_bad_files(path, tmp_path):
+    whole = path.read_bytes()
+    for content in (b"", whole[:100], whole[:-1] + bytes([whole[-1] ^ 1]), CAT.read_bytes()):
+        (tmp_path / "bad.lutra").write_bytes(content)
+        with pytest.raises(lutra.Error, match=r"bad\.lutra"):
+            lutra.load(tmp_path / "bad.lutra")
+    with pytest.raises(lutra.Error, match=r"absent\.lutra"):
+        lutra.load(tmp_path / "absent.lutra")
+
+
+def test_separate_weights(program, path, tmp_path):
+    weights = tmp_path / "shared.weights"
+    program.save(tmp_path / "a.lutra", weights_file=weights)
+    size = weights.stat().st_size
+    program.save(tmp_path / "deep/b.lutra", weights_file=weights)
+    assert weights.stat().st_size == size > 16 * 27 * 4
+    np.testing.assert_array_equal(lutra.load(tmp_path / "a.lutra")(X), program(X))
+    lutra.load(tmp_path / "deep/b.lutra", weights_file=weights).save(tmp_path / "whole.lutra")
+    assert (tmp_path / "whole.lutra").read_bytes() == path.read_bytes()
+
+
+def test_a_failed_save_leaves_nothing(program, tmp_path):
+    (tmp_path / "notes").write_text("not weights")
+    with pytest.raises(lutra.Error, match="notes: it exists, and is not a file of weights"):
+        program.save(tmp_path / "p.lutra", weights_file=tmp_path / "notes")
+    with pytest.raises(lutra.Error, match="a file each"):
+        program.save(tmp_path / "p.lutra", weights_file=tmp_path / "p.lutra")
+    with pytest.raises(IsADirectoryError):
+        program.save(tmp_path, weights_file=tmp_path / "p.weights")
+    assert [each.name for each in tmp_path.iterdir()] == ["notes"]
