@@ -71,6 +71,10 @@ test-python: extension $(LUTRA_TORCHTUNE)
 test-zoo: extension
 	LUTRA_ZOO=$(ZOO) $(TORCH)/bin/pytest tests/zoo
 
+# With the release build's compiler and flags, ccache has most of what pip builds.
+wheel test-install: export CXX := c++
+wheel test-install: export CMAKE_ARGS ?= -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
 wheel:
 	@scripts/install-packages build python
 	@scripts/make-venv $(CACHE)/packaging bindings/python/requirements-wheel.txt

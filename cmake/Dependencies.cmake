@@ -1,9 +1,18 @@
 # The libraries that the device runtime needs. Host-only ones are found where they are used.
 
+function(lutra_require variable what)
+  if(NOT ${variable})
+    message(FATAL_ERROR "Lutra needs ${what}. On Debian, `scripts/install-packages build` installs "
+                        "all that it needs, and elsewhere it lists them.")
+  endif()
+endfunction()
+
 # Not every distribution ships CMake files for these, so look for the files themselves.
 function(lutra_find_library name header)
-  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
-  find_library(${name}_LIBRARY ${name} REQUIRED)
+  find_path(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${name})
+  lutra_require(${name}_INCLUDE_DIR ${header})
+  lutra_require(${name}_LIBRARY "the library ${name}")
   add_library(lutra::${name} UNKNOWN IMPORTED GLOBAL)
   set_target_properties(lutra::${name} PROPERTIES
     IMPORTED_LOCATION ${${name}_LIBRARY}
@@ -12,5 +21,7 @@ endfunction()
 
 lutra_find_library(cpuinfo cpuinfo.h)
 lutra_find_library(pthreadpool pthreadpool.h)
-find_path(flatbuffers_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
-find_program(FLATC flatc REQUIRED)
+find_path(flatbuffers_INCLUDE_DIR flatbuffers/flatbuffers.h)
+find_program(FLATC flatc)
+lutra_require(flatbuffers_INCLUDE_DIR flatbuffers/flatbuffers.h)
+lutra_require(FLATC flatc)

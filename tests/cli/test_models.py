@@ -8,12 +8,12 @@ import onnx
 import pytest
 from harness import (
     CASES,
-    needs_cases,
     CAT,
     ROOT,
     UPSCALE,
     assert_match,
     example,
+    needs_cases,
     read_tensors,
     run_onnxruntime,
 )

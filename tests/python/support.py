@@ -1,5 +1,9 @@
 """What the Python package's tests share."""
 
+import os
+import subprocess
+import sys
+
 import torch
 from torch.utils._pytree import tree_leaves
 
@@ -49,3 +53,11 @@ def check(module, *inputs, dynamic_shapes=None, **options):
     program = lutra.export(module, inputs, dynamic_shapes, **options)
     assert_same(program, module, *inputs)
     return program
+
+
+def run_python(script, *arguments, **variables):
+    environment = os.environ | variables | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", script, *arguments]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout

@@ -2,9 +2,6 @@
 
 import collections
 import dataclasses
-import os
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -13,7 +10,7 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from harness import CAT
 from PIL import Image
-from support import Lambda, assert_same, check, operators, trained
+from support import Lambda, assert_same, check, operators, run_python, trained
 from torch import nn
 from torch.export import Dim
 
@@ -123,13 +120,7 @@ def test_the_same_module_gives_the_same_bytes_and_needs_no_onnx():
         sides = dict.fromkeys((2, 3), torch.export.Dim.AUTO)
         print(lutra.export(module, torch.rand(1, 3, 8, 10), (sides,)).sha256)
     """
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    first, second = (
-        subprocess.check_output(
-            [sys.executable, "-c", script], env=environment | {"PYTHONHASHSEED": seed}
-        )
-        for seed in "12"
-    )
+    first, second = (run_python(script, PYTHONHASHSEED=seed) for seed in "12")
     assert len(first.strip()) == 64
     assert first == second
 

@@ -2,8 +2,6 @@
 
 import gc
 import multiprocessing
-import os
-import subprocess
 import sys
 import threading
 import tracemalloc
@@ -14,7 +12,7 @@ import pytest
 import torch
 from harness import CAT
 from PIL import Image
-from support import Lambda
+from support import Lambda, run_python
 from torch.export import Dim
 
 import lutra
@@ -34,14 +32,6 @@ def path(tmp_path_factory):
 @pytest.fixture
 def program(path):
     return lutra.load(path)
-
-
-def run_python(script, *arguments):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, "-c", script, *arguments]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
 
 
 def test_every_kind_of_input_gives_the_same(program):

@@ -124,6 +124,7 @@ def _functional(exported: ExportedProgram) -> ExportedProgram:
     try:
         with tracing.with_open_sizes(), warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # PyTorch's, about its own code.
-            return exported.run_decompositions(dict(_decompositions()))
+            functional: ExportedProgram = exported.run_decompositions(dict(_decompositions()))
+            return functional
     except Exception as error:
         raise Error(f"PyTorch cannot decompose the graph: {error}") from error

@@ -56,7 +56,7 @@ class Graph:
             for name, attribute in attributes.items()
             if attribute is not None
         }
-        numbers = [value and value.number for value in inputs]
+        numbers = [None if value is None else value.number for value in inputs]
         return [Value(self, number) for number in self.assembler.add(op, numbers, given, count)]
 
     def add(self, op: str, *inputs: "Value | None", **attributes: Any) -> "Value":

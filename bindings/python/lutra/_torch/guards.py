@@ -20,11 +20,24 @@ from lutra._torch.graph import Value
 from lutra._torch.interface import example_of, is_open
 from lutra._torch.symbols import Int, Symbol
 
-_OPERATORS = {
-    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
-    **{ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.USub: "neg", ast.Not: "sym_not"},
-    **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
-    **{ast.And: "and_", ast.Or: "or_"},
+_OPERATORS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.Mod: "mod",
+    ast.FloorDiv: "floordiv",
+    ast.Pow: "pow",
+    ast.USub: "neg",
+    ast.Not: "sym_not",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.And: "and_",
+    ast.Or: "or_",
 }
 _ALIASES = {"max": "sym_max", "min": "sym_min", "float": "sym_float", "int": "sym_int"}
 # As in L['x'].size()[2] or L['sizes'][0].

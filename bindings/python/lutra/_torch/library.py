@@ -1,4 +1,4 @@
-"""Registers the operators of `lutra.ops` with PyTorch: kernels, fake kernels, gradients and ONNX."""
+"""The operators of `lutra.ops`: their kernels, fake kernels, gradients and ONNX forms."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.onnx import symbolic_helper, utils
 
 from lutra import _native, _options
 from lutra._native import Error
@@ -31,11 +32,11 @@ class _Operator:
             self.op, "cpu", lambda *args: self._pack(self._compute(*args))
         )
         torch.library.register_fake(self.op, lambda *args: self._pack(fake(*args)))
-        torch.onnx.register_custom_op_symbolic(f"lutra::{name}", self._to_traced_onnx, 9)
+        utils.register_custom_op_symbolic(f"lutra::{name}", self._to_traced_onnx, 9)
 
     def __call__(self, *tensors: Tensor, **attributes: Any) -> _Results:
         """The attributes come in the schema's order."""
-        if torch.onnx.is_in_onnx_export() and not torch.jit.is_tracing():
+        if torch.onnx.is_in_onnx_export() and not torch._C._get_tracing_state():
             return self._to_onnx(tensors, attributes)
         results = self.op(*tensors, *attributes.values())
         return [results] if self._output_count == 1 else list(results)
@@ -110,10 +111,10 @@ class _Operator:
     def _to_traced_onnx(self, graph: Any, *args: Any) -> Any:
         """For the TorchScript exporter, which marks an attribute's type by a suffix."""
         tensors, nodes = self._split(args)
-        attributes = {}
+        attributes: dict[str, Any] = {}
         for name, node in nodes.items():
-            value = torch.onnx.symbolic_helper._maybe_get_const(node, "t")
-            if torch.onnx.symbolic_helper._is_packed_list(node):
+            value = symbolic_helper._maybe_get_const(node, "t")
+            if symbolic_helper._is_packed_list(node):
                 value = torch.stack([each.node()["value"] for each in node.node().inputs()])
             if isinstance(value, Tensor):
                 attributes[f"{name}_{'f' if value.is_floating_point() else 'i'}"] = value.tolist()
@@ -212,7 +213,8 @@ _differentiate_by(
     ADAPTIVE_LUT,
     _Operator(
         "AdaptiveLut3dBackward",
-        "ailut_backward(Tensor gradient, Tensor img, Tensor lut, Tensor vertices) -> (Tensor, Tensor, Tensor)",
+        "ailut_backward(Tensor gradient, Tensor img, Tensor lut, Tensor vertices) "
+        "-> (Tensor, Tensor, Tensor)",
         _fake_gradients,
     ),
 )

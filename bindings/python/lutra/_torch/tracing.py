@@ -37,15 +37,15 @@ def trace(module: torch.nn.Module, args: Any, kwargs: Any, dynamic: Any) -> Expo
     ) -> ExportedProgram:
         thin = _thin_axes(module, args, kwargs, dynamic) if widens else {}
         examples = tree_map_only(Tensor, lambda x: _copy(x, thin.get(id(x), ())), (args, kwargs))
-        helpers = [] if strict else [_asserts_as_checks(), _SizeKeepingSpellings()]
-        with contextlib.ExitStack() as stack:
-            for context in (
-                with_open_sizes(),
-                torch.no_grad(),
-                warnings.catch_warnings(),
-                *helpers,
-            ):
-                stack.enter_context(context)
+        with (
+            with_open_sizes(),
+            torch.no_grad(),
+            warnings.catch_warnings(),
+            contextlib.ExitStack() as helpers,
+        ):
+            if not strict:
+                helpers.enter_context(_asserts_as_checks())
+                helpers.enter_context(_SizeKeepingSpellings())
             # PyTorch's own recurrent layers set this one off.
             warnings.filterwarnings("ignore", ".*_flat_weights")
             return torch.export.export(
@@ -103,7 +103,7 @@ def _thin_axes(
 @contextlib.contextmanager
 def _asserts_as_checks() -> Iterator[None]:
     """Lets a plain `assert` on a size that is read from a tensor act as `torch._check`."""
-    decide = torch.SymBool.__bool__
+    decide: Any = torch.SymBool.__bool__
 
     def decide_or_assume(condition: torch.SymBool) -> bool:
         try:

@@ -50,9 +50,7 @@ def verify(
         else list(filter(interface.is_output, leaves))
     )
     if len(given) != len(signature.inputs):
-        raise Error(
-            f"the program takes {len(signature.inputs)} inputs, and these are {len(tensors)} tensors"
-        )
+        raise Error(f"the program takes {len(signature.inputs)} inputs, not {len(tensors)}")
     arrays = [
         _to_array(leaf).astype(wanted.dtype)
         for leaf, wanted in zip(given, signature.inputs, strict=True)
@@ -118,7 +116,7 @@ class _Recorder(TorchDispatchMode):
     """Keeps what each operator gives, and the order in which submodules are called."""
 
     def __init__(self, module: torch.nn.Module) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._results: dict[int, list[_Array]] = defaultdict(list)
         self._paths = {each: path for path, each in module.named_modules()}
         self._calls: list[torch.nn.Module] = []
@@ -130,13 +128,13 @@ class _Recorder(TorchDispatchMode):
         # PyTorch's fused transformer layers would hide what is inside them.
         self._fuses = torch.backends.mha.get_fastpath_enabled()
         torch.backends.mha.set_fastpath_enabled(False)
-        super().__enter__()
+        super().__enter__()  # type: ignore[no-untyped-call]
         return self
 
     def __exit__(self, *exception: Any) -> None:
         self._hook.remove()
         torch.backends.mha.set_fastpath_enabled(self._fuses)
-        super().__exit__(*exception)
+        super().__exit__(*exception)  # type: ignore[no-untyped-call]
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         results = func(*args, **(kwargs or {}))

@@ -9,6 +9,11 @@ import torch
 from lutra._torch.aten.registry import Call, translates
 from lutra._torch.graph import Operand, Value, held_as
 
+_SAME_IN_ONNX = """
+    Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Neg Reciprocal Sigmoid Sign Sin Sinh
+    Sqrt Tan Tanh
+"""
+
 
 def _unary(op: str, call: Call, x: Value) -> Value:
     return call.promoted(x).apply(op)
@@ -39,7 +44,7 @@ def _bitwise(op: str, call: Call, a: Operand, *others: Operand) -> Value:
     )
 
 
-for _op in "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Neg Reciprocal Sigmoid Sign Sin Sinh Sqrt Tan Tanh".split():
+for _op in _SAME_IN_ONNX.split():
     translates(_op.lower())(partial(_unary, _op))
 for _op in ("Ceil", "Floor", "Round"):
     translates(_op.lower())(partial(_rounding, _op))

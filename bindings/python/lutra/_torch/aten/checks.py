@@ -14,7 +14,7 @@ def size(_: Call, x: Value, dim: int) -> Int:
 
 @translates("sym_numel")
 def count_elements(_: Call, x: Value) -> Int:
-    return math.prod(x.sizes())  # type: ignore[type-var, return-value]
+    return math.prod(x.sizes())
 
 
 @translates("item _local_scalar_dense")

@@ -61,9 +61,9 @@ class _Sampling:
 
     def translation(self, scales_in_a_list: bool) -> Translation:
         def translate(_: Call, x: Value, sizes: Sequence[Int] | None, *rest: Any) -> Value:
-            corners, *scales = (False, *rest) if self.mode == "nearest" else rest
+            corners, scales = (False, rest) if self.mode == "nearest" else (rest[0], rest[1:])
             if scales_in_a_list:
-                scales = scales[0] or [None] * (x.rank - 2)
+                scales = scales[0] or (None,) * (x.rank - 2)
             return self.resize(x, sizes, corners, scales)
 
         return translate
