@@ -13,6 +13,7 @@ endif()
 lutra_executable(lutra_tests
   color/cube_test.cc
   color/fit_test.cc
+  compiler/assembler_test.cc
   compiler/passes_test.cc
   compiler/rules_test.cc
   kernels/attention_test.cc

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F  # noqa: N812
+import torchvision
 from harness import CAT
 from PIL import Image
 from support import Lambda, assert_same, check, operators, run_python, trained
@@ -267,6 +268,29 @@ def test_a_branch_on_a_size_is_checked(tmp_path, source, test, good, bad):
         program(torch.randn(bad))
 
 
+def test_suppression_may_keep_one_box_or_none():
+    def detect(boxes, scores):
+        boxes, scores = boxes[scores > 0], scores[scores > 0]
+        return boxes[torchvision.ops.nms(boxes, scores, 0.5)]
+
+    boxes = torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 2.1], [5, 5, 6, 6]])
+    program = check(Lambda(detect), boxes, torch.tensor([1.0, 2, 3]))
+    for scores in ([1.0, 2, -1], [-1.0, -1, -1]):
+        assert_same(program, detect, boxes, torch.tensor(scores))
+
+
+def test_a_check_that_pytorch_simplifies_away_still_holds():
+    def add_ones(x, count):
+        torch._check(count.item() == x.shape[0])
+        return x + 1
+
+    program = check(
+        Lambda(add_ones), torch.ones(5), torch.tensor(5), dynamic_shapes=(({0: Dim("n")}, None),)
+    )
+    with pytest.raises(lutra.Error, match="does not hold"):
+        program(torch.ones(5), 4)
+
+
 def test_an_integer_input_may_be_open():
     program = lutra.export(Lambda(lambda x, n: x[:, :n] * n), (IMAGE, 3), ((None, Dim.DYNAMIC),))
     torch.testing.assert_close(program(IMAGE, 2), IMAGE[:, :2] * 2)
@@ -396,7 +420,7 @@ class Counter(nn.Module):
         (lambda: (Counter().eval(), IMAGE), "it changes 'count'"),
         (lambda: (torch.export.export(small_net().train(), (IMAGE,)),), "training mode"),
         (lambda: (Lambda(F.dropout), IMAGE), "drops at random"),
-        (lambda: (Lambda(lambda x: x if x.sum() > 0 else -x), IMAGE), "cannot trace"),
+        (lambda: (Lambda(lambda x: x if x.sum() > 0 else -x), IMAGE), "at .*test_exporting.py:"),
         (lambda: (Lambda(lambda x: x + 1), IMAGE.short()), "input 'inputs_0': int16"),
         (lambda: (Lambda(lambda x: None), IMAGE), "no output"),
         (lambda: (Lambda(lambda x: x[(None,) * 5] + 1), IMAGE), "8"),

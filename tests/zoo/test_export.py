@@ -13,7 +13,8 @@ from torch.utils._pytree import tree_leaves
 import lutra
 
 TOLERANCE = 1e-4  # Of an output's range.
-ALL = ARCHITECTURES | MORE_ARCHITECTURES
+TRACEABLE = {name: each for name, each in ARCHITECTURES.items() if "dynamo" in each.exporters}
+ALL = TRACEABLE | MORE_ARCHITECTURES
 QUICK = {
     *("unet", "style_transfer", "super_resolution", "keyword_spotter", "wav2vec2"),
     *("squeezenet", "torchvision_vit", "clip_vision", "swin2sr", "edgenext"),
@@ -38,5 +39,4 @@ def test_matches_eager_pytorch(tmp_path, name):
             assert (got.dtype, got.shape) == (want.dtype, want.shape)
             spread = np.ptp(want) if want.dtype.kind == "f" else 0
             assert spread > 0 or want.dtype.kind != "f"
-            print(f"ERR {name} {np.abs(got - want).max() / max(spread, 1e-30):.2g}")
             np.testing.assert_allclose(got, want, rtol=0, atol=TOLERANCE * spread)

@@ -68,7 +68,12 @@ class Guards:
         # By the name of PyTorch's symbol: its value, and how to speak of it.
         self._symbols: dict[str, Int] = {}
         self._labels: dict[str, str] = {}
-        self._checked: set[Any] = set()
+        self._settled: set[Any] = {
+            # torchvision declares that at least two boxes are kept, which is not so.
+            example_of(node).shape[0].node.expr >= sympy.Integer(2)
+            for node in exported.graph.nodes
+            if str(node.target) == "torchvision.nms.default"
+        }
         self._tensor_sizes = {
             size.node.expr
             for node in exported.graph.nodes
@@ -93,7 +98,7 @@ class Guards:
         for condition in assumptions_of(self._exported):
             if self._is_of_inputs(condition) and self.needs_check(condition):
                 self._check_code(PythonPrinter().doprint(condition))
-                self._checked.add(condition)
+                self._settled.add(condition)
         # These are all that a .pt2 file keeps.
         for code in getattr(self._exported, "_guards_code", []):
             if "stride()" not in code and "storage_offset()" not in code:
@@ -176,7 +181,7 @@ class Guards:
         return re.sub(r"\w+", lambda word: self._labels.get(word[0], word[0]), str(condition))
 
     def needs_check(self, condition: Any) -> bool:
-        return condition not in self._checked and not self._only_excludes_thin_tensors(condition)
+        return condition not in self._settled and not self._only_excludes_thin_tensors(condition)
 
     def _is_of_inputs(self, condition: Any) -> bool:
         return all(symbol.name in self._symbols for symbol in condition.free_symbols)

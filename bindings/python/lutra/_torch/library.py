@@ -21,7 +21,11 @@ _DOMAIN = "ai.lutra"
 class _Operator:
     """One operator of `ai.lutra`. The schema lists its tensors, and then its attributes."""
 
-    def __init__(self, onnx_name: str, schema: str, fake: Callable[..., _Results]) -> None:
+    def __init__(
+        self, onnx_name: str, schema: str, fake: Callable[..., _Results], first_like: int | None = 0
+    ) -> None:
+        """Results take the dtypes of the inputs from `first_like` on, or else keep Lutra's."""
+        self._first_like = first_like
         self._onnx_name = onnx_name
         self._fake = fake
         name, parameters = schema.split("(", 1)
@@ -71,10 +75,7 @@ class _Operator:
             )
         )
         results = [results] if self._output_count == 1 else results
-        if self is CLIP_TILES:
-            return list(results)
-        # A forward operator's result is like its image, and each gradient like its input.
-        likes = tensors if self._output_count == 1 else tensors[1:]
+        likes = tensors[self._first_like :] if self._first_like is not None else results
         return [result.to(like.dtype) for result, like in zip(results, likes, strict=False)]
 
     def compile(self, inputs: Sequence[tuple[str, int]], attributes: dict[str, Any]) -> Program:
@@ -199,6 +200,7 @@ CLIP_TILES = _Operator(
     "bool resize_to_max_canvas, str resample, bool antialias, float[]? image_mean, "
     "float[]? image_std) -> (Tensor, Tensor)",
     _fake_clip_tiles,
+    first_like=None,
 )
 
 _differentiate_by(
@@ -207,6 +209,7 @@ _differentiate_by(
         "Lut3dBackward",
         "lut_backward(Tensor gradient, Tensor img, Tensor lut) -> (Tensor, Tensor)",
         _fake_gradients,
+        first_like=1,
     ),
 )
 _differentiate_by(
@@ -216,6 +219,7 @@ _differentiate_by(
         "ailut_backward(Tensor gradient, Tensor img, Tensor lut, Tensor vertices) "
         "-> (Tensor, Tensor, Tensor)",
         _fake_gradients,
+        first_like=1,
     ),
 )
 torch.library.register_autograd(TILE_CROP.op, _join_tiles, setup_context=_note_image_shape)

@@ -1,5 +1,6 @@
 """Where in the user's code a node comes from, and the message that lists those that are refused."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -9,7 +10,16 @@ from torch.fx import Node
 from lutra._native import Error
 
 _FRAME = re.compile(r'File "([^"]+)", line (\d+), in .*(?:\n +(\S.*))?')
-_LIBRARIES = (str(Path(torch.__file__).parent) + "/", str(Path(__file__).parents[1]) + "/")
+_LIBRARIES = (
+    f"{Path(torch.__file__).parent}/",
+    f"{Path(__file__).parents[1]}/",
+    "<",
+    contextlib.__file__,
+)
+
+
+def is_users(filename: str) -> bool:
+    return not filename.startswith(_LIBRARIES)
 
 
 def submodule_of(node: Node) -> str:
@@ -26,7 +36,7 @@ def name_of(node: Node) -> str:
 def source_of(node: Node) -> tuple[str, str, str] | None:
     """The innermost file, line number and code that are the user's, or else PyTorch's."""
     frames: list[tuple[str, str, str]] = _FRAME.findall(node.meta.get("stack_trace") or "")
-    own = [frame for frame in frames if not frame[0].startswith(_LIBRARIES)]
+    own = [frame for frame in frames if is_users(frame[0])]
     return (own or frames)[-1] if frames else None
 
 

@@ -2,8 +2,11 @@
 
 import ast
 import contextlib
+import functools
 import inspect
 import linecache
+import logging
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,65 +16,100 @@ import sympy
 import torch
 import torch.fx.experimental._config
 from torch import Tensor
-from torch.export import Dim, ExportedProgram, dynamic_shapes
+from torch.export import Dim, ExportedProgram, _patches, dynamic_shapes
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch.nn import functional
 from torch.utils._pytree import tree_map_only
 from torch.utils._sympy.functions import ToFloat
 
 from lutra._native import Error
+from lutra._torch import provenance
 from lutra._torch.guards import assumptions_of
 from lutra._torch.interface import is_open
 
 
-def with_open_sizes() -> Any:
-    """Otherwise PyTorch refuses any range in which some feature map could be one pixel wide."""
-    return torch.fx.experimental._config.patch(backed_size_oblivious=True)  # type: ignore[attr-defined]
+@contextlib.contextmanager
+def with_open_sizes() -> Iterator[None]:
+    """Otherwise PyTorch refuses any range in which some feature map could be one pixel wide, and
+    fixes the length of a recurrent layer's sequence."""
+    with (
+        torch.fx.experimental._config.patch(backed_size_oblivious=True),  # type: ignore[attr-defined]
+        _patches.register_lstm_while_loop_decomposition(),
+        _patches.register_gru_while_loop_decomposition(),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def _trying() -> Iterator[None]:
+    """For a second attempt, whose failure the user need not hear of."""
+    level = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with contextlib.suppress(Exception):
+            yield
+    finally:
+        logging.disable(level)
 
 
 def trace(module: torch.nn.Module, args: Any, kwargs: Any, dynamic: Any) -> ExportedProgram:
     """What the trace assumes of open sizes is recorded, and the program checks it."""
-
-    def attempt(
-        strict: bool = False, defers_guards: bool = True, widens: bool = False
-    ) -> ExportedProgram:
-        thin = _thin_axes(module, args, kwargs, dynamic) if widens else {}
-        examples = tree_map_only(Tensor, lambda x: _copy(x, thin.get(id(x), ())), (args, kwargs))
-        with (
-            with_open_sizes(),
-            torch.no_grad(),
-            warnings.catch_warnings(),
-            contextlib.ExitStack() as helpers,
-        ):
-            if not strict:
-                helpers.enter_context(_asserts_as_checks())
-                helpers.enter_context(_SizeKeepingSpellings())
-            # PyTorch's own recurrent layers set this one off.
-            warnings.filterwarnings("ignore", ".*_flat_weights")
-            return torch.export.export(
-                module,
-                examples[0],
-                examples[1],
-                dynamic_shapes=dynamic,
-                strict=strict,
-                prefer_deferred_runtime_asserts_over_guards=defers_guards,
-            )
-
+    attempt = functools.partial(_attempt, module, args, kwargs, dynamic)
     try:
         exported = attempt()
     except Exception as error:
         # Each of these can follow some uses of an open size that the first cannot.
-        for settings in (
-            ({"widens": True}, {"strict": True}, {"defers_guards": False}) if dynamic else ()
-        ):
-            with contextlib.suppress(Exception):
-                return attempt(**settings)
-        raise Error(f"torch.export cannot trace the module: {error}") from error
+        remedies = [{"widens": True}, {"strict": True}, {"defers_guards": False}] if dynamic else []
+        if isinstance(error, GuardOnDataDependentSymNode):
+            remedies = [{"trusts_asserts": True}]
+        for remedy in remedies:
+            with _trying():
+                return attempt(**remedy)
+        raise Error(f"torch.export cannot trace the module{_place_of(error)}: {error}") from error
     if any(isinstance(each, sympy.Eq) and each.has(ToFloat) for each in assumptions_of(exported)):
         # Python's int(height * 0.5) has fixed a size. Only the strict tracer sees through it.
-        with contextlib.suppress(Exception):
+        with _trying():
             return attempt(strict=True)
     return exported
+
+
+def _attempt(
+    module: torch.nn.Module,
+    args: Any,
+    kwargs: Any,
+    dynamic: Any,
+    *,
+    strict: bool = False,
+    defers_guards: bool = True,
+    widens: bool = False,
+    trusts_asserts: bool = False,
+) -> ExportedProgram:
+    thin = _thin_axes(module, args, kwargs, dynamic) if widens else {}
+    if widens and not any(thin.values()):
+        raise Error("there is nothing to widen")
+    args, kwargs = tree_map_only(Tensor, lambda x: _copy(x, thin.get(id(x), ())), (args, kwargs))
+    with (
+        with_open_sizes(),
+        torch.no_grad(),
+        contextlib.nullcontext() if strict else _SizeKeepingSpellings(),
+        _asserts_as_checks() if trusts_asserts else contextlib.nullcontext(),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", ".*_flat_weights")  # Of PyTorch's own recurrent layers.
+        return torch.export.export(
+            module,
+            args,
+            kwargs,
+            dynamic_shapes=dynamic,
+            strict=strict,
+            prefer_deferred_runtime_asserts_over_guards=defers_guards,
+        )
+
+
+def _place_of(error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if provenance.is_users(frame.filename)]
+    return f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
 
 
 def _copy(example: Tensor, doubled: Sequence[int]) -> Tensor:

@@ -188,7 +188,9 @@ class _Translator:
         condition = example.node._expr if isinstance(example, torch.SymBool) else example
         if self._guards.needs_check(condition):
             holds = self._read(source) if isinstance(source, Node) else source
-            self._require(holds, self._guards.describe(condition), node)
+            # PyTorch simplifies an equality to True, once it has assumed it.
+            text = self._guards.describe(condition) if is_open(example) else "a check"
+            self._require(holds, text, node)
 
     def _require(self, condition: "bool | Symbol", description: str, node: Node) -> None:
         if source := provenance.source_of(node):
