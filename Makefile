@@ -25,7 +25,7 @@ QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) --target $(2)
 
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
-  compare-photo bench-compiler clean python
+  compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
 .PHONY: extension test-python test-install wheel torch
 .NOTPARALLEL:
 
@@ -42,7 +42,7 @@ demo: build
 
 test: build python $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test
-	@$(call compile,release,lutra_tests)
+	@$(call compile,release,lutra_tests lutra_peer)
 	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
 	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
 	$(VENV)/bin/pytest
@@ -89,7 +89,8 @@ lint: python torch
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
-	$(TORCH)/bin/mypy --cache-dir $(CACHE)/mypy
+	$(VENV)/bin/mypy --cache-dir $(CACHE)/mypy
+	$(TORCH)/bin/mypy --cache-dir $(CACHE)/mypy-torch bindings/python/lutra examples/enhance/adaint.py
 	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/python scripts/tidy.py build/release --cache $(CACHE)/tidy
 
@@ -116,10 +117,27 @@ bench:
 	@$(call compile,release,kernel_benchmarks)
 	$(BIN)/kernel_benchmarks --benchmark_counters_tabular=true --benchmark_filter='$(FILTER)' $(BENCH_FLAGS)
 
+LUTRA_BUILD ?= build/release
+COMPARE = LUTRA_CACHE=$(CACHE) $(VENV)/bin/python benchmarks/compare.py
+COMPARE_FLAGS = --build $(LUTRA_BUILD) --only $(FILTER) $(BENCH_FLAGS)
+
+# make bench-peers FILTER="resnet srvgg" BENCH_FLAGS="--peers ncnn --threads 1"
+bench-peers: peer-library
+	$(COMPARE) models $(COMPARE_FLAGS)
+
+bench-operators: peer-library
+	$(COMPARE) operators $(COMPARE_FLAGS)
+
+bench-cliffs: peer-library
+	$(COMPARE) cliffs $(COMPARE_FLAGS)
+
 # make compare MODELS="a.onnx b.onnx:1x3x512x512"
 MODELS ?= examples/upscale/upscale.onnx:1x3x256x256
-compare: build python
-	$(VENV)/bin/python benchmarks/compare.py $(MODELS)
+compare: peer-library
+	$(COMPARE) $(MODELS) $(COMPARE_FLAGS)
+
+peer-library: build python
+	@cmake --build $(LUTRA_BUILD) --target lutra lutra_peer
 
 compare-photo: build
 	@scripts/install-packages python
