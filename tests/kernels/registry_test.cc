@@ -33,9 +33,10 @@ TEST(Registry, OnlyRareOperatorsLackATunedKernel) {
     std::set<std::string_view> untuned = operators_for(Isa::kReference);
     for (const std::string_view name : operators_for(isa)) untuned.erase(name);
     EXPECT_EQ(join_list(untuned),
-              "bitwise, cast, choose_canvas, compare, cumsum, dequantize, gather, gather_elements, "
-              "gather_nd, grid_sample, max_pool_indices2d, non_max_suppression, non_zero, "
-              "quantize, recurrent, reduce_prod, remainder, roi_align, scatter_elements, "
+              "adaptive_pool2d, bitwise, cast, choose_canvas, compare, cumsum, dequantize, "
+              "double_arithmetic, gather, gather_elements, gather_nd, grid_sample, "
+              "max_pool_indices2d, non_max_suppression, non_zero, quantize, read_number, "
+              "recurrent, reduce_prod, remainder, require, roi_align, scatter_elements, "
               "scatter_nd, select, shape, top_k, trigonometric")
         << isa_name(isa);
   }
