@@ -181,6 +181,7 @@ def test_python_exits_cleanly_during_a_run_and_needs_only_numpy(path):
         (lambda p: p.executor("decode"), "no method 'decode'"),
         (lambda p: p.executor(threads=-1), "thread count"),
         (lambda p: p.executor(threads="two"), "threads cannot be 'two'"),
+        (lambda p: p.executor(fp16="yes"), "fp16 cannot be"),
         (lambda p: p.executor(isa="mmx"), "mmx"),
         (lambda p: p.executor(memory_budget=100)(X), "budget is 100"),
     ],

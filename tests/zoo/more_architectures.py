@@ -136,6 +136,6 @@ MORE_ARCHITECTURES = {
     "clip_vision": Architecture(from_config("CLIPVisionModel", **SMALL), FIXED),
     "swin2sr": Architecture(
         from_config("Swin2SRForImageSuperResolution", embed_dim=24, depths=[2], num_heads=[2]),
-        ((60, 44),),
+        ((64, 48),),
     ),
 }

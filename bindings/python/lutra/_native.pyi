@@ -30,6 +30,7 @@ class Program:
 class ExecutorOptions:
     threads: int
     isa: str
+    fp16: bool
     memory_budget: int
     def __init__(self) -> None: ...
 

@@ -98,6 +98,7 @@ class Program:
         *,
         threads: int | None = None,
         isa: str | None = None,
+        fp16: bool = False,
         memory_budget: int | None = None,
     ) -> Executor:
         """Makes an executor.
@@ -106,10 +107,11 @@ class Program:
             method: The first by default.
             threads: One for each performance core by default. It never changes a result.
             isa: "reference", "sse2", "avx2", "avx512" or "neon". The fastest by default.
+            fp16: Lets layers multiply in half precision, on a CPU where that is faster.
             memory_budget: Inputs that need more bytes of working memory are refused.
         """
         options = _native.ExecutorOptions()
-        settings = {"threads": threads, "isa": isa, "memory_budget": memory_budget}
+        settings = {"threads": threads, "isa": isa, "fp16": fp16, "memory_budget": memory_budget}
         for name, value in settings.items():
             try:
                 if value is not None:

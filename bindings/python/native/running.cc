@@ -170,6 +170,7 @@ void bind_running(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("threads", &ExecutorOptions::threads)
       .def_rw("isa", &ExecutorOptions::isa)
+      .def_rw("fp16", &ExecutorOptions::fp16)
       .def_rw("memory_budget", &ExecutorOptions::memory_budget);
 
   nb::class_<SharedExecutor>(module, "Executor")
