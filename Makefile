@@ -26,7 +26,7 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
-.PHONY: extension test-python test-install wheel torch
+.PHONY: estimate-neon extension test-python test-install wheel torch
 .NOTPARALLEL:
 
 build:
@@ -100,6 +100,10 @@ check-symbols: python
 	$(VENV)/bin/python scripts/check_isa_symbols.py build/debug
 	@$(call compile,clang,microkernels)
 	$(VENV)/bin/python scripts/check_isa_symbols.py build/clang --inlined
+
+estimate-neon: python
+	@scripts/install-packages clang arm64 llvm
+	$(VENV)/bin/python scripts/estimate_neon.py
 
 format: python
 	@scripts/install-packages clang

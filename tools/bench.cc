@@ -105,7 +105,8 @@ void print_table(const Session& session, const Measurement& measurement, Isa isa
 void bench(const SessionArguments& arguments, int runs, bool json) {
   Session session = Session::open(arguments, Missing::kZeros);
   const Measurement measurement = measure(session, runs);
-  const Isa isa = or_refuse(choose_isa(arguments.isa));
+  const Isa chosen = or_refuse(choose_isa(arguments.isa));
+  const Isa isa = arguments.fp16 ? with_half_precision(chosen) : chosen;
   json ? print_json(describe(session, measurement, isa)) : print_table(session, measurement, isa);
 }
 

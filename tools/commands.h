@@ -29,6 +29,7 @@ struct SessionArguments {
   bool strict = false;
   int threads = 0;
   std::string isa;
+  bool fp16 = false;
   size_t memory_budget = 0;
   /// The value of a fully bright sample in a float tensor.
   float white = 1;

@@ -135,6 +135,7 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
   add_threads(command, arguments.threads);
   command.add_option("--isa", arguments.isa, "Which kernels to use; the fastest by default")
       ->check(CLI::IsMember({"reference", "sse2", "avx2", "avx512", "neon"}));
+  command.add_flag("--fp16", arguments.fp16, "Multiply in half precision, where the CPU can");
   command
       .add_option("--memory-budget", arguments.memory_budget, "The most working memory, as in 512M")
       ->transform(CLI::AsSizeValue(false).description(""))

@@ -73,6 +73,7 @@ Session Session::open(const SessionArguments& arguments, Missing missing) {
       or_refuse(Executor::create(program, {.method = arguments.method,
                                            .threads = arguments.threads,
                                            .isa = arguments.isa,
+                                           .fp16 = arguments.fp16,
                                            .memory_budget = arguments.memory_budget}));
   const double load_milliseconds = loading.milliseconds();
 

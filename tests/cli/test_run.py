@@ -185,6 +185,16 @@ def test_bench_reports_times_memory_and_placement(lutra):
     assert "conv_gemm" not in lutra.succeed(*arguments, "--isa", "reference")
 
 
+def test_fp16_is_used_only_when_asked_for(lutra):
+    lutra.compile(UPSCALE / "upscale.onnx")
+    PHOTO.save(lutra.folder / "x.png")
+    arguments = ["bench", "p.lutra", "-i", "x.png", "--runs", "1", "--json"]
+    usual = json.loads(lutra.succeed(*arguments))["isa"]
+    asked = json.loads(lutra.succeed(*arguments, "--fp16"))["isa"]
+    assert "fp16" not in usual
+    assert asked in (usual, f"{usual}-fp16")
+
+
 def test_long_work_shows_progress_only_at_a_terminal(lutra):
     lutra.compile(UPSCALE / "upscale.onnx")
     arguments = ["bench", "p.lutra", "-i", "x.png", "--threads", "1"]
