@@ -95,7 +95,8 @@ def _attempt(
         _asserts_as_checks() if trusts_asserts else contextlib.nullcontext(),
         warnings.catch_warnings(),
     ):
-        warnings.filterwarnings("ignore", ".*_flat_weights")  # Of PyTorch's own recurrent layers.
+        # PyTorch's own recurrent layers set these off.
+        warnings.filterwarnings("ignore", ".*(_flat_weights|_check_is_size|LeafSpec)")
         return torch.export.export(
             module,
             args,
