@@ -48,7 +48,7 @@ TEST(Winograd, LargeFiltersAreCutIntoParts) {
 TEST(Winograd, FilledUpPartsGiveTheSameBitsInAnyWindow) {
   for (int trial = 0; trial < 12; ++trial) {
     const Pair taps{random_choice<int64_t>({5, 6, 8}), random_choice<int64_t>({5, 8})};
-    EXPECT_EQ(check_layer(kSame, {1, 24, 24, 4}, 16, taps), "conv_winograd3");
+    EXPECT_EQ(check_layer(kSame, {1, 24, 24, 11}, 16, taps), "conv_winograd3");
   }
 }
 
