@@ -7,6 +7,23 @@ namespace {
 /// Fewer pixels than this would not repay judging how many inputs are zero.
 constexpr int64_t kMinSparsePixels = 12;
 
+struct WideTile {
+  WideConvFunction run = nullptr;
+  int64_t panels = 0;
+};
+
+/// The tile over several panels that beats their own tiles on this block, if there is one.
+WideTile choose_wide_tile(const Filter& filter, const ConvBlock& block) {
+  if (block.tap_rows == 0) return {};
+  const ConvMicrokernels& microkernels = conv_microkernels(filter.isa());
+  const int64_t pixels = block.rows * block.cols;
+  if (pixels == 1) return {microkernels.lone, filter.lone_panels()};
+  const SparseTile& sparse = microkernels.sparse;
+  const bool skips = filter.sparse_panels() > 0 && pixels >= kMinSparsePixels &&
+                     sparse.percent_nonzero(block) < sparse.break_even;
+  return skips ? WideTile{sparse.run, filter.sparse_panels()} : WideTile{};
+}
+
 /// A matrix as an image one pixel high.
 TensorView as_image(const TensorView& matrix) {
   const int64_t channel_axis = matrix.shape.rank() - 1;
@@ -105,15 +122,11 @@ void Convolution::compute(int64_t image, const Window& tile, Range panels) const
   if (try_sliding(image, window)) return;
   for_each_block(geometry, window, [&](const Run& rows, const Run& cols) {
     const ConvBlock block = block_for(image, rows, cols);
-    const SparseTile& sparse = conv_microkernels(filter.isa()).sparse;
-    const int64_t group = filter.sparse_panels();
-    const bool skips = group > 0 && block.tap_rows > 0 &&
-                       block.rows * block.cols >= kMinSparsePixels &&
-                       sparse.percent_nonzero(block) < sparse.break_even;
+    const auto [run_wide, group] = choose_wide_tile(filter, block);
     for (int64_t index = panels.begin; index < panels.end;) {
       const ConvBlock part = for_panel(block, rows, cols, index);
-      if (skips && index + group <= panels.end && filter.has_sparse_tile(index)) {
-        sparse.run(part, part.weight_lookahead);
+      if (group > 0 && index + group <= panels.end && filter.are_alike(index, group)) {
+        run_wide(part, part.weight_lookahead);
         index += group;
       } else {
         filter.panels()[index++].tile.run(part);

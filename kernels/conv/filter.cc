@@ -64,10 +64,15 @@ Result<Filter> Filter::pack(Isa isa, const TensorView& weight, const float* bias
   return filter;
 }
 
-bool Filter::has_sparse_tile(int64_t first) const {
-  if (sparse_panels_ == 0 || first + sparse_panels_ > std::ssize(panels())) return false;
-  return std::ranges::all_of(panels().subspan(first, sparse_panels_), [&](const Panel& panel) {
-    return panel.outputs.size() == panel.width && panel.width * sparse_panels_ == kSparseChannels;
+int64_t Filter::lone_panels() const {
+  return kind() == TileKind::kGemm ? kLoneVectors / conv_microkernels(isa()).best_vectors : 0;
+}
+
+bool Filter::are_alike(int64_t first, int64_t count) const {
+  const ConvMicrokernels& microkernels = conv_microkernels(isa());
+  return std::ranges::all_of(panels().subspan(first, count), [&](const Panel& panel) {
+    return panel.outputs.size() == microkernels.best_vectors * microkernels.lanes &&
+           panel.first_input == panels()[first].first_input;
   });
 }
 

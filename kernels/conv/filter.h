@@ -35,8 +35,10 @@ class Filter {
   std::span<const Panel> panels() const { return plan_.panels; }
   /// How many panels make one sparse tile. Zero if none may be used.
   int64_t sparse_panels() const { return sparse_panels_; }
-  /// Whether the panels from `first` on make one.
-  bool has_sparse_tile(int64_t first) const;
+  /// The same, for the tile that computes a lone pixel.
+  int64_t lone_panels() const;
+  /// Whether `count` panels from `first` on suit a WideConvFunction.
+  bool are_alike(int64_t first, int64_t count) const;
 
  private:
   Filter(PanelPlan plan, const Shape& shape) : plan_(std::move(plan)), shape_(shape) {}

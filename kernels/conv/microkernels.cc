@@ -5,6 +5,7 @@
 #include "kernels/conv/depthwise_tile.h"
 #include "kernels/conv/dot_tile.h"
 #include "kernels/conv/gemm_tile.h"
+#include "kernels/conv/lone_tile.h"
 #include "kernels/conv/sparse_tile.h"
 
 namespace lutra::kernels::LUTRA_ISA {
@@ -26,23 +27,27 @@ const ConvMicrokernels kConv{
     .best_vectors = 4,
     .max_vectors = 4,
     .narrower = &avx2::kConv,
+    .lone = lone_block<4>,
     .sparse = {sparse_block<4>, percent_nonzero, 62},
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<6, 4>},
 #elif defined(LUTRA_ISA_AVX2)
     .gemm = {kGemm<8, 1>, kGemm<6, 2>, kGemm<4, 3>},
     .best_vectors = 2,
     .max_vectors = 3,
+    .lone = lone_block<2>,
     .sparse = {sparse_block<2>, percent_nonzero, 62},
     .dot = {kDot<8, 1>, kDot<6, 2>, kDot<4, 3>, kDot<2, 4>},
 #elif defined(LUTRA_ISA_SSE2)
     .gemm = {kGemm<8, 1>, kGemm<4, 2>},
     .best_vectors = 2,
     .max_vectors = 2,
+    .lone = lone_block<2>,
     .dot = {kDot<8, 1>, kDot<4, 2>, kDot<3, 3>, kDot<2, 4>},
 #elif defined(LUTRA_ISA_NEON)
     .gemm = {kGemm<16, 1>, kGemm<8, 2>, kGemm<6, 3>, kGemm<6, 4>},
     .best_vectors = 4,
     .max_vectors = 4,
+    .lone = lone_block<4>,
     // By llvm-mca, big cores would gain up to twice this, and Cortex-A55 would not.
     .sparse = {sparse_block<4>, percent_nonzero, 30},
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<4, 4>},

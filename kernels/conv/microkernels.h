@@ -51,13 +51,17 @@ struct ConvTile {
   int64_t pixels;
 };
 
+/// Computes several of the best GEMM tile's panels at once. Their weights and their biases lie
+/// `panel_step` floats apart. The block must have taps.
+using WideConvFunction = void (*)(const ConvBlock& block, int64_t panel_step);
+
 inline constexpr int64_t kSparseChannels = 64;
+inline constexpr int kLoneVectors = 8;
 
 /// Skips the inputs that are zero.
 struct SparseTile {
-  /// Computes kSparseChannels, from as many of the best GEMM tile's panels as hold them. Their
-  /// weights and their biases lie `panel_step` floats apart. The block must have taps.
-  void (*run)(const ConvBlock& block, int64_t panel_step) = nullptr;
+  /// Computes kSparseChannels.
+  WideConvFunction run = nullptr;
   /// An estimate for a block's inputs.
   int64_t (*percent_nonzero)(const ConvBlock& block) = nullptr;
   /// It beats a GEMM tile where fewer than this many inputs in a hundred are not zero.
@@ -75,6 +79,8 @@ struct ConvMicrokernels {
   int64_t max_vectors;
   /// The tiles of an instruction set with half the lanes, or null.
   const ConvMicrokernels* narrower = nullptr;
+  /// Computes kLoneVectors of channels, for a block of one pixel.
+  WideConvFunction lone;
   SparseTile sparse{};
   /// dot[c - 1] computes c channels, with lanes along the depth. Weights are [c][tap][depth].
   ConvTile dot[kMaxWidth];

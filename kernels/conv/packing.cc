@@ -1,6 +1,7 @@
 #include "kernels/conv/packing.h"
 
 #include "kernels/conv/half_microkernels.h"
+#include "runtime/executor/cpu.h"
 
 namespace lutra::kernels {
 
@@ -38,11 +39,12 @@ Panel next_gemm_panel(const ConvMicrokernels& microkernels, Range rest) {
   };
   const int64_t best = microkernels.best_vectors;
   const int64_t vectors = ceil_div(rest.size(), microkernels.lanes);
-  // A last vector that would be half empty goes to tiles of half the lanes.
+  // A last vector that would be half empty goes to tiles of half the lanes, if they cost less.
   if (const ConvMicrokernels* narrow = microkernels.narrower; narrow != nullptr) {
     const int64_t halves = ceil_div(rest.size(), narrow->lanes);
-    if (halves % 2 == 1 && halves <= narrow->max_vectors) return panel_of(*narrow, halves);
-    if (halves % 2 == 1 && vectors <= best + 1) {
+    const bool gains = halves % 2 == 1 && (halves == 1 || splits_wide_vectors());
+    if (gains && halves <= narrow->max_vectors) return panel_of(*narrow, halves);
+    if (gains && vectors <= best + 1) {
       return panel_of(microkernels, std::max<int64_t>((halves - narrow->max_vectors) / 2, 2));
     }
   }

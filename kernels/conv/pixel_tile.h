@@ -56,6 +56,12 @@ class PixelCursor {
   int64_t left_;
 };
 
+/// Where a vector of channels lies, among panels that are `PanelVectors` wide.
+template <int PanelVectors>
+LUTRA_INLINE int64_t in_panels(int vector, int64_t panel_step) {
+  return vector / PanelVectors * panel_step + vector % PanelVectors * kLanes;
+}
+
 /// Calls `body(input offset, weight offset)` for each tap, whose weights take `tap_size` floats.
 template <class Body>
 LUTRA_INLINE void for_each_tap(const ConvBlock& block, int64_t tap_size, const Body& body) {

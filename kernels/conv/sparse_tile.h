@@ -17,12 +17,6 @@ inline constexpr int kSparsePixels = 56;
 
 using SparseSums = Vec[1][kSparseVectors];
 
-/// Where a vector of channels lies, among panels that are `PanelVectors` wide.
-template <int PanelVectors>
-LUTRA_INLINE int64_t in_panels(int vector, int64_t panel_step) {
-  return vector / PanelVectors * panel_step + vector % PanelVectors * kLanes;
-}
-
 template <int PanelVectors>
 LUTRA_INLINE void add_nonzero(SparseSums& sums, const float* input, uint64_t mask,
                               const float* weights, int64_t panel_step) {

@@ -25,7 +25,10 @@ Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Windo
   const int64_t images = input.shape[kBatch];
   const int64_t area = window.rows.size() * window.cols.size();
   const int64_t work_per_pixel = std::max<int64_t>(filter.shape().element_count(), 1);
-  const int64_t worthwhile = ceil_div(area * images, ceil_div(kMinTaskWork, work_per_pixel));
+  const int64_t worthwhile =
+      work_per_pixel > kMinTaskWork
+          ? area * images * std::min(work_per_pixel / kMinTaskWork, panel_count)
+          : ceil_div(area * images, ceil_div(kMinTaskWork, work_per_pixel));
   const int64_t wanted =
       threads == 1 ? 1 : ceil_div(std::min(threads * kTasksPerThread, worthwhile), images);
 
@@ -49,8 +52,9 @@ Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Windo
   tiling.rows = Pieces::about(down, window.rows, down > 2 * shares ? band : spacing[0]);
   const int64_t pieces = std::max(across, tiles / window.rows.size());
   tiling.cols = Pieces::about(pieces, window.cols, (pieces > shares ? unit : 2) * spacing[1]);
+  const int64_t together = area == 1 ? filter.lone_panels() : filter.sparse_panels();
   tiling.panels = Pieces::about(ceil_div(wanted, tiling.rows.count() * tiling.cols.count()),
-                                {0, panel_count}, std::max<int64_t>(filter.sparse_panels(), 1));
+                                {0, panel_count}, std::max<int64_t>(together, 1));
   return tiling;
 }
 

@@ -4,7 +4,8 @@
 
 #include "kernels/simd/vec.h"
 #if defined(LUTRA_ISA_AVX512) && !defined(LUTRA_EMULATE_AVX512)
-#define LUTRA_TAIL_TABLE
+#define LUTRA_REGISTER_TABLES
+#include "kernels/simd/power_table.h"
 #include "kernels/simd/tail_table.h"
 #endif
 
@@ -109,11 +110,15 @@ LUTRA_INLINE Vec exp_nonpositive(Vec x) {
 
 /// 1 + 2^(x * scale) for a negative scale. The relative error grows to 1e-6 before it overflows.
 LUTRA_INLINE Vec one_plus_exp2(Vec x, float scale) {
+#ifdef LUTRA_REGISTER_TABLES
+  return one_plus_tabulated_exp2(x * scale);
+#else
   constexpr float kBiasedRounder = kRounder + 127;
   const Vec bounded = clamp(x, 128 / scale, -126 / scale);
   const Vec biased = fma(bounded, splat(scale), splat(kBiasedRounder));
   const Vec fraction = exp2_near_zero(fma(bounded, splat(scale), kBiasedRounder - biased));
   return fma(fraction, from_bits(to_bits(biased) << 23), splat(1));
+#endif
 }
 
 LUTRA_INLINE Vec sigmoid(Vec x) {
@@ -149,7 +154,7 @@ LUTRA_INLINE Vec normal_tail(Vec a) {
 
 LUTRA_INLINE Vec gelu(Vec x) {
   const Vec rectified = at_least(x, Vec{});
-#ifdef LUTRA_TAIL_TABLE
+#ifdef LUTRA_REGISTER_TABLES
   const Vec magnitude = at_most(abs(x), splat(kNormalTailEnd));
   return fma(-magnitude, tabulated_tail(magnitude), rectified);
 #else

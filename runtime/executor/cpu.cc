@@ -62,6 +62,18 @@ Isa with_half_precision(Isa isa) {
   return has_it ? Isa::kNeonFp16 : isa;
 }
 
+bool splits_wide_vectors() {
+#if defined(__x86_64__)
+  if (!cpuinfo_initialize()) return false;
+  // Older versions of cpuinfo have no name for Zen 4.
+  constexpr uint32_t kZen4ExtendedFamily = 0xA;
+  const cpuinfo_core& core = *cpuinfo_get_core(0);
+  return core.vendor == cpuinfo_vendor_amd && (core.cpuid >> 20 & 0xFF) == kZen4ExtendedFamily;
+#else
+  return false;
+#endif
+}
+
 int64_t core_cache_bytes() {
   // Systems hide their caches, or report ones that a whole cluster shares.
   constexpr int64_t kLeast = 256 << 10;

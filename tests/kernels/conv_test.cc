@@ -65,6 +65,13 @@ TEST(Conv, Pointwise) {
   }
 }
 
+TEST(Conv, LonePixels) {
+  check_kernel(ops::Linear{}, layer_inputs({1, 333}, {421, 333}), kTolerance);
+  check_kernel(ops::Conv2d{.groups = 3}, layer_inputs({2, 1, 1, 21}, {192, 1, 1, 7}), kTolerance);
+  // Each corner is a block of its own.
+  check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 2, 3, 5}, {139, 3, 3, 5}), kTolerance);
+}
+
 TEST(Conv, ImageOfManyTiles) {
   check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 15, 67, 45}, {70, 3, 1, 45}), kTolerance);
 }

@@ -1,0 +1,30 @@
+// The register tile for a block of one pixel, as in a classifier or a squeeze-excite gate.
+//
+// It uses each weight once, so memory sets its speed, and memory gives more to several streams
+// than to one. It adds the terms in the same order as a GEMM tile.
+#pragma once
+
+#include "kernels/conv/pixel_tile.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+template <int PanelVectors>
+[[gnu::flatten]] void lone_block(const ConvBlock& block, int64_t panel_step) {
+  Vec sums[1][kLoneVectors];
+  for_each_register<1, kLoneVectors>([&](int p, int v) {
+    sums[p][v] = load(block.bias + in_panels<PanelVectors>(v, panel_step));
+  });
+  constexpr int64_t kWidth = PanelVectors * kLanes;
+  for_each_tap(block, block.depth * kWidth, [&](int64_t input_offset, int64_t weight_offset) {
+    const float* weights = block.weights + weight_offset;
+    for (int64_t at = 0; at < block.depth; ++at, weights += kWidth) {
+      const Vec value = splat(block.input.first[input_offset + at]);
+      for_each_register<1, kLoneVectors>([&](int p, int v) {
+        sums[p][v] = fma(load(weights + in_panels<PanelVectors>(v, panel_step)), value, sums[p][v]);
+      });
+    }
+  });
+  finish_tile(sums, block.target, 0, kLanes, AlongRow{0, 0});
+}
+
+}  // namespace lutra::kernels::LUTRA_ISA
