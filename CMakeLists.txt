@@ -16,10 +16,13 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(schema)
 add_subdirectory(runtime)
 add_subdirectory(kernels)
+add_subdirectory(backends)
 add_subdirectory(color)
 
 # What an app links.
-add_library(lutra::lutra ALIAS lutra_color)
+add_library(lutra_runtime INTERFACE)
+target_link_libraries(lutra_runtime INTERFACE lutra_color lutra_backends)
+add_library(lutra::lutra ALIAS lutra_runtime)
 
 if(LUTRA_BUILD_TOOLS)
   add_subdirectory(compiler)

@@ -9,7 +9,7 @@ ZOO := $(CACHE)/zoo
 # The environment with PyTorch. The extension module is built for it.
 TORCH := $(ZOO)/venv
 BIN := build/release/bin
-CXX_SOURCES = $(shell find benchmarks bindings color compiler examples include kernels runtime tests tools \
+CXX_SOURCES = $(shell find backends benchmarks bindings color compiler examples include kernels runtime tests tools \
                 -name '*.cc' -o -name '*.h')
 
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
@@ -85,7 +85,7 @@ test-install: wheel torch
 
 lint: python torch
 	@scripts/install-packages build test bench clang
-	@$(call compile,release,lutra_schema)
+	@$(call compile,release,lutra_schema lutra_shaders)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check

@@ -21,6 +21,7 @@ endfunction()
 
 lutra_find_library(cpuinfo cpuinfo.h)
 lutra_find_library(pthreadpool pthreadpool.h)
+find_package(Threads REQUIRED)
 find_path(flatbuffers_INCLUDE_DIR flatbuffers/flatbuffers.h)
 find_program(FLATC flatc)
 lutra_require(flatbuffers_INCLUDE_DIR flatbuffers/flatbuffers.h)

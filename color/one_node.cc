@@ -5,7 +5,7 @@
 namespace lutra {
 
 Result<Program> one_node_program(const Op& op, Operands operands,
-                                 std::shared_ptr<const void> owner) {
+                                 std::shared_ptr<const void> owner, std::string name) {
   auto program = std::make_shared<ProgramData>();
   program->file.owner = std::move(owner);
   Method& method = program->methods.emplace_back();
@@ -23,7 +23,7 @@ Result<Program> one_node_program(const Op& op, Operands operands,
     LUTRA_TRY(
         method.add_input({join_text("input_", reads.back()), operand.dtype, {range}}).error());
   }
-  LUTRA_TRY(method.add_node(op, "table", std::move(reads)).error());
+  LUTRA_TRY(method.add_node(op, std::move(name), std::move(reads)).error());
   for (const ValueId output : method.nodes[0].outputs) {
     method.outputs.push_back({join_text("output_", method.outputs.size()), output});
   }

@@ -21,6 +21,7 @@ lutra_host_library(lutra_compiler
   onnx/lower_attention.cc
   onnx/lower_cast.cc
   onnx/lower_control.cc
+  onnx/lower_custom.cc
   onnx/lower_convolution.cc
   onnx/lower_einsum.cc
   onnx/lower_indexing.cc

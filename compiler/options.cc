@@ -3,6 +3,7 @@
 #include "compiler/ir/error.h"
 #include "compiler/words.h"
 #include "runtime/core/dtype.h"
+#include "runtime/ops/custom.h"
 
 namespace lutra::compiler {
 
@@ -82,6 +83,26 @@ std::vector<ShapeRange> parse_shapes(std::string_view text) {
   std::vector<ShapeRange> ranges;
   for (const std::string_view shape : split(text, ',')) ranges.push_back(parse_range(shape));
   return ranges;
+}
+
+std::pair<std::string, CustomResult> parse_custom_operator(std::string_view text) {
+  const std::vector<std::string_view> sides = split(text, '=');
+  const std::vector<std::string_view> parts = split(sides.back(), ':');
+  if (sides[0].empty() || sides.size() > 2 || (sides.size() == 2 && parts.size() != 2)) {
+    refuse("'", text, "' is not of the form NAME or NAME=DTYPE:SHAPE");
+  }
+  CustomResult result;
+  if (sides.size() == 2) {
+    result.dtype = parse_dtype(parts[0]);
+    for (const std::string_view dim : split(parts[1], 'x')) {
+      const bool copies = dim.starts_with('@');
+      const int64_t number = parse_number<int64_t>(dim.substr(copies ? 1 : 0)).value_or(-1);
+      if (number < 0) refuse("'", dim, "' is neither a size nor @ and an axis");
+      result.shape.push_back(copies ? ops::Custom::size_of_axis(number) : number);
+    }
+    if (result.shape.too_long()) refuse("'", text, "' has more than ", Shape::kMaxRank, " axes");
+  }
+  return {std::string(sides[0]), result};
 }
 
 }  // namespace lutra::compiler

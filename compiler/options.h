@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,13 @@
 #include "lutra/tensor.h"
 
 namespace lutra::compiler {
+
+/// What an operator of the app's own gives. With no dtype, it is like its first input.
+struct CustomResult {
+  std::optional<DType> dtype{};
+  /// As in ops::Custom.
+  Shape shape{};
+};
 
 struct Options {
   /// By input, under its old or new name: the shapes that the program accepts.
@@ -23,6 +31,8 @@ struct Options {
   std::vector<ImageOptions> image_outputs;
   /// It joins the model's own, and wins over it.
   std::map<std::string, std::string> metadata;
+  /// By name, with its domain: the ONNX operators that are left to the app.
+  std::map<std::string, CustomResult> custom_operators;
   bool optimizes = true;
 };
 
@@ -35,5 +45,8 @@ DType parse_dtype(std::string_view text);
 /// Reads "1x3x1:4000x1:4000", or a comma-separated list of such shapes. A dimension is a size,
 /// MIN:MAX with either bound optional, or "?".
 std::vector<ShapeRange> parse_shapes(std::string_view text);
+
+/// Reads "acme.Vignette" or "acme.Histogram=float32:@0x256".
+std::pair<std::string, CustomResult> parse_custom_operator(std::string_view text);
 
 }  // namespace lutra::compiler

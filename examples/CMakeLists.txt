@@ -6,3 +6,14 @@ foreach(source clip_tiles/clip_tiles enhance/enhance grade/learn_look upscale/up
   target_link_libraries(${name} PRIVATE lutra::lutra lutra_io)
   add_dependencies(examples ${name})
 endforeach()
+
+# This one can see only the public headers, which shows that they are enough.
+add_executable(extend extend/extend.cc)
+lutra_warn(extend)
+target_compile_features(extend PRIVATE cxx_std_20)
+target_include_directories(extend PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(extend PRIVATE lutra_linked_only)
+set_target_properties(extend PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_library(lutra_linked_only INTERFACE)
+target_link_libraries(lutra_linked_only INTERFACE $<LINK_ONLY:lutra::lutra>)
+add_dependencies(examples extend)

@@ -14,7 +14,6 @@ lutra_device_library(lutra_kernels STATIC
   image/image.cc
   image/lines.cc
   image/resampler.cc
-  image/yuv.cc
   lut/backward.cc
   lut/grade.cc
   lut/lut.cc

@@ -3,11 +3,13 @@ lutra_device_library(lutra_core STATIC
   core/dims.cc
   core/error.cc
   core/image.cc
-  core/tensor_view.cc)
+  core/tensor_view.cc
+  core/yuv.cc)
 
 lutra_device_library(lutra_ops STATIC
   ops/catalog.cc
   ops/conv.cc
+  ops/custom.cc
   ops/image.cc
   ops/indexing.cc
   ops/lut.cc
@@ -35,21 +37,30 @@ lutra_device_library(lutra_program STATIC
 target_link_libraries(lutra_program PUBLIC lutra_ops PRIVATE lutra_schema lutra::cpuinfo)
 
 lutra_device_library(lutra_executor STATIC
+  executor/agreement.cc
   executor/arena.cc
+  executor/background.cc
   executor/chain_kernel.cc
   executor/chain_tiles.cc
   executor/chains.cc
   executor/cpu.cc
+  executor/cpu_kernels.cc
   executor/dense_call.cc
   executor/executor.cc
   executor/fusion.cc
+  executor/graph_access.cc
   executor/kernel_registry.cc
+  executor/partition.cc
   executor/plan.cc
+  executor/region.cc
   executor/runner.cc
   executor/schedule.cc
   executor/shapes.cc
   executor/stages.cc
+  executor/stand_in.cc
   executor/storage.cc
+  executor/supervisor.cc
   executor/thread_pool.cc
+  executor/trial.cc
   executor/weights.cc)
-target_link_libraries(lutra_executor PUBLIC lutra_program PRIVATE lutra::cpuinfo lutra::pthreadpool)
+target_link_libraries(lutra_executor PUBLIC lutra_program PRIVATE lutra::cpuinfo lutra::pthreadpool Threads::Threads)

@@ -25,6 +25,8 @@ HOST_LAYERS = ("compiler", "bindings/python", "tools")
 # A header, and the only folders that may include it.
 CONFINED = {
     r"schema/|flatbuffers/": ("runtime/program", "compiler/emit"),
+    r"vulkan/": ("backends/vulkan",),
+    r"xnnpack\.h": ("backends/xnnpack",),
     r"onnx/|google/protobuf/": ("compiler/onnx",),
     r"(iostream|[ifos]stream|stdexcept|filesystem)$|fmt/|nlohmann/|CLI/": HOST_LAYERS,
 }

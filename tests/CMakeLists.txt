@@ -11,6 +11,11 @@ if(NOT TARGET GTest::gmock_main)
 endif()
 
 lutra_executable(lutra_tests
+  backends/cases.cc
+  backends/conformance_test.cc
+  backends/fallback_test.cc
+  backends/partition_test.cc
+  backends/vulkan_test.cc
   color/cube_test.cc
   color/fit_test.cc
   compiler/assembler_test.cc
@@ -31,7 +36,6 @@ lutra_executable(lutra_tests
   kernels/sparse_test.cc
   kernels/tiles_test.cc
   kernels/winograd_test.cc
-  runtime/backend_test.cc
   runtime/chain_test.cc
   runtime/executor_test.cc
   runtime/frames_test.cc
@@ -46,5 +50,7 @@ lutra_executable(lutra_tests
   support/spellings.cc
   support/test_image.cc
   support/test_tensor.cc)
-target_link_libraries(lutra_tests PRIVATE lutra_color lutra_compiler GTest::gmock_main)
+target_link_libraries(lutra_tests PRIVATE lutra::lutra lutra_compiler GTest::gmock_main)
+# The code under test is optimised fully, and the tests need not be.
+target_compile_options(lutra_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME lutra_tests COMMAND lutra_tests)

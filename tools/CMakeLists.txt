@@ -1,6 +1,5 @@
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
-find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -16,7 +15,9 @@ lutra_host_library(lutra_io
 target_link_libraries(lutra_io PUBLIC lutra_color PRIVATE JPEG::JPEG PNG::PNG lutra::exif)
 
 lutra_executable(lutra
+  backends.cc
   bench.cc
+  compare.cc
   compile.cc
   dot.cc
   grade.cc
@@ -29,4 +30,4 @@ lutra_executable(lutra
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lutra PRIVATE
-  lutra_compiler lutra_io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  lutra_backends lutra_compiler lutra_io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <map>
 
+#include "lutra/backend.h"
 #include "runtime/executor/cpu.h"
+#include "tools/backends.h"
 #include "tools/json.h"
 #include "tools/progress.h"
 #include "tools/session.h"
@@ -29,6 +31,7 @@ struct Measurement {
 
 Measurement measure(Session& session, int wanted_runs) {
   const Progress progress("timing");
+  while (!std::ranges::all_of(session.executor.placement(), &NodePlacement::settled)) session.run();
   for (const Stopwatch warming; warming.milliseconds() < kWarmUpMilliseconds;) session.run();
 
   Measurement result;
@@ -58,9 +61,22 @@ Measurement measure(Session& session, int wanted_runs) {
   return result;
 }
 
+std::map<std::string, std::string> devices_of(const Session& session) {
+  std::map<std::string, std::string> devices;
+  for (const std::shared_ptr<Backend>& backend : session.backends) {
+    if (!backend->device().empty()) devices.emplace(backend->name(), backend->device());
+  }
+  return devices;
+}
+
 Json describe(const Session& session, const Measurement& measurement, Isa isa) {
   std::map<std::string, int> placement;
-  for (const NodePlacement& node : session.executor.placement()) ++placement[node.backend];
+  Json fallbacks = Json::array();
+  for (const auto& [op, node, backend, reason, settled] : session.executor.placement()) {
+    ++placement[backend];
+    if (reason.empty()) continue;
+    fallbacks.push_back({{"op", op}, {"node", node}, {"backend", backend}, {"reason", reason}});
+  }
   Json profile = Json::array();
   for (const StepTime& step : measurement.profile) {
     profile.push_back({{"ops", step.ops},
@@ -79,16 +95,18 @@ Json describe(const Session& session, const Measurement& measurement, Isa isa) {
           {"threads", session.executor.threads()},
           {"isa", isa_name(isa)},
           {"placement", placement},
+          {"fallbacks", fallbacks},
+          {"devices", devices_of(session)},
           {"profile", profile}};
 }
 
 void print_table(const Session& session, const Measurement& measurement, Isa isa) {
   double total = 0;
   for (const StepTime& step : measurement.profile) total += step.milliseconds;
-  fmt::print("{:>9} {:>6}  {:<24} {:<15} {:<22} node\n", "ms", "share", "operators", "kernel",
+  fmt::print("{:>9} {:>6}  {:<24} {:<16} {:<22} node\n", "ms", "share", "operators", "kernel",
              "output");
   for (const StepTime& step : measurement.profile) {
-    fmt::print("{:9.3f} {:5.1f}%  {:<24} {:<15} {:<22} {}\n", step.milliseconds,
+    fmt::print("{:9.3f} {:5.1f}%  {:<24} {:<16} {:<22} {}\n", step.milliseconds,
                100 * step.milliseconds / total, step.ops, step.kernel, to_text(step.output_shape),
                step.node);
   }
@@ -98,6 +116,7 @@ void print_table(const Session& session, const Measurement& measurement, Isa isa
              threads, threads == 1 ? "" : "s", isa_name(isa));
   fmt::print("load {:.1f} ms, working memory {:.1f} MiB\n", session.load_milliseconds,
              static_cast<double>(session.executor.memory_use().arena_bytes) / (1 << 20));
+  for (const auto& [backend, device] : devices_of(session)) fmt::print("{} on {}\n", backend, device);
 }
 
 }  // namespace
@@ -107,6 +126,7 @@ void bench(const SessionArguments& arguments, int runs, bool json) {
   const Measurement measurement = measure(session, runs);
   const Isa chosen = or_refuse(choose_isa(arguments.isa));
   const Isa isa = arguments.fp16 ? with_half_precision(chosen) : chosen;
+  note_fallbacks(session.executor);
   json ? print_json(describe(session, measurement, isa)) : print_table(session, measurement, isa);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,15 +19,18 @@ struct CompileArguments {
   compiler::Options options;
 };
 
-/// What `run` and `bench` share.
+/// What `run`, `bench` and `compare` share.
 struct SessionArguments {
   std::string program;
   LoadOptions loading;
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> inputs;
   std::string method;
-  std::string backend = "cpu";
+  /// Best first.
+  std::vector<std::string> backends;
   bool strict = false;
+  bool checked = false;
+  std::string cache_folder;
   int threads = 0;
   std::string isa;
   bool fp16 = false;
@@ -56,6 +60,7 @@ void compile(const CompileArguments& arguments);
 void run(const SessionArguments& arguments, const std::string& output_folder);
 /// With zero `runs`, it times as many as fit in about a second.
 void bench(const SessionArguments& arguments, int runs, bool json);
+void compare(const SessionArguments& arguments, std::optional<double> tolerance);
 void inspect(const std::string& path, const LoadOptions& options, Listing listing);
 void grade(const GradeArguments& arguments);
 void fit_lut(const FitArguments& arguments);

@@ -1,4 +1,5 @@
 #include "compiler/ir/error.h"
+#include "runtime/ops/custom.h"
 #include "runtime/program/program_data.h"
 #include "tools/commands.h"
 #include "tools/dot.h"
@@ -27,6 +28,7 @@ Json describe_attributes(const Op& op) {
     json[std::string(attribute.name)] =
         attribute.floats.empty() ? Json(attribute.ints) : Json(attribute.floats);
   }
+  if (const auto* custom = op.as<ops::Custom>()) json["names"] = custom->split_names();
   return json;
 }
 
@@ -70,7 +72,10 @@ void print_listing(const Method& method) {
   for (const Node& node : method.nodes) {
     std::string arguments = join_list(node.inputs, ", ", reference);
     for (const Attribute& attribute : node.op.attributes()) {
-      arguments += join_text(", ", attribute.name, "=", join_list(attribute.ints, ","),
+      const auto* custom = attribute.name == "names" ? node.op.as<ops::Custom>() : nullptr;
+      arguments += join_text(", ", attribute.name, "=",
+                             custom != nullptr ? join_list(custom->split_names(), ",")
+                                               : join_list(attribute.ints, ","),
                              join_list(attribute.floats, ","));
     }
     fmt::print("  {} = {}({}): {}  '{}'\n", join_list(node.outputs, ", ", reference),

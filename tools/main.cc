@@ -68,6 +68,14 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                   arguments.options.renames, as_written);
   add_assignments(command, "--metadata", "KEY=VALUE", "Store some text for the app",
                   arguments.options.metadata, as_written, FreeText::kValue);
+  add_repeatable(command, "--custom-op", "NAME[=DTYPE:SHAPE]",
+                 "Leave an operator to the app, as in acme.Histogram=float32:@0x256, where @K is "
+                 "the first input's size on axis K. By default its result is like that input",
+                 [&](const std::string& text) {
+                   const auto [entry, is_new] = arguments.options.custom_operators.insert(
+                       compiler::parse_custom_operator(text));
+                   if (!is_new) refuse("'", entry->first, "' is given twice");
+                 });
   command.add_option("--weights-file", arguments.weights_file,
                      "Keep the weights in this file, which other programs can share");
   command.add_flag("!--no-optimize", arguments.options.optimizes,
@@ -128,14 +136,17 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
   command.add_option("--white", arguments.white, "The float that stands for a picture's byte 255")
       ->check(CLI::Range(1e-6, 1e6).description(""))
       ->capture_default_str();
-  command.add_option("--backend", arguments.backend, "Where to run")
-      ->check(CLI::IsMember({"cpu", "xnnpack", "vulkan", "arm", "coreml"}))
-      ->capture_default_str();
+  command.add_option("--backend", arguments.backends, "Where to run, best first; the CPU by default")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"cpu", "xnnpack", "vulkan", "arm", "coreml"}));
+  command.add_option("--cache", arguments.cache_folder, "A folder for compiled GPU shaders")
+      ->check(CLI::ExistingDirectory);
   command.add_flag("--strict", arguments.strict, "Refuse, rather than fall back to the CPU");
   add_threads(command, arguments.threads);
   command.add_option("--isa", arguments.isa, "Which kernels to use; the fastest by default")
       ->check(CLI::IsMember({"reference", "sse2", "avx2", "avx512", "neon"}));
-  command.add_flag("--fp16", arguments.fp16, "Multiply in half precision, where the CPU can");
+  command.add_flag("--fp16", arguments.fp16, "Multiply in half precision, where the device can");
   command
       .add_option("--memory-budget", arguments.memory_budget, "The most working memory, as in 512M")
       ->transform(CLI::AsSizeValue(false).description(""))
@@ -168,7 +179,18 @@ int run_command(int argc, char** argv) {
   bench_app.add_option("--runs", runs, "How many runs to time; a second's worth by default")
       ->check(CLI::Range(1, 1000000));
   bench_app.add_flag("--json", json, "Print JSON");
+  bench_app
+      .add_flag("--checked", session.checked, "Use a backend only where it agrees and is faster")
+      ->excludes("--strict");
   bench_app.callback([&] { bench(session, runs, json); });
+
+  CLI::App& compare_app =
+      add_session_command(app, "compare", "Check each node against its reference kernel", session);
+  std::optional<double> tolerance;
+  compare_app
+      .add_option("--tolerance", tolerance, "Of a result's range; 0.001, or 0.02 with --fp16")
+      ->check(CLI::Range(0.0, 1.0).description(""));
+  compare_app.callback([&] { compare(session, tolerance); });
 
   CLI::App& inspect_app = *app.add_subcommand("inspect", "Show a program's graph");
   add_program(inspect_app, session);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "tools/backends.h"
 #include "tools/io/files.h"
 #include "tools/io/npy.h"
 #include "tools/io/picture.h"
@@ -38,6 +39,7 @@ void run(const SessionArguments& arguments, const std::string& output_folder) {
   }
   files.commit();
   progress.reset();
+  note_fallbacks(session.executor);
   fmt::print("{}", report);
 }
 

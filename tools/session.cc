@@ -1,10 +1,9 @@
 #include "tools/session.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 
+#include "tools/backends.h"
 #include "tools/io/files.h"
 #include "tools/io/pixels.h"
 #include "tools/summary.h"
@@ -12,13 +11,6 @@
 namespace lutra::tools {
 
 namespace {
-
-void check_backend(const SessionArguments& arguments) {
-  if (arguments.backend == "cpu") return;
-  const std::string absence = join_text("this build has no ", arguments.backend, " backend");
-  if (arguments.strict) refuse(absence, ", and --strict forbids the CPU");
-  fmt::print(stderr, "note: {}; using the CPU\n", absence);
-}
 
 /// By input: its file, or nothing. Named files go to their input, and the others fill the gaps in
 /// order.
@@ -66,22 +58,17 @@ Array stand_in(const InputInfo& input, Missing missing) {
 }  // namespace
 
 Session Session::open(const SessionArguments& arguments, Missing missing) {
-  check_backend(arguments);
   const Stopwatch loading;
   const Program program = or_refuse(Program::load(arguments.program, arguments.loading));
-  Executor executor =
-      or_refuse(Executor::create(program, {.method = arguments.method,
-                                           .threads = arguments.threads,
-                                           .isa = arguments.isa,
-                                           .fp16 = arguments.fp16,
-                                           .memory_budget = arguments.memory_budget}));
+  const ExecutorOptions options = executor_options(arguments);
+  Executor executor = or_refuse(Executor::create(program, options));
   const double load_milliseconds = loading.milliseconds();
 
   const std::span methods = program.methods();
   const MethodInfo& method = arguments.method.empty()
                                  ? methods[0]
                                  : *std::ranges::find(methods, arguments.method, &MethodInfo::name);
-  Session session{method, std::move(executor), {}, {}, {}, {}, {}, load_milliseconds};
+  Session session{program, method, options.backends, std::move(executor), {}, {}, {}, {}, {}, load_milliseconds};
   for (const std::string& file : assign_files(method, arguments.inputs)) {
     const InputInfo& input = method.inputs[session.arrays.size()];
     const Array& array = session.arrays.emplace_back(

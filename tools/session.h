@@ -1,32 +1,23 @@
 // A program, prepared for the inputs named on the command line.
 #pragma once
 
-#include <chrono>
 #include <list>
 #include <vector>
 
 #include "lutra/lutra.h"
+#include "runtime/core/stopwatch.h"
 #include "tools/commands.h"
 #include "tools/io/array.h"
 
 namespace lutra::tools {
 
-class Stopwatch {
- public:
-  double milliseconds() const {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
-
 /// What becomes of an input that is given no file.
 enum class Missing : uint8_t { kRefused, kZeros };
 
 struct Session {
+  Program program;
   MethodInfo method;
+  std::vector<std::shared_ptr<Backend>> backends;
   Executor executor;
   std::vector<Array> arrays;
   /// These two point into `arrays`. An input that is an image points into `images`.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/ir/error.h"
+#include "runtime/executor/cpu.h"
 #include "runtime/executor/plan.h"
 #include "runtime/executor/stages.h"
 #include "runtime/ops/conv.h"
@@ -57,7 +58,7 @@ double count_multiply_adds(const Op& op, Operands inputs, const Shape& output) {
 }
 
 /// Plans for the default shapes on one thread, without allocating the arena.
-Result<std::string> describe_cost(const ProgramData& program, const StagedMethod& staged) {
+Result<std::string> describe_cost(const Program& program, const StagedMethod& staged) {
   const Method& method = staged.stages[0].method;
   std::vector<Tensor> inputs;
   for (const MethodInput& input : method.inputs) {
@@ -65,15 +66,15 @@ Result<std::string> describe_cost(const ProgramData& program, const StagedMethod
     if (!shape) return invalid("input '", input.info.name, "' has no bound; --shape sets one");
     inputs.push_back({input.info.dtype, *shape});
   }
-  LUTRA_ASSIGN(const Schedule schedule, make_schedule(program, method, {}));
+  Context context(program, {}, or_refuse(choose_isa("")), {});
+  LUTRA_ASSIGN(const Schedule schedule, make_schedule(context, method));
   for (const MethodInput& input : method.inputs) {
     if (schedule.decides_shape[input.value]) {
       return invalid("shapes depend on the values of input '", input.info.name, "'");
     }
   }
-  ThreadPool this_thread;
   LUTRA_ASSIGN(const Shapes shapes, resolve_shapes(schedule, inputs));
-  LUTRA_ASSIGN(const Plan plan, Plan::create(schedule, inputs, this_thread));
+  LUTRA_ASSIGN(const Plan plan, Plan::create(schedule, inputs, context.threads));
   double multiply_adds = 0;
   for (const Node& node : method.nodes) {
     multiply_adds += count_multiply_adds(node.op, select_values(shapes.values, node.inputs),
@@ -104,7 +105,7 @@ std::string summarize(const Program& program, std::span<const compiler::Report> 
     const std::string rewrites = join_list(
         fired, ", ", [](const auto& entry) { return join_text(entry.first, " x", entry.second); });
     const Result<std::string> cost =
-        describe_cost(data, staged.emplace_back(or_refuse(make_stages(method, builtin_kernels()))));
+        describe_cost(program, staged.emplace_back(or_refuse(make_stages(method, builtin_kernels()))));
     text += fmt::format("method {}\n", method.name);
     text += fmt::format("  nodes     {} in the model, {} in the program\n", report.model_nodes,
                         method.nodes.size());

@@ -7,6 +7,7 @@
 #include "runtime/executor/cpu.h"
 #include "runtime/executor/dense_call.h"
 #include "runtime/executor/kernel_registry.h"
+#include "runtime/ops/custom.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
@@ -49,6 +50,7 @@ bool FoldingBudget::admit(const Op& op, Operands inputs, Operands outputs) {
     return is_known(select_dims(inputs[0].shape, shape_of->axes));
   }
   if (std::ranges::count(inputs, nullptr, &Operand::data) > 0) return false;
+  if (op.as<ops::Custom>() != nullptr) return false;
   if (op.def().keeps_bytes) return true;
   const int64_t count = outputs[0].shape.element_count();
   // Compressed weights stay compressed.

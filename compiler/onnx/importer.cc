@@ -60,7 +60,7 @@ Signature import_signature(const onnx::GraphProto& graph, const Options& options
 ImportedModel import_onnx(const std::filesystem::path& path, const std::string& method,
                           const Options& options) {
   const onnx::ModelProto model = read_model(path);
-  Import import{Builder(method), path, Functions(model)};
+  Import import{Builder(method), path, Functions(model), options.custom_operators};
   Scope scope(import, opset_of(model.opset_import()).value_or(kNewestOpset));
   const Signature signature = import_signature(model.graph(), options);
   for (const Signature::Input& input : signature.inputs) {

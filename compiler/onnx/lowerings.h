@@ -5,6 +5,7 @@
 
 #include "compiler/ir/reshaping.h"
 #include "compiler/onnx/node.h"
+#include "compiler/options.h"
 
 namespace lutra::compiler {
 
@@ -84,5 +85,7 @@ ValueId add_grid_lookup(Builder& graph, ValueId table, ValueId grid);
 /// Axes that older opsets give as an attribute, and newer ones as input 1. It reads an input,
 /// so call it after the other attributes are read.
 std::optional<Ints> axes_attribute_or_input(OnnxNode& node);
+
+Lowered lower_custom(OnnxNode& node, const std::string& name, const CustomResult& result);
 
 }  // namespace lutra::compiler

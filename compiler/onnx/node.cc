@@ -63,6 +63,22 @@ std::vector<ValueId> OnnxNode::branch(std::string_view name) {
   return outputs;
 }
 
+std::optional<ValueId> OnnxNode::as_constant(std::string_view name) {
+  const auto entry = std::ranges::find(description_.attributes, name,
+                                       &decltype(description_.attributes)::value_type::first);
+  const auto holds = [&]<class T>(const T& /*example*/) {
+    return entry != description_.attributes.end() && std::holds_alternative<T>(entry->second);
+  };
+  if (holds(int64_t{})) return graph().integers({*integer(name)});
+  if (holds(Ints{})) return graph().integers(*integers(name));
+  if (holds(float{})) return graph().floats({*real(name)});
+  if (holds(std::vector<float>{})) return graph().floats(*reals(name));
+  if (holds(NodeDescription::Tensor{})) return tensor(name);
+  if (!holds(std::string{})) return std::nullopt;
+  const std::string letters = *text(name);
+  return graph().constant({DType::kUint8, {std::ssize(letters)}, letters.data()});
+}
+
 bool OnnxNode::flag(std::string_view name, bool usual) {
   const int64_t value = integer(name).value_or(usual ? 1 : 0);
   if (value != 0 && value != 1) refuse("attribute '", name, "' is ", value, ", expected 0 or 1");

@@ -63,6 +63,8 @@ class OnnxNode {
   /// Imports a graph, which must have one output for each of the node's.
   std::vector<ValueId> branch(std::string_view name);
   std::optional<ValueId> tensor(std::string_view name);
+  /// Numbers, text or a tensor, as a constant. Anything else stays unread.
+  std::optional<ValueId> as_constant(std::string_view name);
   bool flag(std::string_view name, bool usual = false);
   std::optional<DType> dtype(std::string_view name);
 

@@ -206,7 +206,9 @@ NodeDescription Scope::describe(const onnx::NodeProto& proto) {
 /// Empty if the node, or one that it depends on, is refused.
 Scope::Results Scope::lower(const onnx::NodeProto& proto) {
   const Lowering* lowering = find_lowering(operator_of(proto));
-  if (lowering == nullptr) {
+  const auto custom = import_.custom_operators.find(operator_of(proto));
+  const bool is_custom = custom != import_.custom_operators.end();
+  if (lowering == nullptr && !is_custom) {
     report(proto, "unsupported operator");
     return {};
   }
@@ -214,7 +216,7 @@ Scope::Results Scope::lower(const onnx::NodeProto& proto) {
   Lowered outputs;
   bool lacks_inputs = false;
   try {
-    outputs = lowering->lower(node);
+    outputs = is_custom ? lower_custom(node, custom->first, custom->second) : lowering->lower(node);
   } catch (const UpstreamFault&) {
     lacks_inputs = true;
   } catch (const Refusal& refusal) {

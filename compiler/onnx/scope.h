@@ -9,6 +9,7 @@
 #include "compiler/onnx/functions.h"
 #include "compiler/onnx/node.h"
 #include "compiler/onnx/node_order.h"
+#include "compiler/options.h"
 
 namespace lutra::compiler {
 
@@ -17,6 +18,7 @@ struct Import {
   Builder builder;
   std::filesystem::path model_path;
   Functions functions;
+  const std::map<std::string, CustomResult>& custom_operators;
   Faults faults{};
   /// The model's nodes, with those of a function counted for each call.
   int64_t node_count = 0;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lutra/custom_operator.h"
 #include "lutra/image.h"
 #include "lutra/program.h"
 #include "lutra/status.h"
@@ -28,15 +29,20 @@ struct ExecutorOptions {
   int threads = 0;
   /// "reference", "sse2", "avx2", "avx512" or "neon". Empty means the best that the CPU has.
   std::string isa{};
-  /// Lets convolutions and linear layers multiply in half precision, on a CPU where that is faster.
-  /// Tensors and long sums stay float32. Results keep about three digits.
+  /// Lets convolutions and linear layers multiply in half precision, where that is faster. Results
+  /// keep about three digits. Except on XNNPACK, tensors and long sums stay float32.
   bool fp16 = false;
   /// The most bytes that tensors and scratch may take. Zero means no limit.
   size_t memory_budget = 0;
-  /// Backends to offer each node to, best first. They must outlive the executor.
-  std::vector<Backend*> backends{};
-  /// Fails, rather than falling back to the CPU, when the backends leave a node.
+  /// Backends to offer each node to, best first. lutra/accelerators.h has Lutra's own.
+  std::vector<std::shared_ptr<Backend>> backends{};
+  /// Fails, rather than falling back to the CPU, when the backends leave a node or fail.
   bool strict = false;
+  /// Answers on the CPU while the backends warm up in the background. Each region then runs both
+  /// ways a few times, and moves to its backend only if that agrees and is faster.
+  bool checked = false;
+  /// The operators that the program leaves to the app.
+  std::vector<CustomOperator> operators{};
   /// Must outlive the program.
   const KernelRegistry* kernels = &builtin_kernels();
 };
@@ -46,8 +52,10 @@ struct NodePlacement {
   std::string op;
   std::string node;
   std::string backend;
-  /// Why the backends that came earlier in the list did not take it.
+  /// Why the backends that come earlier in the list do not run it.
   std::string reason;
+  /// False while a backend is still being checked for it.
+  bool settled = true;
 };
 
 /// The time of one step: a node, and those fused into it.
@@ -107,7 +115,8 @@ class Executor {
   /// It undoes the resize, crop or letterbox that was attached to that input.
   Result<Transform> to_picture(size_t input = 0) const;
 
-  std::span<const NodePlacement> placement() const;
+  /// Where each node runs now. A backend's failure or a new input size can change that.
+  std::vector<NodePlacement> placement() const;
   /// Describes the current plan; all zero before the first.
   MemoryUse memory_use() const;
   int threads() const;

@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "lutra/accelerators.h"
 #include "lutra/color_table.h"
 #include "lutra/executor.h"
 #include "lutra/image.h"

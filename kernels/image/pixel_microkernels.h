@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/image/yuv.h"
+#include "runtime/core/yuv.h"
 #include "kernels/simd/dispatch.h"
 
 namespace lutra::kernels {

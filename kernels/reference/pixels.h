@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "kernels/image/yuv.h"
+#include "runtime/core/yuv.h"
 #include "runtime/core/image.h"
 
 namespace lutra::kernels::reference {

@@ -61,6 +61,16 @@ Position upright_position(const Image& image, Position stored) {
   return turn.transposes ? Position{inside.y, inside.x} : inside;
 }
 
+MutableImage as_mutable(const Image& image) {
+  const auto& [format, width, height, planes, encoding, crop, orientation] = image;
+  MutableImage frame{format, width, height, {}, encoding, crop, orientation};
+  std::ranges::transform(planes, frame.planes.begin(), [](const Image::Plane& plane) {
+    const std::span bytes(const_cast<uint8_t*>(plane.bytes.data()), plane.bytes.size());
+    return MutableImage::Plane{bytes, plane.row_stride, plane.pixel_stride};
+  });
+  return frame;
+}
+
 Status check_image(const Image& image) {
   if (image.format > PixelFormat::kYuv420) return invalid("the pixel format is unknown");
   if (image.encoding > YuvEncoding::kBt709Limited) return invalid("the YUV encoding is unknown");
@@ -78,7 +88,7 @@ Status check_image(const Image& image) {
   }
   constexpr std::string_view kYuvPlanes[] = {"the Y plane ", "the U plane ", "the V plane "};
   const bool is_yuv = image.format == PixelFormat::kYuv420;
-  for (int plane = 0; plane < (is_yuv ? 3 : 1); ++plane) {
+  for (int plane = 0; plane < plane_count(image.format); ++plane) {
     const int64_t block = plane == 0 ? 1 : 2;
     const Status status = check_plane(image.planes[plane], ceil_div(image.height, block),
                                       ceil_div(image.width, block), pixel_bytes(image.format));

@@ -45,6 +45,11 @@ constexpr int64_t pixel_bytes(PixelFormat format) {
   return format == PixelFormat::kRgb ? 3 : 1;
 }
 
+constexpr int plane_count(PixelFormat format) { return format == PixelFormat::kYuv420 ? 3 : 1; }
+
+/// For an output, which the caller gave as a MutableImage.
+MutableImage as_mutable(const Image& image);
+
 /// The sample of one plane that belongs to a stored pixel. As with a TensorView, kernels write
 /// only through their outputs, which the caller gave as a MutableImage.
 inline uint8_t* sample_at(const Image& image, int plane, Position stored) {

@@ -11,6 +11,11 @@ namespace lutra {
 
 std::vector<TensorView> dense_views(Operands operands);
 
+/// Of a dense view.
+inline Tensor tensor_of(const TensorView& view) {
+  return {view.dtype, view.shape, view.address(view.offset)};
+}
+
 /// Allocates each of `outputs`, points it at its buffer, and computes it on this thread.
 Result<std::vector<Buffer>> run_dense(const Kernel& kernel, Operands inputs,
                                       std::span<Operand> outputs);

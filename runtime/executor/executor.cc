@@ -1,7 +1,5 @@
 #include "lutra/executor.h"
 
-#include <chrono>
-
 #include "runtime/executor/cpu.h"
 #include "runtime/executor/runner.h"
 #include "runtime/executor/stages.h"
@@ -19,8 +17,16 @@ Result<const Method*> find_method(const ProgramData& program, std::string_view n
   return invalid("the program has no method '", name, "'; it has ", names);
 }
 
-Result<const StagedMethod*> stages_of(const ProgramData& program, const ExecutorOptions& options) {
+Status check_options(const ExecutorOptions& options) {
   if (options.kernels == nullptr) return invalid("the kernel registry is null");
+  if (std::ranges::count(options.backends, nullptr) > 0) return invalid("a backend is null");
+  if (options.strict && options.checked) {
+    return invalid("strict mode forbids the CPU, which checking a backend needs");
+  }
+  return {};
+}
+
+Result<const StagedMethod*> stages_of(const ProgramData& program, const ExecutorOptions& options) {
   LUTRA_ASSIGN(const Method* method, find_method(program, options.method));
   using Shared = std::shared_ptr<StagedMethod>;
   return program.cache.get_or_make<StagedMethod>({method, nullptr, 0}, [&]() -> Result<Shared> {
@@ -31,14 +37,18 @@ Result<const StagedMethod*> stages_of(const ProgramData& program, const Executor
 
 }  // namespace
 
-struct Executor::State {
-  Program program;
+struct Executor::State : Context {
+  State(const Program& loaded, const ExecutorOptions& chosen, Isa isa, ThreadPool pool,
+        const StagedMethod& staged)
+      : Context(loaded, chosen, isa, std::move(pool)), method(staged) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  // Its jobs use what the runners own.
+  ~State() { background.stop(); }
+
   const StagedMethod& method;
-  ThreadPool threads;
-  size_t memory_budget;
   /// By stage.
   std::vector<Runner> runners{};
-  std::vector<NodePlacement> placement{};
   std::vector<Tensor> outputs{};
   // What the current stage is given. They are members so that a warm run allocates nothing.
   std::vector<Tensor> stage_inputs{};
@@ -48,11 +58,15 @@ struct Executor::State {
   MemoryUse memory_use(size_t count) const {
     MemoryUse total;
     for (const Runner& runner : std::span(runners).first(count)) {
-      if (runner.plan() == nullptr) continue;
-      total.arena_bytes += runner.plan()->memory_use().arena_bytes;
-      total.live_bytes += runner.plan()->memory_use().live_bytes;
+      total.arena_bytes += runner.memory_use().arena_bytes;
+      total.live_bytes += runner.memory_use().live_bytes;
     }
     return total;
+  }
+
+  Status prepare_stage(size_t index, std::span<const Tensor> inputs) {
+    const size_t budget = options.memory_budget == 0 ? SIZE_MAX : options.memory_budget;
+    return runners[index].prepare(inputs, threads, {budget, memory_use(index).arena_bytes});
   }
 
   const Tensor& output_at(const Source& source) const {
@@ -98,7 +112,7 @@ struct Executor::State {
       inputs = stage_inputs;
     }
     Runner& runner = runners[index];
-    LUTRA_TRY(runner.prepare(inputs, threads, {memory_budget, memory_use(index).arena_bytes}));
+    LUTRA_TRY(prepare_stage(index, inputs));
     LUTRA_TRY(runner.bind_inputs(inputs));
     LUTRA_TRY(check_frame_count(frames.size()));
     stage_frames.clear();
@@ -106,20 +120,14 @@ struct Executor::State {
     return runner.bind_frames(stage_frames);
   }
 
-  /// Runs every step, calling `after_step()` as each ends.
   Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,
-             const auto& after_step) {
-    Status status = check_ownership(inputs);
-    threads.with_workers([&] {
-      for (size_t stage = 0; status && stage < runners.size(); ++stage) {
-        status = start_stage(stage, inputs, frames);
-        for (size_t step = 0; status && step < runners[stage].plan()->step_count(); ++step) {
-          status = runners[stage].plan()->run_step(step);
-          after_step();
-        }
-      }
-    });
-    return status;
+             std::vector<StepTime>* profile) {
+    LUTRA_TRY(check_ownership(inputs));
+    for (size_t stage = 0; stage < runners.size(); ++stage) {
+      LUTRA_TRY(start_stage(stage, inputs, frames));
+      LUTRA_TRY(runners[stage].plan()->run(threads, profile));
+    }
+    return {};
   }
 };
 
@@ -129,53 +137,40 @@ Executor& Executor::operator=(Executor&& other) noexcept = default;
 Executor::~Executor() = default;
 
 Result<Executor> Executor::create(const Program& program, const ExecutorOptions& options) {
-  const ProgramData& data = ProgramData::of(program);
-  LUTRA_ASSIGN(const StagedMethod* method, stages_of(data, options));
+  LUTRA_TRY(check_options(options));
+  LUTRA_ASSIGN(const StagedMethod* method, stages_of(ProgramData::of(program), options));
+  LUTRA_ASSIGN(const Isa isa, choose_isa(options.isa));
   const int usual_threads = std::min(performance_core_count(), ThreadPool::kMaxThreads);
   LUTRA_ASSIGN(ThreadPool threads,
                ThreadPool::create(options.threads == 0 ? usual_threads : options.threads));
-  const size_t budget = options.memory_budget == 0 ? SIZE_MAX : options.memory_budget;
-  auto state = std::make_unique<State>(State{program, *method, std::move(threads), budget});
+  auto state = std::make_unique<State>(
+      program, options, options.fp16 ? with_half_precision(isa) : isa, std::move(threads), *method);
   state->outputs.resize(method->outputs.size());
   state->stage_frames.reserve(method->frame_count);
   for (const Stage& stage : method->stages) {
-    LUTRA_ASSIGN(Schedule schedule, make_schedule(data, stage.method, options));
-    std::ranges::move(schedule.placement, std::back_inserter(state->placement));
+    LUTRA_ASSIGN(Schedule schedule, make_schedule(*state, stage.method));
     state->runners.emplace_back(std::move(schedule));
   }
   return Executor(std::move(state));
 }
 
 Result<std::span<const Tensor>> Executor::prepare(std::span<const Tensor> inputs) {
-  LUTRA_TRY(state_->runners[0].prepare(inputs, state_->threads, {state_->memory_budget, 0}));
+  LUTRA_TRY(state_->prepare_stage(0, inputs));
   return state_->collect_outputs(1);
 }
 
 Result<std::span<const Tensor>> Executor::run(std::span<const Tensor> inputs,
                                               std::span<const MutableImage> frames) {
-  LUTRA_TRY(state_->run(inputs, frames, [] {}));
+  LUTRA_TRY(state_->run(inputs, frames, nullptr));
   return state_->collect_outputs(state_->runners.size());
 }
 
 Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs,
                                                 std::span<const MutableImage> frames) {
-  using Clock = std::chrono::steady_clock;
-  // Preparing may free the arena, so it must wait until `run` has vetted the inputs.
+  // A first run would count the cost of touching fresh memory.
   if (!state_->runners[0].is_prepared_for(inputs)) LUTRA_TRY(run(inputs, frames).error());
-  std::vector<Clock::time_point> moments;
-  moments.reserve(state_->placement.size() + 1);
-  const auto note_time = [&] { moments.push_back(Clock::now()); };
-  note_time();
-  LUTRA_TRY(state_->run(inputs, frames, note_time));
-
   std::vector<StepTime> times;
-  for (const Runner& runner : state_->runners) {
-    for (size_t step = 0; step < runner.plan()->step_count(); ++step) {
-      const std::chrono::duration<double, std::milli> taken =
-          moments[times.size() + 1] - moments[times.size()];
-      times.emplace_back(runner.plan()->describe_step(step)).milliseconds = taken.count();
-    }
-  }
+  LUTRA_TRY(state_->run(inputs, frames, &times));
   return times;
 }
 
@@ -185,9 +180,16 @@ Result<Transform> Executor::to_picture(size_t input) const {
   return plan->to_picture(input);
 }
 
-std::span<const NodePlacement> Executor::placement() const { return state_->placement; }
+std::vector<NodePlacement> Executor::placement() const {
+  std::vector<NodePlacement> placement;
+  for (const Runner& runner : state_->runners) runner.schedule().list_placement(placement);
+  return placement;
+}
 
-MemoryUse Executor::memory_use() const { return state_->memory_use(state_->runners.size()); }
+MemoryUse Executor::memory_use() const {
+  const auto [arena_bytes, live_bytes] = state_->memory_use(state_->runners.size());
+  return {arena_bytes + state_->stand_in_bytes, live_bytes};
+}
 
 int Executor::threads() const { return state_->threads.size(); }
 

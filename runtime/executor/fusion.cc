@@ -95,6 +95,18 @@ class Fuser {
 
 }  // namespace
 
+StepTime Step::describe(const Shape& output) const {
+  const std::vector<const Node*>& nodes = unit->region.nodes;
+  StepTime description{.ops = std::string(nodes[0]->op.name()),
+                       .node = nodes[0]->name,
+                       .kernel = std::string(unit->kernel->traits().name),
+                       .output_shape = output};
+  for (const auto& others : {std::span(nodes).subspan(1), std::span(fused)}) {
+    for (const Node* node : others) description.ops += join_text("+", node->op.name());
+  }
+  return description;
+}
+
 std::vector<Step> make_steps(const Schedule& schedule, Operands values) {
   return Fuser(schedule, values).run();
 }

@@ -20,6 +20,8 @@ struct Step {
   Epilogue epilogue;
 
   bool has_residual() const { return reads.size() > unit->region.inputs.size(); }
+  /// All but its time.
+  StepTime describe(const Shape& output) const;
 };
 
 /// In running order. Units whose outputs are all empty are left out.

@@ -1,8 +1,10 @@
 #include "runtime/executor/plan.h"
 
 #include "runtime/core/image.h"
+#include "runtime/core/stopwatch.h"
 #include "runtime/executor/chains.h"
 #include "runtime/executor/dense_call.h"
+#include "runtime/executor/supervisor.h"
 #include "runtime/ops/image.h"
 
 namespace lutra {
@@ -119,23 +121,64 @@ Result<Transform> Plan::to_picture(size_t input) const {
   return Transform{};
 }
 
-Status Plan::run_step(size_t index) const {
+Status Plan::prepare_regions(MemoryAllowance allowance) const {
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    const Unit& unit = *steps_[index].unit;
+    if (!unit.supervisor) continue;
+    const Status status = unit.supervisor->prepare(bindings_[index].operands, allowance);
+    if (!status) return in_context(unit.region.nodes[0]->label(), status);
+  }
+  return {};
+}
+
+Status Plan::run(ThreadPool& threads, std::vector<StepTime>* profile) const {
+  Status status;
+  size_t next = 0;
+  const auto has_next = [&](bool delegated) {
+    return status && next < steps_.size() && (steps_[next].unit->supervisor != nullptr) == delegated;
+  };
+  while (status && next < steps_.size()) {
+    // Workers would spin while a GPU works, and XNNPACK needs them for its own loops.
+    while (has_next(true)) status = run_region(next++, profile);
+    if (!has_next(false)) continue;
+    threads.with_workers([&] {
+      while (has_next(false)) status = run_step(next++, profile);
+    });
+  }
+  return status;
+}
+
+Status Plan::run_step(size_t index, std::vector<StepTime>* profile) const {
   const Unit& unit = *steps_[index].unit;
+  std::optional<Stopwatch> running;
+  if (profile != nullptr) running.emplace();
   const Status status = unit.kernel->run(bindings_[index].call);
+  if (running) {
+    const double taken = running->milliseconds();
+    profile->emplace_back(describe_step(index)).milliseconds = taken;
+  }
   return status ? Status() : in_context(unit.region.nodes[0]->label(), status);
 }
 
+Status Plan::run_region(size_t index, std::vector<StepTime>* profile) const {
+  Supervisor& supervisor = *steps_[index].unit->supervisor;
+  if (profile == nullptr) return supervisor.run(bindings_[index].call, nullptr);
+  const size_t first = profile->size();
+  const Stopwatch running;
+  LUTRA_TRY(supervisor.run(bindings_[index].call, profile));
+  // What the region's own steps leave unexplained is the cost of handing it over.
+  double rest = running.milliseconds();
+  for (const StepTime& step : std::span(*profile).subspan(first)) rest -= step.milliseconds;
+  StepTime whole = describe_step(index);
+  if (profile->size() > first) whole.ops = "transfer";
+  if (!supervisor.is_on_backend()) whole.kernel = "cpu";
+  whole.milliseconds = std::max(rest, 0.0);
+  profile->push_back(std::move(whole));
+  return {};
+}
+
 StepTime Plan::describe_step(size_t index) const {
-  const Step& step = steps_[index];
-  const std::vector<const Node*>& nodes = step.unit->region.nodes;
-  StepTime description{.ops = std::string(nodes[0]->op.name()),
-                       .node = nodes[0]->name,
-                       .kernel = std::string(step.unit->kernel->traits().name),
-                       .output_shape = bindings_[index].writes[0].shape};
-  for (const auto& others : {std::span(nodes).subspan(1), std::span(step.fused)}) {
-    for (const Node* node : others) description.ops += join_text("+", node->op.name());
-  }
-  return description;
+  return steps_[index].describe(bindings_[index].writes[0].shape);
 }
 
 }  // namespace lutra

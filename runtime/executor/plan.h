@@ -9,6 +9,12 @@
 
 namespace lutra {
 
+/// What a new plan may take: the budget, less what others hold of it.
+struct MemoryAllowance {
+  size_t budget;
+  size_t taken;
+};
+
 class Plan {
  public:
   /// `schedule` and `threads` must outlive the plan.
@@ -26,9 +32,11 @@ class Plan {
   /// Takes one frame for each output that is an image, and checks that it is sound and fits.
   Status bind_frames(std::span<const MutableImage> frames);
 
-  size_t step_count() const { return steps_.size(); }
-  Status run_step(size_t index) const;
-  StepTime describe_step(size_t index) const;
+  /// Gets each of the backends' regions ready for this plan's shapes.
+  Status prepare_regions(MemoryAllowance allowance) const;
+
+  /// Unless `profile` is null, it appends the time of each step.
+  Status run(ThreadPool& threads, std::vector<StepTime>* profile) const;
   std::span<const Tensor> outputs() const { return outputs_; }
   Result<Transform> to_picture(size_t input) const;
 
@@ -46,6 +54,9 @@ class Plan {
   std::vector<TensorView> views_of(std::span<const ValueId> values) const;
   void add_binding(size_t index, ThreadPool& threads);
   std::byte* buffer_of(ValueId value, std::byte* arena);
+  Status run_step(size_t index, std::vector<StepTime>* profile) const;
+  Status run_region(size_t index, std::vector<StepTime>* profile) const;
+  StepTime describe_step(size_t index) const;
 
   const Method* method_ = nullptr;
   Shapes shapes_;

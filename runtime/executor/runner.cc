@@ -33,7 +33,7 @@ Status Runner::reserve_arena(size_t bytes) {
   return {};
 }
 
-Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads, Allowance allowance) {
+Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads, MemoryAllowance allowance) {
   const std::vector<MethodInput>& declared = schedule_.method->inputs;
   for (size_t index = 0; index < std::min(inputs.size(), declared.size()); ++index) {
     LUTRA_TRY(check_image_input(declared[index].info, inputs[index]));
@@ -50,6 +50,9 @@ Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads, Allo
   if (!fresh) return {};
   LUTRA_TRY(reserve_arena(bytes));
   fresh->bind_arena(arena_.data());
+  // The regions are about to leave the old plan's shapes, even if one fails.
+  plan_.reset();
+  LUTRA_TRY(fresh->prepare_regions({allowance.budget, allowance.taken + bytes}));
   plan_ = std::move(fresh);
   return {};
 }

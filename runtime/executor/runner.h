@@ -10,12 +10,6 @@ namespace lutra {
 
 class Runner {
  public:
-  /// What a new plan may take: the budget, less what other stages hold of it.
-  struct Allowance {
-    size_t budget;
-    size_t taken;
-  };
-
   explicit Runner(Schedule schedule) : schedule_(std::move(schedule)) {}
 
   /// Null before the first plan.
@@ -23,10 +17,12 @@ class Runner {
   bool is_prepared_for(std::span<const Tensor> inputs) const {
     return plan_ && plan_->holds_for(inputs);
   }
+  const Schedule& schedule() const { return schedule_; }
+  MemoryUse memory_use() const { return plan_ ? plan_->memory_use() : MemoryUse{}; }
   bool owns(const void* address) const;
 
   /// The runner must not move afterwards.
-  Status prepare(std::span<const Tensor> inputs, ThreadPool& threads, Allowance allowance);
+  Status prepare(std::span<const Tensor> inputs, ThreadPool& threads, MemoryAllowance allowance);
   // These two point the plan at what it was prepared for. Its steps can then run.
   Status bind_inputs(std::span<const Tensor> inputs);
   Status bind_frames(std::span<const MutableImage> frames) { return plan_->bind_frames(frames); }

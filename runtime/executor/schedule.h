@@ -4,11 +4,12 @@
 #include <memory>
 #include <vector>
 
-#include "lutra/executor.h"
-#include "runtime/executor/backend.h"
-#include "runtime/program/program_data.h"
+#include "runtime/executor/context.h"
+#include "runtime/executor/region.h"
 
 namespace lutra {
+
+class Supervisor;
 
 /// One CPU node, or a region: a backend's, or a chain of CPU steps.
 struct Unit {
@@ -16,9 +17,18 @@ struct Unit {
   const Kernel* kernel = nullptr;
   /// Set for a region. A single node's kernel belongs to the program.
   std::unique_ptr<Kernel> region_kernel{};
+  /// Set for a backend's region. It runs in place of the kernel, which only lends its traits.
+  std::shared_ptr<Supervisor> supervisor{};
 
   /// The operator of a CPU node; null for a region.
   const Op* cpu_op() const { return region_kernel ? nullptr : &region.nodes[0]->op; }
+};
+
+/// Stands for work that is done elsewhere, so that a unit of it can be planned.
+class PlaceholderKernel final : public Kernel {
+ public:
+  using Kernel::Kernel;
+  Status run(const KernelCall& /*call*/) const override { return unsupported("it has no code"); }
 };
 
 struct Schedule {
@@ -29,11 +39,14 @@ struct Schedule {
   std::vector<bool> decides_shape;
   /// Everything else, in running order.
   std::vector<Unit> units;
-  /// By node.
-  std::vector<NodePlacement> placement;
+  /// By node: why the backends that come before its own did not take it.
+  std::vector<std::string> reasons;
+
+  /// Appends where each node runs now.
+  void list_placement(std::vector<NodePlacement>& placement) const;
 };
 
-Result<Schedule> make_schedule(const ProgramData& program, const Method& method,
-                               const ExecutorOptions& options);
+/// `context` must outlive the schedule.
+Result<Schedule> make_schedule(Context& context, const Method& method);
 
 }  // namespace lutra

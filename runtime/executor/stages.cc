@@ -2,18 +2,12 @@
 
 #include <map>
 
+#include "runtime/executor/region.h"
 #include "runtime/executor/weights.h"
 
 namespace lutra {
 
 namespace {
-
-InputInfo accepting(std::string name, const Operand& value) {
-  ShapeRange range{value.shape, value.shape};
-  std::ranges::replace(range.min, kUnknown, 0);
-  std::ranges::replace(range.max, kUnknown, ShapeRange::kUnbounded);
-  return {std::move(name), value.dtype, {range}};
-}
 
 class Splitter {
  public:

@@ -44,6 +44,9 @@ class ThreadPool {
     });
   }
 
+  /// For a library that runs its own loops on these threads, outside `with_workers`. Null for one.
+  pthreadpool* native() const { return pool_.get(); }
+
  private:
   using Invoke = void (*)(const void* body, int64_t task, int worker);
 

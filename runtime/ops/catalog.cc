@@ -4,6 +4,7 @@
 
 #include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/conv.h"
+#include "runtime/ops/custom.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
 #include "runtime/ops/indexing.h"
@@ -30,13 +31,22 @@ namespace {
 
 using namespace ops;
 
-template <class... Ops>
-constexpr std::array<const OpDef*, sizeof...(Ops)> kDefsOf{&kOpDef<Ops>...};
+template <class T>
+std::vector<Attribute> list_attributes(const Op& op) {
+  return op_detail::list_fields(op.get<T>());
+}
 
-constexpr auto kCatalog =
-    kDefsOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, AdaptivePool2d, Add, Attention, AvgPool2d,
+template <class... Ops>
+struct CatalogOf {
+  static constexpr std::array<const OpDef*, sizeof...(Ops)> kDefs{&kOpDef<Ops>...};
+  static constexpr std::array<std::vector<Attribute> (*)(const Op&), sizeof...(Ops)> kListers{
+      list_attributes<Ops>...};
+};
+
+using Catalog =
+    CatalogOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, AdaptivePool2d, Add, Attention, AvgPool2d,
             Bitwise, Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d,
-            ConvTranspose2d, CumSum, DepthToSpace, Dequantize, Div, DoubleArithmetic, Erf, Exp,
+            ConvTranspose2d, CumSum, Custom, DepthToSpace, Dequantize, Div, DoubleArithmetic, Erf, Exp,
             Expand, Floor, Gather, GatherElements, GatherNd, Gelu, GradeImage, GridSample,
             HardSigmoid, HardSwish, InstanceNorm, LayerNorm, LeakyRelu, Linear, Log, Lut3d,
             Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg,
@@ -48,11 +58,16 @@ constexpr auto kCatalog =
 
 }  // namespace
 
-std::span<const OpDef* const> all_op_defs() { return kCatalog; }
+std::span<const OpDef* const> all_op_defs() { return Catalog::kDefs; }
 
 const OpDef* find_op_def(std::string_view name) {
-  const auto* found = std::ranges::find(kCatalog, name, &OpDef::name);
-  return found == kCatalog.end() ? nullptr : *found;
+  const auto* found = std::ranges::find(Catalog::kDefs, name, &OpDef::name);
+  return found == Catalog::kDefs.end() ? nullptr : *found;
+}
+
+std::vector<Attribute> every_attribute(const Op& op) {
+  const auto* found = std::ranges::find(Catalog::kDefs, &op.def());
+  return Catalog::kListers[found - Catalog::kDefs.begin()](op);
 }
 
 }  // namespace lutra

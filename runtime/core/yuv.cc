@@ -1,6 +1,6 @@
-#include "kernels/image/yuv.h"
+#include "runtime/core/yuv.h"
 
-namespace lutra::kernels {
+namespace lutra {
 
 namespace {
 
@@ -40,4 +40,4 @@ constexpr YuvFactors kFactors[] = {derive(0.299, 0.114, false), derive(0.299, 0.
 
 const YuvFactors& yuv_factors(YuvEncoding encoding) { return kFactors[static_cast<int>(encoding)]; }
 
-}  // namespace lutra::kernels
+}  // namespace lutra

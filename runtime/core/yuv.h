@@ -5,7 +5,7 @@
 
 #include "lutra/image.h"
 
-namespace lutra::kernels {
+namespace lutra {
 
 /// Plain data, so that microkernels can take it. Factors have kBits fractional bits.
 struct YuvFactors {
@@ -23,4 +23,4 @@ struct YuvFactors {
 /// A grey image holds the Y of kBt601Full, as JPEG's and Pillow's do.
 const YuvFactors& yuv_factors(YuvEncoding encoding = YuvEncoding::kBt601Full);
 
-}  // namespace lutra::kernels
+}  // namespace lutra

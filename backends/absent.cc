@@ -1,0 +1,45 @@
+#include "backends/absent.h"
+
+#include "lutra/accelerators.h"
+#include "runtime/core/error.h"
+
+namespace lutra {
+
+namespace {
+
+class AbsentBackend final : public Backend {
+ public:
+  explicit AbsentBackend(std::string name) : name_(std::move(name)) {}
+
+  std::string_view name() const override { return name_; }
+  Status supports(const GraphNode& /*node*/, std::span<const Tensor> /*values*/) const override {
+    return absence();
+  }
+  Status start() override { return absence(); }
+  Result<std::unique_ptr<Delegate>> compile(const Subgraph& /*subgraph*/) override {
+    return absence();
+  }
+
+ private:
+  Status absence() const { return unsupported("this build has no ", name_, " backend"); }
+
+  std::string name_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> absent_backend(std::string name) {
+  return std::make_shared<AbsentBackend>(std::move(name));
+}
+
+#ifndef LUTRA_HAS_XNNPACK
+std::shared_ptr<Backend> xnnpack_backend() { return absent_backend("xnnpack"); }
+#endif
+
+#ifndef LUTRA_HAS_VULKAN
+std::shared_ptr<Backend> vulkan_backend(const VulkanOptions& /*options*/) {
+  return absent_backend("vulkan");
+}
+#endif
+
+}  // namespace lutra

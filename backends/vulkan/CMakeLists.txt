@@ -1,0 +1,51 @@
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h)
+find_program(GLSLC glslc)
+if(NOT VULKAN_INCLUDE_DIR OR NOT GLSLC)
+  message(STATUS "Vulkan's headers or glslc are not installed, so its backend is left out")
+  return()
+endif()
+
+# Each shader becomes a list of numbers, which shaders.cc includes.
+set(compiled_shaders)
+function(lutra_add_shader name source)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/spirv/${name}.inc)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${source}.comp)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${GLSLC} -O -Werror --target-env=vulkan1.1 -mfmt=num -MD -MF ${output}.d ${ARGN}
+            ${source} -o ${output}
+    DEPENDS ${source}
+    DEPFILE ${output}.d)
+  set(compiled_shaders ${compiled_shaders} ${output} PARENT_SCOPE)
+endfunction()
+
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/spirv)
+foreach(name check_vertices conv depthwise draw encode grade lookup map normalize paint pool product
+             reduce resample scan)
+  lutra_add_shader(${name} ${name})
+endforeach()
+lutra_add_shader(conv_half conv -DHALF)
+add_custom_target(lutra_shaders DEPENDS ${compiled_shaders})
+
+lutra_device_library(lutra_vulkan STATIC
+  api.cc
+  backend.cc
+  cache_file.cc
+  commands.cc
+  device.cc
+  frames.cc
+  lower_elementwise.cc
+  lower_layers.cc
+  lower_photo.cc
+  lower_resampling.cc
+  lower_statistics.cc
+  lowering.cc
+  memory.cc
+  pipelines.cc
+  recipe.cc
+  recording.cc
+  shaders.cc
+  weights.cc)
+add_dependencies(lutra_vulkan lutra_shaders)
+target_include_directories(lutra_vulkan SYSTEM PRIVATE
+  ${VULKAN_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(lutra_vulkan PRIVATE lutra_executor ${CMAKE_DL_LIBS})

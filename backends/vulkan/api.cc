@@ -1,0 +1,64 @@
+#include "backends/vulkan/api.h"
+
+#include <dlfcn.h>
+
+namespace lutra::vulkan {
+
+namespace {
+
+/// The library stays loaded, since drivers leave threads and handlers behind.
+PFN_vkGetInstanceProcAddr find_entry_point() {
+  for (const char* name : {"libvulkan.so.1", "libvulkan.so"}) {
+    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+      return reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(library, "vkGetInstanceProcAddr"));
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Result<VkInstance> Api::open() {
+  const PFN_vkGetInstanceProcAddr find = find_entry_point();
+  if (find == nullptr) return unsupported("this device has no Vulkan library");
+  const auto create = reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"));
+  if (create == nullptr) return unsupported("the Vulkan library is broken");
+
+  auto application = make<VkApplicationInfo>(VK_STRUCTURE_TYPE_APPLICATION_INFO);
+  application.pEngineName = "Lutra";
+  application.apiVersion = VK_API_VERSION_1_1;
+  auto request = make<VkInstanceCreateInfo>(VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO);
+  request.pApplicationInfo = &application;
+  VkInstance instance = nullptr;
+  LUTRA_TRY(check(create(&request, nullptr, &instance), "start Vulkan"));
+
+  int missing = 0;
+  const auto load = [&]<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(find(instance, name));
+    missing += function == nullptr ? 1 : 0;
+  };
+#define LUTRA_LOAD(name) load(name, #name);
+  LUTRA_VULKAN_FUNCTIONS(LUTRA_LOAD)
+#undef LUTRA_LOAD
+  if (missing == 0) return instance;
+  if (vkDestroyInstance != nullptr) vkDestroyInstance(instance, nullptr);
+  return unsupported("this device's Vulkan is older than 1.1");
+}
+
+Status check(VkResult result, std::string_view action) {
+  switch (result) {
+    case VK_SUCCESS:
+      return {};
+    case VK_ERROR_OUT_OF_HOST_MEMORY:
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+      return make_error(ErrorCode::kOutOfMemory, "cannot ", action, ": out of memory");
+    case VK_ERROR_DEVICE_LOST:
+      return unsupported("cannot ", action, ": the device is lost");
+    case VK_ERROR_INCOMPATIBLE_DRIVER:
+      return unsupported("cannot ", action, ": there is no driver for Vulkan 1.1");
+    default:
+      return unsupported("cannot ", action, ": Vulkan error ", static_cast<int>(result));
+  }
+}
+
+}  // namespace lutra::vulkan

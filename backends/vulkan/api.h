@@ -1,0 +1,84 @@
+// Vulkan's functions, looked up at run time so that a device without Vulkan can still load Lutra.
+// They sit in a table, not in globals, so they cannot clash with an app's own use of Vulkan.
+#pragma once
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
+
+#include <string_view>
+#include <utility>
+
+#include "runtime/core/error.h"
+
+// clang-format off
+#define LUTRA_VULKAN_FUNCTIONS(X)                                                                 \
+  X(vkDestroyInstance) X(vkEnumeratePhysicalDevices) X(vkGetPhysicalDeviceProperties)             \
+  X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties)                          \
+  X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkEnumerateDeviceExtensionProperties)             \
+  X(vkCreateDevice) X(vkDestroyDevice) X(vkGetDeviceQueue) X(vkQueueSubmit)                       \
+  X(vkCreateBuffer) X(vkDestroyBuffer) X(vkGetBufferMemoryRequirements) X(vkAllocateMemory)       \
+  X(vkFreeMemory) X(vkBindBufferMemory) X(vkMapMemory) X(vkFlushMappedMemoryRanges)               \
+  X(vkInvalidateMappedMemoryRanges) X(vkCreateShaderModule) X(vkDestroyShaderModule)              \
+  X(vkCreatePipelineCache) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData)                    \
+  X(vkCreateDescriptorSetLayout) X(vkDestroyDescriptorSetLayout) X(vkCreatePipelineLayout)        \
+  X(vkDestroyPipelineLayout) X(vkCreateComputePipelines) X(vkDestroyPipeline)                     \
+  X(vkCreateDescriptorPool) X(vkDestroyDescriptorPool) X(vkAllocateDescriptorSets)                \
+  X(vkUpdateDescriptorSets) X(vkCreateCommandPool) X(vkDestroyCommandPool)                        \
+  X(vkAllocateCommandBuffers) X(vkBeginCommandBuffer) X(vkEndCommandBuffer) X(vkCreateFence)      \
+  X(vkDestroyFence) X(vkResetFences) X(vkWaitForFences) X(vkCreateQueryPool)                      \
+  X(vkDestroyQueryPool) X(vkGetQueryPoolResults) X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets)  \
+  X(vkCmdPushConstants) X(vkCmdDispatch) X(vkCmdPipelineBarrier) X(vkCmdCopyBuffer)               \
+  X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp)
+// clang-format on
+
+namespace lutra::vulkan {
+
+struct Api {
+#define LUTRA_DECLARE(name) PFN_##name name = nullptr;
+  LUTRA_VULKAN_FUNCTIONS(LUTRA_DECLARE)
+#undef LUTRA_DECLARE
+
+  /// Makes an instance, which the caller destroys, and fills the table for it.
+  Result<VkInstance> open();
+};
+
+/// `action` is as in "allocate memory".
+Status check(VkResult result, std::string_view action);
+
+/// A zeroed structure of the given type.
+template <class Structure>
+Structure make(VkStructureType type) {
+  Structure structure{};
+  structure.sType = type;
+  return structure;
+}
+
+/// Owns one of a device's objects.
+template <class Handle>
+class Owned {
+ public:
+  using Destroy = void(VKAPI_PTR*)(VkDevice, Handle, const VkAllocationCallbacks*);
+
+  Owned() = default;
+  Owned(VkDevice device, Handle handle, Destroy destroy)
+      : device_(device), handle_(handle), destroy_(destroy) {}
+  Owned(Owned&& other) noexcept { *this = std::move(other); }
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(handle_, other.handle_);
+    std::swap(destroy_, other.destroy_);
+    return *this;
+  }
+  ~Owned() {
+    if (destroy_ != nullptr) destroy_(device_, handle_, nullptr);
+  }
+
+  const Handle& get() const { return handle_; }
+
+ private:
+  VkDevice device_ = nullptr;
+  Handle handle_ = VK_NULL_HANDLE;
+  Destroy destroy_ = nullptr;
+};
+
+}  // namespace lutra::vulkan

@@ -1,0 +1,29 @@
+// A driver's pipeline cache on disk. Drivers have crashed on damaged caches and on those of other
+// drivers, so the file's digest covers both the bytes and who made them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace lutra::vulkan {
+
+class CacheFile {
+ public:
+  /// With no folder, there is no file.
+  CacheFile(const std::string& folder, std::vector<std::byte> maker);
+
+  bool is_kept() const { return !path_.empty(); }
+  /// Empty if the file is missing, stale or damaged.
+  std::vector<std::byte> read() const;
+  /// Whole or not at all. A failure only costs the next process some time.
+  void write(std::span<const std::byte> cache) const;
+
+ private:
+  std::vector<std::byte> digest_of(std::span<const std::byte> cache) const;
+
+  std::string path_;
+  std::vector<std::byte> maker_;
+};
+
+}  // namespace lutra::vulkan

@@ -1,0 +1,120 @@
+#include "backends/vulkan/device.h"
+
+#include <vector>
+
+namespace lutra::vulkan {
+
+namespace {
+
+/// Calls `list(&count, items)` twice, as Vulkan's enumerations want.
+template <class Item>
+std::vector<Item> list_all(const auto& list) {
+  uint32_t count = 0;
+  list(&count, nullptr);
+  std::vector<Item> items(count);
+  list(&count, items.data());
+  items.resize(std::min<size_t>(count, items.size()));
+  return items;
+}
+
+int merit_of(const VkPhysicalDeviceProperties& properties) {
+  if (properties.apiVersion < VK_API_VERSION_1_1 ||
+      properties.limits.maxPerStageDescriptorStorageBuffers < kBindings) {
+    return 0;
+  }
+  if (properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return 3;
+  return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? 1 : 2;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Device>> Device::open() {
+  auto device = std::make_unique<Device>();
+  LUTRA_ASSIGN(device->instance_, device->api_.open());
+  LUTRA_TRY(device->choose_adapter());
+  LUTRA_TRY(device->connect());
+  return device;
+}
+
+Device::~Device() {
+  if (device_ != nullptr) api_.vkDestroyDevice(device_, nullptr);
+  if (instance_ != nullptr) api_.vkDestroyInstance(instance_, nullptr);
+}
+
+bool Device::find_queue_family(VkPhysicalDevice adapter) {
+  const auto families = list_all<VkQueueFamilyProperties>([&](auto... list) {
+    api_.vkGetPhysicalDeviceQueueFamilyProperties(adapter, list...);
+  });
+  const auto found = std::ranges::find_if(families, [](const VkQueueFamilyProperties& family) {
+    return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  });
+  if (found == families.end()) return false;
+  queue_family_ = found - families.begin();
+  timestamp_bits_ = found->timestampValidBits;
+  return true;
+}
+
+Status Device::choose_adapter() {
+  const auto adapters = list_all<VkPhysicalDevice>(
+      [&](auto... list) { api_.vkEnumeratePhysicalDevices(instance_, list...); });
+  for (VkPhysicalDevice adapter : adapters) {
+    if (adapter == nullptr) continue;
+    VkPhysicalDeviceProperties properties{};
+    api_.vkGetPhysicalDeviceProperties(adapter, &properties);
+    if (merit_of(properties) <= merit_of(properties_) || !find_queue_family(adapter)) continue;
+    adapter_ = adapter;
+    properties_ = properties;
+  }
+  if (adapter_ == nullptr) {
+    return unsupported("no GPU has Vulkan 1.1, with ", kBindings, " buffers for a shader");
+  }
+  api_.vkGetPhysicalDeviceMemoryProperties(adapter_, &memory_);
+  return {};
+}
+
+bool Device::has_extension(std::string_view name) const {
+  const auto extensions = list_all<VkExtensionProperties>(
+      [&](auto... list) { api_.vkEnumerateDeviceExtensionProperties(adapter_, nullptr, list...); });
+  return std::ranges::any_of(
+      extensions, [&](const VkExtensionProperties& each) { return each.extensionName == name; });
+}
+
+Status Device::connect() {
+  const float priority = 0.5F;
+  auto queue = make<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);
+  queue.queueFamilyIndex = queue_family_;
+  queue.queueCount = 1;
+  queue.pQueuePriorities = &priority;
+  auto request = make<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
+  request.queueCreateInfoCount = 1;
+  request.pQueueCreateInfos = &queue;
+
+  const char* halves_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
+  auto halves = make<VkPhysicalDeviceShaderFloat16Int8FeaturesKHR>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES_KHR);
+  if (has_extension(halves_extension)) {
+    auto features = make<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+    features.pNext = &halves;
+    api_.vkGetPhysicalDeviceFeatures2(adapter_, &features);
+    halves.shaderInt8 = VK_FALSE;
+    multiplies_halves_ = halves.shaderFloat16 == VK_TRUE;
+    request.pNext = &halves;
+    request.enabledExtensionCount = 1;
+    request.ppEnabledExtensionNames = &halves_extension;
+  }
+  VkDevice device = nullptr;
+  LUTRA_TRY(check(api_.vkCreateDevice(adapter_, &request, nullptr, &device), "open the GPU"));
+  device_ = device;
+  api_.vkGetDeviceQueue(device_, queue_family_, 0, &queue_);
+  return {};
+}
+
+Status Device::submit(VkCommandBuffer commands, VkFence fence) const {
+  auto work = make<VkSubmitInfo>(VK_STRUCTURE_TYPE_SUBMIT_INFO);
+  work.commandBufferCount = 1;
+  work.pCommandBuffers = &commands;
+  const std::lock_guard lock(queue_mutex_);
+  return check(api_.vkQueueSubmit(queue_, 1, &work, fence), "submit work");
+}
+
+}  // namespace lutra::vulkan

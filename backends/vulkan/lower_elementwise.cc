@@ -1,0 +1,138 @@
+// Elementwise operators and data movement, which are all the map shader.
+#include "backends/vulkan/site.h"
+#include "runtime/ops/movement.h"
+#include "runtime/ops/tiles.h"
+
+namespace lutra::vulkan {
+
+// functions.glsl goes by these numbers.
+static_assert(static_cast<int>(UnaryKind::kTanh) == 20 && static_cast<int>(BinaryKind::kPRelu) == 7);
+
+namespace {
+
+bool is_aligned(const Loops& loops, const Strides& strides) {
+  return loops.sizes[0] % 4 == 0 && strides.steps[0].value == 1 && strides.offset.value % 4 == 0 &&
+         std::ranges::all_of(std::span(strides.steps).subspan(1),
+                             [](Int step) { return step.value % 4 == 0; });
+}
+
+Strided whole(const Site& at, size_t position = 0) {
+  return {at.input(position), Layout::dense(at.inputs[position].shape)};
+}
+
+Status copy_from(const Site& at, const Layout& source) {
+  return map(at, at.target, Layout::dense(source.shape), {at.input(), source});
+}
+
+Status lower_copy(const Site& at) { return copy_from(at, Layout::dense(at.shape)); }
+
+Status lower_unary(const Site& at) {
+  Target target = at.target;
+  target.activation = at.node.op.unary();
+  return map(at, target, Layout::dense(at.shape), whole(at));
+}
+
+Status lower_binary(const Site& at) {
+  const auto spread = [&](size_t position) {
+    return Strided{at.input(position), whole(at, position).layout.broadcast_to(at.shape)};
+  };
+  return map(at, at.target, Layout::dense(at.shape), spread(0), at.node.op.def().binary, spread(1));
+}
+
+Status lower_view(const Site& at) {
+  return copy_from(at, at.node.op.view(at.inputs, whole(at).layout));
+}
+
+Status lower_concat(const Site& at) {
+  const int64_t axis = at.node.op.get<ops::Concat>().axis;
+  int64_t start = 0;
+  for (size_t position = 0; position < at.inputs.size(); ++position) {
+    const Range part{start, start + at.inputs[position].shape[axis]};
+    start = part.end;
+    if (part.empty()) continue;
+    LUTRA_TRY(map(at, at.target, Layout::dense(at.shape).sliced(axis, part), whole(at, position)));
+  }
+  return {};
+}
+
+Status lower_shuffle(const Site& at) {
+  const auto [block, channel_major] = at.node.op.get<ops::DepthToSpace>();
+  const Shape pixels = sub_dims(at.inputs[0].shape, 0, 3);
+  const int64_t channels = at.shape[kChannels];
+  return copy_from(
+      at, channel_major
+              ? Layout::dense(join_dims({pixels, {channels, block, block}})).permuted({0, 1, 4, 2, 5, 3})
+              : Layout::dense(join_dims({pixels, {block, block, channels}})).permuted({0, 1, 3, 2, 4, 5}));
+}
+
+Status lower_tiles(const Site& at) {
+  const Layout image = at.node.op.get<ops::TileCrop>().split_image(whole(at).layout);
+  return map(at, at.target, ops::TileCrop::join_tiles(Layout::dense(at.shape), image.shape[3]),
+             {at.input(), image});
+}
+
+constexpr Rule kRules[] = {
+    {&kOpDef<ops::Concat>, lower_concat}, {&kOpDef<ops::DepthToSpace>, lower_shuffle},
+    {&kOpDef<ops::Expand>, lower_view},   {&kOpDef<ops::Slice>, lower_view},
+    {&kOpDef<ops::TileCrop>, lower_tiles}, {&kOpDef<ops::Transpose>, lower_view}};
+
+}  // namespace
+
+Result<Loops> Loops::of(std::span<const Layout> layouts, bool keeps_last_axis) {
+  const Shape& shape = layouts[0].shape;
+  Loops loops;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    const bool is_kept = keeps_last_axis && axis == shape.rank() - 1;
+    if (shape[axis] == 1 && !is_kept) continue;
+    const int inner = loops.count - 1;
+    bool merges = inner >= (keeps_last_axis ? 1 : 0);
+    for (size_t which = 0; merges && which < layouts.size(); ++which) {
+      merges = layouts[which].strides[axis] ==
+               loops.strides[which].steps[inner].value * loops.sizes[inner];
+    }
+    if (merges) {
+      loops.sizes[inner] *= shape[axis];
+      continue;
+    }
+    if (loops.count == kMaxAxes) return unsupported("it has more than ", kMaxAxes, " loops");
+    for (size_t which = 0; which < layouts.size(); ++which) {
+      loops.strides[which].steps[loops.count] = layouts[which].strides[axis];
+    }
+    loops.sizes[loops.count++] = shape[axis];
+  }
+  if (loops.count == 0) loops.sizes[loops.count++] = 1;
+  for (size_t which = 0; which < layouts.size(); ++which) {
+    loops.strides[which].offset = layouts[which].offset;
+  }
+  return loops;
+}
+
+Status map(const Site& at, const Target& target, const Layout& layout, const Strided& a,
+           std::optional<BinaryKind> function, const Strided& b) {
+  const Layout layouts[] = {layout, a.layout, b.layout};
+  LUTRA_ASSIGN(const Loops loops, Loops::of(std::span(layouts).first(function ? 3 : 2),
+                                            target.slopes.home != Place::Home::kNowhere));
+  const auto& [result, first, second] = loops.strides;
+  MapParameters parameters{{}, result, first, second};
+  std::ranges::copy(loops.sizes, parameters.sizes);
+  const int64_t rows = layout.shape.element_count() / loops.sizes[0];
+  at.launch({Shader::kMap,
+             rows * quads_in(loops.sizes[0]),
+             target,
+             is_aligned(loops, result),
+             {a.place, b.place},
+             {loops.count, function ? static_cast<int>(*function) : kNoFunction,
+              is_aligned(loops, first), is_aligned(loops, second)}},
+            parameters);
+  return {};
+}
+
+std::span<const Rule> movement_rules() { return kRules; }
+
+std::optional<Rule> elementwise_rule(const OpDef& op) {
+  if (op.unary != nullptr) return Rule{&op, lower_unary};
+  if (op.binary) return Rule{.op = &op, .lower = lower_binary, .fuses = true};
+  return op.keeps_bytes ? std::optional(Rule{&op, lower_copy}) : std::nullopt;
+}
+
+}  // namespace lutra::vulkan

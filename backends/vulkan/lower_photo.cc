@@ -1,0 +1,154 @@
+// Images in and out, CLIP tiles and lookup tables.
+#include "backends/vulkan/frames.h"
+#include "backends/vulkan/site.h"
+#include "runtime/core/yuv.h"
+#include "runtime/ops/lut.h"
+#include "runtime/ops/tiles.h"
+
+namespace lutra::vulkan {
+
+// The shaders go by these numbers.
+static_assert(static_cast<int>(PixelFormat::kYuv420) == 4 &&
+              static_cast<int>(ops::ChannelOrder::kGrey) == 2);
+
+namespace {
+
+Levels levels_of(const ops::Normalization& normalization) {
+  Levels levels{};
+  std::ranges::copy(normalization.mean, levels.mean);
+  std::ranges::copy(normalization.deviation, levels.deviation);
+  return levels;
+}
+
+template <class FramingOp>
+Status paint(const Site& at, ops::ChannelOrder order, float padding, int64_t tile_size) {
+  const auto& op = at.node.op.get<FramingOp>();
+  const ops::Framing framing = op.framing(at.inputs);
+  const auto table = [&](int axis) {
+    return TapTable::of(framing.resolve(op.sampling, axis), framing.source[axis],
+                        framing.canvas[axis], framing.covered(axis), framing.corner[axis]);
+  };
+  const TapTable rows = table(0);
+  const TapTable cols = table(1);
+  LUTRA_TRY(check_loop(rows.max_taps() * cols.max_taps()));
+  PaintParameters parameters{{rows.axis(), cols.axis(), channel_count(order), padding},
+                             levels_of(op.normalization),
+                             {},
+                             tile_size};
+  std::ranges::transform(yuv_factors().to_y, parameters.luma, [](int32_t factor) {
+    return static_cast<float>(factor) / (1 << YuvFactors::kBits);
+  });
+  const DType dtype = at.inputs[0].dtype;
+  const int planes = dtype == DType::kFloat32 ? kFromFloatPlanes : kFromBytePlanes;
+  at.launch({Shader::kPaint,
+             rows.outputs() * cols.outputs(),
+             at.target,
+             false,
+             {at.input(), rows.upload(at.recipe), cols.upload(at.recipe)},
+             {dtype == DType::kImage ? kFromFrame : planes, order}},
+            parameters);
+  return {};
+}
+
+Status lower_read_image(const Site& at) {
+  const auto& read = at.node.op.get<ops::ReadImage>();
+  return paint<ops::ReadImage>(at, read.order, static_cast<float>(read.padding) / 255, 0);
+}
+
+Status lower_clip_tiles(const Site& at) {
+  return paint<ops::ClipTiles>(at, ops::ChannelOrder::kRgb, 0,
+                               at.node.op.get<ops::ClipTiles>().tile_size);
+}
+
+/// From upright RGBA into the node's frame.
+void encode(const Site& at, Place picture) {
+  const auto words = static_cast<int64_t>(frame_bytes(at.shape) - sizeof(FrameHeader)) / 4;
+  at.launch_with_bytes({Shader::kEncode, words, at.target, false, {picture}}, {});
+}
+
+Status lower_write_image(const Site& at) {
+  const auto& write = at.node.op.get<ops::WriteImage>();
+  const Target picture = at.temporary(at.shape);
+  at.launch({Shader::kDraw, at.shape.element_count(), picture, false, {at.input()}, {write.order}},
+            levels_of(write.normalization));
+  encode(at, picture.place);
+  return {};
+}
+
+/// A table with each corner's channels side by side, and its vertices if it has any.
+struct Lattice {
+  Place table;
+  Place vertices;
+  LookupParameters parameters;
+
+  /// `position` is that of the table among the inputs. A model may compute both anew on each run.
+  static Result<Lattice> prepare(const Site& at, size_t position) {
+    const Shape& shape = at.inputs[position].shape;
+    const Shape planes{shape[0], shape[1], shape[2] * shape[3] * shape[4]};
+    const Shape padded{planes[0], planes[2], round_up(planes[1], 4)};
+    const int rank = at.shape.rank();
+    const Lattice lattice{at.temporary(padded).place,
+                          at.input(position + 1),
+                          {shape[2], shape[1], at.shape[rank - 2], at.shape[rank - 1]}};
+    LUTRA_TRY(check_loop(quads_in(planes[1])));
+    LUTRA_TRY(map(at, {lattice.table}, Layout::dense(padded).sliced(2, {0, planes[1]}),
+                  {at.input(position), Layout::dense(planes).permuted({0, 2, 1})}));
+    if (lattice.has_vertices()) lattice.check_vertices(at, at.inputs[position + 1].shape);
+    return lattice;
+  }
+
+  bool has_vertices() const { return vertices.home != Place::Home::kNowhere; }
+
+  void check_vertices(const Site& at, const Shape& shape) const {
+    const Place flag = at.recipe.share({sizeof(uint32_t)});
+    at.recipe.alarms.push_back(
+        {flag.index, invalid(at.node.label(), ": vertices must be finite, and must not fall")});
+    at.launch({Shader::kCheckVertices, shape.element_count(), {flag}, false, {{}, {}, vertices}},
+              parameters);
+  }
+};
+
+template <class LutOp>
+Status lower_lookup(const Site& at) {
+  const ops::LutSampling& sampling = at.node.op.get<LutOp>();
+  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 1));
+  at.launch({Shader::kLookup,
+             at.shape.element_count() / at.shape[1],
+             at.target,
+             false,
+             {at.input(), lattice.table, lattice.vertices},
+             {sampling.interpolation, sampling.clamp, lattice.has_vertices()}},
+            lattice.parameters);
+  return {};
+}
+
+Status lower_grade(const Site& at) {
+  const auto& grade = at.node.op.get<ops::GradeImage>();
+  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 2));
+  const Target picture = at.temporary(at.shape);
+  at.launch({Shader::kGrade,
+             at.shape.element_count(),
+             picture,
+             false,
+             {at.input(), lattice.table, lattice.vertices, at.input(1)},
+             {grade.interpolation, grade.clamp, lattice.has_vertices(), grade.keep_alpha}},
+            lattice.parameters);
+  encode(at, picture.place);
+  return {};
+}
+
+constexpr DTypeSet kPictures = kFloat32Only | kImageOnly | dtype_set(DType::kUint8);
+
+constexpr Rule kRules[] = {
+    {.op = &kOpDef<ops::ReadImage>, .lower = lower_read_image, .input_types = kPictures},
+    {.op = &kOpDef<ops::ClipTiles>, .lower = lower_clip_tiles, .input_types = kPictures},
+    {.op = &kOpDef<ops::GradeImage>, .lower = lower_grade, .input_types = kPictures},
+    {&kOpDef<ops::WriteImage>, lower_write_image},
+    {&kOpDef<ops::Lut3d>, lower_lookup<ops::Lut3d>},
+    {&kOpDef<ops::AdaptiveLut3d>, lower_lookup<ops::AdaptiveLut3d>}};
+
+}  // namespace
+
+std::span<const Rule> photo_rules() { return kRules; }
+
+}  // namespace lutra::vulkan

@@ -1,0 +1,156 @@
+// Resize, pad and adaptive pooling. The host works out their taps with the CPU's own arithmetic.
+#include <bit>
+
+#include "backends/claims.h"
+#include "backends/vulkan/site.h"
+#include "runtime/ops/adaptive_pool.h"
+#include "runtime/ops/pad.h"
+
+namespace lutra::vulkan {
+
+namespace {
+
+/// Acts on the middle axes of [outer, rows, cols, inner].
+struct Resampling {
+  int64_t outer;
+  int64_t inner;
+  float fill = 0;
+
+  Status launch(const Site& at, const Target& target, Place source, const TapTable& rows,
+                const TapTable& cols) const {
+    LUTRA_TRY(check_loop(rows.max_taps() * cols.max_taps()));
+    at.launch({Shader::kResample,
+               outer * rows.outputs() * cols.outputs() * quads_in(inner),
+               target,
+               inner % 4 == 0,
+               {source, rows.upload(at.recipe), cols.upload(at.recipe)}},
+              ResampleParameters{rows.axis(), cols.axis(), inner, fill});
+    return {};
+  }
+};
+
+Status resample_image(const Site& at, const TapTable& rows, const TapTable& cols, float fill) {
+  const Resampling resampling{at.shape[kBatch], at.shape[kChannels], fill};
+  // With more taps than a bicubic filter has, a pass for each axis reads less.
+  constexpr int64_t kMaxTapsAtOnce = 25;
+  if (rows.max_taps() * cols.max_taps() <= kMaxTapsAtOnce) {
+    return resampling.launch(at, at.target, at.input(), rows, cols);
+  }
+  const Target halfway =
+      at.temporary({resampling.outer, rows.outputs(), cols.inputs(), resampling.inner});
+  LUTRA_TRY(resampling.launch(at, halfway, at.input(), rows, TapTable::identity(cols.inputs())));
+  return resampling.launch(at, at.target, halfway.place, TapTable::identity(rows.outputs()), cols);
+}
+
+Status lower_resize(const Site& at) {
+  const auto& resize = at.node.op.get<ops::Resize>();
+  const auto table = [&](ImageAxis axis) {
+    return TapTable::of(resize.resolve(at.inputs, axis), at.inputs[0].shape[axis], at.shape[axis],
+                        {0, at.shape[axis]}, 0);
+  };
+  return resample_image(at, table(kHeight), table(kWidth), resize.fill);
+}
+
+Status check_adaptive_pool(const Op& op, Operands /*inputs*/) {
+  return expect(op.get<ops::AdaptivePool2d>().result == ops::Pooled::kMean,
+                "it has only the adaptive mean");
+}
+
+Status lower_adaptive_pool(const Site& at) {
+  const auto table = [&](ImageAxis axis) {
+    const int64_t inputs = at.inputs[0].shape[axis];
+    const int64_t outputs = at.shape[axis];
+    TapTable taps(inputs, outputs, ceil_div(inputs, outputs) + 1);
+    for (int64_t output = 0; output < outputs; ++output) {
+      taps.set(output, ops::AdaptivePool2d::share(output, inputs, outputs));
+    }
+    return taps;
+  };
+  return resample_image(at, table(kHeight), table(kWidth), 0);
+}
+
+Status check_pad(const Op& /*op*/, Operands inputs) { return expect_constants(inputs, 2, "fill"); }
+
+/// Each pass pads two neighbouring axes. One beyond the last has a size of one.
+Status lower_pad(const Site& at) {
+  const auto& pad = at.node.op.get<ops::Pad>();
+  Shape shape = at.inputs[0].shape;
+  const int rank = shape.rank();
+  const auto resolve = [&](int axis) { return pad.resolve(at.inputs[0].shape, at.inputs[1], axis); };
+  const auto next_padded = [&](int axis) {
+    while (axis < rank && at.shape[axis] == shape[axis] &&
+           resolve(axis).copied == Range{0, shape[axis]}) {
+      ++axis;
+    }
+    return axis;
+  };
+  const auto table = [&](int axis) {
+    if (axis >= rank) return TapTable::identity(1);
+    TapTable taps(std::exchange(shape[axis], at.shape[axis]), at.shape[axis], 1);
+    const ops::PadAxis along = resolve(axis);
+    for (int64_t output = 0; output < at.shape[axis]; ++output) {
+      if (const auto source = along.source(output)) taps.set(output, {*source, *source + 1});
+    }
+    return taps;
+  };
+
+  const float fill = at.inputs.size() > 2 ? *static_cast<const float*>(at.inputs[2].data) : 0;
+  Place source = at.input();
+  int axis = next_padded(0);
+  do {
+    const int after = std::min(axis + 2, rank);
+    const Resampling resampling{sub_dims(shape, 0, axis).element_count(),
+                                sub_dims(shape, after, rank).element_count(), fill};
+    const TapTable rows = table(axis);
+    const TapTable cols = table(axis + 1);
+    axis = next_padded(after);
+    const Target target = axis == rank ? at.target : at.temporary(shape);
+    LUTRA_TRY(resampling.launch(at, target, source, rows, cols));
+    source = target.place;
+  } while (axis < rank);
+  return {};
+}
+
+constexpr Rule kRules[] = {{&kOpDef<ops::Resize>, lower_resize},
+                           {&kOpDef<ops::AdaptivePool2d>, lower_adaptive_pool, check_adaptive_pool},
+                           {&kOpDef<ops::Pad>, lower_pad, check_pad}};
+
+}  // namespace
+
+TapTable::TapTable(int64_t inputs, int64_t outputs, int64_t max_taps)
+    : inputs_(inputs), outputs_(outputs), max_taps_(max_taps), words_(outputs * pitch()) {}
+
+TapTable TapTable::identity(int64_t size) {
+  TapTable table(size, size, 1);
+  for (int64_t output = 0; output < size; ++output) table.set(output, {output, output + 1});
+  return table;
+}
+
+TapTable TapTable::of(const ops::ResizeAxis& axis, int64_t inputs, int64_t outputs, Range covered,
+                      int64_t corner) {
+  TapTable table(inputs, outputs, axis.max_taps());
+  std::vector<float> weights(axis.max_taps());
+  for (int64_t output = covered.begin; output < covered.end; ++output) {
+    axis.weights(output - corner, weights.data());
+    table.set(output, axis.taps(output - corner), weights);
+  }
+  return table;
+}
+
+void TapTable::set(int64_t output, Range taps, std::span<const float> weights) {
+  const std::span entry = std::span(words_).subspan(output * pitch());
+  entry[0] = static_cast<int32_t>(taps.begin);
+  entry[1] = static_cast<int32_t>(taps.size());
+  for (int64_t tap = 0; tap < taps.size(); ++tap) {
+    const float weight = weights.empty() ? 1 / static_cast<float>(taps.size()) : weights[tap];
+    entry[2 + tap] = std::bit_cast<int32_t>(weight);
+  }
+}
+
+Place TapTable::upload(Recipe& recipe) const {
+  return recipe.share({std::span(words_).size_bytes(), words_});
+}
+
+std::span<const Rule> resampling_rules() { return kRules; }
+
+}  // namespace lutra::vulkan

@@ -1,0 +1,149 @@
+// Reductions, norms and softmax.
+#include "backends/vulkan/site.h"
+#include "runtime/ops/norm.h"
+#include "runtime/ops/reduce.h"
+
+namespace lutra::vulkan {
+
+// reduce.comp goes by these numbers.
+static_assert(static_cast<int>(ReduceKind::kMin) == 2 && static_cast<int>(ReduceKind::kProd) == 4);
+
+namespace {
+
+/// A shape seen as [outer, extent, inner], around some consecutive axes.
+struct Lines {
+  int64_t outer;
+  int64_t extent;
+  int64_t inner;
+
+  static Lines along(const Shape& shape, Range axes) {
+    return {sub_dims(shape, 0, axes.begin).element_count(),
+            sub_dims(shape, axes.begin, axes.end).element_count(),
+            sub_dims(shape, axes.end, shape.rank()).element_count()};
+  }
+};
+
+/// Reduces each line through a tree, whose short sums keep a whole photo accurate. The result goes
+/// to `last`, or else to a temporary.
+Place reduce(const Site& at, Place source, Lines lines, int kind, bool merges = false,
+             Place last = {}) {
+  constexpr int64_t kTermsPerThread = 64;
+  const bool has_records = kind >= kMoments;
+  const bool averages = kind == static_cast<int>(ReduceKind::kMean);
+  const float scale = averages ? 1 / static_cast<float>(lines.extent) : 1;
+  do {
+    const int64_t parts = std::max<int64_t>(ceil_div(lines.extent, kTermsPerThread), 1);
+    const int64_t count = lines.outer * parts * lines.inner;
+    const bool is_given = parts == 1 && last.home != Place::Home::kNowhere;
+    const Target target = is_given ? Target{last} : at.temporary({count, has_records ? 4 : 1});
+    at.launch({Shader::kReduce, count, target, false, {source}, {kind, merges}},
+              LineParameters{lines.extent, lines.inner, parts, parts == 1 ? scale : 1});
+    source = target.place;
+    merges = has_records;
+    lines.extent = parts;
+  } while (lines.extent > 1);
+  return source;
+}
+
+template <class ReduceOp>
+Status lower_reduction(const Site& at) {
+  const Dims& axes = at.node.op.get<ReduceOp>().axes;
+  Shape shape = at.inputs[0].shape;
+  Place source = at.input();
+  // Each run of neighbouring axes is reduced in turn, from the innermost.
+  int64_t end = axes.rank() > 0 ? std::ranges::max(axes) + 1 : 0;
+  do {
+    Range run{end, end};
+    while (contains(axes, run.begin - 1)) --run.begin;
+    end = run.begin;
+    while (end > 0 && !contains(axes, end - 1)) --end;
+    source = reduce(at, source, Lines::along(shape, run), static_cast<int>(ReduceOp::kKind), false,
+                    end == 0 ? at.target.place : Place{});
+    std::fill(shape.begin() + run.begin, shape.begin() + run.end, 1);
+  } while (end > 0);
+  return {};
+}
+
+struct Rescaling {
+  int kind;
+  Place records;
+  int64_t group_size = 1;
+  float epsilon = 0;
+  Place scale{};
+  Place bias{};
+};
+
+void rescale(const Site& at, const Target& target, Place source, const Lines& lines,
+             const Rescaling& how) {
+  const bool along_extent = how.kind != kInstanceNorm && lines.inner == 1;
+  const int64_t width = along_extent ? lines.extent : lines.inner;
+  at.launch({Shader::kNormalize,
+             lines.outer * lines.extent * lines.inner / width * quads_in(width),
+             target,
+             width % 4 == 0,
+             {source, how.records, how.scale, how.bias},
+             {how.kind, along_extent, how.bias.home != Place::Home::kNowhere}},
+            LineParameters{lines.extent, lines.inner, how.group_size, how.epsilon});
+}
+
+Status lower_instance_norm(const Site& at) {
+  const auto [epsilon, group_size] = at.node.op.get<ops::InstanceNorm>();
+  const Lines lines = Lines::along(at.shape, {kHeight, kChannels});
+  Place records = reduce(at, at.input(), lines, kMoments);
+  if (group_size > 1) {
+    const Lines groups{lines.outer * lines.inner / group_size, group_size, 1};
+    records = reduce(at, records, groups, kMoments, true);
+  }
+  rescale(at, at.target, at.input(), lines,
+          {kInstanceNorm, records, group_size, epsilon, at.input(1), at.input(2)});
+  return {};
+}
+
+Status lower_layer_norm(const Site& at) {
+  const int rank = at.shape.rank();
+  const Lines lines = Lines::along(at.shape, {rank - at.inputs[1].shape.rank(), rank});
+  rescale(at, at.target, at.input(), lines,
+          {kLayerNorm, reduce(at, at.input(), lines, kMoments), 1,
+           at.node.op.get<ops::LayerNorm>().epsilon, at.input(1), at.input(2)});
+  return {};
+}
+
+Status lower_softmax(const Site& at) {
+  const auto [axis, log] = at.node.op.get<ops::Softmax>();
+  softmax(at, at.target, at.input(), at.shape, axis, log ? kLogSoftmax : kSoftmax);
+  return {};
+}
+
+Status lower_cumsum(const Site& at) {
+  const auto [axis, exclusive, reverse] = at.node.op.get<ops::CumSum>();
+  const auto [outer, extent, inner] = Lines::along(at.shape, {axis, axis + 1});
+  LUTRA_TRY(check_loop(extent));
+  at.launch({Shader::kScan, outer * inner, at.target, false, {at.input()}, {exclusive, reverse}},
+            LineParameters{extent, inner, 1, 0});
+  return {};
+}
+
+template <class ReduceOp>
+constexpr Rule kReduction{&kOpDef<ReduceOp>, lower_reduction<ReduceOp>};
+
+constexpr Rule kRules[] = {kReduction<ops::ReduceSum>,
+                           kReduction<ops::ReduceMean>,
+                           kReduction<ops::ReduceMin>,
+                           kReduction<ops::ReduceMax>,
+                           kReduction<ops::ReduceProd>,
+                           {&kOpDef<ops::InstanceNorm>, lower_instance_norm, nullptr, true},
+                           {&kOpDef<ops::LayerNorm>, lower_layer_norm},
+                           {&kOpDef<ops::Softmax>, lower_softmax},
+                           {&kOpDef<ops::CumSum>, lower_cumsum}};
+
+}  // namespace
+
+void softmax(const Site& at, const Target& target, Place source, const Shape& shape, int64_t axis,
+             int kind) {
+  const Lines lines = Lines::along(shape, {axis, axis + 1});
+  rescale(at, target, source, lines, {kind, reduce(at, source, lines, kExponentials)});
+}
+
+std::span<const Rule> statistics_rules() { return kRules; }
+
+}  // namespace lutra::vulkan

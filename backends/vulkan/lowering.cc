@@ -1,0 +1,101 @@
+#include "backends/vulkan/lowering.h"
+
+#include "backends/claims.h"
+#include "backends/vulkan/site.h"
+#include "runtime/executor/fusion.h"
+
+namespace lutra::vulkan {
+
+namespace {
+
+std::optional<Rule> rule_for(const OpDef& op) {
+  for (const std::span<const Rule> family :
+       {layer_rules(), movement_rules(), photo_rules(), resampling_rules(), statistics_rules()}) {
+    const auto found = std::ranges::find(family, &op, &Rule::op);
+    if (found != family.end()) return *found;
+  }
+  return elementwise_rule(op);
+}
+
+Target target_of(const Step& step, Recipe& recipe) {
+  Target target{.place = recipe.place_of(step.writes[0]), .activation = step.epilogue.activation};
+  if (step.has_residual()) target.residual = recipe.place_of(step.reads.back());
+  if (step.epilogue.slopes != nullptr) target.slopes = recipe.place_of(step.fused.back()->inputs[1]);
+  return target;
+}
+
+/// Host tables grow with the sides of tensors, so huge ones are refused before any is made.
+Status check_sizes(Operands values) {
+  constexpr int64_t kMaxElementCount = 1 << 28;
+  for (const Operand& value : values) {
+    int64_t count = 1;
+    for (const int64_t dim : value.shape) count *= std::max<int64_t>(dim, 1);
+    if (count > kMaxElementCount) return unsupported("a tensor of ", value.shape, " is too large");
+  }
+  return {};
+}
+
+}  // namespace
+
+void Site::launch_with_bytes(const Launch& what, std::span<const std::byte> parameters) const {
+  const auto& [place, residual, slopes, activation] = what.target;
+  int function = activation ? static_cast<int>(activation->kind) : kNoFunction;
+  if (slopes.home != Place::Home::kNowhere) function = kChannelSlopes;
+  Dispatch dispatch{.variant = {what.shader,
+                                {function, residual.home != Place::Home::kNowhere ? 1 : 0,
+                                 what.is_aligned ? 1 : 0}},
+                    .bindings = {place, residual, slopes},
+                    .threads = what.threads};
+  std::ranges::copy(what.bindings, dispatch.bindings.begin() + 3);
+  std::ranges::transform(what.settings, dispatch.variant.constants.begin() + 3, &Setting::value);
+  const Head head{what.threads, activation ? activation->alpha : 0,
+                  activation ? activation->beta : 0};
+  std::memcpy(dispatch.push.data(), &head, sizeof head);
+  std::ranges::copy(parameters, dispatch.push.begin() + sizeof head);
+  recipe.add(dispatch);
+}
+
+Status check_loop(int64_t turns) {
+  // Mesa's software drivers stop a thread's loops after 65535 turns in all.
+  constexpr int64_t kMaxTurns = 16384;
+  if (turns <= kMaxTurns) return {};
+  return unsupported("a thread would loop ", turns, " times, and the most is ", kMaxTurns);
+}
+
+Status check_node(const Node& node, Operands values) {
+  const std::optional<Rule> rule = rule_for(node.op.def());
+  LUTRA_TRY(expect(rule.has_value(), "it lacks this operator"));
+  LUTRA_TRY(expect_types(node, values, rule->input_types, kFloat32Only | kImageOnly));
+  return rule->check != nullptr ? rule->check(node.op, select_values(values, node.inputs))
+                                : Status();
+}
+
+Result<Recipe> lower(const Method& method, Operands values, bool halves) {
+  LUTRA_TRY(check_sizes(values));
+  // The executor's own rules decide what fuses.
+  const PlaceholderKernel plain(KernelTraits{.name = {}});
+  const PlaceholderKernel fusing(KernelTraits{.name = {}, .has_epilogue = true});
+  Schedule schedule;
+  schedule.method = &method;
+  for (const Node& node : method.nodes) {
+    const Kernel* kernel = rule_for(node.op.def())->fuses ? &fusing : &plain;
+    schedule.units.push_back({{{&node}, node.inputs, node.outputs}, kernel});
+  }
+
+  Recipe recipe(method, values);
+  for (const Step& step : make_steps(schedule, values)) {
+    const Node& node = *step.unit->region.nodes[0];
+    if (node.op.def().keeps_bytes && recipe.try_alias(node.outputs[0], node.inputs[0])) continue;
+    const std::vector<Operand> inputs = select_values(values, node.inputs);
+    const Shape& shape = values[step.writes[0]].shape;
+    const Status status = rule_for(node.op.def())
+                              ->lower({recipe, node, inputs, shape, target_of(step, recipe), halves});
+    if (!status) return in_context(node.label(), status);
+    StepTime description = step.describe(shape);
+    description.kernel = join_text("vulkan_", code_of(recipe.dispatches.back().variant.shader).name);
+    recipe.steps.emplace_back(std::move(description), recipe.dispatches.size());
+  }
+  return recipe;
+}
+
+}  // namespace lutra::vulkan

@@ -1,0 +1,90 @@
+// The GPU's work for one set of shapes, as plain data: dispatches, and the memory that they use.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/vulkan/memory.h"
+#include "backends/vulkan/shaders.h"
+#include "runtime/executor/arena.h"
+#include "runtime/program/graph.h"
+
+namespace lutra::vulkan {
+
+/// Something that a shader can bind.
+struct Place {
+  enum class Home : uint8_t { kNowhere, kArena, kShared, kWeights };
+
+  Home home = Home::kNowhere;
+  /// In the recipe's list for that home.
+  size_t index = 0;
+};
+
+struct Dispatch {
+  Variant variant;
+  std::array<Place, kBindings> bindings{};
+  std::array<std::byte, kPushBytes> push{};
+  int64_t threads = 0;
+};
+
+/// Memory that the host reads or writes: an input, an output, a table or a flag.
+struct SharedSlot {
+  size_t bytes = 0;
+  /// For a table.
+  std::vector<int32_t> contents{};
+};
+
+/// It is uploaded once, and then serves every shape.
+struct Constant {
+  /// What it is made from, and which of that thing's forms it is.
+  using Key = std::pair<const void*, int>;
+
+  Key key;
+  size_t bytes = 0;
+  /// Writes into bytes that are all zero.
+  std::function<void(std::byte*)> fill;
+};
+
+/// A shared word that a shader sets if the inputs are bad.
+struct Alarm {
+  size_t slot;
+  Status error;
+};
+
+struct Recipe {
+  /// `values` must last as long as places are asked for.
+  Recipe(const Method& method, Operands values);
+
+  Place place_of(ValueId value);
+  /// Gives `value` the memory of `same`, unless it must have its own.
+  bool try_alias(ValueId value, ValueId same);
+  Place temporary(size_t bytes);
+  Place share(SharedSlot slot);
+  Place keep(Constant constant);
+  void add(const Dispatch& dispatch);
+
+  size_t bytes_of(Place place) const;
+  /// The slot of an input or output, unless no shader touches it.
+  std::optional<size_t> slot_of(ValueId value) const;
+
+  std::vector<Dispatch> dispatches;
+  std::vector<Block> blocks;
+  std::vector<SharedSlot> slots;
+  std::vector<Constant> constants;
+  std::vector<Alarm> alarms;
+  /// Each with the number of dispatches up to its end.
+  std::vector<std::pair<StepTime, size_t>> steps;
+
+ private:
+  Operands values_;
+  // These are by value.
+  std::vector<bool> crosses_;
+  std::vector<bool> is_constant_;
+  std::vector<Place> places_;
+};
+
+}  // namespace lutra::vulkan

@@ -1,0 +1,51 @@
+// A recipe with its memory and its recorded commands.
+#pragma once
+
+#include <optional>
+
+#include "backends/vulkan/commands.h"
+#include "backends/vulkan/pipelines.h"
+#include "backends/vulkan/weights.h"
+
+namespace lutra::vulkan {
+
+class Recording {
+ public:
+  static Result<std::unique_ptr<Recording>> create(const Device& device, Pipelines& pipelines,
+                                                   Weights& weights, Recipe recipe);
+  Recording(const Device& device, Pipelines& pipelines, Recipe recipe)
+      : device_(device), pipelines_(pipelines), recipe_(std::move(recipe)) {}
+
+  /// The memory of an input or output, or null if no shader touches it.
+  std::byte* address_of(ValueId value) const;
+
+  /// Unless `profile` is null, it appends the GPU's own time for each step.
+  Status run(std::vector<StepTime>* profile);
+
+ private:
+  Status check_limits() const;
+  Status allocate();
+  VkDescriptorBufferInfo range_of(Place place, const Weights& weights) const;
+  Status describe(const Weights& weights);
+  Status record_dispatch(const Commands& commands, size_t index) const;
+  /// With a pool of queries, it takes the time at the start and after each step.
+  Result<Commands> record(VkQueryPool queries) const;
+  Status run_timed(std::vector<StepTime>& profile);
+
+  const Device& device_;
+  Pipelines& pipelines_;
+  Recipe recipe_;
+  GpuBuffer arena_;
+  GpuBuffer shared_;
+  /// By slot.
+  std::vector<size_t> offsets_;
+  Owned<VkDescriptorPool> descriptor_pool_;
+  /// By dispatch.
+  std::vector<VkDescriptorSet> sets_;
+  Commands commands_;
+  // Timestamps slow a phone's GPU, so they have commands of their own.
+  Owned<VkQueryPool> queries_;
+  std::optional<Commands> timed_commands_;
+};
+
+}  // namespace lutra::vulkan

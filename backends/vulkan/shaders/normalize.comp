@@ -1,0 +1,45 @@
+#version 450
+// Rescales [outer, extent, inner] by the records that reduce.comp gathered along the extent.
+#include "common.glsl"
+PARAMETERS(LineParameters);
+#include "result.glsl"
+
+layout(constant_id = 3) const int kKind = kInstanceNorm;
+// Whether a thread's quad lies along the extent, and not along the inner axis.
+layout(constant_id = 4) const bool kAlongExtent = false;
+layout(constant_id = 5) const bool kHasBias = false;
+
+FLOATS(3, readonly, source);
+layout(binding = 4) readonly buffer Records { vec4 records[]; };
+FLOATS(5, readonly, scale);
+FLOATS(6, readonly, bias);
+
+void main() {
+  int row = thread_index();
+  if (row >= head.threads) return;
+  int width = kAlongExtent ? p.extent : p.inner;
+  int col = 4 * take(row, quads_in(width));
+  int lanes = width - col;
+  int at = row * width + col;
+
+  mat4 by_lane;
+  [[unroll]] for (int lane = 0; lane < 4; ++lane) {
+    int line = kAlongExtent ? row : (row / p.extent * p.inner + min(col + lane, width - 1)) / p.parts;
+    by_lane[lane] = records[line];
+  }
+  mat4 fields = transpose(by_lane);
+
+  vec4 value = LOAD(source, kAlignedResult, at, lanes);
+  if (kKind == kInstanceNorm || kKind == kLayerNorm) {
+    precise vec4 centred = (value - fields[3]) - fields[1];
+    value = centred * inversesqrt(fields[2] / fields[0] + p.number);
+    value *= LOAD(scale, kAlignedResult, col, lanes);
+    if (kHasBias) value += LOAD(bias, kAlignedResult, col, lanes);
+  } else if (kKind == kLogSoftmax) {
+    value = value - fields[0] - logarithm(fields[1]);
+  } else {
+    value = exponential(value - fields[0]) / fields[1];
+    if (kKind == kSoftmaxOrZero) value = mix(value, vec4(0), isnan(value));
+  }
+  finish(value, at, 1, lanes, col);
+}

@@ -1,0 +1,44 @@
+#version 450
+// Products of matrices that are both computed: four rows by one quad of columns.
+#include "common.glsl"
+PARAMETERS(ProductParameters);
+#include "result.glsl"
+
+layout(constant_id = 3) const int kBatchAxes = 0;
+layout(constant_id = 4) const bool kAlignedA = false;
+layout(constant_id = 5) const bool kAlignedB = false;
+
+FLOATS(3, readonly, a);
+FLOATS(4, readonly, b);
+
+void main() {
+  int rest = thread_index();
+  if (rest >= head.threads) return;
+  int col = 4 * take(rest, quads_in(p.cols));
+  int top = 4 * take(rest, quads_in(p.rows));
+  int lanes = p.cols - col;
+  int matrix = rest;
+  ivec2 start = ivec2(0, col * p.b_col_step);
+  [[unroll]] for (int axis = 0; axis < kBatchAxes; ++axis) {
+    start += take(rest, p.sizes[axis]) * ivec2(p.a.steps[axis], p.b.steps[axis]);
+  }
+
+  mat4 sums = mat4(0);
+  for (int k = 0; k < p.depth; k += 4) {
+    mat4 right;
+    [[unroll]] for (int lane = 0; lane < 4; ++lane) {
+      int at = start.y + (k + lane) * p.b_depth_step;
+      right[lane] = !kAlignedA && k + lane >= p.depth ? vec4(0)
+                    : kAlignedB                       ? b_quads[at >> 2]
+                                                      : GATHER(b, at, p.b_col_step, lanes);
+    }
+    [[unroll]] for (int row = 0; row < 4; ++row) {
+      int at = start.x + min(top + row, p.rows - 1) * p.depth + k;
+      sums[row] += right * LOAD(a, kAlignedA, at, p.depth - k);
+    }
+  }
+  [[unroll]] for (int row = 0; row < 4; ++row) {
+    if (top + row >= p.rows) break;
+    finish(sums[row] * p.scale, (matrix * p.rows + top + row) * p.cols + col, 1, lanes, col);
+  }
+}

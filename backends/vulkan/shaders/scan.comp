@@ -1,0 +1,23 @@
+#version 450
+// Running totals along the extent of [outer, extent, inner], a thread for each line.
+#include "common.glsl"
+PARAMETERS(LineParameters);
+
+layout(constant_id = 3) const bool kExclusive = false;
+layout(constant_id = 4) const bool kReverse = false;
+
+FLOATS(0, writeonly, result);
+FLOATS(3, readonly, source);
+
+void main() {
+  int outer = thread_index();
+  if (outer >= head.threads) return;
+  int at = take(outer, p.inner);
+  at += (outer * p.extent + (kReverse ? p.extent - 1 : 0)) * p.inner;
+  float total = 0;
+  for (int step = 0; step < p.extent; ++step, at += kReverse ? -p.inner : p.inner) {
+    float before = total;
+    total += source[at];
+    result[at] = kExclusive ? before : total;
+  }
+}

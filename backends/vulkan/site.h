@@ -1,0 +1,135 @@
+// What the lowering of one operator is given, and the dispatches that several of them use.
+#pragma once
+
+#include <initializer_list>
+
+#include "backends/vulkan/recipe.h"
+#include "backends/vulkan/shaders/interface.h"
+#include "runtime/ops/resize.h"
+
+namespace lutra::vulkan {
+
+inline int64_t quads_in(int64_t floats) { return ceil_div(floats, 4); }
+inline size_t float_bytes(const Shape& shape) { return byte_size(DType::kFloat32, shape); }
+
+/// Where a shader's result goes, and what happens to it on the way.
+struct Target {
+  Place place;
+  Place residual{};
+  Place slopes{};
+  std::optional<UnaryFunction> activation{};
+};
+
+/// A specialization constant.
+struct Setting {
+  Setting(auto number) : value(static_cast<int32_t>(number)) {}
+  int32_t value;
+};
+
+/// One dispatch. Bindings and settings are numbered from three, after the target's.
+struct Launch {
+  Shader shader;
+  int64_t threads;
+  Target target;
+  /// Whether the result comes in whole, aligned quads.
+  bool is_aligned = false;
+  std::initializer_list<Place> bindings{};
+  std::initializer_list<Setting> settings{};
+};
+
+struct Site {
+  Recipe& recipe;
+  const Node& node;
+  Operands inputs;
+  const Shape& shape;
+  /// For the node's last dispatch.
+  Target target;
+  bool halves;
+
+  /// Nowhere, for an input that is left out.
+  Place input(size_t position = 0) const {
+    return position < inputs.size() ? recipe.place_of(node.inputs[position]) : Place{};
+  }
+  Target temporary(const Shape& floats) const { return {recipe.temporary(float_bytes(floats))}; }
+
+  template <class Parameters>
+  void launch(const Launch& what, const Parameters& parameters) const {
+    static_assert(sizeof(Head) + sizeof(Parameters) <= kPushBytes);
+    launch_with_bytes(what, std::as_bytes(std::span(&parameters, 1)));
+  }
+  void launch_with_bytes(const Launch& what, std::span<const std::byte> parameters) const;
+};
+
+/// Fails where one thread would loop so long that a driver might cut it short.
+Status check_loop(int64_t turns);
+
+struct Rule {
+  const OpDef* op;
+  Status (*lower)(const Site& at);
+  /// Null if it takes every node of floats.
+  Status (*check)(const Op& op, Operands inputs) = nullptr;
+  /// Whether its last dispatch can take a residual and an activation.
+  bool fuses = false;
+  DTypeSet input_types = kFloat32Only;
+};
+
+// By family.
+std::span<const Rule> layer_rules();
+std::span<const Rule> movement_rules();
+std::span<const Rule> photo_rules();
+std::span<const Rule> resampling_rules();
+std::span<const Rule> statistics_rules();
+/// For an operator with a scalar function, or one that keeps its bytes.
+std::optional<Rule> elementwise_rule(const OpDef& op);
+
+struct Strided {
+  Place place;
+  Layout layout;
+};
+
+/// Puts `a`, or `function(a, b)`, at `layout` in the target. All three have one shape.
+Status map(const Site& at, const Target& target, const Layout& layout, const Strided& a,
+           std::optional<BinaryKind> function = {}, const Strided& b = {});
+
+/// Layouts of one shape, with the innermost axis first, and merged wherever all allow it.
+struct Loops {
+  int count = 0;
+  std::array<int64_t, kMaxAxes> sizes{};
+  std::array<Strides, 3> strides{};
+
+  static Result<Loops> of(std::span<const Layout> layouts, bool keeps_last_axis = false);
+};
+
+/// `kind` is kSoftmax, or one of its relatives.
+void softmax(const Site& at, const Target& target, Place source, const Shape& shape, int64_t axis,
+             int kind);
+
+/// For each output along an axis: the inputs that it reads, and their weights.
+class TapTable {
+ public:
+  /// Every output starts with no taps, which gives the fill value.
+  TapTable(int64_t inputs, int64_t outputs, int64_t max_taps);
+  static TapTable identity(int64_t size);
+  /// The outputs in `covered` are those of `axis`, counted from `corner`.
+  static TapTable of(const ops::ResizeAxis& axis, int64_t inputs, int64_t outputs, Range covered,
+                     int64_t corner);
+
+  /// The weights are equal, unless they are given.
+  void set(int64_t output, Range taps, std::span<const float> weights = {});
+
+  int64_t inputs() const { return inputs_; }
+  int64_t outputs() const { return outputs_; }
+  int64_t max_taps() const { return max_taps_; }
+  TapAxis axis() const { return {inputs_, outputs_, pitch()}; }
+  Place upload(Recipe& recipe) const;
+
+ private:
+  int64_t pitch() const { return 2 + max_taps_; }
+
+  int64_t inputs_;
+  int64_t outputs_;
+  int64_t max_taps_;
+  std::vector<int32_t> words_;
+};
+
+}  // namespace lutra::vulkan

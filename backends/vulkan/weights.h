@@ -1,0 +1,24 @@
+// A delegate's constants, in the GPU's own memory.
+#pragma once
+
+#include "backends/vulkan/recipe.h"
+
+namespace lutra::vulkan {
+
+class Weights {
+ public:
+  explicit Weights(const Device& device) : device_(device) {}
+
+  /// Uploads those that are not there yet.
+  Status add(std::span<const Constant> constants);
+  VkDescriptorBufferInfo find(const Constant::Key& key) const { return ranges_.find(key)->second; }
+
+ private:
+  Status upload(std::span<const Constant* const> batch, size_t bytes);
+
+  const Device& device_;
+  std::vector<GpuBuffer> buffers_;
+  std::map<Constant::Key, VkDescriptorBufferInfo> ranges_;
+};
+
+}  // namespace lutra::vulkan

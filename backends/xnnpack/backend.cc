@@ -1,0 +1,170 @@
+// The delegate: XNNPACK's networks, with changes of layout between them.
+#include <set>
+
+#include "backends/xnnpack/rules.h"
+#include "lutra/accelerators.h"
+#include "runtime/executor/graph_access.h"
+#include "runtime/executor/thread_pool.h"
+#include "runtime/ops/movement.h"
+
+namespace lutra::xnnpack {
+
+namespace {
+
+/// Matrices [batch, rows, cols] -> [batch, cols, rows].
+void transpose(const float* source, float* target, int64_t batch, int64_t rows, int64_t cols) {
+  // A square this size has all its lines in the cache at once.
+  constexpr int64_t kSide = 32;
+  for (int64_t matrix = 0; matrix < batch; ++matrix, source += rows * cols, target += rows * cols) {
+    for (int64_t top = 0; top < rows; top += kSide) {
+      for (int64_t left = 0; left < cols; left += kSide) {
+        for (int64_t row = top; row < std::min(top + kSide, rows); ++row) {
+          for (int64_t col = left; col < std::min(left + kSide, cols); ++col) {
+            target[col * rows + row] = source[row * cols + col];
+          }
+        }
+      }
+    }
+  }
+}
+
+class XnnpackDelegate final : public Delegate {
+ public:
+  explicit XnnpackDelegate(const Subgraph& subgraph)
+      : method_(GraphAccess::method(subgraph)),
+        threads_(GraphAccess::threads(subgraph).native()),
+        fp16_(subgraph.fp16()),
+        reads_(method_.count_reads()) {}
+
+  // XNNPACK of 2022 cannot reshape a runtime, so new shapes make new ones.
+  Status prepare(Operands values) override {
+    parts_.clear();
+    shapes_.clear();
+    for (const Operand& value : values) shapes_.push_back(value.shape);
+    buffers_ = std::vector<Buffer>(values.size());
+    addresses_.assign(values.size(), nullptr);
+    for (ValueId id = 0; id < values.size(); ++id) addresses_[id] = method_.values[id].data;
+
+    for (std::span<const Node> rest = method_.nodes; !rest.empty();) {
+      const size_t count = std::ranges::find_if(rest, changes_layout) - rest.begin();
+      Part& part = parts_.emplace_back(Part{rest.first(std::max<size_t>(count, 1))});
+      LUTRA_TRY(count == 0 ? give_buffer(rest[0].outputs[0]) : define(part, values));
+      rest = rest.subspan(part.nodes.size());
+    }
+    return {};
+  }
+
+  Status run(const DelegateCall& call) override {
+    for (size_t index = 0; index < call.inputs.size(); ++index) {
+      const ValueId id = method_.inputs[index].value;
+      // XNNPACK reads past the end of its inputs, so it is given copies.
+      if (buffers_[id].data() == nullptr) {
+        addresses_[id] = call.inputs[index].data;
+      } else {
+        copy(id, call.inputs[index].data, buffers_[id].data());
+      }
+    }
+    for (const auto& [nodes, network] : parts_) {
+      if (network) {
+        LUTRA_TRY(network->run());
+      } else {
+        change_layout(nodes[0]);
+      }
+    }
+    for (size_t index = 0; index < call.outputs.size(); ++index) {
+      const ValueId id = method_.outputs[index].value;
+      copy(id, addresses_[id], call.outputs[index].data);
+    }
+    return {};
+  }
+
+ private:
+  struct Part {
+    std::span<const Node> nodes;
+    /// Null for a change of layout.
+    std::unique_ptr<Network> network{};
+  };
+
+  Status give_buffer(ValueId id) {
+    if (buffers_[id].data() != nullptr) return {};
+    LUTRA_ASSIGN(buffers_[id], allocate_floats(shapes_[id]));
+    addresses_[id] = buffers_[id].data();
+    return {};
+  }
+
+  Result<std::vector<Network::Port>> open_ports(std::span<const Node> nodes) {
+    std::map<ValueId, int> reads_inside;
+    std::set<ValueId> made;
+    for (const Node& node : nodes) {
+      for (size_t position = 0; position < node.inputs.size(); ++position) {
+        if (!has_input(node.op.def().shape_inputs, position)) ++reads_inside[node.inputs[position]];
+      }
+      made.insert(node.outputs[0]);
+      reads_inside.try_emplace(node.outputs[0]);
+    }
+    std::vector<Network::Port> ports;
+    for (const auto& [id, reads] : reads_inside) {
+      const bool is_output = made.contains(id);
+      if (is_output ? reads == reads_[id] : method_.values[id].data != nullptr) continue;
+      LUTRA_TRY(give_buffer(id));
+      ports.push_back({id, is_output, buffers_[id].data()});
+    }
+    return ports;
+  }
+
+  Status define(Part& part, Operands values) {
+    LUTRA_ASSIGN(const std::vector<Network::Port> ports, open_ports(part.nodes));
+    part.network = std::make_unique<Network>(values, ports);
+    LUTRA_TRY(part.network->take_failure());
+    for (const Node& node : part.nodes) LUTRA_TRY(define_node(*part.network, node, values));
+    return part.network->finish(threads_, fp16_);
+  }
+
+  void copy(ValueId id, const void* source, void* target) const {
+    std::copy_n(static_cast<const float*>(source), shapes_[id].element_count(),
+                static_cast<float*>(target));
+  }
+
+  void change_layout(const Node& node) const {
+    const Shape& shape = shapes_[node.inputs[0]];
+    const int64_t split = node.op.get<ops::Transpose>().axes[1];
+    transpose(static_cast<const float*>(addresses_[node.inputs[0]]),
+              buffers_[node.outputs[0]].data<float>(), shape[0],
+              sub_dims(shape, 1, split).element_count(), sub_dims(shape, split, 4).element_count());
+  }
+
+  const Method& method_;
+  pthreadpool_t threads_;
+  bool fp16_;
+  // These are by value.
+  std::vector<int> reads_;
+  std::vector<Shape> shapes_;
+  std::vector<Buffer> buffers_;
+  std::vector<const void*> addresses_;
+  std::vector<Part> parts_;
+};
+
+class XnnpackBackend final : public Backend {
+ public:
+  std::string_view name() const override { return "xnnpack"; }
+  Status start() override { return to_status(xnn_initialize(nullptr)); }
+
+  Status supports(const GraphNode& node, Operands values) const override {
+    return check_node(GraphAccess::node(node), values);
+  }
+
+  // Two copies, and a turn of the thread pool.
+  double transfer_cost(double bytes) const override { return 5e4 + 2 * bytes; }
+
+  Result<std::unique_ptr<Delegate>> compile(const Subgraph& subgraph) override {
+    return std::make_unique<XnnpackDelegate>(subgraph);
+  }
+};
+
+}  // namespace
+
+}  // namespace lutra::xnnpack
+
+std::shared_ptr<lutra::Backend> lutra::xnnpack_backend() {
+  return std::make_shared<xnnpack::XnnpackBackend>();
+}

@@ -1,0 +1,139 @@
+#include "backends/xnnpack/compatibility.h"
+
+#include <cmath>
+#include <utility>
+
+namespace lutra::xnnpack {
+
+#ifdef LUTRA_XNNPACK_UNIFIED
+
+namespace {
+
+xnn_unary_operator unary_operator(UnaryKind kind) {
+  using enum UnaryKind;
+  constexpr std::pair<UnaryKind, xnn_unary_operator> kOperators[] = {
+      {kAbs, xnn_unary_abs},
+      {kCeil, xnn_unary_ceiling},
+      {kClamp, xnn_unary_clamp},
+      {kFloor, xnn_unary_floor},
+      {kGelu, xnn_unary_gelu},
+      {kHardSwish, xnn_unary_hardswish},
+      {kLeakyRelu, xnn_unary_leaky_relu},
+      {kNeg, xnn_unary_negate},
+      {kRound, xnn_unary_bankers_rounding},
+      {kSigmoid, xnn_unary_sigmoid},
+      {kSqrt, xnn_unary_square_root},
+      {kTanh, xnn_unary_tanh}};
+  for (const auto& [ours, theirs] : kOperators) {
+    if (ours == kind) return theirs;
+  }
+  return xnn_unary_invalid;
+}
+
+}  // namespace
+
+bool has_unary(UnaryKind kind) { return unary_operator(kind) != xnn_unary_invalid; }
+
+xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id input, Id output) {
+  xnn_unary_params parameters{};
+  if (function.kind == UnaryKind::kClamp) {
+    parameters.clamp = {function.alpha, function.beta};
+  } else {
+    parameters.leaky_relu = {function.alpha};
+  }
+  return xnn_define_unary(graph, unary_operator(function.kind), &parameters, input, output, 0);
+}
+
+xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output) {
+  constexpr xnn_binary_operator kByKind[] = {
+      xnn_binary_add,     xnn_binary_subtract, xnn_binary_multiply, xnn_binary_divide,
+      xnn_binary_minimum, xnn_binary_maximum,  xnn_binary_invalid,  xnn_binary_prelu};
+  return xnn_define_binary(graph, kByKind[static_cast<int>(kind)], nullptr, a, b, output, 0);
+}
+
+xnn_status define_mean_of_pixels(xnn_subgraph_t graph, Id input, Id output) {
+  constexpr size_t kAxes[] = {1, 2};
+  return xnn_define_static_reduce(graph, xnn_reduce_mean, 2, kAxes, input, output,
+                                  XNN_FLAG_KEEP_DIMS);
+}
+
+xnn_status define_depth_to_space(xnn_subgraph_t graph, uint32_t block, Id input, Id output) {
+  return xnn_define_depth_to_space_2d(graph, block, input, output, 0);
+}
+
+xnn_status set_up(xnn_runtime_t runtime, std::span<const xnn_external_value> externals) {
+  const xnn_status status = xnn_reshape_runtime(runtime);
+  if (status != xnn_status_success) return status;
+  return xnn_setup_runtime_v2(runtime, externals.size(), externals.data());
+}
+
+#else
+
+namespace {
+
+using PlainUnary = xnn_status (*)(xnn_subgraph_t, Id, Id, uint32_t);
+
+PlainUnary plain_unary(UnaryKind kind) {
+  using enum UnaryKind;
+  constexpr std::pair<UnaryKind, PlainUnary> kFunctions[] = {
+      {kAbs, xnn_define_abs},          {kCeil, xnn_define_ceiling},
+      {kFloor, xnn_define_floor},      {kHardSwish, xnn_define_hardswish},
+      {kNeg, xnn_define_negate},       {kRound, xnn_define_bankers_rounding},
+      {kSigmoid, xnn_define_sigmoid},  {kSqrt, xnn_define_square_root}};
+  for (const auto& [ours, theirs] : kFunctions) {
+    if (ours == kind) return theirs;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool has_unary(UnaryKind kind) {
+  return kind == UnaryKind::kClamp || kind == UnaryKind::kLeakyRelu || plain_unary(kind) != nullptr;
+}
+
+xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id input, Id output) {
+  const auto [kind, alpha, beta] = function;
+  if (kind == UnaryKind::kClamp) return xnn_define_clamp(graph, alpha, beta, input, output, 0);
+  if (kind == UnaryKind::kLeakyRelu) return xnn_define_leaky_relu(graph, alpha, input, output, 0);
+  const PlainUnary define = plain_unary(kind);
+  return define != nullptr ? define(graph, input, output, 0) : xnn_status_unsupported_parameter;
+}
+
+xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output) {
+  switch (kind) {
+    case BinaryKind::kAdd:
+      return xnn_define_add2(graph, -INFINITY, INFINITY, a, b, output, 0);
+    case BinaryKind::kSub:
+      return xnn_define_subtract(graph, -INFINITY, INFINITY, a, b, output, 0);
+    case BinaryKind::kMul:
+      return xnn_define_multiply2(graph, -INFINITY, INFINITY, a, b, output, 0);
+    case BinaryKind::kDiv:
+      return xnn_define_divide(graph, -INFINITY, INFINITY, a, b, output, 0);
+    case BinaryKind::kMin:
+      return xnn_define_minimum2(graph, a, b, output, 0);
+    case BinaryKind::kMax:
+      return xnn_define_maximum2(graph, a, b, output, 0);
+    case BinaryKind::kPRelu:
+      return xnn_define_prelu(graph, a, b, output, 0);
+    case BinaryKind::kPow:
+      break;
+  }
+  return xnn_status_unsupported_parameter;
+}
+
+xnn_status define_mean_of_pixels(xnn_subgraph_t graph, Id input, Id output) {
+  return xnn_define_global_average_pooling_2d(graph, -INFINITY, INFINITY, input, output, 0);
+}
+
+xnn_status define_depth_to_space(xnn_subgraph_t graph, uint32_t block, Id input, Id output) {
+  return xnn_define_depth_to_space(graph, input, output, block, 0);
+}
+
+xnn_status set_up(xnn_runtime_t runtime, std::span<const xnn_external_value> externals) {
+  return xnn_setup_runtime(runtime, externals.size(), externals.data());
+}
+
+#endif
+
+}  // namespace lutra::xnnpack

@@ -1,0 +1,29 @@
+// The calls that differ between XNNPACK's interface of 2022, which has a function for each
+// elementwise operator, and the unified one that followed in 2024. All others are the same in both.
+#pragma once
+
+#include <xnnpack.h>
+
+#include <span>
+
+#include "runtime/ops/function.h"
+
+namespace lutra::xnnpack {
+
+/// One of XNNPACK's values.
+using Id = uint32_t;
+
+bool has_unary(UnaryKind kind);
+xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id input, Id output);
+
+/// Any kind but kPow. PReLU takes an image, and a constant slope for each channel.
+xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output);
+
+/// [N, H, W, C] -> [N, 1, 1, C].
+xnn_status define_mean_of_pixels(xnn_subgraph_t graph, Id input, Id output);
+xnn_status define_depth_to_space(xnn_subgraph_t graph, uint32_t block, Id input, Id output);
+
+/// Plans a runtime's memory, and gives its inputs and outputs their addresses.
+xnn_status set_up(xnn_runtime_t runtime, std::span<const xnn_external_value> externals);
+
+}  // namespace lutra::xnnpack

@@ -1,0 +1,116 @@
+// How an accelerator takes over parts of a graph. Only the author of a backend needs this header.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lutra/executor.h"
+#include "lutra/mutable_tensor.h"
+
+namespace lutra {
+
+/// A position in a graph's list of values.
+using ValueId = uint32_t;
+
+/// One node of the portable graph, under the names that `lutra inspect` prints.
+class GraphNode {
+ public:
+  std::string_view op() const;
+  std::string_view name() const;
+  std::span<const ValueId> inputs() const;
+  std::span<const ValueId> outputs() const;
+
+  // An attribute, even if it has its default. Flags and enumerations are integers. The result is
+  // empty if the operator has no attribute of that name and kind.
+  std::vector<int64_t> integers(std::string_view attribute) const;
+  std::vector<float> floats(std::string_view attribute) const;
+
+ private:
+  friend struct GraphAccess;
+  explicit GraphNode(const struct Node& node) : node_(&node) {}
+
+  const Node* node_;
+};
+
+/// The nodes that a backend is given to run as one step. Copies are cheap, and they and the
+/// constants last as long as the delegate that is made from them.
+class Subgraph {
+ public:
+  /// In running order.
+  std::vector<GraphNode> nodes() const;
+  /// What is known before any input is seen. Only constants have data, and an open size is -1.
+  std::span<const Tensor> values() const;
+  /// In the order in which a run receives them.
+  std::vector<ValueId> inputs() const;
+  std::vector<ValueId> outputs() const;
+  /// Whether the app allows half precision.
+  bool fp16() const { return fp16_; }
+
+ private:
+  friend struct GraphAccess;
+  Subgraph(const struct Method& method, class ThreadPool& threads, bool fp16)
+      : method_(&method), threads_(&threads), fp16_(fp16) {}
+
+  const Method* method_;
+  ThreadPool* threads_;
+  bool fp16_;
+};
+
+struct DelegateCall {
+  std::span<const Tensor> inputs;
+  /// They share no memory with the inputs, or with each other.
+  std::span<const MutableTensor> outputs;
+  /// Unless null, a delegate that can time its own steps appends them here.
+  std::vector<StepTime>* profile = nullptr;
+};
+
+/// A compiled subgraph. It belongs to one executor, and its calls never overlap.
+class Delegate {
+ public:
+  Delegate() = default;
+  Delegate(const Delegate&) = delete;
+  Delegate& operator=(const Delegate&) = delete;
+  virtual ~Delegate() = default;
+
+  /// Gets ready for these shapes, which have passed every operator's checks. Values that decide a
+  /// shape have data now. On failure the subgraph runs on the CPU until the shapes change.
+  virtual Status prepare(std::span<const Tensor> values) = 0;
+
+  /// Returns once the outputs are written. kInvalidArgument blames the inputs, and goes to the app.
+  /// On any other failure the CPU computes the outputs, now and from then on.
+  virtual Status run(const DelegateCall& call) = 0;
+};
+
+/// Executors share a backend, and may call it from several threads at once. Neither it nor its
+/// delegates may throw.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual std::string_view name() const = 0;
+  /// What it runs on, once it has started.
+  virtual std::string device() const { return {}; }
+
+  /// Finds the device. Each executor calls it before `compile`, and it may be slow.
+  virtual Status start() { return {}; }
+
+  /// Success if the backend can run the node. An error's message is reported as the reason.
+  /// It must be quick, and may come before `start`.
+  virtual Status supports(const GraphNode& node, std::span<const Tensor> values) const = 0;
+
+  /// What one run loses by handing `bytes` over and back, counted in a CPU's multiply-adds. A
+  /// subgraph with less work than that stays on the CPU.
+  virtual double transfer_cost(double /*bytes*/) const { return 0; }
+
+  /// On failure the subgraph runs on the CPU.
+  virtual Result<std::unique_ptr<Delegate>> compile(const Subgraph& subgraph) = 0;
+};
+
+}  // namespace lutra

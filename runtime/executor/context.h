@@ -1,0 +1,25 @@
+// What all the parts of one executor share.
+#pragma once
+
+#include "runtime/executor/background.h"
+#include "runtime/executor/cpu_kernels.h"
+
+namespace lutra {
+
+struct Context {
+  Context(Program loaded, ExecutorOptions chosen, Isa isa, ThreadPool pool)
+      : program(std::move(loaded)),
+        options(std::move(chosen)),
+        threads(std::move(pool)),
+        kernels(ProgramData::of(program), options, isa) {}
+
+  const Program program;
+  const ExecutorOptions options;
+  ThreadPool threads;
+  CpuKernels kernels;
+  Background background;
+  /// Of the arenas in which backends' regions run on the CPU instead.
+  size_t stand_in_bytes = 0;
+};
+
+}  // namespace lutra

@@ -1,0 +1,50 @@
+#include "runtime/executor/graph_access.h"
+
+#include "runtime/ops/catalog.h"
+
+namespace lutra {
+
+namespace {
+
+Attribute find_attribute(const Op& op, std::string_view name) {
+  for (Attribute& attribute : every_attribute(op)) {
+    if (attribute.name == name) return std::move(attribute);
+  }
+  return {};
+}
+
+template <class Ports>
+std::vector<ValueId> values_of(const Ports& ports) {
+  std::vector<ValueId> values;
+  values.reserve(ports.size());
+  for (const auto& port : ports) values.push_back(port.value);
+  return values;
+}
+
+}  // namespace
+
+std::string_view GraphNode::op() const { return node_->op.name(); }
+std::string_view GraphNode::name() const { return node_->name; }
+std::span<const ValueId> GraphNode::inputs() const { return node_->inputs; }
+std::span<const ValueId> GraphNode::outputs() const { return node_->outputs; }
+
+std::vector<int64_t> GraphNode::integers(std::string_view attribute) const {
+  return find_attribute(node_->op, attribute).ints;
+}
+
+std::vector<float> GraphNode::floats(std::string_view attribute) const {
+  return find_attribute(node_->op, attribute).floats;
+}
+
+std::vector<GraphNode> Subgraph::nodes() const {
+  std::vector<GraphNode> views;
+  views.reserve(method_->nodes.size());
+  for (const Node& node : method_->nodes) views.push_back(GraphAccess::view(node));
+  return views;
+}
+
+std::span<const Tensor> Subgraph::values() const { return method_->values; }
+std::vector<ValueId> Subgraph::inputs() const { return values_of(method_->inputs); }
+std::vector<ValueId> Subgraph::outputs() const { return values_of(method_->outputs); }
+
+}  // namespace lutra

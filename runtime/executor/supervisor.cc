@@ -1,0 +1,188 @@
+#include "runtime/executor/supervisor.h"
+
+#include "runtime/core/image.h"
+#include "runtime/core/stopwatch.h"
+#include "runtime/executor/agreement.h"
+#include "runtime/executor/dense_call.h"
+#include "runtime/executor/graph_access.h"
+#include "runtime/executor/partition.h"
+
+namespace lutra {
+
+Status forbid_fallback(std::string_view reasons) {
+  return unsupported("strict mode forbids running it on the CPU (", reasons, ")");
+}
+
+Supervisor::Supervisor(Context& context, Backend& backend, const Schedule& outer,
+                       const Region& region, bool is_whole)
+    : context_(context),
+      backend_(backend),
+      weighs_transfers_(!is_whole && !context.options.strict),
+      stand_in_(context, outer, region),
+      trial_(allowed_difference(context.options.fp16)),
+      standing_(context.options.checked ? Standing::kWarming : Standing::kTrusted),
+      inputs_(region.inputs.size()),
+      outputs_(region.outputs.size()),
+      frames_(region.outputs.size()) {}
+
+Result<std::unique_ptr<Delegate>> Supervisor::compile() const {
+  Result<std::unique_ptr<Delegate>> delegate = backend_.compile(
+      GraphAccess::view(stand_in_.method(), context_.threads, context_.options.fp16));
+  if (delegate && *delegate == nullptr) return unsupported("it made no delegate");
+  return delegate;
+}
+
+Status Supervisor::start() {
+  if (standing_ == Standing::kWarming) return warm_up();
+  Result<std::unique_ptr<Delegate>> delegate = compile();
+  if (!delegate) return demote(delegate.error());
+  delegate_ = *std::move(delegate);
+  return {};
+}
+
+Status Supervisor::demote(const Status& cause) {
+  if (context_.options.strict) return refuse_shapes(cause);
+  standing_ = Standing::kDemoted;
+  demotion_ = cause;
+  delegate_.reset();
+  return {};
+}
+
+Status Supervisor::refuse_shapes(const Status& cause) {
+  if (context_.options.strict) {
+    return forbid_fallback(in_context(backend_.name(), cause).message());
+  }
+  fits_ = cause;
+  return {};
+}
+
+Status Supervisor::check_shapes_are_worth_it() const {
+  if (!weighs_transfers_) return {};
+  const Method& method = stand_in_.method();
+  std::vector<const Node*> nodes;
+  nodes.reserve(method.nodes.size());
+  for (const Node& node : method.nodes) nodes.push_back(&node);
+  return check_worth(backend_, Region::around(std::move(nodes), method, method.count_reads()),
+                     shapes_->values);
+}
+
+Status Supervisor::prepare(Operands inputs, MemoryAllowance allowance) {
+  allowance_ = allowance;
+  if (!shapes_ || !shapes_->hold_for(stand_in_.method(), inputs)) {
+    LUTRA_ASSIGN(Shapes shapes, stand_in_.resolve(inputs));
+    shapes_ = std::make_shared<const Shapes>(std::move(shapes));
+    fits_ = check_shapes_are_worth_it();
+    if (standing_ == Standing::kOnTrial) standing_ = Standing::kWarming;
+    if (is_on_backend()) {
+      const Status prepared = delegate_->prepare(shapes_->values);
+      if (!prepared && context_.options.strict) shapes_.reset();
+      if (!prepared) LUTRA_TRY(refuse_shapes(prepared));
+    }
+  }
+  LUTRA_TRY(follow_warm_up());
+  if (!is_on_backend()) return stand_in_.prepare(inputs, allowance_);
+  stand_in_.release();
+  return {};
+}
+
+Status Supervisor::warm_up() {
+  warm_up_ = std::make_unique<WarmUp>();
+  warm_up_->shapes = shapes_;
+  warm_up_->delegate = std::move(delegate_);
+  const Status posted = context_.background.post([this, &work = *warm_up_] {
+    if (!work.delegate && (work.compiled = backend_.start())) {
+      Result<std::unique_ptr<Delegate>> delegate = compile();
+      work.compiled = delegate.error();
+      if (delegate) work.delegate = *std::move(delegate);
+    }
+    if (work.compiled && work.shapes) work.prepared = work.delegate->prepare(work.shapes->values);
+    work.is_done.store(true, std::memory_order_release);
+  });
+  return posted ? posted : demote(posted);
+}
+
+/// The trial begins once the delegate has been prepared for the shapes that still hold.
+Status Supervisor::follow_warm_up() {
+  if (standing_ != Standing::kWarming) return {};
+  if (warm_up_) {
+    if (!warm_up_->is_done.load(std::memory_order_acquire)) return {};
+    const std::unique_ptr<WarmUp> done = std::move(warm_up_);
+    if (!done->compiled) return demote(done->compiled);
+    delegate_ = std::move(done->delegate);
+    if (done->shapes == shapes_) {
+      standing_ = Standing::kOnTrial;
+      return done->prepared ? Status() : refuse_shapes(done->prepared);
+    }
+  }
+  return fits_ ? warm_up() : Status();
+}
+
+DelegateCall Supervisor::to_delegate_call(const KernelCall& call, std::vector<StepTime>* profile) {
+  std::ranges::transform(call.inputs, inputs_.begin(), tensor_of);
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const TensorView& view = call.outputs[index];
+    outputs_[index] = {view.dtype, view.shape, view.address(view.offset)};
+    if (view.dtype != DType::kImage) continue;
+    frames_[index] = as_mutable(view.image());
+    outputs_[index].data = &frames_[index];
+  }
+  return {inputs_, outputs_, profile};
+}
+
+Status Supervisor::run(const KernelCall& kernel_call, std::vector<StepTime>* profile) {
+  const DelegateCall call = to_delegate_call(kernel_call, profile);
+  LUTRA_TRY(follow_warm_up());
+  if (is_on_backend()) return run_on_backend(call);
+  return standing_ == Standing::kOnTrial && fits_ ? run_on_trial(call) : run_on_cpu(call);
+}
+
+bool Supervisor::has_suspect_output() const {
+  return std::ranges::any_of(outputs_, [](const MutableTensor& output) {
+    return has_blown_up({output.dtype, output.shape, output.data});
+  });
+}
+
+Status Supervisor::run_on_backend(const DelegateCall& call) {
+  const Status status = delegate_->run(call);
+  const std::string_view first = stand_in_.method().nodes[0].name;
+  if (status.code() == ErrorCode::kInvalidArgument) return status;
+  if (status && !(context_.options.checked && has_suspect_output())) return {};
+  if (!status) {
+    const Status demoted = demote(status);
+    if (!demoted) return in_context(join_text("the region from '", first, "'"), demoted);
+  }
+  LUTRA_TRY(run_on_cpu(call));
+  // The inputs may be to blame, and then the CPU's result is no better.
+  return status && !has_suspect_output() ? demote(unsupported("it gave NaN or infinity")) : Status();
+}
+
+Status Supervisor::run_on_cpu(const DelegateCall& call) {
+  LUTRA_TRY(stand_in_.prepare(call.inputs, allowance_));
+  return stand_in_.run(call);
+}
+
+Status Supervisor::run_on_trial(const DelegateCall& call) {
+  const Stopwatch running;
+  LUTRA_TRY(run_on_cpu(call));
+  const Status verdict = trial_.run(*delegate_, call, running.milliseconds());
+  if (!verdict) return demote(verdict);
+  if (trial_.is_passed()) {
+    standing_ = Standing::kTrusted;
+    stand_in_.release();
+  }
+  return {};
+}
+
+void Supervisor::describe(NodePlacement& placement) const {
+  if (is_on_backend()) {
+    placement.backend = backend_.name();
+  } else if (standing_ == Standing::kDemoted || !fits_) {
+    add_reason(placement.reason, backend_, (demotion_ ? fits_ : demotion_).message());
+  } else {
+    placement.settled = false;
+    add_reason(placement.reason, backend_,
+               standing_ == Standing::kWarming ? "it is warming up" : "it is on trial");
+  }
+}
+
+}  // namespace lutra

@@ -1,0 +1,33 @@
+// Lutra's own backends, for tests.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "lutra/backend.h"
+#include "lutra/lutra.h"
+
+namespace lutra::test {
+
+/// One of each serves all tests, so that a shader is compiled once.
+inline std::shared_ptr<Backend> built_in(std::string_view name) {
+  static const std::shared_ptr<Backend> vulkan = vulkan_backend();
+  return name == "vulkan" ? vulkan : xnnpack_backend();
+}
+
+/// It skips where the build lacks the backend. One that is built must start.
+class BackendTest : public testing::Test {
+ protected:
+  void use(std::string_view name) {
+    backend = built_in(name);
+    strict = {.threads = 2, .backends = {backend}, .strict = true};
+    const Status started = backend->start();
+    if (started.message().starts_with("this build has no")) GTEST_SKIP() << started.message();
+    ASSERT_TRUE(started) << started.message();
+  }
+
+  std::shared_ptr<Backend> backend;
+  ExecutorOptions strict;
+  const ExecutorOptions reference{.threads = 1, .isa = "reference"};
+};
+
+}  // namespace lutra::test

@@ -1,0 +1,317 @@
+#include "tests/backends/cases.h"
+
+#include "runtime/ops/adaptive_pool.h"
+#include "runtime/ops/conv.h"
+#include "runtime/ops/elementwise.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/movement.h"
+#include "runtime/ops/norm.h"
+#include "runtime/ops/pad.h"
+#include "runtime/ops/pool.h"
+#include "runtime/ops/reduce.h"
+#include "runtime/ops/shape.h"
+#include "runtime/ops/tiles.h"
+#include "tests/support/layers.h"
+#include "tests/support/tables.h"
+
+namespace lutra::test {
+
+namespace {
+
+using namespace ops;
+
+bool coin() { return random_between(0, 1) == 1; }
+
+/// Whole quads and odd sizes are about as likely.
+int64_t random_size() { return random_choice<int64_t>({1, 2, 3, 4, 7, 8, 12, 13, 20}); }
+
+Pair random_pair(int64_t min, int64_t max) {
+  return {random_between(min, max), random_between(min, max)};
+}
+
+Shape random_shape(int64_t rank) {
+  Shape shape = filled_dims(rank, 1);
+  for (int64_t& size : shape) size = &size + 2 < shape.end() ? random_between(1, 3) : random_size();
+  return shape;
+}
+
+Shape random_image(int64_t channels = random_size()) {
+  return {random_between(1, 2), random_between(1, 13), random_between(1, 13), channels};
+}
+
+/// One that broadcasts to `shape`, and has at least `rank` axes.
+Shape thinned(const Shape& shape, int rank = 0) {
+  Shape thin = sub_dims(shape, random_between(0, shape.rank() - rank), shape.rank());
+  for (int axis = 0; axis + rank < thin.rank(); ++axis) thin[axis] = coin() ? thin[axis] : 1;
+  return thin;
+}
+
+Sliding random_sliding() {
+  return {random_pair(1, 2), coin() ? Pair{1, 1} : random_pair(1, 2), random_pair(0, 2),
+          random_pair(0, 2),
+          random_choice({Padding::kExplicit, Padding::kExplicit, Padding::kSameLower})};
+}
+
+std::vector<TestTensor> random_layer(int64_t& groups) {
+  const bool is_depthwise = random_between(0, 2) == 0;
+  groups = is_depthwise ? random_size() : random_choice({1, 1, 3});
+  const auto channels = [&] { return is_depthwise ? 1 : random_size(); };
+  const int64_t depth = channels();
+  return layer_inputs(random_image(groups * depth),
+                      {groups * channels(), random_between(1, 3), random_between(1, 4), depth},
+                      coin());
+}
+
+Case conv() {
+  Conv2d op{random_sliding()};
+  std::vector inputs = random_layer(op.groups);
+  return {op, std::move(inputs)};
+}
+
+Case transposed_conv() {
+  ConvTranspose2d op{random_pair(1, 3), random_pair(1, 2), random_pair(coin() ? 0 : -1, 2),
+                     random_pair(-1, 2)};
+  std::vector inputs = random_layer(op.groups);
+  return {op, std::move(inputs)};
+}
+
+Case linear() {
+  const Shape input = random_shape(random_between(1, 4));
+  return {Linear{}, layer_inputs(input, {random_size(), input[input.rank() - 1]}, coin())};
+}
+
+Case matmul() {
+  const Shape batch = sub_dims(random_shape(5), 0, random_between(0, 3));
+  const int64_t depth = random_size();
+  return {MatMul{},
+          {TestTensor::random(thinned(join_dims({batch, {random_size(), depth}}), 2)),
+           TestTensor::random(thinned(join_dims({batch, {depth, random_size()}}), 2), 0.3F)},
+          2};
+}
+
+Case attention() {
+  const Attention op{0.3F, coin(), coin()};
+  const int64_t queries = random_size();
+  const int64_t keys = random_choice({3, 8, 70});
+  const int64_t depth = random_size();
+  Case made{op,
+            {TestTensor::random({2, 3, queries, depth}),
+             TestTensor::random(op.transposed_keys ? Shape{3, depth, keys} : Shape{3, keys, depth}),
+             TestTensor::random({2, 1, keys, random_size()})},
+            3};
+  if (coin()) {
+    const TestTensor& mask = made.inputs.emplace_back(TestTensor::random({queries, keys}));
+    // The first query sees no key at all.
+    std::ranges::fill(mask.values().first(keys), -INFINITY);
+    mask.values().back() = -INFINITY;
+  }
+  return made;
+}
+
+template <class PoolOp>
+Case pool() {
+  PoolOp op;
+  op.sliding = random_sliding();
+  op.kernel = random_pair(2, 4);
+  op.ceil_mode = coin();
+  if constexpr (std::is_same_v<PoolOp, AvgPool2d>) {
+    op.count_padding = coin();
+    op.sums = random_between(0, 3) == 0;
+  }
+  return {op, {TestTensor::random(random_image())}};
+}
+
+TestTensor random_sides(int64_t max) {
+  return TestTensor::integers({random_between(1, max), random_between(1, max)});
+}
+
+Case adaptive_pool() {
+  return {AdaptivePool2d{}, {TestTensor::random(random_image()), random_sides(5)}};
+}
+
+Case resize() {
+  Resize op;
+  op.sampling.coordinates = random_choice({ResizeCoordinates::kHalfPixel,
+                                           ResizeCoordinates::kAlignCorners,
+                                           ResizeCoordinates::kAsymmetric});
+  Case made{op, {TestTensor::random(random_image()), random_sides(19)}};
+  if (coin()) made.inputs[1] = TestTensor::floats({2, random_choice({0.3F, 3.0F})});
+  if (coin()) return made;
+  op.sampling = {static_cast<ResizeFilter>(random_between(0, 2)),
+                 static_cast<ResizeCoordinates>(random_between(0, 7)),
+                 static_cast<NearestRounding>(random_between(0, 3)), coin(), coin()};
+  op.fill = 7;
+  if (op.sampling.coordinates == ResizeCoordinates::kCrop) {
+    made.inputs.push_back(TestTensor::floats({-0.2F, 0.1F, 0.7F, 1.3F}));
+  }
+  made.op = op;
+  return made;
+}
+
+Dims random_axes(int rank) {
+  Dims axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (coin()) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Case pad() {
+  const Shape shape = random_shape(random_between(1, 5));
+  const bool is_plain = coin();
+  const Pad op{random_axes(shape.rank()), static_cast<PadMode>(is_plain ? 0 : random_between(0, 3))};
+  std::vector<int64_t> pads(size_t{2} * op.axes.rank());
+  for (int64_t& amount : pads) amount = random_between(is_plain ? 0 : -1, 3);
+  return {op, {TestTensor::random(shape), TestTensor::integers(pads), TestTensor::floats({2.5F})}};
+}
+
+template <class ReduceOp>
+Case reduction() {
+  const bool pools = random_between(0, 2) == 0;
+  const Shape shape = pools ? Shape{2, 9, 17, random_size()} : random_shape(random_between(1, 5));
+  return {ReduceOp{{pools ? Dims{kHeight, kWidth} : random_axes(shape.rank())}},
+          {TestTensor::uniform(shape, 0.9F, 1.1F)}};
+}
+
+Case instance_norm() {
+  const int64_t group_size = random_choice({1, 1, 3, 4});
+  const int64_t channels = group_size * random_size();
+  return {InstanceNorm{1e-3F, group_size},
+          {TestTensor::random(random_image(channels), 1, 3), TestTensor::random({channels}),
+           TestTensor::random({channels})}};
+}
+
+Case layer_norm() {
+  const Shape shape = random_shape(4);
+  const Shape affine = sub_dims(shape, random_between(1, 3), 4);
+  Case made{LayerNorm{1e-3F}, {TestTensor::random(shape), TestTensor::random(affine)}};
+  if (coin()) made.inputs.push_back(TestTensor::random(affine));
+  return made;
+}
+
+Case softmax() {
+  const Softmax op{random_choice({0, 1, 2, 2, 2}), random_between(0, 2) == 0};
+  return {op, {TestTensor::random({2, random_size(), random_choice({1, 7, 8, 150})}, 5)}};
+}
+
+Case cumsum() {
+  return {CumSum{random_between(0, 2), coin(), coin()}, {TestTensor::random(random_shape(3))}};
+}
+
+Case transpose() {
+  Dims axes = axis_range(0, random_between(1, 6));
+  std::shuffle(axes.begin(), axes.end(), random_engine());
+  if (coin()) axes = coin() ? Dims{0, 2, 3, 1} : Dims{0, 3, 1, 2};
+  return {Transpose{axes}, {TestTensor::random(random_shape(axes.rank()))}};
+}
+
+Case slice() {
+  const auto bounds = [] { return TestTensor::integers({random_between(-9, 9), coin() ? 4 : 16}); };
+  const auto step = [] { return random_choice<int64_t>({1, 1, 2, -1}); };
+  return {Slice{{0, 2}},
+          {TestTensor::random({9, 3, 20}), bounds(), bounds(), TestTensor::integers({step(), step()})}};
+}
+
+Case expand() {
+  const Shape shape = random_shape(4);
+  return {Expand{},
+          {TestTensor::random(thinned(shape)), TestTensor::integers({shape.begin(), shape.end()})}};
+}
+
+Case concat() {
+  const int64_t axis = random_between(0, 2);
+  Case made{Concat{axis}, {}, 2};
+  for (Shape shape = random_shape(3); made.inputs.size() < 3; shape[axis] = random_size() - 1) {
+    made.inputs.push_back(TestTensor::random(shape));
+  }
+  return made;
+}
+
+Case depth_to_space() {
+  const int64_t block = random_between(2, 3);
+  return {DepthToSpace{block, coin()},
+          {TestTensor::random(random_image(block * block * random_size()))}};
+}
+
+Case tile_crop() {
+  const int64_t size = random_size();
+  return {TileCrop{size}, {TestTensor::random({3, size * random_between(1, 3), size * 2})}};
+}
+
+Case clip_tiles() {
+  const Shape planes{3, random_between(1, 50), random_between(1, 50)};
+  const ClipTiles op{Sampling::pytorch(static_cast<ResizeFilter>(random_between(0, 2)), coin()),
+                     {{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}}, 5};
+  return {op,
+          {coin() ? TestTensor::random(DType::kUint8, planes) : TestTensor::random(planes),
+           random_sides(10), TestTensor::integers({10, 15})}};
+}
+
+template <class LutOp>
+Case lookup() {
+  const int64_t batch = random_between(1, 2);
+  const int64_t size = random_choice({2, 5, 17});
+  Case made{LutOp{random_sampling()},
+            {TestTensor::uniform({batch, 3, 5, 13}, -0.02F, 1.02F),
+             TestTensor::uniform({batch, random_choice({1, 3, 6}), size, size, size}, 0, 1)}};
+  if (LutOp::kArity.min == 3) made.inputs.push_back(random_vertices(batch, size));
+  if (coin()) made.given = made.inputs.size();
+  return made;
+}
+
+template <class BinaryOp>
+Case binary() {
+  const Shape shape = coin() ? random_image() : random_shape(random_between(0, 5));
+  const bool is_by_channel = shape.rank() == 4 && coin();
+  Case made{BinaryOp{},
+            {TestTensor::random(is_by_channel || coin() ? shape : thinned(shape)),
+             TestTensor::random(is_by_channel ? Shape{shape[3]} : thinned(shape))},
+            is_by_channel ? 1U : 2U};
+  if (BinaryOp::kBinary == BinaryKind::kPow && coin()) {
+    for (float& exponent : made.inputs[1].values()) exponent = std::round(2 * exponent);
+  }
+  return made;
+}
+
+Case unary(const Op& op) {
+  const Shape shape = random_shape(random_between(0, 4));
+  const bool needs_positive = op.as<Sqrt>() != nullptr || op.as<Log>() != nullptr;
+  return {op, {needs_positive ? TestTensor::uniform(shape, 0.01F, 9) : TestTensor::random(shape, 3)}};
+}
+
+template <class... UnaryOps>
+void add_unary(std::map<std::string_view, std::function<Case()>>& makers) {
+  ((makers[UnaryOps::kName] = [] { return unary(UnaryOps{}); }), ...);
+}
+
+}  // namespace
+
+const std::map<std::string_view, std::function<Case()>>& case_makers() {
+  static const auto all = [] {
+    std::map<std::string_view, std::function<Case()>> makers{
+        {"clamp", [] { return unary(Clamp{{}, -1, 2}); }},
+        {"gelu", [] { return unary(Gelu{{}, static_cast<GeluForm>(random_between(0, 2))}); }},
+        {"reshape",
+         [] {
+           return Case{Reshape{},
+                       {TestTensor::random(random_image(6)), TestTensor::integers({3, -1})}};
+         }},
+        {"squeeze", [] { return Case{Squeeze{{3}}, {TestTensor::random(random_image(1))}}; }},
+        {"unsqueeze", [] { return Case{Unsqueeze{{1}}, {TestTensor::random(random_image())}}; }}};
+    add_unary<Abs, Ceil, Erf, Exp, Floor, HardSigmoid, HardSwish, LeakyRelu, Log, Neg, Reciprocal,
+              Relu, Round, Sigmoid, Silu, Softplus, Sqrt, Tanh>(makers);
+    for (Case (*make)() :
+         {conv, transposed_conv, linear, matmul, attention, pool<MaxPool2d>, pool<AvgPool2d>,
+          adaptive_pool, resize, pad, reduction<ReduceSum>, reduction<ReduceMean>,
+          reduction<ReduceMin>, reduction<ReduceMax>, reduction<ReduceProd>, instance_norm,
+          layer_norm, softmax, cumsum, transpose, slice, expand, concat, depth_to_space, tile_crop,
+          clip_tiles, lookup<Lut3d>, lookup<AdaptiveLut3d>, binary<Add>, binary<Sub>, binary<Mul>,
+          binary<Div>, binary<Min>, binary<Max>, binary<Pow>, binary<PRelu>}) {
+      makers[make().op.name()] = make;
+    }
+    return makers;
+  }();
+  return all;
+}
+
+}  // namespace lutra::test

@@ -1,0 +1,149 @@
+// Holds every backend to the reference kernels, on every operator that it claims.
+#include <set>
+#include <thread>
+
+#include "color/one_node.h"
+#include "runtime/executor/agreement.h"
+#include "runtime/executor/graph_access.h"
+#include "runtime/ops/catalog.h"
+#include "runtime/ops/elementwise.h"
+#include "runtime/ops/reduce.h"
+#include "runtime/program/program_data.h"
+#include "tests/backends/built_in.h"
+#include "tests/backends/cases.h"
+#include "tests/support/kernel_check.h"
+#include "tests/support/models.h"
+#include "tests/support/random_graph.h"
+
+namespace lutra::test {
+namespace {
+
+constexpr double kTolerance = 2e-5;
+
+class Conformance : public BackendTest, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override { use(GetParam()); }
+
+  bool lacks(const OpDef& def) const {
+    const Node node{or_refuse(def.decode({})), "", {0}, {0}};
+    // No backend takes booleans, so it goes no further than the name.
+    const Operand value{DType::kBool, {}};
+    const std::string reason = backend->supports(GraphAccess::view(node), {&value, 1}).message();
+    return reason == "it lacks this operator";
+  }
+
+  /// Whether the backend claims it.
+  bool check(const Case& made) {
+    std::vector<Operand> operands;
+    for (const TestTensor& input : made.inputs) {
+      operands.push_back(input.operand());
+      if (operands.size() <= made.given) operands.back().data = nullptr;
+    }
+    const Program program = or_refuse(one_node_program(made.op, operands));
+    const Method& method = ProgramData::of(program).methods[0];
+    if (!backend->supports(GraphAccess::view(method.nodes[0]), method.values)) return false;
+    const std::vector given(made.inputs.begin(), made.inputs.begin() + made.given);
+    std::string shapes;
+    for (const Operand& operand : operands) shapes += to_text(operand.shape);
+    for (const Attribute& each : made.op.attributes()) {
+      shapes += join_text(" ", each.name, "=", join_list(each.ints));
+    }
+    SCOPED_TRACE(join_text(made.op.name(), shapes));
+    try {
+      EXPECT_TRUE(
+          all_match(run(program, given, strict), run(program, given, reference), kTolerance));
+    } catch (const Refusal& refusal) {
+      ADD_FAILURE() << refusal.what();
+    }
+    return true;
+  }
+
+  /// A residual block that XNNPACK takes whole, with planes in and out.
+  static Program plain_network() {
+    using namespace ops;
+    Model m;
+    const ValueId image = m.transpose(m.input("x", {1, 3, kUnknown, kUnknown}), {0, 2, 3, 1});
+    const ValueId stem = m.add(Relu{}, {m.conv(image, 24, 3, 2)});
+    const ValueId wide = m.add(HardSwish{}, {m.conv(m.conv(stem, 40, 1), 40, 3, 1, 40)});
+    const ValueId sum = m.add(Add{}, {m.conv(wide, 24, 1), stem});
+    m.output("features", m.transpose(sum, {0, 3, 1, 2}));
+    m.output("stem", stem);
+    m.output("pooled", m.add(ReduceMean{{{kHeight, kWidth}}}, {m.conv(sum, 17, 3)}));
+    return m.program();
+  }
+};
+
+TEST_P(Conformance, EveryClaimedOperatorMatchesTheReference) {
+  const std::set<std::string_view> with_images{"grade_image", "read_image", "write_image"};
+  for (const OpDef* def : all_op_defs()) {
+    if ((lacks(*def) && def->name != "transpose") || with_images.contains(def->name)) continue;
+    ASSERT_TRUE(case_makers().contains(def->name)) << def->name << " is claimed, and has no cases";
+    const int wanted = def->unary != nullptr || def->keeps_bytes ? 3 : 10;
+    int claimed = 0;
+    int declined = 0;
+    while (claimed < wanted && declined < 100) {
+      const Case made = case_makers().at(def->name)();
+      if (accepts(made.op, made.inputs)) ++(check(made) ? claimed : declined);
+    }
+    // XNNPACK's functions differ from version to version.
+    const bool may_lack = GetParam() == "xnnpack" && (def->unary != nullptr || def->name == "pow");
+    EXPECT_TRUE(claimed == wanted || (claimed == 0 && may_lack)) << def->name;
+  }
+}
+
+TEST_P(Conformance, OneExecutorFollowsChangingShapes) {
+  const Program program = plain_network();
+  Executor executor = or_refuse(Executor::create(program, strict));
+  for (const int64_t side : {9, 70, 70, 1, 9}) {
+    const TestTensor input = TestTensor::random({1, 3, side, side + 3});
+    std::vector<TestTensor> outputs;
+    for (const Tensor& output : or_refuse(executor.run({input.operand()}))) {
+      outputs.push_back(TestTensor::copy_of(output));
+    }
+    EXPECT_TRUE(all_match(outputs, run(program, {input}), kTolerance)) << side;
+  }
+}
+
+TEST_P(Conformance, HalfPrecisionKeepsAboutThreeDigits) {
+  const Program program = plain_network();
+  const std::vector inputs{TestTensor::random({1, 3, 33, 29})};
+  const std::vector exact = run(program, inputs, strict);
+  strict.fp16 = true;
+  const std::vector halved = run(program, inputs, strict);
+  const double error = difference(halved[0].operand(), exact[0].operand());
+  EXPECT_LT(error, 5e-3);
+  // XNNPACK stays with floats on a CPU that it has no half kernels for.
+  EXPECT_TRUE(error > 1e-5 || GetParam() == "xnnpack") << error;
+}
+
+TEST_P(Conformance, SharesNetworksWithTheCpu) {
+  strict.strict = false;
+  const Program varied = varied_network().program();
+  const std::vector image{TestTensor::random({1, 3, 36, 44})};
+  EXPECT_TRUE(all_match(run(varied, image, strict), run(varied, image), 1e-4));
+  for (int trial = 0; trial < 8; ++trial) {
+    const std::vector inputs{TestTensor::random({2, 5, 6, 4})};
+    const Program program = to_program(random_graph(inputs[0].shape()));
+    EXPECT_TRUE(all_match(run(program, inputs, strict), run(program, inputs), 1e-4)) << trial;
+  }
+}
+
+TEST_P(Conformance, ExecutorsOnSeveralThreadsShareABackend) {
+  const Program program = plain_network();
+  const std::vector inputs{TestTensor::random({1, 3, 9, 12})};
+  const std::vector expected = run(program, inputs);
+  std::vector<std::jthread> threads(3);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int turn = 0; turn < 3; ++turn) {
+        EXPECT_TRUE(all_match(run(program, inputs, strict), expected, kTolerance));
+      }
+    });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Backends, Conformance, testing::Values("xnnpack", "vulkan"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace lutra::test
