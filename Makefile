@@ -16,6 +16,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
 export LUTRA_ARM64_SYSROOT ?= $(CACHE)/arm64-sysroot
+export LUTRA_NEWER_XNNPACK ?= $(CACHE)/xnnpack-trixie
 export LUTRA_ONNX_TESTS ?= $(CACHE)/onnx-1.21.0
 export LUTRA_TORCHTUNE ?= $(CACHE)/torchtune-0.6.1
 export LUTRA_PYTHON ?= $(TORCH)/bin/python
@@ -26,7 +27,7 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
-.PHONY: estimate-neon extension test-python test-install wheel torch
+.PHONY: bench-xnnpack test-newer-xnnpack estimate-neon extension test-python test-install wheel torch
 .NOTPARALLEL:
 
 build:
@@ -42,7 +43,7 @@ demo: build
 
 test: build python $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test
-	@$(call compile,release,lutra_tests lutra_peer)
+	@$(call compile,release,lutra_tests lutra_peer failing_vulkan)
 	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
 	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
 	$(VENV)/bin/pytest
@@ -61,14 +62,25 @@ test-sanitize: python $(LUTRA_ONNX_TESTS)
 	build/sanitize/bin/lutra_tests --gtest_brief=1
 	LUTRA=$(CURDIR)/build/sanitize/bin/lutra $(VENV)/bin/pytest -m bad_input
 
+# The delegate again, against the interface that XNNPACK has had since 2024.
+test-newer-xnnpack:
+	@scripts/install-packages build test source
+	@scripts/make-newer-xnnpack $(LUTRA_NEWER_XNNPACK) || test $$? = 3
+	@if test -e $(LUTRA_NEWER_XNNPACK)/usr/lib/libXNNPACK.so; then \
+	  $(call compile,newer-xnnpack,lutra_tests) && \
+	  build/newer-xnnpack/bin/lutra_tests --gtest_brief=1 --gtest_filter='*/xnnpack'; \
+	else echo "Skipped: Debian 13's packages are out of reach"; fi
+
 # Leaves the package in build/release/python.
 extension: build torch
 	@$(call compile,release,lutra_python)
 
 test-python: extension $(LUTRA_TORCHTUNE)
-	$(TORCH)/bin/pytest tests/python tests/zoo/test_export.py -m 'not slow'
+	@scripts/install-packages test
+	$(TORCH)/bin/pytest tests/python tests/zoo/test_export.py tests/zoo/test_delegates.py -m 'not slow'
 
 test-zoo: extension
+	@scripts/install-packages test
 	LUTRA_ZOO=$(ZOO) $(TORCH)/bin/pytest tests/zoo
 
 # With the release build's compiler and flags, ccache has most of what pip builds.
@@ -134,6 +146,9 @@ bench-operators: peer-library
 
 bench-cliffs: peer-library
 	$(COMPARE) cliffs $(COMPARE_FLAGS)
+
+bench-xnnpack: peer-library
+	$(COMPARE) xnnpack $(COMPARE_FLAGS)
 
 # make compare MODELS="a.onnx b.onnx:1x3x512x512"
 MODELS ?= examples/upscale/upscale.onnx:1x3x256x256

@@ -1,6 +1,11 @@
 # For compare.py.
 lutra_device_library(lutra_peer MODULE lutra_peer.cc)
 target_link_libraries(lutra_peer PRIVATE lutra::lutra)
+if(TARGET lutra_xnnpack)
+  target_sources(lutra_peer PRIVATE plain_xnnpack.cc)
+  target_compile_definitions(lutra_peer PRIVATE LUTRA_HAS_XNNPACK)
+  target_link_libraries(lutra_peer PRIVATE lutra::XNNPACK lutra::pthreadpool)
+endif()
 # Calls within the module are direct, as they are in an app.
 target_link_options(lutra_peer PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>)
 

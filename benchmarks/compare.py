@@ -3,6 +3,7 @@
     models      the benchmark's models, against every peer
     operators   single operators, against ONNX Runtime and PyTorch
     cliffs      Lutra at awkward sizes, against itself at round ones
+    xnnpack     the XNNPACK delegate, against calling XNNPACK directly
     FILE.onnx[:1x3x512x512] ...
                 your own models, against ONNX Runtime. Each input that a model leaves open needs
                 a shape; separate several with commas
@@ -28,6 +29,7 @@ SUITES = {
     "models": (suites.models, PEERS, 3.0),
     "operators": (suites.operators, [ONNX_RUNTIME, PYTORCH], 3.0),
     "cliffs": (suites.cliffs, [], 1.0),
+    "xnnpack": (suites.delegate_overhead, [], 6.0),
 }
 
 
@@ -58,7 +60,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     build = os.environ.get("LUTRA_BUILD") or REPOSITORY / "build/release"
     add("--build", type=Path, default=build, help="Lutra's build folder; or set LUTRA_BUILD")
     add("--only", nargs="*", default=[], metavar="PART", help="runs the names that contain one")
-    add("--peers", nargs="*", choices=[peer.name for peer in [*PEERS, PYTORCH]])
+    add("--peers", nargs="*", choices=[*(peer.name for peer in [*PEERS, PYTORCH]), "xnnpack"])
     add("--threads", type=positive, nargs="+", help="1 and 2 by default")
     add("--seconds", type=float, help="of turns, for each model and thread count")
     add("--rounds", type=positive, help="a fixed count, in place of --seconds")
@@ -100,6 +102,10 @@ def compare(options: argparse.Namespace) -> None:
     if options.rounds:
         effort = Effort(0, options.rounds, options.rounds)
     everyone = [contestants.lutra(options.build), *peers]
+    if name == "xnnpack":
+        everyone = [contestants.xnnpack(options.build), contestants.plain_xnnpack(options.build)]
+    elif "xnnpack" in (options.peers or []) or (peers is PEERS):
+        everyone.append(contestants.xnnpack(options.build))
     report = suite(suites.Plan(everyone, options.threads or [1, 2], effort, options.only))
     if not report:
         raise ValueError("there is nothing to time")

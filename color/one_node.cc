@@ -4,8 +4,8 @@
 
 namespace lutra {
 
-Result<Program> one_node_program(const Op& op, Operands operands,
-                                 std::shared_ptr<const void> owner, std::string name) {
+Result<Program> one_node_program(const Op& op, Operands operands, std::shared_ptr<const void> owner,
+                                 std::string name) {
   auto program = std::make_shared<ProgramData>();
   program->file.owner = std::move(owner);
   Method& method = program->methods.emplace_back();

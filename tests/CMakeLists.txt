@@ -54,3 +54,9 @@ target_link_libraries(lutra_tests PRIVATE lutra::lutra lutra_compiler GTest::gmo
 # The code under test is optimised fully, and the tests need not be.
 target_compile_options(lutra_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME lutra_tests COMMAND lutra_tests)
+
+# The command's tests load it in place of Vulkan's own library.
+add_library(failing_vulkan SHARED backends/failing_vulkan.cc)
+lutra_configure(failing_vulkan)
+set_target_properties(failing_vulkan PROPERTIES
+  OUTPUT_NAME vulkan SUFFIX .so.1 NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY failing)

@@ -116,7 +116,8 @@ void print_table(const Session& session, const Measurement& measurement, Isa isa
              threads, threads == 1 ? "" : "s", isa_name(isa));
   fmt::print("load {:.1f} ms, working memory {:.1f} MiB\n", session.load_milliseconds,
              static_cast<double>(session.executor.memory_use().arena_bytes) / (1 << 20));
-  for (const auto& [backend, device] : devices_of(session)) fmt::print("{} on {}\n", backend, device);
+  for (const auto& [backend, device] : devices_of(session))
+    fmt::print("{} on {}\n", backend, device);
 }
 
 }  // namespace

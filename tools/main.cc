@@ -136,7 +136,8 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
   command.add_option("--white", arguments.white, "The float that stands for a picture's byte 255")
       ->check(CLI::Range(1e-6, 1e6).description(""))
       ->capture_default_str();
-  command.add_option("--backend", arguments.backends, "Where to run, best first; the CPU by default")
+  command
+      .add_option("--backend", arguments.backends, "Where to run, best first; the CPU by default")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"cpu", "xnnpack", "vulkan", "arm", "coreml"}));

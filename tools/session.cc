@@ -68,7 +68,8 @@ Session Session::open(const SessionArguments& arguments, Missing missing) {
   const MethodInfo& method = arguments.method.empty()
                                  ? methods[0]
                                  : *std::ranges::find(methods, arguments.method, &MethodInfo::name);
-  Session session{program, method, options.backends, std::move(executor), {}, {}, {}, {}, {}, load_milliseconds};
+  Session session{program, method, options.backends, std::move(executor), {}, {}, {},
+                  {},      {},     load_milliseconds};
   for (const std::string& file : assign_files(method, arguments.inputs)) {
     const InputInfo& input = method.inputs[session.arrays.size()];
     const Array& array = session.arrays.emplace_back(

@@ -104,8 +104,8 @@ std::string summarize(const Program& program, std::span<const compiler::Report> 
     std::erase_if(fired, [](const auto& entry) { return entry.second == 0; });
     const std::string rewrites = join_list(
         fired, ", ", [](const auto& entry) { return join_text(entry.first, " x", entry.second); });
-    const Result<std::string> cost =
-        describe_cost(program, staged.emplace_back(or_refuse(make_stages(method, builtin_kernels()))));
+    const Result<std::string> cost = describe_cost(
+        program, staged.emplace_back(or_refuse(make_stages(method, builtin_kernels()))));
     text += fmt::format("method {}\n", method.name);
     text += fmt::format("  nodes     {} in the model, {} in the program\n", report.model_nodes,
                         method.nodes.size());

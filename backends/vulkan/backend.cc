@@ -39,7 +39,8 @@ class VulkanDelegate final : public Delegate {
     LUTRA_TRY(recording_->run(call.profile));
     for_each_port(method_.outputs, call.outputs, [](const MutableTensor& output, std::byte* slot) {
       if (output.dtype == DType::kImage) return download_frame(slot, frame_of(output));
-      std::copy_n(slot, byte_size(output.dtype, output.shape), static_cast<std::byte*>(output.data));
+      std::copy_n(slot, byte_size(output.dtype, output.shape),
+                  static_cast<std::byte*>(output.data));
     });
     return {};
   }

@@ -42,9 +42,8 @@ Device::~Device() {
 }
 
 bool Device::find_queue_family(VkPhysicalDevice adapter) {
-  const auto families = list_all<VkQueueFamilyProperties>([&](auto... list) {
-    api_.vkGetPhysicalDeviceQueueFamilyProperties(adapter, list...);
-  });
+  const auto families = list_all<VkQueueFamilyProperties>(
+      [&](auto... list) { api_.vkGetPhysicalDeviceQueueFamilyProperties(adapter, list...); });
   const auto found = std::ranges::find_if(families, [](const VkQueueFamilyProperties& family) {
     return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
   });

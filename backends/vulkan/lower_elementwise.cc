@@ -6,7 +6,8 @@
 namespace lutra::vulkan {
 
 // functions.glsl goes by these numbers.
-static_assert(static_cast<int>(UnaryKind::kTanh) == 20 && static_cast<int>(BinaryKind::kPRelu) == 7);
+static_assert(static_cast<int>(UnaryKind::kTanh) == 20 &&
+              static_cast<int>(BinaryKind::kPRelu) == 7);
 
 namespace {
 
@@ -59,10 +60,10 @@ Status lower_shuffle(const Site& at) {
   const auto [block, channel_major] = at.node.op.get<ops::DepthToSpace>();
   const Shape pixels = sub_dims(at.inputs[0].shape, 0, 3);
   const int64_t channels = at.shape[kChannels];
-  return copy_from(
-      at, channel_major
-              ? Layout::dense(join_dims({pixels, {channels, block, block}})).permuted({0, 1, 4, 2, 5, 3})
-              : Layout::dense(join_dims({pixels, {block, block, channels}})).permuted({0, 1, 3, 2, 4, 5}));
+  return copy_from(at, channel_major ? Layout::dense(join_dims({pixels, {channels, block, block}}))
+                                           .permuted({0, 1, 4, 2, 5, 3})
+                                     : Layout::dense(join_dims({pixels, {block, block, channels}}))
+                                           .permuted({0, 1, 3, 2, 4, 5}));
 }
 
 Status lower_tiles(const Site& at) {
@@ -72,8 +73,8 @@ Status lower_tiles(const Site& at) {
 }
 
 constexpr Rule kRules[] = {
-    {&kOpDef<ops::Concat>, lower_concat}, {&kOpDef<ops::DepthToSpace>, lower_shuffle},
-    {&kOpDef<ops::Expand>, lower_view},   {&kOpDef<ops::Slice>, lower_view},
+    {&kOpDef<ops::Concat>, lower_concat},  {&kOpDef<ops::DepthToSpace>, lower_shuffle},
+    {&kOpDef<ops::Expand>, lower_view},    {&kOpDef<ops::Slice>, lower_view},
     {&kOpDef<ops::TileCrop>, lower_tiles}, {&kOpDef<ops::Transpose>, lower_view}};
 
 }  // namespace

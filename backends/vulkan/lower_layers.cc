@@ -83,8 +83,8 @@ class Filter {
 
   /// [O][taps][depth] -> [taps][padded depth][groups][group_width], with zeros in the gaps.
   Place pack(size_t position, int64_t taps, int64_t depth, int64_t padded, bool as_halves) const {
-    const auto* source =
-        static_cast<const float*>(position < at_.inputs.size() ? at_.inputs[position].data : nullptr);
+    const auto* source = static_cast<const float*>(
+        position < at_.inputs.size() ? at_.inputs[position].data : nullptr);
     const int64_t outputs = outputs_;
     const int64_t width = group_width();
     const int64_t pitch = groups_ * width;
@@ -220,8 +220,8 @@ Status multiply(const Site& at, const Target& target, const Shape& shape, const 
   const int64_t depth = left.shape[row_axis + 1];
   LUTRA_TRY(check_loop(quads_in(depth)));
   const int64_t col_step = right.strides[row_axis + 1];
-  ProductParameters parameters{
-      {}, loops.strides[0], loops.strides[1], rows, cols, depth, right.strides[row_axis], col_step, scale};
+  ProductParameters parameters{{},    loops.strides[0],        loops.strides[1], rows, cols,
+                               depth, right.strides[row_axis], col_step,         scale};
   std::ranges::copy(loops.sizes, parameters.sizes);
   at.launch({Shader::kProduct,
              batches[0].shape.element_count() * quads_in(rows) * quads_in(cols),

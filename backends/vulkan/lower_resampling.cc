@@ -76,7 +76,9 @@ Status lower_pad(const Site& at) {
   const auto& pad = at.node.op.get<ops::Pad>();
   Shape shape = at.inputs[0].shape;
   const int rank = shape.rank();
-  const auto resolve = [&](int axis) { return pad.resolve(at.inputs[0].shape, at.inputs[1], axis); };
+  const auto resolve = [&](int axis) {
+    return pad.resolve(at.inputs[0].shape, at.inputs[1], axis);
+  };
   const auto next_padded = [&](int axis) {
     while (axis < rank && at.shape[axis] == shape[axis] &&
            resolve(axis).copied == Range{0, shape[axis]}) {

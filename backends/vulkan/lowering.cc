@@ -20,7 +20,8 @@ std::optional<Rule> rule_for(const OpDef& op) {
 Target target_of(const Step& step, Recipe& recipe) {
   Target target{.place = recipe.place_of(step.writes[0]), .activation = step.epilogue.activation};
   if (step.has_residual()) target.residual = recipe.place_of(step.reads.back());
-  if (step.epilogue.slopes != nullptr) target.slopes = recipe.place_of(step.fused.back()->inputs[1]);
+  if (step.epilogue.slopes != nullptr)
+    target.slopes = recipe.place_of(step.fused.back()->inputs[1]);
   return target;
 }
 
@@ -88,11 +89,13 @@ Result<Recipe> lower(const Method& method, Operands values, bool halves) {
     if (node.op.def().keeps_bytes && recipe.try_alias(node.outputs[0], node.inputs[0])) continue;
     const std::vector<Operand> inputs = select_values(values, node.inputs);
     const Shape& shape = values[step.writes[0]].shape;
-    const Status status = rule_for(node.op.def())
-                              ->lower({recipe, node, inputs, shape, target_of(step, recipe), halves});
+    const Status status =
+        rule_for(node.op.def())
+            ->lower({recipe, node, inputs, shape, target_of(step, recipe), halves});
     if (!status) return in_context(node.label(), status);
     StepTime description = step.describe(shape);
-    description.kernel = join_text("vulkan_", code_of(recipe.dispatches.back().variant.shader).name);
+    description.kernel =
+        join_text("vulkan_", code_of(recipe.dispatches.back().variant.shader).name);
     recipe.steps.emplace_back(std::move(description), recipe.dispatches.size());
   }
   return recipe;

@@ -12,7 +12,8 @@ inline constexpr size_t kBindingAlignment = 256;
 
 /// It is never zero, since a binding cannot be empty.
 constexpr size_t binding_size(size_t bytes) {
-  return (std::max<size_t>(bytes, 1) + kBindingAlignment - 1) / kBindingAlignment * kBindingAlignment;
+  return (std::max<size_t>(bytes, 1) + kBindingAlignment - 1) / kBindingAlignment *
+         kBindingAlignment;
 }
 
 class GpuBuffer {

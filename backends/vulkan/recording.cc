@@ -71,8 +71,8 @@ Status Recording::describe(const Weights& weights) {
   pool.maxSets = count;
   pool.poolSizeCount = 1;
   pool.pPoolSizes = &size;
-  LUTRA_ASSIGN(descriptor_pool_,
-               device_.create(vk.vkCreateDescriptorPool, vk.vkDestroyDescriptorPool, pool, kAction));
+  LUTRA_ASSIGN(descriptor_pool_, device_.create(vk.vkCreateDescriptorPool,
+                                                vk.vkDestroyDescriptorPool, pool, kAction));
 
   const std::vector layouts(count, pipelines_.set_layout());
   auto request = make<VkDescriptorSetAllocateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO);
@@ -153,11 +153,11 @@ Status Recording::run_timed(std::vector<StepTime>& profile) {
     LUTRA_ASSIGN(timed_commands_, record(queries_.get()));
   }
   LUTRA_TRY(timed_commands_->run());
-  LUTRA_TRY(check(vk.vkGetQueryPoolResults(device_.handle(), queries_.get(), 0, ticks.size(),
-                                           std::span(ticks).size_bytes(), ticks.data(),
-                                           sizeof(uint64_t),
-                                           VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-                  kAction));
+  LUTRA_TRY(
+      check(vk.vkGetQueryPoolResults(device_.handle(), queries_.get(), 0, ticks.size(),
+                                     std::span(ticks).size_bytes(), ticks.data(), sizeof(uint64_t),
+                                     VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+            kAction));
   const uint64_t mask = UINT64_MAX >> (64 - device_.timestamp_bits());
   const double tick = device_.properties().limits.timestampPeriod / 1e6;
   for (size_t step = 0; step < recipe_.steps.size(); ++step) {

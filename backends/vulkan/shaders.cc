@@ -54,7 +54,22 @@ constexpr uint32_t kScan[] = {
 };
 
 /// By Shader.
-constexpr ShaderCode kShaders[] = {{"check_vertices", kCheckVertices}, {"conv", kConv}, {"conv_half", kConvHalf}, {"depthwise", kDepthwise}, {"draw", kDraw}, {"encode", kEncode}, {"grade", kGrade}, {"lookup", kLookup}, {"map", kMap}, {"normalize", kNormalize}, {"paint", kPaint}, {"pool", kPool}, {"product", kProduct}, {"reduce", kReduce}, {"resample", kResample}, {"scan", kScan}};
+constexpr ShaderCode kShaders[] = {{"check_vertices", kCheckVertices},
+                                   {"conv", kConv},
+                                   {"conv_half", kConvHalf},
+                                   {"depthwise", kDepthwise},
+                                   {"draw", kDraw},
+                                   {"encode", kEncode},
+                                   {"grade", kGrade},
+                                   {"lookup", kLookup},
+                                   {"map", kMap},
+                                   {"normalize", kNormalize},
+                                   {"paint", kPaint},
+                                   {"pool", kPool},
+                                   {"product", kProduct},
+                                   {"reduce", kReduce},
+                                   {"resample", kResample},
+                                   {"scan", kScan}};
 
 }  // namespace
 

@@ -34,7 +34,8 @@ Status Weights::upload(std::span<const Constant* const> batch, size_t bytes) {
 
   LUTRA_ASSIGN(const Commands commands, Commands::begin(device_));
   const VkBufferCopy everything{0, 0, bytes};
-  device_.api().vkCmdCopyBuffer(commands.handle(), staging.handle(), buffer.handle(), 1, &everything);
+  device_.api().vkCmdCopyBuffer(commands.handle(), staging.handle(), buffer.handle(), 1,
+                                &everything);
   commands.barrier();
   LUTRA_TRY(commands.end());
   LUTRA_TRY(commands.run());

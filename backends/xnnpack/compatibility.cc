@@ -76,10 +76,10 @@ using PlainUnary = xnn_status (*)(xnn_subgraph_t, Id, Id, uint32_t);
 PlainUnary plain_unary(UnaryKind kind) {
   using enum UnaryKind;
   constexpr std::pair<UnaryKind, PlainUnary> kFunctions[] = {
-      {kAbs, xnn_define_abs},          {kCeil, xnn_define_ceiling},
-      {kFloor, xnn_define_floor},      {kHardSwish, xnn_define_hardswish},
-      {kNeg, xnn_define_negate},       {kRound, xnn_define_bankers_rounding},
-      {kSigmoid, xnn_define_sigmoid},  {kSqrt, xnn_define_square_root}};
+      {kAbs, xnn_define_abs},         {kCeil, xnn_define_ceiling},
+      {kFloor, xnn_define_floor},     {kHardSwish, xnn_define_hardswish},
+      {kNeg, xnn_define_negate},      {kRound, xnn_define_bankers_rounding},
+      {kSigmoid, xnn_define_sigmoid}, {kSqrt, xnn_define_square_root}};
   for (const auto& [ours, theirs] : kFunctions) {
     if (ours == kind) return theirs;
   }

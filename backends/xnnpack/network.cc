@@ -26,8 +26,9 @@ Network::Network(Operands values, std::span<const Port> ports) : values_(values)
   graph_.reset(graph);
   for (const auto& [value, is_output, data] : ports) {
     const auto id = static_cast<Id>(externals_.size());
-    ids_[value] = define(values[value].shape, nullptr, id,
-                         is_output ? XNN_VALUE_FLAG_EXTERNAL_OUTPUT : XNN_VALUE_FLAG_EXTERNAL_INPUT);
+    ids_[value] =
+        define(values[value].shape, nullptr, id,
+               is_output ? XNN_VALUE_FLAG_EXTERNAL_OUTPUT : XNN_VALUE_FLAG_EXTERNAL_INPUT);
     externals_.push_back({id, data});
   }
 }

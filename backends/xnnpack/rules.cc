@@ -146,7 +146,8 @@ xnn_status define_softmax(const Site& at) {
 }
 
 Status check_pad(const Op& op, Operands inputs) {
-  LUTRA_TRY(expect(op.get<ops::Pad>().mode == ops::PadMode::kConstant, "it pads only with a value"));
+  LUTRA_TRY(
+      expect(op.get<ops::Pad>().mode == ops::PadMode::kConstant, "it pads only with a value"));
   LUTRA_TRY(expect_constants(inputs, 1, "pads"));
   for (int64_t index = 0; index < inputs[1].shape[0]; ++index) {
     LUTRA_TRY(expect(index_at(inputs[1], index) >= 0, "it does not crop"));
@@ -209,7 +210,8 @@ Status check_nothing(const Op& /*op*/, Operands /*inputs*/) { return {}; }
 
 xnn_status define_reshape(const Site& at) {
   const std::vector<size_t> dims = dims_of(at.shape);
-  return xnn_define_static_reshape(at.graph(), dims.size(), dims.data(), at.input(), at.output(), 0);
+  return xnn_define_static_reshape(at.graph(), dims.size(), dims.data(), at.input(), at.output(),
+                                   0);
 }
 
 Status check_unary(const Op& op, Operands /*inputs*/) {

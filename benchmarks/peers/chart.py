@@ -14,6 +14,7 @@ MARKS = [
     ("#009e73", "M0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z"),
     ("#cc79a7", "M0 5.5l5-9.5h-10z"),
     ("#56b4e9", "M-1.8-5h3.6v3.2h3.2v3.6h-3.2v3.2h-3.6v-3.2h-3.2v-3.6h3.2z"),
+    ("#000000", "M-5-1.8h10v3.6h-10z"),
 ]
 INK, FAINT, BAND = "#1f2328", "#d0d7de", "#f6f8fa"
 LABEL_WIDTH, PANEL_WIDTH, GAP = 130, 340, 30
@@ -58,7 +59,7 @@ def panel(left: float, results: Sequence[Result], low: float, high: float) -> It
         for index, peer in enumerate(result.peers):
             if ratio := result.speed_up(peer):
                 # Staggered, so that equal times do not hide each other.
-                yield mark(x_of(ratio), row_middle(row) + 2.4 * (index - 2.5), index)
+                yield mark(x_of(ratio), row_middle(row) + 2.4 * (index - 3), index)
 
 
 def draw(results: Sequence[Result]) -> str:

@@ -68,6 +68,8 @@ class Converted(Contestant):
 @dataclass(frozen=True)
 class Lutra(Contestant):
     build: Path
+    # As in lutra_peer.cc.
+    engine: str = ""
 
     def model_file(self, source: Source) -> Path:
         command = self.build / "bin/lutra"
@@ -81,7 +83,12 @@ class Lutra(Contestant):
         return make_once(folder, key, compile_into) / "model.lutra"
 
     def variables(self) -> dict[str, str]:
-        return {**child_variables(), "LUTRA_PEER_LIBRARY": str(self.build / LUTRA_LIBRARY)}
+        library = str(self.build / LUTRA_LIBRARY)
+        return {
+            **child_variables(),
+            "LUTRA_PEER_LIBRARY": library,
+            "LUTRA_PEER_ENGINE": self.engine,
+        }
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,15 @@ class Eager(Contestant):
 
 def lutra(build: Path) -> Lutra:
     return Lutra("lutra", LUTRA, OWN, build.resolve())
+
+
+def xnnpack(build: Path) -> Lutra:
+    """The system's, through Lutra's delegate, for the models that it can run whole."""
+    return Lutra("lutra", "XNNPACK", OWN, build.resolve(), "delegate")
+
+
+def plain_xnnpack(build: Path) -> Lutra:
+    return Lutra("lutra", "Plain XNNPACK", OWN, build.resolve(), "plain")
 
 
 LUTRA = "Lutra"

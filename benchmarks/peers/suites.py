@@ -106,6 +106,25 @@ def cliffs(plan: Plan) -> Report | None:
     return Report(results, tables.table(heads, rows), verdict)
 
 
+def delegate_overhead(plan: Plan) -> Report | None:
+    """The plan's contestants are the delegate, and then XNNPACK called directly."""
+    names = ("mobilenet_v2", "resnet18")
+    results = [each for name in names for each in contests(name, [catalogue.NETWORKS[name]], plan)]
+    rows = []
+    for result in results:
+        delegate, plain = result.entries
+        figures = [tables.NONE] * 3
+        if not delegate.failure and not plain.failure:
+            ratio = statistics.median(ratios_by_round(delegate.times, plain.times))
+            figures = [
+                *(tables.figure(e.milliseconds) for e in result.entries),
+                f"{ratio - 1:+.1%}",
+            ]
+        rows.append([result.name, str(result.threads), *figures])
+    heads = ["Model", "Threads", "Delegate, ms", "Plain XNNPACK, ms", "The delegate adds"]
+    return Report(results, tables.table(heads, rows)) if results else None
+
+
 def lutra_failures(report: Report) -> list[str]:
     """In any entry, even where another layout ran."""
     entries = ((result.name, entry) for result in report.results for entry in result.entries)

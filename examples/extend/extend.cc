@@ -66,7 +66,8 @@ class CurvesDelegate final : public lutra::Delegate {
       }
       const float min = node.floats("min")[0];
       const float max = node.floats("max")[0];
-      std::ranges::transform(input, output, [=](float x) { return std::min(std::max(x, min), max); });
+      std::ranges::transform(input, output,
+                             [=](float x) { return std::min(std::max(x, min), max); });
     }
     for (size_t index = 0; index < outputs_.size(); ++index) {
       std::ranges::copy(memory_[outputs_[index]], static_cast<float*>(call.outputs[index].data));
@@ -91,7 +92,8 @@ class CurvesBackend final : public lutra::Backend {
     return {ErrorCode::kUnsupported, "it is not a tone curve"};
   }
 
-  lutra::Result<std::unique_ptr<lutra::Delegate>> compile(const lutra::Subgraph& subgraph) override {
+  lutra::Result<std::unique_ptr<lutra::Delegate>> compile(
+      const lutra::Subgraph& subgraph) override {
     return std::make_unique<CurvesDelegate>(subgraph);
   }
 };
@@ -99,8 +101,9 @@ class CurvesBackend final : public lutra::Backend {
 Status run(const char* path) {
   const auto program = lutra::Program::load(path);
   if (!program) return program.error();
-  auto executor = lutra::Executor::create(*program, {.backends = {std::make_shared<CurvesBackend>()},
-                                                     .operators = {{"acme.Vignette", vignette}}});
+  auto executor =
+      lutra::Executor::create(*program, {.backends = {std::make_shared<CurvesBackend>()},
+                                         .operators = {{"acme.Vignette", vignette}}});
   if (!executor) return executor.error();
 
   constexpr int kSide = 5;

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "runtime/core/yuv.h"
 #include "kernels/simd/dispatch.h"
+#include "runtime/core/yuv.h"
 
 namespace lutra::kernels {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <cmath>
 
-#include "runtime/core/yuv.h"
 #include "runtime/core/image.h"
+#include "runtime/core/yuv.h"
 
 namespace lutra::kernels::reference {
 

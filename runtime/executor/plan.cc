@@ -135,7 +135,8 @@ Status Plan::run(ThreadPool& threads, std::vector<StepTime>* profile) const {
   Status status;
   size_t next = 0;
   const auto has_next = [&](bool delegated) {
-    return status && next < steps_.size() && (steps_[next].unit->supervisor != nullptr) == delegated;
+    return status && next < steps_.size() &&
+           (steps_[next].unit->supervisor != nullptr) == delegated;
   };
   while (status && next < steps_.size()) {
     // Workers would spin while a GPU works, and XNNPACK needs them for its own loops.

@@ -33,7 +33,8 @@ Status Runner::reserve_arena(size_t bytes) {
   return {};
 }
 
-Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads, MemoryAllowance allowance) {
+Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads,
+                       MemoryAllowance allowance) {
   const std::vector<MethodInput>& declared = schedule_.method->inputs;
   for (size_t index = 0; index < std::min(inputs.size(), declared.size()); ++index) {
     LUTRA_TRY(check_image_input(declared[index].info, inputs[index]));

@@ -153,7 +153,8 @@ Status Supervisor::run_on_backend(const DelegateCall& call) {
   }
   LUTRA_TRY(run_on_cpu(call));
   // The inputs may be to blame, and then the CPU's result is no better.
-  return status && !has_suspect_output() ? demote(unsupported("it gave NaN or infinity")) : Status();
+  return status && !has_suspect_output() ? demote(unsupported("it gave NaN or infinity"))
+                                         : Status();
 }
 
 Status Supervisor::run_on_cpu(const DelegateCall& call) {

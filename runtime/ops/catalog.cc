@@ -45,16 +45,16 @@ struct CatalogOf {
 
 using Catalog =
     CatalogOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, AdaptivePool2d, Add, Attention, AvgPool2d,
-            Bitwise, Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d,
-            ConvTranspose2d, CumSum, Custom, DepthToSpace, Dequantize, Div, DoubleArithmetic, Erf, Exp,
-            Expand, Floor, Gather, GatherElements, GatherNd, Gelu, GradeImage, GridSample,
-            HardSigmoid, HardSwish, InstanceNorm, LayerNorm, LeakyRelu, Linear, Log, Lut3d,
-            Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg,
-            NonMaxSuppression, NonZero, Pad, Pow, PRelu, Quantize, ReadImage, ReadNumber,
-            Reciprocal, Recurrent, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu,
-            Remainder, Require, Reshape, Resize, RoiAlign, Round, ScatterElements, ScatterNd,
-            Select, ShapeOf, Sigmoid, Silu, Slice, Softmax, Softplus, Sqrt, Squeeze, Sub, Tanh,
-            TileCrop, TopK, Transpose, Trigonometric, Unsqueeze, WriteImage>;
+              Bitwise, Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d,
+              ConvTranspose2d, CumSum, Custom, DepthToSpace, Dequantize, Div, DoubleArithmetic, Erf,
+              Exp, Expand, Floor, Gather, GatherElements, GatherNd, Gelu, GradeImage, GridSample,
+              HardSigmoid, HardSwish, InstanceNorm, LayerNorm, LeakyRelu, Linear, Log, Lut3d,
+              Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg,
+              NonMaxSuppression, NonZero, Pad, Pow, PRelu, Quantize, ReadImage, ReadNumber,
+              Reciprocal, Recurrent, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu,
+              Remainder, Require, Reshape, Resize, RoiAlign, Round, ScatterElements, ScatterNd,
+              Select, ShapeOf, Sigmoid, Silu, Slice, Softmax, Softplus, Sqrt, Squeeze, Sub, Tanh,
+              TileCrop, TopK, Transpose, Trigonometric, Unsqueeze, WriteImage>;
 
 }  // namespace
 

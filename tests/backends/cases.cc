@@ -131,9 +131,9 @@ Case adaptive_pool() {
 
 Case resize() {
   Resize op;
-  op.sampling.coordinates = random_choice({ResizeCoordinates::kHalfPixel,
-                                           ResizeCoordinates::kAlignCorners,
-                                           ResizeCoordinates::kAsymmetric});
+  op.sampling.coordinates =
+      random_choice({ResizeCoordinates::kHalfPixel, ResizeCoordinates::kAlignCorners,
+                     ResizeCoordinates::kAsymmetric});
   Case made{op, {TestTensor::random(random_image()), random_sides(19)}};
   if (coin()) made.inputs[1] = TestTensor::floats({2, random_choice({0.3F, 3.0F})});
   if (coin()) return made;
@@ -159,7 +159,8 @@ Dims random_axes(int rank) {
 Case pad() {
   const Shape shape = random_shape(random_between(1, 5));
   const bool is_plain = coin();
-  const Pad op{random_axes(shape.rank()), static_cast<PadMode>(is_plain ? 0 : random_between(0, 3))};
+  const Pad op{random_axes(shape.rank()),
+               static_cast<PadMode>(is_plain ? 0 : random_between(0, 3))};
   std::vector<int64_t> pads(size_t{2} * op.axes.rank());
   for (int64_t& amount : pads) amount = random_between(is_plain ? 0 : -1, 3);
   return {op, {TestTensor::random(shape), TestTensor::integers(pads), TestTensor::floats({2.5F})}};
@@ -208,8 +209,9 @@ Case transpose() {
 Case slice() {
   const auto bounds = [] { return TestTensor::integers({random_between(-9, 9), coin() ? 4 : 16}); };
   const auto step = [] { return random_choice<int64_t>({1, 1, 2, -1}); };
-  return {Slice{{0, 2}},
-          {TestTensor::random({9, 3, 20}), bounds(), bounds(), TestTensor::integers({step(), step()})}};
+  return {
+      Slice{{0, 2}},
+      {TestTensor::random({9, 3, 20}), bounds(), bounds(), TestTensor::integers({step(), step()})}};
 }
 
 Case expand() {
@@ -241,7 +243,8 @@ Case tile_crop() {
 Case clip_tiles() {
   const Shape planes{3, random_between(1, 50), random_between(1, 50)};
   const ClipTiles op{Sampling::pytorch(static_cast<ResizeFilter>(random_between(0, 2)), coin()),
-                     {{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}}, 5};
+                     {{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}},
+                     5};
   return {op,
           {coin() ? TestTensor::random(DType::kUint8, planes) : TestTensor::random(planes),
            random_sides(10), TestTensor::integers({10, 15})}};
@@ -276,7 +279,8 @@ Case binary() {
 Case unary(const Op& op) {
   const Shape shape = random_shape(random_between(0, 4));
   const bool needs_positive = op.as<Sqrt>() != nullptr || op.as<Log>() != nullptr;
-  return {op, {needs_positive ? TestTensor::uniform(shape, 0.01F, 9) : TestTensor::random(shape, 3)}};
+  return {op,
+          {needs_positive ? TestTensor::uniform(shape, 0.01F, 9) : TestTensor::random(shape, 3)}};
 }
 
 template <class... UnaryOps>
@@ -300,13 +304,42 @@ const std::map<std::string_view, std::function<Case()>>& case_makers() {
         {"unsqueeze", [] { return Case{Unsqueeze{{1}}, {TestTensor::random(random_image())}}; }}};
     add_unary<Abs, Ceil, Erf, Exp, Floor, HardSigmoid, HardSwish, LeakyRelu, Log, Neg, Reciprocal,
               Relu, Round, Sigmoid, Silu, Softplus, Sqrt, Tanh>(makers);
-    for (Case (*make)() :
-         {conv, transposed_conv, linear, matmul, attention, pool<MaxPool2d>, pool<AvgPool2d>,
-          adaptive_pool, resize, pad, reduction<ReduceSum>, reduction<ReduceMean>,
-          reduction<ReduceMin>, reduction<ReduceMax>, reduction<ReduceProd>, instance_norm,
-          layer_norm, softmax, cumsum, transpose, slice, expand, concat, depth_to_space, tile_crop,
-          clip_tiles, lookup<Lut3d>, lookup<AdaptiveLut3d>, binary<Add>, binary<Sub>, binary<Mul>,
-          binary<Div>, binary<Min>, binary<Max>, binary<Pow>, binary<PRelu>}) {
+    for (Case (*make)() : {conv,
+                           transposed_conv,
+                           linear,
+                           matmul,
+                           attention,
+                           pool<MaxPool2d>,
+                           pool<AvgPool2d>,
+                           adaptive_pool,
+                           resize,
+                           pad,
+                           reduction<ReduceSum>,
+                           reduction<ReduceMean>,
+                           reduction<ReduceMin>,
+                           reduction<ReduceMax>,
+                           reduction<ReduceProd>,
+                           instance_norm,
+                           layer_norm,
+                           softmax,
+                           cumsum,
+                           transpose,
+                           slice,
+                           expand,
+                           concat,
+                           depth_to_space,
+                           tile_crop,
+                           clip_tiles,
+                           lookup<Lut3d>,
+                           lookup<AdaptiveLut3d>,
+                           binary<Add>,
+                           binary<Sub>,
+                           binary<Mul>,
+                           binary<Div>,
+                           binary<Min>,
+                           binary<Max>,
+                           binary<Pow>,
+                           binary<PRelu>}) {
       makers[make().op.name()] = make;
     }
     return makers;

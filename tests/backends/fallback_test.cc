@@ -106,7 +106,9 @@ TEST_F(Fallback, StrictModeReportsEachFailureAndStaysUsable) {
   backend->on_prepare = [](Operands values) {
     return values[0].shape[1] > 8 ? unsupported("too tall") : Status();
   };
-  backend->after_run = [](int run, const auto&) { return run == 1 ? unsupported("lost") : Status(); };
+  backend->after_run = [](int run, const auto&) {
+    return run == 1 ? unsupported("lost") : Status();
+  };
   start();
   expect_right_result();
   for (const auto& [height, cause] : {std::pair{9, "too tall"}, {9, "too tall"}, {4, "lost"}}) {
@@ -169,7 +171,9 @@ TEST_F(Fallback, AnExecutorWaitsForItsWarmUpBeforeItGoes) {
 }
 
 TEST_F(Fallback, AFailureOnTrial) {
-  backend->after_run = [](int run, const auto&) { return run == 5 ? unsupported("lost") : Status(); };
+  backend->after_run = [](int run, const auto&) {
+    return run == 5 ? unsupported("lost") : Status();
+  };
   EXPECT_EQ(run_until_settled(), "cpu (fake: lost)");
 }
 

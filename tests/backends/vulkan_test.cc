@@ -26,8 +26,10 @@ class Vulkan : public BackendTest {
  protected:
   void SetUp() override { use("vulkan"); }
 
-  void expect_same(const Program& program, const std::vector<TestTensor>& inputs, double tolerance) {
-    EXPECT_TRUE(all_match(run(program, inputs, strict), run(program, inputs, reference), tolerance));
+  void expect_same(const Program& program, const std::vector<TestTensor>& inputs,
+                   double tolerance) {
+    EXPECT_TRUE(
+        all_match(run(program, inputs, strict), run(program, inputs, reference), tolerance));
   }
 
   /// One executor draws into frames of many layouts.
@@ -54,13 +56,16 @@ TEST_F(Vulkan, FusesResidualsAndActivations) {
   for (const int64_t channels : {8, 11}) {
     Model m;
     const ValueId x = m.input("x", {1, 67, 131, channels});
-    const auto slopes = [&](ValueId value) { return m.add(ops::PRelu{}, {value, m.weight({channels})}); };
+    const auto slopes = [&](ValueId value) {
+      return m.add(ops::PRelu{}, {value, m.weight({channels})});
+    };
     const ValueId dense = slopes(m.add(ops::Add{}, {m.conv(x, channels, 3), x}));
     const ValueId spread = m.add(ops::Silu{}, {m.conv(dense, channels, 3, 1, channels)});
     m.output("y", slopes(m.add(ops::Add{}, {m.add(ops::Mul{}, {spread, x}), dense})));
     const std::vector inputs{TestTensor::random({1, 67, 131, channels})};
-    EXPECT_THAT(steps_of(m.program(), inputs, strict),
-                testing::ElementsAre("conv2d+add+prelu", "conv2d+silu", "mul+add+prelu", "transfer"));
+    EXPECT_THAT(
+        steps_of(m.program(), inputs, strict),
+        testing::ElementsAre("conv2d+add+prelu", "conv2d+silu", "mul+add+prelu", "transfer"));
     expect_same(m.program(), inputs, 2e-5);
   }
 }
@@ -112,8 +117,8 @@ TEST_F(Vulkan, ATensorBeyondTheBufferLimitRunsOnTheCpuUntilItShrinks) {
 }
 
 TEST_F(Vulkan, BadVerticesAreTheCallersFault) {
-  const std::vector good{TestTensor::uniform({1, 3, 2, 2}, 0, 1), TestTensor::random({1, 3, 5, 5, 5}),
-                         random_vertices(1, 5)};
+  const std::vector good{TestTensor::uniform({1, 3, 2, 2}, 0, 1),
+                         TestTensor::random({1, 3, 5, 5, 5}), random_vertices(1, 5)};
   std::vector<Tensor> inputs(good.size());
   std::ranges::transform(good, inputs.begin(), &TestTensor::operand);
   std::vector<Operand> open = inputs;
@@ -151,10 +156,12 @@ TEST_F(Vulkan, ReadsImagesOfAnyLayout) {
 TEST_F(Vulkan, WritesImagesOfAnyLayout) {
   for (const Shape& size : {Shape{1, 1}, Shape{1, 9}, Shape{7, 1}, Shape{6, 8}, Shape{13, 11}}) {
     const ops::WriteImage op{kNormalization, random_order()};
-    const TestTensor input = TestTensor::random({1, size[0], size[1], channel_count(op.order)}, 0.4F);
+    const TestTensor input =
+        TestTensor::random({1, size[0], size[1], channel_count(op.order)}, 0.4F);
     input.values()[0] = NAN;
     const Operand open{DType::kFloat32, input.shape()};
-    check_frames(or_refuse(one_node_program(op, {&open, 1})), size, [&] { return input.operand(); });
+    check_frames(or_refuse(one_node_program(op, {&open, 1})), size,
+                 [&] { return input.operand(); });
   }
 }
 

@@ -72,6 +72,28 @@ class Lutra:
         self.succeed("run", "p.lutra", *self.input_flags(arrays), "-o", "out", *options)
         return self.outputs()
 
+    def validated(self, *command):
+        """Runs a program under Vulkan's validation layer, and expects no message from that."""
+        layer = "VK_LAYER_KHRONOS_validation"
+        settings = {
+            "VK_INSTANCE_LAYERS": layer,
+            "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+            "VK_LOADER_DEBUG": "layer",
+        }
+        result = subprocess.run(
+            command, cwd=self.folder, env=os.environ | settings, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stdout + result.stderr[-999:]
+        assert f"Insert instance layer {layer}" in result.stderr.replace('"', "")
+        assert "Validation " not in result.stdout
+        return result.stdout
+
+    def run_validated(self, arrays):
+        """Wholly on Vulkan."""
+        flags = [*self.input_flags(arrays), "--backend", "vulkan", "--strict"]
+        self.validated(*COMMAND, "run", "p.lutra", "-o", "out", *flags)
+        return self.outputs()
+
     def outputs(self):
         count = len(list(self.folder.glob("out/*.npy")))
         return [np.load(self.folder / f"out/output_{index}.npy") for index in range(count)]

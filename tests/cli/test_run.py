@@ -157,9 +157,9 @@ def test_an_absent_backend_falls_back_unless_strict(lutra):
         "-o",
         "out",
         "--backend",
-        "vulkan",
+        "coreml",
     ]
-    assert "no vulkan backend" in lutra.refuse(*arguments, "--strict")
+    assert "no coreml backend" in lutra.refuse(*arguments, "--strict")
     result = lutra.call(*arguments)
     assert result.returncode == 0
     assert "using the CPU" in result.stderr

@@ -222,3 +222,19 @@ def test_a_failed_save_leaves_nothing(program, tmp_path):
     with pytest.raises(IsADirectoryError):
         program.save(tmp_path, weights_file=tmp_path / "p.weights")
     assert [each.name for each in tmp_path.iterdir()] == ["notes"]
+
+
+@pytest.mark.parametrize("backend", ["xnnpack", "vulkan"])
+def test_backends(program, backend):
+    executor = program.executor(backends=[backend], strict=True)
+    np.testing.assert_allclose(executor(X), program(X), atol=1e-5)
+    assert {(node.backend, node.reason) for node in executor.placement} == {(backend, "")}
+    checked = program.executor(backends=[backend], checked=True)
+    assert checked.placement[0].backend == "cpu"
+    while not checked.placement[0].settled:
+        np.testing.assert_allclose(checked(X), program(X), atol=1e-5)
+
+
+def test_an_unknown_backend(program):
+    with pytest.raises(lutra.Error, match="no backend 'tpu'"):
+        program.executor(backends=["tpu"])

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from peers.runtimes import Job
 
 VERSION = ""
+ENGINE = os.environ["LUTRA_PEER_ENGINE"].encode()
 
 
 class Array(ctypes.Structure):
@@ -26,7 +27,7 @@ def check(result: Any, *_: object) -> Any:
 
 library = ctypes.CDLL(os.environ["LUTRA_PEER_LIBRARY"])
 library.lutra_peer_error.restype = c_char_p
-library.lutra_peer_open.argtypes = [c_char_p, c_int, POINTER(Array), c_size_t]
+library.lutra_peer_open.argtypes = [c_char_p, c_char_p, c_int, POINTER(Array), c_size_t]
 library.lutra_peer_open.restype = c_void_p
 library.lutra_peer_open.errcheck = check
 library.lutra_peer_run.argtypes = [c_void_p, POINTER(c_size_t)]
@@ -41,7 +42,9 @@ class Model:
             for x in job.inputs.values()
         ]
         inputs = (Array * len(arrays))(*arrays)
-        self._session = library.lutra_peer_open(job.file.encode(), job.threads, inputs, len(arrays))
+        self._session = library.lutra_peer_open(
+            job.file.encode(), ENGINE, job.threads, inputs, len(arrays)
+        )
         self._count = c_size_t()
 
     def run(self) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from lutra._export import Mismatch, export, verify
 from lutra._native import Error, __version__
-from lutra._program import Executor, Program, load
+from lutra._program import Executor, Placement, Program, load
 from lutra._signature import Input, Method
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Input",
     "Method",
     "Mismatch",
+    "Placement",
     "Program",
     "__version__",
     "export",

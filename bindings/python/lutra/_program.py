@@ -4,10 +4,10 @@ import contextlib
 import os
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -16,6 +16,21 @@ from lutra._native import Error
 from lutra._signature import Method
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Placement(NamedTuple):
+    """Where one node runs.
+
+    Attributes:
+        reason: Why the backends that come earlier in the list do not run it.
+        settled: False while a backend is still being checked for it.
+    """
+
+    op: str
+    node: str
+    backend: str
+    reason: str
+    settled: bool
 
 
 class Executor:
@@ -27,6 +42,11 @@ class Executor:
     def __init__(self, native: _native.Executor, method: Method) -> None:
         self._native = native
         self._method = method
+
+    @property
+    def placement(self) -> list[Placement]:
+        """Where each node runs now."""
+        return [Placement(*node) for node in self._native.placement()]
 
     def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
         """Runs the method, with the GIL released.
@@ -100,6 +120,10 @@ class Program:
         isa: str | None = None,
         fp16: bool = False,
         memory_budget: int | None = None,
+        backends: Sequence[str] = (),
+        strict: bool = False,
+        checked: bool = False,
+        cache_folder: PathLike | None = None,
     ) -> Executor:
         """Makes an executor.
 
@@ -107,11 +131,18 @@ class Program:
             method: The first by default.
             threads: One for each performance core by default. It never changes a result.
             isa: "reference", "sse2", "avx2", "avx512" or "neon". The fastest by default.
-            fp16: Lets layers multiply in half precision, on a CPU where that is faster.
+            fp16: Lets layers multiply in half precision, where that is faster.
             memory_budget: Inputs that need more bytes of working memory are refused.
+            backends: "xnnpack" or "vulkan", best first. What they leave runs on the CPU.
+            strict: Fails, rather than falling back to the CPU.
+            checked: Starts on the CPU, and moves to a backend only where that agrees and is faster.
+            cache_folder: An existing folder in which to keep compiled GPU shaders.
         """
         options = _native.ExecutorOptions()
         settings = {"threads": threads, "isa": isa, "fp16": fp16, "memory_budget": memory_budget}
+        settings |= {"strict": strict, "checked": checked}
+        for backend in [backends] if isinstance(backends, str) else backends:
+            options.add_backend(backend, os.fspath(cache_folder or ""))
         for name, value in settings.items():
             try:
                 if value is not None:

@@ -7,6 +7,7 @@
 #include "bindings/python/native/module.h"
 #include "compiler/ir/error.h"
 #include "compiler/ir/picture_axes.h"
+#include "lutra/accelerators.h"
 #include "lutra/executor.h"
 #include "runtime/program/program_data.h"
 
@@ -42,11 +43,21 @@ class SharedExecutor {
         return images.emplace_back(image_of(array));
       }));
     }
-    // The GIL is still held, so only one thread does this.
-    if (worker_->process != getpid()) worker_ = start();
+    restart_if_forked();
     std::vector<NumpyArray> results;
     for (OwnedTensor& output : compute(inputs)) results.push_back(std::move(output).to_numpy());
     return results;
+  }
+
+  auto placement() {
+    restart_if_forked();
+    const WithoutGil unlocked;
+    const std::lock_guard lock(worker_->mutex);
+    std::vector<std::tuple<std::string, std::string, std::string, std::string, bool>> nodes;
+    for (const auto& [op, node, backend, reason, settled] : worker_->executor.placement()) {
+      nodes.emplace_back(op, node, backend, reason, settled);
+    }
+    return nodes;
   }
 
  private:
@@ -65,6 +76,15 @@ class SharedExecutor {
 
   WorkerPointer start() const {
     return WorkerPointer(new Worker{or_refuse(Executor::create(program_, options_))});
+  }
+
+  /// The GIL is held, so only one thread does this.
+  void restart_if_forked() {
+    if (worker_->process == getpid()) return;
+    // A GPU's driver does not survive a fork.
+    if (options_.strict && !options_.backends.empty()) refuse("a forked process has only the CPU");
+    options_.backends.clear();
+    worker_ = start();
   }
 
   /// The results are copied out of the arena, which the next run overwrites.
@@ -99,6 +119,14 @@ class SharedExecutor {
   ExecutorOptions options_;
   WorkerPointer worker_;
 };
+
+void add_backend(ExecutorOptions& options, const std::string& name,
+                 const std::string& cache_folder) {
+  if (name != "xnnpack" && name != "vulkan") {
+    refuse("there is no backend '", name, "'; there are xnnpack and vulkan");
+  }
+  options.backends.push_back(name == "vulkan" ? vulkan_backend({cache_folder}) : xnnpack_backend());
+}
 
 Program load(const std::string& path, const std::string& weights_path, bool verify_weights) {
   const WithoutGil unlocked;
@@ -171,10 +199,14 @@ void bind_running(nb::module_& module) {
       .def_rw("threads", &ExecutorOptions::threads)
       .def_rw("isa", &ExecutorOptions::isa)
       .def_rw("fp16", &ExecutorOptions::fp16)
-      .def_rw("memory_budget", &ExecutorOptions::memory_budget);
+      .def_rw("memory_budget", &ExecutorOptions::memory_budget)
+      .def_rw("strict", &ExecutorOptions::strict)
+      .def_rw("checked", &ExecutorOptions::checked)
+      .def("add_backend", add_backend, "name"_a, "cache_folder"_a);
 
   nb::class_<SharedExecutor>(module, "Executor")
       .def(nb::init<Program, size_t, ExecutorOptions>(), "program"_a, "method"_a, "options"_a)
+      .def("placement", &SharedExecutor::placement)
       .def("run", &SharedExecutor::run, "inputs"_a);
 
   module.def("load", load, "path"_a, "weights_path"_a, "verify_weights"_a);
