@@ -13,6 +13,7 @@ namespace lutra::tools {
 namespace {
 
 constexpr double kWarmUpMilliseconds = 100;
+constexpr double kCheckingMilliseconds = 30000;
 constexpr double kTimingMilliseconds = 1000;
 constexpr int kMinRuns = 5;
 constexpr size_t kMaxRuns = 10000;
@@ -31,7 +32,10 @@ struct Measurement {
 
 Measurement measure(Session& session, int wanted_runs) {
   const Progress progress("timing");
-  while (!std::ranges::all_of(session.executor.placement(), &NodePlacement::settled)) session.run();
+  // A region whose outputs are empty never runs, and so never settles.
+  for (const Stopwatch checking; checking.milliseconds() < kCheckingMilliseconds; session.run()) {
+    if (std::ranges::all_of(session.executor.placement(), &NodePlacement::settled)) break;
+  }
   for (const Stopwatch warming; warming.milliseconds() < kWarmUpMilliseconds;) session.run();
 
   Measurement result;
@@ -50,7 +54,8 @@ Measurement measure(Session& session, int wanted_runs) {
   std::vector<std::vector<double>> samples;
   for (size_t run = 0; run < std::min(result.runs.size() / 2 + 1, kMaxProfiledRuns); ++run) {
     result.profile = or_refuse(session.executor.profile(session.inputs, session.frames));
-    samples.resize(result.profile.size());
+    // A backend's failure changes the steps.
+    if (samples.size() != result.profile.size()) samples.assign(result.profile.size(), {});
     for (size_t step = 0; step < samples.size(); ++step) {
       samples[step].push_back(result.profile[step].milliseconds);
     }

@@ -22,6 +22,7 @@ Levels levels_of(const ops::Normalization& normalization) {
 
 template <class FramingOp>
 Status paint(const Site& at, ops::ChannelOrder order, float padding, int64_t tile_size) {
+  LUTRA_TRY(check_sides(at));
   const auto& op = at.node.op.get<FramingOp>();
   const ops::Framing framing = op.framing(at.inputs);
   const auto table = [&](int axis) {

@@ -43,6 +43,7 @@ Status resample_image(const Site& at, const TapTable& rows, const TapTable& cols
 }
 
 Status lower_resize(const Site& at) {
+  LUTRA_TRY(check_sides(at));
   const auto& resize = at.node.op.get<ops::Resize>();
   const auto table = [&](ImageAxis axis) {
     return TapTable::of(resize.resolve(at.inputs, axis), at.inputs[0].shape[axis], at.shape[axis],
@@ -57,6 +58,7 @@ Status check_adaptive_pool(const Op& op, Operands /*inputs*/) {
 }
 
 Status lower_adaptive_pool(const Site& at) {
+  LUTRA_TRY(check_sides(at));
   const auto table = [&](ImageAxis axis) {
     const int64_t inputs = at.inputs[0].shape[axis];
     const int64_t outputs = at.shape[axis];
@@ -73,6 +75,7 @@ Status check_pad(const Op& /*op*/, Operands inputs) { return expect_constants(in
 
 /// Each pass pads two neighbouring axes. One beyond the last has a size of one.
 Status lower_pad(const Site& at) {
+  LUTRA_TRY(check_sides(at));
   const auto& pad = at.node.op.get<ops::Pad>();
   Shape shape = at.inputs[0].shape;
   const int rank = shape.rank();
@@ -118,6 +121,14 @@ constexpr Rule kRules[] = {{&kOpDef<ops::Resize>, lower_resize},
                            {&kOpDef<ops::Pad>, lower_pad, check_pad}};
 
 }  // namespace
+
+Status check_sides(const Site& at) {
+  constexpr int64_t kMaxSide = 1 << 20;
+  const auto fits = [](int64_t side) { return side <= kMaxSide; };
+  return expect(
+      std::ranges::all_of(at.inputs[0].shape, fits) && std::ranges::all_of(at.shape, fits),
+      "a side is too long for its table of taps");
+}
 
 TapTable::TapTable(int64_t inputs, int64_t outputs, int64_t max_taps)
     : inputs_(inputs), outputs_(outputs), max_taps_(max_taps), words_(outputs * pitch()) {}

@@ -25,7 +25,7 @@ Target target_of(const Step& step, Recipe& recipe) {
   return target;
 }
 
-/// Host tables grow with the sides of tensors, so huge ones are refused before any is made.
+/// Shaders count in 32 bits.
 Status check_sizes(Operands values) {
   constexpr int64_t kMaxElementCount = 1 << 28;
   for (const Operand& value : values) {

@@ -63,6 +63,9 @@ struct Site {
 /// Fails where one thread would loop so long that a driver might cut it short.
 Status check_loop(int64_t turns);
 
+/// Fails where a side of the first input or of the result is too long for a TapTable.
+Status check_sides(const Site& at);
+
 struct Rule {
   const OpDef* op;
   Status (*lower)(const Site& at);

@@ -74,14 +74,16 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
 };
 
 TEST_P(Conformance, EveryClaimedOperatorMatchesTheReference) {
+  const char* asked = std::getenv("LUTRA_TRIALS");
+  const int trials = asked != nullptr ? std::stoi(asked) : 10;
   const std::set<std::string_view> with_images{"grade_image", "read_image", "write_image"};
   for (const OpDef* def : all_op_defs()) {
     if ((lacks(*def) && def->name != "transpose") || with_images.contains(def->name)) continue;
     ASSERT_TRUE(case_makers().contains(def->name)) << def->name << " is claimed, and has no cases";
-    const int wanted = def->unary != nullptr || def->keeps_bytes ? 3 : 10;
+    const int wanted = def->unary != nullptr || def->keeps_bytes ? 3 : trials;
     int claimed = 0;
     int declined = 0;
-    while (claimed < wanted && declined < 100) {
+    while (claimed < wanted && declined < 30 * wanted) {
       const Case made = case_makers().at(def->name)();
       if (accepts(made.op, made.inputs)) ++(check(made) ? claimed : declined);
     }

@@ -85,7 +85,7 @@ class Lutra:
         )
         assert result.returncode == 0, result.stdout + result.stderr[-999:]
         assert f"Insert instance layer {layer}" in result.stderr.replace('"', "")
-        assert "Validation " not in result.stdout
+        assert "Validation " not in result.stdout, result.stdout
         return result.stdout
 
     def run_validated(self, arrays):

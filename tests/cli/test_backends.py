@@ -140,13 +140,24 @@ def fallible_functions():
     return sorted(found - skipped | {"vkCreateInstance", "-vkCreateInstance", "-vkCmdDispatch"})
 
 
-@pytest.mark.parametrize("function", fallible_functions())
-def test_any_vulkan_call_may_fail(lutra, monkeypatch, function):
+def break_vulkan(monkeypatch, function):
     monkeypatch.setenv("LUTRA_FAILING", function)
     monkeypatch.setenv("LUTRA_REAL_VULKAN", str(next(Path("/usr/lib").glob("*/libvulkan.so.1"))))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(ROOT / "build/release/tests/failing"))
+
+
+@pytest.mark.parametrize("function", fallible_functions())
+def test_any_vulkan_call_may_fail(lutra, monkeypatch, function):
+    break_vulkan(monkeypatch, function)
     lutra.compile(layers())
     assert "using the CPU for 4 nodes" in run_noting(lutra, *VULKAN)
+
+
+def test_validation_would_notice_a_missing_barrier(lutra, monkeypatch):
+    break_vulkan(monkeypatch, "vkCmdPipelineBarrier")
+    lutra.compile(layers())
+    with pytest.raises(AssertionError, match="SYNC-HAZARD"):
+        lutra.run_validated([X])
 
 
 @pytest.mark.bad_input
