@@ -214,7 +214,7 @@ def test_compare_follows_images(lutra):
 
 
 def test_the_example_adds_an_operator_and_a_backend(lutra):
-    maker = ROOT / "examples/extend/make_model.py"
+    maker = ROOT / "examples/extend/vignette_model.py"
     subprocess.run([sys.executable, maker, "m.onnx"], cwd=lutra.folder, check=True)
     assert "acme.Vignette" in lutra.call("compile", "m.onnx", "-o", "p.lutra").stderr
     lutra.compile(Path("m.onnx"), "--custom-op", "acme.Vignette")

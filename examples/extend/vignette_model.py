@@ -1,4 +1,4 @@
-"""Writes an ONNX model with an operator that Lutra does not have: make_model.py MODEL.onnx"""
+"""Writes an ONNX model with an operator that Lutra does not have: vignette_model.py MODEL.onnx"""
 
 import sys
 
