@@ -56,11 +56,14 @@ test-arm64: build python
 	$(QEMU) -cpu max build/arm64/bin/lutra_tests --gtest_brief=1
 	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64/bin/lutra" $(VENV)/bin/pytest -m portability
 
+# Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.
+SANITIZED := env LD_PRELOAD=libvulkan_lvp.so $(CURDIR)/build/sanitize/bin
+
 test-sanitize: python $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages build test clang
 	@$(call compile,sanitize,lutra lutra_tests)
-	build/sanitize/bin/lutra_tests --gtest_brief=1
-	LUTRA=$(CURDIR)/build/sanitize/bin/lutra $(VENV)/bin/pytest -m bad_input
+	$(SANITIZED)/lutra_tests --gtest_brief=1
+	LUTRA="$(SANITIZED)/lutra" $(VENV)/bin/pytest -m bad_input
 
 # The delegate again, against the interface that XNNPACK has had since 2024.
 test-newer-xnnpack:
