@@ -126,8 +126,8 @@ class Partitioner {
     if (result_.parts.size() == 1) return false;
     bool changed = false;
     for (const auto& [backend, region] : result_.parts) {
-      const Status worth =
-          backend != nullptr ? check_worth(*backend, region, method_.values) : Status();
+      if (backend == nullptr) continue;
+      const Status worth = check_worth(*backend, region, method_.values);
       if (worth) continue;
       changed = true;
       for (const Node* node : region.nodes) {

@@ -90,7 +90,8 @@ Status Supervisor::warm_up() {
   warm_up_->shapes = shapes_;
   warm_up_->delegate = std::move(delegate_);
   const Status posted = context_.background.post([this, &work = *warm_up_] {
-    if (!work.delegate && (work.compiled = backend_.start())) {
+    if (!work.delegate) work.compiled = backend_.start();
+    if (!work.delegate && work.compiled) {
       Result<std::unique_ptr<Delegate>> delegate = compile();
       work.compiled = delegate.error();
       if (delegate) work.delegate = *std::move(delegate);
@@ -143,7 +144,7 @@ bool Supervisor::has_suspect_output() const {
 }
 
 Status Supervisor::run_on_backend(const DelegateCall& call) {
-  const Status status = delegate_->run(call);
+  Status status = delegate_->run(call);
   const std::string_view first = stand_in_.method().nodes[0].name;
   if (status.code() == ErrorCode::kInvalidArgument) return status;
   if (status && !(context_.options.checked && has_suspect_output())) return {};
