@@ -5,6 +5,7 @@
 #include "lutra/accelerators.h"
 #include "runtime/executor/graph_access.h"
 #include "runtime/executor/thread_pool.h"
+#include "runtime/ops/elementwise.h"
 #include "runtime/ops/movement.h"
 
 namespace lutra::xnnpack {
@@ -28,6 +29,20 @@ void transpose(const float* source, float* target, int64_t batch, int64_t rows, 
   }
 }
 
+/// How often these nodes read each value that they read or make.
+std::map<ValueId, int> count_reads(std::span<const Node> nodes) {
+  std::map<ValueId, int> reads;
+  for (const Node& node : nodes) {
+    for (size_t position = 0; position < node.inputs.size(); ++position) {
+      if (!has_input(node.op.def().shape_inputs, position)) ++reads[node.inputs[position]];
+    }
+    reads.try_emplace(node.outputs[0]);
+  }
+  return reads;
+}
+
+bool is_hard_swish(const Node& node) { return node.op.as<ops::HardSwish>() != nullptr; }
+
 class XnnpackDelegate final : public Delegate {
  public:
   explicit XnnpackDelegate(const Subgraph& subgraph)
@@ -46,7 +61,7 @@ class XnnpackDelegate final : public Delegate {
     for (ValueId id = 0; id < values.size(); ++id) addresses_[id] = method_.values[id].data;
 
     for (std::span<const Node> rest = method_.nodes; !rest.empty();) {
-      const size_t count = std::ranges::find_if(rest, changes_layout) - rest.begin();
+      const size_t count = next_network_size(rest);
       Part& part = parts_.emplace_back(Part{rest.first(std::max<size_t>(count, 1))});
       LUTRA_TRY(count == 0 ? give_buffer(rest[0].outputs[0]) : define(part, values));
       rest = rest.subspan(part.nodes.size());
@@ -92,18 +107,27 @@ class XnnpackDelegate final : public Delegate {
     return {};
   }
 
-  Result<std::vector<Network::Port>> open_ports(std::span<const Node> nodes) {
-    std::map<ValueId, int> reads_inside;
-    std::set<ValueId> made;
-    for (const Node& node : nodes) {
-      for (size_t position = 0; position < node.inputs.size(); ++position) {
-        if (!has_input(node.op.def().shape_inputs, position)) ++reads_inside[node.inputs[position]];
-      }
-      made.insert(node.outputs[0]);
-      reads_inside.try_emplace(node.outputs[0]);
+  /// How many of these nodes, from the first, can be one network.
+  size_t next_network_size(std::span<const Node> nodes) const {
+    nodes = nodes.first(std::ranges::find_if(nodes, changes_layout) - nodes.begin());
+    // Each cut makes outputs of more values.
+    while (fp16_ && has_fragile_halves()) {
+      const std::map<ValueId, int> reads_inside = count_reads(nodes);
+      const auto shared = std::ranges::find_if(nodes, [&](const Node& node) {
+        const int reads = reads_inside.at(node.outputs[0]);
+        return reads > 0 && reads < reads_[node.outputs[0]];
+      });
+      if (shared == nodes.end()) break;
+      nodes = nodes.first(shared + 1 - nodes.begin());
     }
+    return nodes.size();
+  }
+
+  Result<std::vector<Network::Port>> open_ports(std::span<const Node> nodes) {
+    std::set<ValueId> made;
+    for (const Node& node : nodes) made.insert(node.outputs[0]);
     std::vector<Network::Port> ports;
-    for (const auto& [id, reads] : reads_inside) {
+    for (const auto& [id, reads] : count_reads(nodes)) {
       const bool is_output = made.contains(id);
       if (is_output ? reads == reads_[id] : method_.values[id].data != nullptr) continue;
       LUTRA_TRY(give_buffer(id));
@@ -117,7 +141,9 @@ class XnnpackDelegate final : public Delegate {
     part.network = std::make_unique<Network>(values, ports);
     LUTRA_TRY(part.network->take_failure());
     for (const Node& node : part.nodes) LUTRA_TRY(define_node(*part.network, node, values));
-    return part.network->finish(threads_, fp16_);
+    const bool keeps_floats =
+        has_fragile_halves() && std::ranges::any_of(part.nodes, is_hard_swish);
+    return part.network->finish(threads_, fp16_ && !keeps_floats);
   }
 
   void copy(ValueId id, const void* source, void* target) const {

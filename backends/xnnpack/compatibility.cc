@@ -32,6 +32,8 @@ xnn_unary_operator unary_operator(UnaryKind kind) {
 
 }  // namespace
 
+bool has_fragile_halves() { return false; }
+
 bool has_unary(UnaryKind kind) { return unary_operator(kind) != xnn_unary_invalid; }
 
 xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id input, Id output) {
@@ -87,6 +89,8 @@ PlainUnary plain_unary(UnaryKind kind) {
 }
 
 }  // namespace
+
+bool has_fragile_halves() { return true; }
 
 bool has_unary(UnaryKind kind) {
   return kind == UnaryKind::kClamp || kind == UnaryKind::kLeakyRelu || plain_unary(kind) != nullptr;

@@ -13,6 +13,9 @@ namespace lutra::xnnpack {
 /// One of XNNPACK's values.
 using Id = uint32_t;
 
+/// That of 2022 aborts on a half-precision network that has a hard swish, or reads its own output.
+bool has_fragile_halves();
+
 bool has_unary(UnaryKind kind);
 xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id input, Id output);
 

@@ -4,6 +4,7 @@
 
 #include "color/one_node.h"
 #include "runtime/executor/agreement.h"
+#include "runtime/executor/cpu.h"
 #include "runtime/executor/graph_access.h"
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/elementwise.h"
@@ -32,6 +33,21 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
     return reason == "it lacks this operator";
   }
 
+  /// Returns the largest difference.
+  double check_halved(const Program& program, const std::vector<TestTensor>& inputs,
+                      const std::vector<TestTensor>& expected) const {
+    ExecutorOptions options = strict;
+    options.fp16 = true;
+    const std::vector actual = run(program, inputs, options);
+    double largest = 0;
+    for (size_t index = 0; index < expected.size(); ++index) {
+      const double error = difference(actual[index].operand(), expected[index].operand());
+      EXPECT_LT(error, allowed_difference(options.fp16)) << "output " << index;
+      largest = std::max(largest, error);
+    }
+    return largest;
+  }
+
   /// Whether the backend claims it.
   bool check(const Case& made) {
     std::vector<Operand> operands;
@@ -50,8 +66,10 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
     }
     SCOPED_TRACE(join_text(made.op.name(), shapes));
     try {
-      EXPECT_TRUE(
-          all_match(run(program, given, strict), run(program, given, reference), kTolerance));
+      const std::vector expected = run(program, given, reference);
+      EXPECT_TRUE(all_match(run(program, given, strict), expected, kTolerance));
+      // Vulkan halves only its layers, and each would be another shader to compile.
+      if (GetParam() == "xnnpack") check_halved(program, given, expected);
     } catch (const Refusal& refusal) {
       ADD_FAILURE() << refusal.what();
     }
@@ -71,16 +89,43 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
     m.output("pooled", m.add(ReduceMean{{{kHeight, kWidth}}}, {m.conv(sum, 17, 3)}));
     return m.program();
   }
+
+  /// Of the layers that every XNNPACK has in half precision. Any value may also be an output.
+  static Program random_layers(const Shape& input) {
+    using namespace ops;
+    Model m;
+    const int64_t channels = input[kChannels];
+    std::vector values{m.input("x", input)};
+    const auto pick = [&] { return values[random_between(0, std::ssize(values) - 1)]; };
+    const std::vector<std::function<ValueId(ValueId)>> layers{
+        [&](ValueId x) { return m.conv(x, channels, random_choice<int64_t>({1, 3})); },
+        [&](ValueId x) { return m.conv(x, channels, 3, 1, channels); },
+        [&](ValueId x) { return m.add(random_choice<Op>({Relu{}, HardSwish{}}), {x}); },
+        [&](ValueId x) { return m.add(PRelu{}, {x, m.weight({channels})}); },
+        [&](ValueId x) { return m.add(Add{}, {x, pick()}); },
+        [&](ValueId x) { return m.add(Add{}, {x, m.weight({channels})}); },
+        [&](ValueId x) {
+          return m.add(Add{}, {x, m.add(ReduceMean{{{kHeight, kWidth}}}, {pick()})});
+        }};
+    for (int64_t left = random_between(1, 7); left > 0; --left) {
+      values.push_back(layers[random_between(0, std::ssize(layers) - 1)](values.back()));
+      if (left == 1 || random_between(0, 2) == 0) m.output(to_text(left), values.back());
+    }
+    return m.program();
+  }
+
+  static int trials() {
+    const char* asked = std::getenv("LUTRA_TRIALS");
+    return asked != nullptr ? std::stoi(asked) : 10;
+  }
 };
 
 TEST_P(Conformance, EveryClaimedOperatorMatchesTheReference) {
-  const char* asked = std::getenv("LUTRA_TRIALS");
-  const int trials = asked != nullptr ? std::stoi(asked) : 10;
   const std::set<std::string_view> with_images{"grade_image", "read_image", "write_image"};
   for (const OpDef* def : all_op_defs()) {
     if ((lacks(*def) && def->name != "transpose") || with_images.contains(def->name)) continue;
     ASSERT_TRUE(case_makers().contains(def->name)) << def->name << " is claimed, and has no cases";
-    const int wanted = def->unary != nullptr || def->keeps_bytes ? 3 : trials;
+    const int wanted = def->unary != nullptr || def->keeps_bytes ? 3 : trials();
     int claimed = 0;
     int declined = 0;
     while (claimed < wanted && declined < 30 * wanted) {
@@ -116,6 +161,19 @@ TEST_P(Conformance, HalfPrecisionKeepsAboutThreeDigits) {
   EXPECT_LT(error, 5e-3);
   // XNNPACK stays with floats on a CPU that it has no half kernels for.
   EXPECT_TRUE(error > 1e-5 || GetParam() == "xnnpack") << error;
+}
+
+TEST_P(Conformance, HalfPrecisionTakesAnyWiring) {
+  double largest = 0;
+  for (int trial = 0; trial < 2 * trials(); ++trial) {
+    SCOPED_TRACE(trial);
+    const std::vector inputs{TestTensor::random({1, 5, 6, 17})};
+    const Program program = random_layers(inputs[0].shape());
+    largest = std::max(largest, check_halved(program, inputs, run(program, inputs, reference)));
+  }
+  if (GetParam() == "vulkan" || with_half_precision(tuned_isas().back()) == Isa::kNeonFp16) {
+    EXPECT_GT(largest, 1e-5) << "nothing ran in half precision";
+  }
 }
 
 TEST_P(Conformance, SharesNetworksWithTheCpu) {
