@@ -16,7 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG = "clang++-19"
-CLANG_TIDY = "clang-tidy-19"
+# Since version 21 it skips system headers, which makes it several times as fast.
+CLANG_TIDY = "clang-tidy-22"
 
 
 def flags_of(command: str) -> list[str]:
