@@ -33,7 +33,7 @@ class Device {
   template <class Request, class Handle>
   Result<Owned<Handle>> create(VkResult(VKAPI_PTR* function)(VkDevice, const Request*,
                                                              const VkAllocationCallbacks*, Handle*),
-                               typename Owned<Handle>::Destroy destroy, const Request& request,
+                               Owned<Handle>::Destroy destroy, const Request& request,
                                std::string_view action) const {
     Handle made = VK_NULL_HANDLE;
     LUTRA_TRY(check(function(device_, &request, nullptr, &made), action));

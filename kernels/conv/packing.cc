@@ -53,6 +53,14 @@ Panel next_gemm_panel(const ConvMicrokernels& microkernels, Range rest) {
   return panel_of(microkernels, vectors == best + 1 ? ceil_div(vectors, 2) : best);
 }
 
+Panel next_panel(Isa isa, TileKind kind, Range rest) {
+  const ConvMicrokernels& microkernels = conv_microkernels(isa);
+  // One dot tile takes all of a group's outputs.
+  if (kind == TileKind::kDot) return {microkernels.dot[rest.size() - 1], rest};
+  return kind == TileKind::kGemm ? next_gemm_panel(microkernels, rest)
+                                 : next_half_panel(*half_microkernels(isa), rest);
+}
+
 }  // namespace
 
 const ConvMicrokernels& depthwise_microkernels(Isa isa, int64_t channels) {
@@ -73,14 +81,9 @@ PanelPlan::PanelPlan(Isa instructions, const Shape& weight, int64_t groups) : is
                       .width = groups});
     return;
   }
-  const auto next_panel = [&](Range rest) {
-    if (kind == TileKind::kDot) return Panel{microkernels.dot[outputs - 1], rest};
-    return kind == TileKind::kGemm ? next_gemm_panel(microkernels, rest)
-                                   : next_half_panel(*half_microkernels(isa), rest);
-  };
   for (int64_t group = 0; group < groups; ++group) {
     for (Range rest{group * outputs, (group + 1) * outputs}; !rest.empty();) {
-      Panel& panel = panels.emplace_back(next_panel(rest));
+      Panel& panel = panels.emplace_back(next_panel(isa, kind, rest));
       panel.first_input = group * inputs;
       rest.begin = panel.outputs.end;
     }
