@@ -12,11 +12,13 @@ struct Constant {
   static constexpr int kValue = Count;
 };
 
+constexpr int64_t kGroupChannels = 4 * kLanes;
+
 /// Calls `body(Constant<vectors>, channel, lanes in the last vector)` over all channels.
 template <class Body>
 LUTRA_INLINE void for_each_channel_group(int64_t channels, const Body& body) {
   int64_t channel = 0;
-  for (; channel + 4 * kLanes <= channels; channel += 4 * kLanes) {
+  for (; channel + kGroupChannels <= channels; channel += kGroupChannels) {
     body(Constant<4>{}, channel, kLanes);
   }
   if (channel + 2 * kLanes <= channels) {
@@ -37,14 +39,6 @@ LUTRA_INLINE void for_each_run(const ImageBlock& block, const Body& body) {
   }
 }
 
-/// Where pixels are wider than a group of channels, each group skips through memory, which the
-/// hardware follows badly. So it prefetches its part of the next run.
-LUTRA_INLINE void prefetch_next_run(const float* vector, int index, int64_t step) {
-  if (index * kLanes % kLineFloats == 0 && step > 4 * kLanes) {
-    __builtin_prefetch(vector + kFloatRun * step, 0, 2);
-  }
-}
-
 /// Each run is summed in float about its own first pixel, then moved to the shared origin.
 template <int Vectors>
 LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t count, int64_t channel,
@@ -54,10 +48,15 @@ LUTRA_INLINE void add_run_moments(const float* first, int64_t step, int64_t coun
   Vec squares[Vectors] = {};
   LUTRA_UNROLL
   for (int v = 0; v < Vectors; ++v) local[v] = load(first + v * kLanes, lanes);
+  // Where pixels are wider than a group of channels, each group skips through memory, which the
+  // hardware follows badly. So the groups prefetch the next run between them, in address order.
+  const float* upcoming = first - channel + kFloatRun * (step + channel);
   for (int64_t pixel = 1; pixel < count; ++pixel) {
     LUTRA_UNROLL
     for (int v = 0; v < Vectors; ++v) {
-      prefetch_next_run(first + pixel * step + v * kLanes, v, step);
+      if (v * kLanes % kLineFloats == 0 && step > kGroupChannels) {
+        __builtin_prefetch(upcoming + (pixel * Vectors + v) * kLanes, 0, 2);
+      }
       const Vec deviation = load(first + pixel * step + v * kLanes, lanes) - local[v];
       sums[v] += deviation;
       squares[v] = fma(deviation, deviation, squares[v]);
@@ -108,10 +107,31 @@ LUTRA_INLINE void apply_to_run(const Pixels<const float>& input, const ChannelAf
     Vec tile[1][Vectors];
     for_each_register<1, Vectors>([&](int p, int v) {
       const int64_t at = channel + v * kLanes;
-      prefetch_next_run(place(target.output, p) + at, v, target.output.col_step);
       tile[p][v] = fma(load(place(input, p) + at, lanes) - mean[v], scale[v], bias[v]);
     });
     finish_tile(tile, target, channel, lanes, place);
+  }
+}
+
+/// For wide pixels, where reloading the factors costs less than skipping through memory.
+[[gnu::noinline, gnu::flatten]] void apply_by_pixel(const ImageBlock block,
+                                                    const ChannelAffine affine,
+                                                    const Target target) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t col = 0; col < block.cols; ++col) {
+      const AlongRow place{row, col};
+      const float* pixel = place(block.input, 0);
+      for_each_channel_group(block.channels, [&](auto vectors, int64_t channel, int64_t lanes) {
+        Vec tile[1][vectors.kValue];
+        for_each_register<1, vectors.kValue>([&](int p, int v) {
+          const auto part = [&](const float* all) {
+            return load(all + channel + v * kLanes, lanes);
+          };
+          tile[p][v] = fma(part(pixel) - part(affine.mean), part(affine.scale), part(affine.bias));
+        });
+        finish_tile(tile, target, channel, lanes, place);
+      });
+    }
   }
 }
 
@@ -120,6 +140,7 @@ LUTRA_INLINE void apply_to_run(const Pixels<const float>& input, const ChannelAf
   // Copies, so that the compiler knows that no store changes them.
   const Target target = shared_target;
   const Pixels<const float> input = block.input;
+  if (block.channels > kGroupChannels) return apply_by_pixel(block, affine, target);
   for_each_run(block, [&](int64_t row, int64_t col, int64_t count) {
     for_each_channel_group(block.channels, [&](auto vectors, int64_t channel, int64_t lanes) {
       apply_to_run<vectors.kValue>(input, affine, target, {row, col}, count, channel, lanes);
