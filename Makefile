@@ -88,7 +88,7 @@ test-zoo: extension
 
 # With the release build's compiler and flags, ccache has most of what pip builds.
 wheel test-install: export CXX := c++
-wheel test-install: export CMAKE_ARGS ?= -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+wheel test-install: export CMAKE_ARGS ?= -DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DCMAKE_UNITY_BUILD=ON
 
 wheel:
 	@scripts/install-packages build python
@@ -100,14 +100,14 @@ test-install: wheel torch
 
 lint: python torch
 	@scripts/install-packages build test bench clang
-	@$(call compile,release,lutra_schema lutra_shaders)
+	@$(call compile,lint,lutra_schema lutra_shaders)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy --cache-dir $(CACHE)/mypy
 	$(TORCH)/bin/mypy --cache-dir $(CACHE)/mypy-torch bindings/python/lutra examples/enhance/adaint.py
 	$(VENV)/bin/python scripts/check_layers.py
-	$(VENV)/bin/python scripts/tidy.py build/release --cache $(CACHE)/tidy
+	$(VENV)/bin/python scripts/tidy.py build/lint --cache $(CACHE)/tidy
 
 check-symbols: python
 	@scripts/install-packages build clang

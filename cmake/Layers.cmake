@@ -17,10 +17,13 @@ function(lutra_configure target)
     # Only explicit fused multiplies, so that the optimiser cannot change a result.
     -ffp-contract=off
     -ffunction-sections -fdata-sections
+    # A batch of sources names them in full. Without the checkout's path, any clone shares ccache.
+    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
     # Notes that GCC once passed some types differently.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
+    UNITY_BUILD_BATCH_SIZE 12
     POSITION_INDEPENDENT_CODE ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()

@@ -34,6 +34,8 @@ function(lutra_add_microkernels target)
     string(TOLOWER ${target}_${isa} objects)
     if(NOT TARGET ${objects})
       lutra_device_library(${objects} OBJECT)
+      # Each is nearly all code generation, so a batch would save nothing.
+      set_target_properties(${objects} PROPERTIES UNITY_BUILD OFF)
       target_compile_definitions(${objects} PRIVATE LUTRA_ISA_${isa})
       target_compile_options(${objects} PRIVATE ${LUTRA_${isa}_FLAGS})
       target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)

@@ -3,8 +3,20 @@ lutra_find_library(onnx_proto onnx/onnx_pb.h)
 target_compile_definitions(lutra::onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 target_link_libraries(lutra::onnx_proto INTERFACE protobuf::libprotobuf)
 
-lutra_host_library(lutra_compiler
+# Apart from the rest, so that the Python package can link the compiler without protobuf.
+add_library(lutra_onnx_reader OBJECT
   compile.cc
+  onnx/functions.cc
+  onnx/importer.cc
+  onnx/model_file.cc
+  onnx/node_order.cc
+  onnx/scope.cc
+  onnx/tensors.cc)
+lutra_configure(lutra_onnx_reader)
+target_link_libraries(lutra_onnx_reader PRIVATE lutra::onnx_proto)
+
+lutra_host_library(lutra_compiler
+  $<TARGET_OBJECTS:lutra_onnx_reader>
   emit/weight_file.cc
   emit/writer.cc
   image_options.cc
@@ -14,8 +26,6 @@ lutra_host_library(lutra_compiler
   ir/graph.cc
   ir/reshaping.cc
   ir/trace.cc
-  onnx/functions.cc
-  onnx/importer.cc
   onnx/lower_activation.cc
   onnx/lower_arithmetic.cc
   onnx/lower_attention.cc
@@ -39,13 +49,9 @@ lutra_host_library(lutra_compiler
   onnx/lower_tiles.cc
   onnx/lower_warp.cc
   onnx/lowerings.cc
-  onnx/model_file.cc
   onnx/node.cc
-  onnx/node_order.cc
   onnx/operator_table.cc
-  onnx/scope.cc
   onnx/spatial.cc
-  onnx/tensors.cc
   optimize.cc
   options.cc
   passes/attach_images.cc

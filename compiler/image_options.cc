@@ -52,7 +52,7 @@ Settings colour_settings() {
   };
 }
 
-Pair parse_size(std::string_view text) {
+Pair parse_sides(std::string_view text) {
   const std::vector sides = parse_list<int64_t>(text, 'x');
   if (sides.size() > 2 || std::ranges::min(sides) < 1) refuse("write it as HEIGHTxWIDTH");
   return {sides.front(), sides.back()};
@@ -62,7 +62,7 @@ Settings framing_settings() {
   using Fit = ops::ResizeFit;
   using enum ops::ResizeFilter;
   return {
-      {"size", [](auto& o, auto text) { o.size = parse_size(text); }},
+      {"size", [](auto& o, auto text) { o.size = parse_sides(text); }},
       {"fit",
        [](auto& o, auto text) {
          o.fit = choose<std::optional<Fit>>(text, {{"stretch", Fit::kStretch},

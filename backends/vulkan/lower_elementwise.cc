@@ -72,7 +72,7 @@ Status lower_tiles(const Site& at) {
              {at.input(), image});
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kMovementRules[] = {
     {&kOpDef<ops::Concat>, lower_concat},  {&kOpDef<ops::DepthToSpace>, lower_shuffle},
     {&kOpDef<ops::Expand>, lower_view},    {&kOpDef<ops::Slice>, lower_view},
     {&kOpDef<ops::TileCrop>, lower_tiles}, {&kOpDef<ops::Transpose>, lower_view}};
@@ -128,7 +128,7 @@ Status map(const Site& at, const Target& target, const Layout& layout, const Str
   return {};
 }
 
-std::span<const Rule> movement_rules() { return kRules; }
+std::span<const Rule> movement_rules() { return kMovementRules; }
 
 std::optional<Rule> elementwise_rule(const OpDef& op) {
   if (op.unary != nullptr) return Rule{&op, lower_unary};

@@ -265,7 +265,7 @@ Status lower_attention(const Site& at) {
   return multiply(at, at.target, at.shape, {weights.place, dense}, matrices(at, 2));
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kLayerRules[] = {
     {&kOpDef<ops::Conv2d>, lower_conv, check_layer, true},
     {&kOpDef<ops::ConvTranspose2d>, lower_transposed, check_transposed, true},
     {&kOpDef<ops::Linear>, lower_linear, check_layer, true},
@@ -276,6 +276,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> layer_rules() { return kRules; }
+std::span<const Rule> layer_rules() { return kLayerRules; }
 
 }  // namespace lutra::vulkan

@@ -140,7 +140,7 @@ Status lower_grade(const Site& at) {
 
 constexpr DTypeSet kPictures = kFloat32Only | kImageOnly | dtype_set(DType::kUint8);
 
-constexpr Rule kRules[] = {
+constexpr Rule kPhotoRules[] = {
     {.op = &kOpDef<ops::ReadImage>, .lower = lower_read_image, .input_types = kPictures},
     {.op = &kOpDef<ops::ClipTiles>, .lower = lower_clip_tiles, .input_types = kPictures},
     {.op = &kOpDef<ops::GradeImage>, .lower = lower_grade, .input_types = kPictures},
@@ -150,6 +150,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> photo_rules() { return kRules; }
+std::span<const Rule> photo_rules() { return kPhotoRules; }
 
 }  // namespace lutra::vulkan

@@ -116,9 +116,10 @@ Status lower_pad(const Site& at) {
   return {};
 }
 
-constexpr Rule kRules[] = {{&kOpDef<ops::Resize>, lower_resize},
-                           {&kOpDef<ops::AdaptivePool2d>, lower_adaptive_pool, check_adaptive_pool},
-                           {&kOpDef<ops::Pad>, lower_pad, check_pad}};
+constexpr Rule kResamplingRules[] = {
+    {&kOpDef<ops::Resize>, lower_resize},
+    {&kOpDef<ops::AdaptivePool2d>, lower_adaptive_pool, check_adaptive_pool},
+    {&kOpDef<ops::Pad>, lower_pad, check_pad}};
 
 }  // namespace
 
@@ -164,6 +165,6 @@ Place TapTable::upload(Recipe& recipe) const {
   return recipe.share({std::span(words_).size_bytes(), words_});
 }
 
-std::span<const Rule> resampling_rules() { return kRules; }
+std::span<const Rule> resampling_rules() { return kResamplingRules; }
 
 }  // namespace lutra::vulkan

@@ -126,15 +126,16 @@ Status lower_cumsum(const Site& at) {
 template <class ReduceOp>
 constexpr Rule kReduction{&kOpDef<ReduceOp>, lower_reduction<ReduceOp>};
 
-constexpr Rule kRules[] = {kReduction<ops::ReduceSum>,
-                           kReduction<ops::ReduceMean>,
-                           kReduction<ops::ReduceMin>,
-                           kReduction<ops::ReduceMax>,
-                           kReduction<ops::ReduceProd>,
-                           {&kOpDef<ops::InstanceNorm>, lower_instance_norm, nullptr, true},
-                           {&kOpDef<ops::LayerNorm>, lower_layer_norm},
-                           {&kOpDef<ops::Softmax>, lower_softmax},
-                           {&kOpDef<ops::CumSum>, lower_cumsum}};
+constexpr Rule kStatisticsRules[] = {
+    kReduction<ops::ReduceSum>,
+    kReduction<ops::ReduceMean>,
+    kReduction<ops::ReduceMin>,
+    kReduction<ops::ReduceMax>,
+    kReduction<ops::ReduceProd>,
+    {&kOpDef<ops::InstanceNorm>, lower_instance_norm, nullptr, true},
+    {&kOpDef<ops::LayerNorm>, lower_layer_norm},
+    {&kOpDef<ops::Softmax>, lower_softmax},
+    {&kOpDef<ops::CumSum>, lower_cumsum}};
 
 }  // namespace
 
@@ -144,6 +145,6 @@ void softmax(const Site& at, const Target& target, Place source, const Shape& sh
   rescale(at, target, source, lines, {kind, reduce(at, source, lines, kExponentials)});
 }
 
-std::span<const Rule> statistics_rules() { return kRules; }
+std::span<const Rule> statistics_rules() { return kStatisticsRules; }
 
 }  // namespace lutra::vulkan

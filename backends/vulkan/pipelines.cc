@@ -4,7 +4,7 @@ namespace lutra::vulkan {
 
 namespace {
 
-constexpr std::string_view kAction = "compile a shader";
+constexpr std::string_view kCompileAction = "compile a shader";
 
 std::vector<std::byte> identify_driver(const VkPhysicalDeviceProperties& properties) {
   const uint32_t numbers[] = {properties.vendorID, properties.deviceID, properties.driverVersion,
@@ -41,7 +41,7 @@ Status Pipelines::make_layouts() {
   set.bindingCount = kBindings;
   set.pBindings = bindings.data();
   LUTRA_ASSIGN(set_layout_, device_.create(vk.vkCreateDescriptorSetLayout,
-                                           vk.vkDestroyDescriptorSetLayout, set, kAction));
+                                           vk.vkDestroyDescriptorSetLayout, set, kCompileAction));
 
   const VkPushConstantRange push{VK_SHADER_STAGE_COMPUTE_BIT, 0, kPushBytes};
   auto layout = make<VkPipelineLayoutCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO);
@@ -50,7 +50,7 @@ Status Pipelines::make_layouts() {
   layout.pushConstantRangeCount = 1;
   layout.pPushConstantRanges = &push;
   LUTRA_ASSIGN(layout_, device_.create(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
-                                       layout, kAction));
+                                       layout, kCompileAction));
   return {};
 }
 
@@ -60,7 +60,8 @@ Status Pipelines::load() {
     auto request = make<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
     request.initialDataSize = saved_bytes_ = bytes.size();
     request.pInitialData = bytes.empty() ? nullptr : bytes.data();
-    return device_.create(vk.vkCreatePipelineCache, vk.vkDestroyPipelineCache, request, kAction);
+    return device_.create(vk.vkCreatePipelineCache, vk.vkDestroyPipelineCache, request,
+                          kCompileAction);
   };
   Result<Owned<VkPipelineCache>> cache = create_from(file_.read());
   if (!cache) cache = create_from({});
@@ -74,8 +75,9 @@ Result<Owned<VkPipeline>> Pipelines::compile(const Variant& variant) const {
   auto source = make<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   source.codeSize = words.size_bytes();
   source.pCode = words.data();
-  LUTRA_ASSIGN(const Owned<VkShaderModule> module,
-               device_.create(vk.vkCreateShaderModule, vk.vkDestroyShaderModule, source, kAction));
+  LUTRA_ASSIGN(
+      const Owned<VkShaderModule> module,
+      device_.create(vk.vkCreateShaderModule, vk.vkDestroyShaderModule, source, kCompileAction));
 
   std::vector<VkSpecializationMapEntry> entries(variant.constants.size());
   for (uint32_t id = 0; id < entries.size(); ++id) entries[id] = {id, id * 4, 4};
@@ -91,7 +93,7 @@ Result<Owned<VkPipeline>> Pipelines::compile(const Variant& variant) const {
   VkPipeline pipeline = VK_NULL_HANDLE;
   LUTRA_TRY(check(
       vk.vkCreateComputePipelines(device_.handle(), cache_.get(), 1, &request, nullptr, &pipeline),
-      kAction));
+      kCompileAction));
   return Owned<VkPipeline>(device_.handle(), pipeline, vk.vkDestroyPipeline);
 }
 

@@ -33,7 +33,7 @@ std::string filter(std::string labels, std::string_view others, bool inside) {
 }
 
 /// `spare` is how many axes an ellipsis stands for.
-std::string expand(std::string_view term, int64_t spare) {
+std::string expand_ellipsis(std::string_view term, int64_t spare) {
   std::string labels(term);
   const size_t dots = labels.find("...");
   if (dots != std::string::npos) labels.erase(dots, 3);
@@ -108,8 +108,8 @@ ValueId einsum(OnnxNode& node) {
   int64_t widest = 0;
   for (const std::string_view term : terms) {
     const ValueId value = node.input(static_cast<int>(operands.size()));
-    const int64_t spare = graph.rank(value) - std::ssize(expand(term, 0));
-    const std::string labels = expand(term, spare);
+    const int64_t spare = graph.rank(value) - std::ssize(expand_ellipsis(term, 0));
+    const std::string labels = expand_ellipsis(term, spare);
     if (std::ssize(labels) != graph.rank(value)) {
       refuse("'", term, "' in the equation does not suit an input of rank ", graph.rank(value));
     }
@@ -117,8 +117,8 @@ ValueId einsum(OnnxNode& node) {
     all += labels;
     widest = std::max(widest, spare);
   }
-  const std::string output =
-      expand(arrow == std::string::npos ? implied_output(all) : equation.substr(arrow + 2), widest);
+  const std::string output = expand_ellipsis(
+      arrow == std::string::npos ? implied_output(all) : equation.substr(arrow + 2), widest);
   for (const char label : output) {
     if (has(all, label) && std::ranges::count(output, label) == 1) continue;
     refuse("the output's '", std::string(1, label), "' is repeated, or in no input");

@@ -63,7 +63,7 @@ void check_split_sizes(const Operand& sizes, int64_t count, int64_t total) {
     refuse("the parts add up to ", sum, ", and the axis has size ", total);
 }
 
-Lowered split(OnnxNode& node) {
+Lowered split_tensor(OnnxNode& node) {
   const int64_t given_axis = node.integer("axis").value_or(0);
   const std::optional<Ints> listed = node.integers("split");
   const int64_t count = node.output_count();
@@ -181,7 +181,7 @@ Lowerings movement_lowerings() {
       {"Pad", pad, kConstantAxes},
       {"Slice", crop, kConstantAxes},
       {"SpaceToDepth", space_to_depth},
-      {"Split", split},
+      {"Split", split_tensor},
       {"Tile", tile},
       {"Transpose", transpose},
   };

@@ -10,7 +10,7 @@ namespace {
 
 using ops::Cell;
 
-enum OnnxInput : uint8_t {
+enum RecurrentInput : uint8_t {
   kX,
   kWeight,
   kRecurrence,
@@ -66,7 +66,7 @@ class RecurrentLayer {
   }
 
   /// One direction's part of an input, or zeros.
-  ValueId part_or_zeros(OnnxInput position, int64_t direction, ValueId shape) const {
+  ValueId part_or_zeros(RecurrentInput position, int64_t direction, ValueId shape) const {
     const bool exists = position < kMemory || cell_ == Cell::kLstm;
     if (!exists || !node_.has_input(position)) return filled(graph_, 0, shape);
     const ValueId all = node_.input(position);

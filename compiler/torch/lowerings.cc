@@ -37,7 +37,7 @@ ValueId linear(OnnxNode& node) {
 }
 
 /// (queries, keys, values, optional mask). A query whose keys are all masked gives zeros.
-ValueId attention(OnnxNode& node) {
+ValueId scaled_attention(OnnxNode& node) {
   const ops::Attention op{.scale = node.real("scale").value_or(1), .zeroes_nan = node.has_input(3)};
   return node.add(op, given_inputs(node));
 }
@@ -141,7 +141,7 @@ ValueId either(OnnxNode& node) {
 const Lowerings& torch_lowerings() {
   static const Lowerings all{
       {"torch.AdaptivePool", adaptive_pool},
-      {"torch.Attention", attention},
+      {"torch.Attention", scaled_attention},
       {"torch.Double", double_arithmetic},
       {"torch.Either", either},
       {"torch.Interpolate", interpolate},

@@ -14,12 +14,12 @@ namespace {
 
 /// Partial sums are kept by band, and the bands depend only on the shape. So the order of
 /// additions is the same for any number of threads.
-constexpr int64_t kMaxBands = 32;
+constexpr int64_t kMaxSurveyBands = 32;
 
 Pieces bands_of(const Shape& image) {
   const Range rows{0, image[kHeight]};
   const int64_t elements = rows.size() * image[kWidth] * image[kChannels];
-  return Pieces::about(std::min(kMaxBands, ceil_div(elements, 4 * kElementsPerTask)), rows);
+  return Pieces::about(std::min(kMaxSurveyBands, ceil_div(elements, 4 * kElementsPerTask)), rows);
 }
 
 struct Statistics {

@@ -12,10 +12,10 @@ constexpr int kAxes = 3;
 constexpr int kCorners = 8;
 
 /// The cell of one table that holds one colour. `lattice` is the table, then any vertices.
-class Cell {
+class LatticeCell {
  public:
-  Cell(std::span<const TensorView> lattice, int64_t image, const std::array<float, kAxes>& colour,
-       bool clamp)
+  LatticeCell(std::span<const TensorView> lattice, int64_t image,
+              const std::array<float, kAxes>& colour, bool clamp)
       : table_(lattice[0]), image_(image) {
     for (int axis = 0; axis < kAxes; ++axis) {
       const float* vertices =
@@ -96,7 +96,7 @@ void for_each_pixel(std::span<const TensorView> inputs, bool clamp, const Body& 
   Box(image.shape).with(1, {0, 1}).for_each([&](const Dims& index) {
     const auto at = [&](int64_t channel) { return Dims{index[0], channel, index[2], index[3]}; };
     const std::array colour{image.at<float>(at(0)), image.at<float>(at(1)), image.at<float>(at(2))};
-    body(Cell(inputs.subspan(1), index[0], colour, clamp), at);
+    body(LatticeCell(inputs.subspan(1), index[0], colour, clamp), at);
   });
 }
 
@@ -105,7 +105,7 @@ Status look_up(const Op& op, const KernelCall& call) {
   const ops::LutSampling& sampling = op.get<LutOp>();
   const TensorView& output = call.outputs[0];
   LUTRA_TRY(check_lattice(call.inputs.subspan(1)));
-  for_each_pixel(call.inputs, sampling.clamp, [&](const Cell& cell, const auto& at) {
+  for_each_pixel(call.inputs, sampling.clamp, [&](const LatticeCell& cell, const auto& at) {
     for (int64_t channel = 0; channel < output.shape[1]; ++channel) {
       output.at<float>(at(channel)) =
           static_cast<float>(cell.sample(sampling.interpolation, channel));
@@ -120,7 +120,7 @@ Status grade_image(const Op& op, const KernelCall& call) {
   draw(call.outputs[0].image(), [&](Position at) {
     const Rgba source = read_pixel(call.inputs[0].image(), at);
     const auto level = [&](int axis) { return call.inputs[1].at<float>({axis, source[axis]}); };
-    const Cell cell(call.inputs.subspan(2), 0, {level(0), level(1), level(2)}, grade.clamp);
+    const LatticeCell cell(call.inputs.subspan(2), 0, {level(0), level(1), level(2)}, grade.clamp);
     const auto byte = [&](int c) {
       return round_to_byte(255 * cell.sample(grade.interpolation, c));
     };
@@ -144,7 +144,7 @@ Status backward(const Op& op, const KernelCall& call) {
   double* vertex_sums = sums + table.shape.element_count();
   std::fill_n(sums, sums_scratch(op, call) / sizeof(double), 0.0);
 
-  for_each_pixel(call.inputs.subspan(1), false, [&](const Cell& cell, const auto& at) {
+  for_each_pixel(call.inputs.subspan(1), false, [&](const LatticeCell& cell, const auto& at) {
     std::array<double, kAxes> slopes{};
     for (int64_t channel = 0; channel < gradient.shape[1]; ++channel) {
       const double g = gradient.at<float>(at(channel));

@@ -20,16 +20,16 @@ namespace {
 
 using namespace ops;
 
-bool coin() { return random_between(0, 1) == 1; }
+bool heads() { return random_between(0, 1) == 1; }
 
 /// Whole quads and odd sizes are about as likely.
 int64_t random_size() { return random_choice<int64_t>({1, 2, 3, 4, 7, 8, 12, 13, 20}); }
 
-Pair random_pair(int64_t min, int64_t max) {
+Pair pair_between(int64_t min, int64_t max) {
   return {random_between(min, max), random_between(min, max)};
 }
 
-Shape random_shape(int64_t rank) {
+Shape small_shape(int64_t rank) {
   Shape shape = filled_dims(rank, 1);
   for (int64_t& size : shape) size = &size + 2 < shape.end() ? random_between(1, 3) : random_size();
   return shape;
@@ -42,13 +42,13 @@ Shape random_image(int64_t channels = random_size()) {
 /// One that broadcasts to `shape`, and has at least `rank` axes.
 Shape thinned(const Shape& shape, int rank = 0) {
   Shape thin = sub_dims(shape, random_between(0, shape.rank() - rank), shape.rank());
-  for (int axis = 0; axis + rank < thin.rank(); ++axis) thin[axis] = coin() ? thin[axis] : 1;
+  for (int axis = 0; axis + rank < thin.rank(); ++axis) thin[axis] = heads() ? thin[axis] : 1;
   return thin;
 }
 
-Sliding random_sliding() {
-  return {random_pair(1, 2), coin() ? Pair{1, 1} : random_pair(1, 2), random_pair(0, 2),
-          random_pair(0, 2),
+Sliding small_sliding() {
+  return {pair_between(1, 2), heads() ? Pair{1, 1} : pair_between(1, 2), pair_between(0, 2),
+          pair_between(0, 2),
           random_choice({Padding::kExplicit, Padding::kExplicit, Padding::kSameLower})};
 }
 
@@ -59,29 +59,29 @@ std::vector<TestTensor> random_layer(int64_t& groups) {
   const int64_t depth = channels();
   return layer_inputs(random_image(groups * depth),
                       {groups * channels(), random_between(1, 3), random_between(1, 4), depth},
-                      coin());
+                      heads());
 }
 
 Case conv() {
-  Conv2d op{random_sliding()};
+  Conv2d op{small_sliding()};
   std::vector inputs = random_layer(op.groups);
   return {op, std::move(inputs)};
 }
 
 Case transposed_conv() {
-  ConvTranspose2d op{random_pair(1, 3), random_pair(1, 2), random_pair(coin() ? 0 : -1, 2),
-                     random_pair(-1, 2)};
+  ConvTranspose2d op{pair_between(1, 3), pair_between(1, 2), pair_between(heads() ? 0 : -1, 2),
+                     pair_between(-1, 2)};
   std::vector inputs = random_layer(op.groups);
   return {op, std::move(inputs)};
 }
 
 Case linear() {
-  const Shape input = random_shape(random_between(1, 4));
-  return {Linear{}, layer_inputs(input, {random_size(), input[input.rank() - 1]}, coin())};
+  const Shape input = small_shape(random_between(1, 4));
+  return {Linear{}, layer_inputs(input, {random_size(), input[input.rank() - 1]}, heads())};
 }
 
 Case matmul() {
-  const Shape batch = sub_dims(random_shape(5), 0, random_between(0, 3));
+  const Shape batch = sub_dims(small_shape(5), 0, random_between(0, 3));
   const int64_t depth = random_size();
   return {MatMul{},
           {TestTensor::random(thinned(join_dims({batch, {random_size(), depth}}), 2)),
@@ -90,7 +90,7 @@ Case matmul() {
 }
 
 Case attention() {
-  const Attention op{0.3F, coin(), coin()};
+  const Attention op{0.3F, heads(), heads()};
   const int64_t queries = random_size();
   const int64_t keys = random_choice({3, 8, 70});
   const int64_t depth = random_size();
@@ -99,7 +99,7 @@ Case attention() {
              TestTensor::random(op.transposed_keys ? Shape{3, depth, keys} : Shape{3, keys, depth}),
              TestTensor::random({2, 1, keys, random_size()})},
             3};
-  if (coin()) {
+  if (heads()) {
     const TestTensor& mask = made.inputs.emplace_back(TestTensor::random({queries, keys}));
     // The first query sees no key at all.
     std::ranges::fill(mask.values().first(keys), -INFINITY);
@@ -111,11 +111,11 @@ Case attention() {
 template <class PoolOp>
 Case pool() {
   PoolOp op;
-  op.sliding = random_sliding();
-  op.kernel = random_pair(2, 4);
-  op.ceil_mode = coin();
+  op.sliding = small_sliding();
+  op.kernel = pair_between(2, 4);
+  op.ceil_mode = heads();
   if constexpr (std::is_same_v<PoolOp, AvgPool2d>) {
-    op.count_padding = coin();
+    op.count_padding = heads();
     op.sums = random_between(0, 3) == 0;
   }
   return {op, {TestTensor::random(random_image())}};
@@ -135,11 +135,11 @@ Case resize() {
       random_choice({ResizeCoordinates::kHalfPixel, ResizeCoordinates::kAlignCorners,
                      ResizeCoordinates::kAsymmetric});
   Case made{op, {TestTensor::random(random_image()), random_sides(19)}};
-  if (coin()) made.inputs[1] = TestTensor::floats({2, random_choice({0.3F, 3.0F})});
-  if (coin()) return made;
+  if (heads()) made.inputs[1] = TestTensor::floats({2, random_choice({0.3F, 3.0F})});
+  if (heads()) return made;
   op.sampling = {static_cast<ResizeFilter>(random_between(0, 2)),
                  static_cast<ResizeCoordinates>(random_between(0, 7)),
-                 static_cast<NearestRounding>(random_between(0, 3)), coin(), coin()};
+                 static_cast<NearestRounding>(random_between(0, 3)), heads(), heads()};
   op.fill = 7;
   if (op.sampling.coordinates == ResizeCoordinates::kCrop) {
     made.inputs.push_back(TestTensor::floats({-0.2F, 0.1F, 0.7F, 1.3F}));
@@ -151,14 +151,14 @@ Case resize() {
 Dims random_axes(int rank) {
   Dims axes;
   for (int axis = 0; axis < rank; ++axis) {
-    if (coin()) axes.push_back(axis);
+    if (heads()) axes.push_back(axis);
   }
   return axes;
 }
 
 Case pad() {
-  const Shape shape = random_shape(random_between(1, 5));
-  const bool is_plain = coin();
+  const Shape shape = small_shape(random_between(1, 5));
+  const bool is_plain = heads();
   const Pad op{random_axes(shape.rank()),
                static_cast<PadMode>(is_plain ? 0 : random_between(0, 3))};
   std::vector<int64_t> pads(size_t{2} * op.axes.rank());
@@ -169,7 +169,7 @@ Case pad() {
 template <class ReduceOp>
 Case reduction() {
   const bool pools = random_between(0, 2) == 0;
-  const Shape shape = pools ? Shape{2, 9, 17, random_size()} : random_shape(random_between(1, 5));
+  const Shape shape = pools ? Shape{2, 9, 17, random_size()} : small_shape(random_between(1, 5));
   return {ReduceOp{{pools ? Dims{kHeight, kWidth} : random_axes(shape.rank())}},
           {TestTensor::uniform(shape, 0.9F, 1.1F)}};
 }
@@ -183,10 +183,10 @@ Case instance_norm() {
 }
 
 Case layer_norm() {
-  const Shape shape = random_shape(4);
+  const Shape shape = small_shape(4);
   const Shape affine = sub_dims(shape, random_between(1, 3), 4);
   Case made{LayerNorm{1e-3F}, {TestTensor::random(shape), TestTensor::random(affine)}};
-  if (coin()) made.inputs.push_back(TestTensor::random(affine));
+  if (heads()) made.inputs.push_back(TestTensor::random(affine));
   return made;
 }
 
@@ -196,18 +196,20 @@ Case softmax() {
 }
 
 Case cumsum() {
-  return {CumSum{random_between(0, 2), coin(), coin()}, {TestTensor::random(random_shape(3))}};
+  return {CumSum{random_between(0, 2), heads(), heads()}, {TestTensor::random(small_shape(3))}};
 }
 
 Case transpose() {
   Dims axes = axis_range(0, random_between(1, 6));
   std::shuffle(axes.begin(), axes.end(), random_engine());
-  if (coin()) axes = coin() ? Dims{0, 2, 3, 1} : Dims{0, 3, 1, 2};
-  return {Transpose{axes}, {TestTensor::random(random_shape(axes.rank()))}};
+  if (heads()) axes = heads() ? Dims{0, 2, 3, 1} : Dims{0, 3, 1, 2};
+  return {Transpose{axes}, {TestTensor::random(small_shape(axes.rank()))}};
 }
 
 Case slice() {
-  const auto bounds = [] { return TestTensor::integers({random_between(-9, 9), coin() ? 4 : 16}); };
+  const auto bounds = [] {
+    return TestTensor::integers({random_between(-9, 9), heads() ? 4 : 16});
+  };
   const auto step = [] { return random_choice<int64_t>({1, 1, 2, -1}); };
   return {
       Slice{{0, 2}},
@@ -215,7 +217,7 @@ Case slice() {
 }
 
 Case expand() {
-  const Shape shape = random_shape(4);
+  const Shape shape = small_shape(4);
   return {Expand{},
           {TestTensor::random(thinned(shape)), TestTensor::integers({shape.begin(), shape.end()})}};
 }
@@ -223,7 +225,7 @@ Case expand() {
 Case concat() {
   const int64_t axis = random_between(0, 2);
   Case made{Concat{axis}, {}, 2};
-  for (Shape shape = random_shape(3); made.inputs.size() < 3; shape[axis] = random_size() - 1) {
+  for (Shape shape = small_shape(3); made.inputs.size() < 3; shape[axis] = random_size() - 1) {
     made.inputs.push_back(TestTensor::random(shape));
   }
   return made;
@@ -231,7 +233,7 @@ Case concat() {
 
 Case depth_to_space() {
   const int64_t block = random_between(2, 3);
-  return {DepthToSpace{block, coin()},
+  return {DepthToSpace{block, heads()},
           {TestTensor::random(random_image(block * block * random_size()))}};
 }
 
@@ -242,11 +244,11 @@ Case tile_crop() {
 
 Case clip_tiles() {
   const Shape planes{3, random_between(1, 50), random_between(1, 50)};
-  const ClipTiles op{Sampling::pytorch(static_cast<ResizeFilter>(random_between(0, 2)), coin()),
+  const ClipTiles op{Sampling::pytorch(static_cast<ResizeFilter>(random_between(0, 2)), heads()),
                      {{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}},
                      5};
   return {op,
-          {coin() ? TestTensor::random(DType::kUint8, planes) : TestTensor::random(planes),
+          {heads() ? TestTensor::random(DType::kUint8, planes) : TestTensor::random(planes),
            random_sides(10), TestTensor::integers({10, 15})}};
 }
 
@@ -258,26 +260,26 @@ Case lookup() {
             {TestTensor::uniform({batch, 3, 5, 13}, -0.02F, 1.02F),
              TestTensor::uniform({batch, random_choice({1, 3, 6}), size, size, size}, 0, 1)}};
   if (LutOp::kArity.min == 3) made.inputs.push_back(random_vertices(batch, size));
-  if (coin()) made.given = made.inputs.size();
+  if (heads()) made.given = made.inputs.size();
   return made;
 }
 
 template <class BinaryOp>
 Case binary() {
-  const Shape shape = coin() ? random_image() : random_shape(random_between(0, 5));
-  const bool is_by_channel = shape.rank() == 4 && coin();
+  const Shape shape = heads() ? random_image() : small_shape(random_between(0, 5));
+  const bool is_by_channel = shape.rank() == 4 && heads();
   Case made{BinaryOp{},
-            {TestTensor::random(is_by_channel || coin() ? shape : thinned(shape)),
+            {TestTensor::random(is_by_channel || heads() ? shape : thinned(shape)),
              TestTensor::random(is_by_channel ? Shape{shape[3]} : thinned(shape))},
             is_by_channel ? 1U : 2U};
-  if (BinaryOp::kBinary == BinaryKind::kPow && coin()) {
+  if (BinaryOp::kBinary == BinaryKind::kPow && heads()) {
     for (float& exponent : made.inputs[1].values()) exponent = std::round(2 * exponent);
   }
   return made;
 }
 
 Case unary(const Op& op) {
-  const Shape shape = random_shape(random_between(0, 4));
+  const Shape shape = small_shape(random_between(0, 4));
   const bool needs_positive = op.as<Sqrt>() != nullptr || op.as<Log>() != nullptr;
   return {op,
           {needs_positive ? TestTensor::uniform(shape, 0.01F, 9) : TestTensor::random(shape, 3)}};

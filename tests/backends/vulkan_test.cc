@@ -17,10 +17,10 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr ops::Normalization kNormalization{{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}};
+constexpr ops::Normalization kFrameNormalization{{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}};
 constexpr Operand kAnyImage{DType::kImage, {kUnknown, kUnknown}};
 
-ops::ChannelOrder random_order() { return static_cast<ops::ChannelOrder>(random_between(0, 2)); }
+ops::ChannelOrder any_order() { return static_cast<ops::ChannelOrder>(random_between(0, 2)); }
 
 class Vulkan : public BackendTest {
  protected:
@@ -134,7 +134,7 @@ TEST_F(Vulkan, BadVerticesAreTheCallersFault) {
 
 TEST_F(Vulkan, ReadsImagesOfAnyLayout) {
   for (int trial = 0; trial < 60; ++trial) {
-    ops::ReadImage op{.normalization = kNormalization, .order = random_order()};
+    ops::ReadImage op{.normalization = kFrameNormalization, .order = any_order()};
     if (trial % 4 != 0) {
       op.sampling = ops::Sampling::pytorch(static_cast<ops::ResizeFilter>(random_between(0, 2)),
                                            random_between(0, 1) == 1);
@@ -155,7 +155,7 @@ TEST_F(Vulkan, ReadsImagesOfAnyLayout) {
 
 TEST_F(Vulkan, WritesImagesOfAnyLayout) {
   for (const Shape& size : {Shape{1, 1}, Shape{1, 9}, Shape{7, 1}, Shape{6, 8}, Shape{13, 11}}) {
-    const ops::WriteImage op{kNormalization, random_order()};
+    const ops::WriteImage op{kFrameNormalization, any_order()};
     const TestTensor input =
         TestTensor::random({1, size[0], size[1], channel_count(op.order)}, 0.4F);
     input.values()[0] = NAN;

@@ -6,7 +6,7 @@
 namespace lutra::test {
 namespace {
 
-constexpr double kTolerance = 5e-6;
+constexpr double kAttentionTolerance = 5e-6;
 
 TEST(Attention, OddSizesMasksAndBroadcasts) {
   for (int trial = 0; trial < 40; ++trial) {
@@ -24,7 +24,7 @@ TEST(Attention, OddSizesMasksAndBroadcasts) {
       inputs.push_back(
           tensor(random_choice<int64_t>({1, queries}), random_choice<int64_t>({1, keys})));
     }
-    EXPECT_EQ(check_kernel(op, inputs, kTolerance), "attention");
+    EXPECT_EQ(check_kernel(op, inputs, kAttentionTolerance), "attention");
   }
 }
 
@@ -41,7 +41,7 @@ TEST(Attention, AQueryWithEveryKeyMasked) {
                            TestTensor::random({5, 2}), mask};
   for (const bool zeroes_nan : {false, true}) {
     const ops::Attention op{.zeroes_nan = zeroes_nan};
-    check_kernel(op, inputs, kTolerance);
+    check_kernel(op, inputs, kAttentionTolerance);
     EXPECT_EQ(std::isnan(run_kernel(Isa::kReference, op, inputs).values()[0]), !zeroes_nan);
   }
 }

@@ -9,7 +9,7 @@
 namespace lutra::test {
 namespace {
 
-constexpr double kTolerance = 1e-5;
+constexpr double kConvTolerance = 1e-5;
 
 Pair random_pair(int64_t min, int64_t max) {
   return {random_between(min, max), random_between(min, max)};
@@ -33,7 +33,8 @@ constexpr Sliding kSame{.padding = Padding::kSameUpper};
 
 TEST(Conv, EveryPanelWidthAndRemainder) {
   for (int64_t outputs = 1; outputs <= 83; outputs += outputs < 36 ? 1 : 7) {
-    check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 5, 7, 5}, {outputs, 3, 3, 5}), kTolerance);
+    check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 5, 7, 5}, {outputs, 3, 3, 5}),
+                 kConvTolerance);
   }
 }
 
@@ -42,7 +43,7 @@ TEST(Conv, AnyGeometryAndGroups) {
     const ops::Conv2d op{random_sliding(), random_choice<int64_t>({1, 1, 2, 3})};
     const auto inputs = random_layer(op.groups, random_between(1, 11), random_between(1, 19), 13);
     if (!accepts(op, inputs)) continue;
-    check_kernel(op, inputs, kTolerance);
+    check_kernel(op, inputs, kConvTolerance);
     ++checked;
   }
 }
@@ -50,36 +51,38 @@ TEST(Conv, AnyGeometryAndGroups) {
 TEST(Conv, FewOutputsUseDotTiles) {
   for (const int64_t outputs : {1, 2, 3}) {
     for (const int64_t inputs : {9, 16, 37}) {
-      EXPECT_EQ(check_kernel(ops::Conv2d{kSame},
-                             layer_inputs({1, 9, 11, inputs}, {outputs, 5, 5, inputs}), kTolerance),
-                "conv_dot");
+      EXPECT_EQ(
+          check_kernel(ops::Conv2d{kSame},
+                       layer_inputs({1, 9, 11, inputs}, {outputs, 5, 5, inputs}), kConvTolerance),
+          "conv_dot");
     }
   }
   check_kernel(ops::Conv2d{{.dilation = {2, 2}}}, layer_inputs({2, 9, 11, 19}, {4, 3, 3, 19}),
-               kTolerance);
+               kConvTolerance);
 }
 
 TEST(Conv, Pointwise) {
   for (const int64_t width : {1, 2, 3, 7, 29, 211}) {
-    check_kernel(ops::Conv2d{}, layer_inputs({2, 3, width, 21}, {35, 1, 1, 21}), kTolerance);
+    check_kernel(ops::Conv2d{}, layer_inputs({2, 3, width, 21}, {35, 1, 1, 21}), kConvTolerance);
   }
 }
 
 TEST(Conv, LonePixels) {
-  check_kernel(ops::Linear{}, layer_inputs({1, 333}, {421, 333}), kTolerance);
-  check_kernel(ops::Conv2d{.groups = 3}, layer_inputs({2, 1, 1, 21}, {192, 1, 1, 7}), kTolerance);
+  check_kernel(ops::Linear{}, layer_inputs({1, 333}, {421, 333}), kConvTolerance);
+  check_kernel(ops::Conv2d{.groups = 3}, layer_inputs({2, 1, 1, 21}, {192, 1, 1, 7}),
+               kConvTolerance);
   // Each corner is a block of its own.
-  check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 2, 3, 5}, {139, 3, 3, 5}), kTolerance);
+  check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 2, 3, 5}, {139, 3, 3, 5}), kConvTolerance);
 }
 
 TEST(Conv, ImageOfManyTiles) {
-  check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 15, 67, 45}, {70, 3, 1, 45}), kTolerance);
+  check_kernel(ops::Conv2d{kSame}, layer_inputs({1, 15, 67, 45}, {70, 3, 1, 45}), kConvTolerance);
 }
 
 TEST(Conv, PaddingNeverMeetsAnInfiniteWeight) {
   const auto inputs = layer_inputs({1, 1, 1, 3}, {9, 3, 3, 3});
   inputs[1].values()[0] = INFINITY;
-  check_kernel(ops::Conv2d{kSame}, inputs, kTolerance);
+  check_kernel(ops::Conv2d{kSame}, inputs, kConvTolerance);
 }
 
 TEST(Depthwise, SlidingTiles) {
@@ -89,7 +92,7 @@ TEST(Depthwise, SlidingTiles) {
         const ops::Conv2d op{{.stride = {stride, stride}, .padding = Padding::kSameUpper},
                              channels};
         EXPECT_EQ(check_kernel(op, layer_inputs({1, 7, 53, channels}, {channels, taps, taps, 1}),
-                               kTolerance),
+                               kConvTolerance),
                   "conv_depthwise");
       }
     }
@@ -103,7 +106,8 @@ TEST(Depthwise, NarrowImagesSlideOverBothBorders) {
                             .pad_begin = random_pair(0, taps / 2),
                             .pad_end = {taps / 2, taps / 2}};
       const Shape image{2, 6, width * sliding.stride[1], 19};
-      check_kernel(ops::Conv2d{sliding, 19}, layer_inputs(image, {19, taps, taps, 1}), kTolerance);
+      check_kernel(ops::Conv2d{sliding, 19}, layer_inputs(image, {19, taps, taps, 1}),
+                   kConvTolerance);
     }
   }
 }
@@ -113,7 +117,7 @@ TEST(Depthwise, AnyGeometryAndMultiplier) {
     const ops::Conv2d op{random_sliding(), random_between(2, 35)};
     const auto inputs = random_layer(op.groups, 1, random_choice<int64_t>({1, 1, 1, 2}), 25);
     if (!accepts(op, inputs)) continue;
-    check_kernel(op, inputs, kTolerance);
+    check_kernel(op, inputs, kConvTolerance);
     ++checked;
   }
 }
@@ -128,7 +132,7 @@ TEST(ConvTranspose, AnyGeometryAndGroups) {
         depthwise ? random_layer(op.groups, 1, 1, 14)
                   : random_layer(op.groups, random_between(1, 12), random_between(1, 19), 6);
     if (!accepts(op, inputs)) continue;
-    check_kernel(op, inputs, kTolerance);
+    check_kernel(op, inputs, kConvTolerance);
     ++checked;
   }
 }
@@ -139,7 +143,7 @@ TEST(Linear, AnyRankAndSize) {
     for (const int64_t outputs : {1, 3, 10, 77}) {
       check_kernel(ops::Linear{},
                    layer_inputs(input, {outputs, input[input.rank() - 1]}, outputs != 10),
-                   kTolerance);
+                   kConvTolerance);
     }
   }
 }
@@ -149,7 +153,8 @@ TEST(MatMul, BroadcastsBatches) {
                                               {{3, 29, 5}, {5, 17}},      {{2, 1, 5, 9}, {3, 9, 1}},
                                               {{1, 40}, {2, 2, 40, 130}}, {{3, 0}, {0, 5}}};
   for (const auto& [a, b] : products) {
-    check_kernel(ops::MatMul{}, {TestTensor::random(a), TestTensor::random(b, 0.2F)}, kTolerance);
+    check_kernel(ops::MatMul{}, {TestTensor::random(a), TestTensor::random(b, 0.2F)},
+                 kConvTolerance);
   }
 }
 

@@ -9,7 +9,7 @@
 namespace lutra::test {
 namespace {
 
-constexpr double kTolerance = 1e-6;
+constexpr double kElementwiseTolerance = 1e-6;
 
 std::vector<Op> ops_where(bool (*wanted)(const OpDef& def)) {
   std::vector<Op> ops;
@@ -41,15 +41,15 @@ TestTensor sweep(float from, float to, int count) {
 TEST(Unary, OddShapes) {
   for (const Op& op : unary_ops()) {
     for (const Shape& shape : {Shape{}, Shape{7}, Shape{5, 1}, Shape{3, 37}, Shape{2, 9, 31, 17}}) {
-      check_kernel(op, {TestTensor::random(shape, 3)}, kTolerance);
+      check_kernel(op, {TestTensor::random(shape, 3)}, kElementwiseTolerance);
     }
   }
 }
 
 TEST(Unary, AccurateOverTheWholeRange) {
   for (const Op& op : unary_ops()) {
-    check_kernel(op, {sweep(-7, 7, 20001)}, kTolerance);
-    check_kernel(op, {sweep(-110, 110, 4001)}, kTolerance);
+    check_kernel(op, {sweep(-7, 7, 20001)}, kElementwiseTolerance);
+    check_kernel(op, {sweep(-110, 110, 4001)}, kElementwiseTolerance);
   }
 }
 
@@ -58,7 +58,7 @@ TEST(Unary, ExtremeValues) {
     check_kernel(op,
                  {TestTensor::floats({NAN, INFINITY, -INFINITY, 0.0F, -0.0F, 1e30F, -1e30F, 1e-30F,
                                       0.5F, 1.5F, -2.5F, 8388609, 88.7F, 88.8F})},
-                 kTolerance);
+                 kElementwiseTolerance);
   }
 }
 
@@ -74,7 +74,8 @@ TEST(Unary, SmallResultsKeepTheirRelativeAccuracy) {
     for (const Isa isa : tuned_isas()) {
       const TestTensor ratio =
           run_kernel(Isa::kReference, ops::Div{}, {run_kernel(isa, op, {input}), expected});
-      EXPECT_TRUE(matches(ratio.view(), sweep(1, 1, 999).view(), kTolerance)) << op.name();
+      EXPECT_TRUE(matches(ratio.view(), sweep(1, 1, 999).view(), kElementwiseTolerance))
+          << op.name();
     }
   }
 }
@@ -89,7 +90,8 @@ TEST(Binary, AnyBroadcast) {
       }
       Shape& shorter = shapes[trial % 2];
       shorter = sub_dims(shorter, random_between(0, shorter.rank()), shorter.rank());
-      check_kernel(op, {TestTensor::random(shapes[0]), TestTensor::random(shapes[1])}, kTolerance);
+      check_kernel(op, {TestTensor::random(shapes[0]), TestTensor::random(shapes[1])},
+                   kElementwiseTolerance);
     }
   }
 }
@@ -108,7 +110,7 @@ TEST(Binary, NanOnEitherSideWins) {
     check_kernel(op,
                  {TestTensor::floats({NAN, -2, NAN, INFINITY, 3}),
                   TestTensor::floats({2, NAN, NAN, 2, -INFINITY})},
-                 kTolerance);
+                 kElementwiseTolerance);
   }
 }
 

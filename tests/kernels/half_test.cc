@@ -10,7 +10,7 @@ namespace lutra::test {
 namespace {
 
 /// Ten of half precision's last places.
-constexpr double kTolerance = 1e-2;
+constexpr double kHalfTolerance = 1e-2;
 
 bool has_half() { return with_half_precision(tuned_isas().back()) == Isa::kNeonFp16; }
 
@@ -21,7 +21,7 @@ class Half : public testing::Test {
 };
 
 std::string_view check_half(const Op& op, const std::vector<TestTensor>& inputs) {
-  return check_kernel_on(Isa::kNeonFp16, op, inputs, kTolerance);
+  return check_kernel_on(Isa::kNeonFp16, op, inputs, kHalfTolerance);
 }
 
 TEST_F(Half, EveryPanelWidthAndDepth) {
@@ -53,7 +53,7 @@ TEST(HalfOption, ChangesResultsOnlyWhereTheCpuHasIt) {
   const std::vector inputs{TestTensor::random({1, 5, 5, 24})};
   const auto full = run(program, inputs);
   const auto half = run(program, inputs, {.fp16 = true});
-  EXPECT_TRUE(all_match(half, full, kTolerance));
+  EXPECT_TRUE(all_match(half, full, kHalfTolerance));
   EXPECT_EQ(static_cast<bool>(all_match(half, full, 0)), !has_half());
 }
 

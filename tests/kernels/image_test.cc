@@ -9,7 +9,7 @@
 namespace lutra::test {
 namespace {
 
-ops::Sampling random_sampling() {
+ops::Sampling random_resampling() {
   return ops::Sampling::pytorch(static_cast<ops::ResizeFilter>(random_between(0, 2)),
                                 random_between(0, 1) == 1);
 }
@@ -52,7 +52,7 @@ TEST(ReadImage, AtItsOwnSize) {
 
 TEST(ReadImage, WithEveryFilterAndFit) {
   for (int trial = 0; trial < 150; ++trial) {
-    const ops::ReadImage op{.sampling = random_sampling(),
+    const ops::ReadImage op{.sampling = random_resampling(),
                             .normalization = kNormalization,
                             .order = random_order(),
                             .size = {random_between(1, 23), random_between(1, 23)},
@@ -77,7 +77,7 @@ TEST(ClipTiles, FromAnyImage) {
     const Pair canvas{tile * random_between(1, 3), tile * random_between(1, 3)};
     const Pair target{random_between(1, canvas[0]), random_between(1, canvas[1])};
     check_reading(
-        reader(ops::ClipTiles{random_sampling(), kNormalization, tile},
+        reader(ops::ClipTiles{random_resampling(), kNormalization, tile},
                {{DType::kInt64, {2}, target.data()}, {DType::kInt64, {2}, canvas.data()}}),
         random_between(1, 60), random_between(1, 60));
   }

@@ -7,7 +7,7 @@
 namespace lutra::test {
 namespace {
 
-constexpr double kTolerance = 5e-6;
+constexpr double kNormTolerance = 5e-6;
 
 std::vector<TestTensor> with_affine(const TestTensor& input, const Shape& features) {
   return {input, TestTensor::random(features, 0.2F, 1), TestTensor::random(features)};
@@ -17,20 +17,21 @@ TEST(InstanceNorm, OddShapes) {
   for (const Shape& shape : {Shape{1, 1, 1, 5}, Shape{2, 3, 5, 1}, Shape{1, 7, 131, 3},
                              Shape{2, 9, 11, 27}, Shape{1, 5, 3, 115}, Shape{1, 41, 67, 19}}) {
     check_kernel(ops::InstanceNorm{},
-                 with_affine(TestTensor::random(shape, 2, 1), {shape[kChannels]}), kTolerance);
+                 with_affine(TestTensor::random(shape, 2, 1), {shape[kChannels]}), kNormTolerance);
   }
 }
 
 TEST(InstanceNorm, MeanFarLargerThanTheSpread) {
   check_kernel(ops::InstanceNorm{},
-               with_affine(TestTensor::random({1, 33, 70, 5}, 0.05F, 1e4F), {5}), kTolerance);
+               with_affine(TestTensor::random({1, 33, 70, 5}, 0.05F, 1e4F), {5}), kNormTolerance);
 }
 
 TEST(InstanceNorm, GroupsOfChannels) {
   for (const int64_t group_size : {3, 7, 21}) {
     for (const float mean : {1.0F, 1e4F}) {
       check_kernel(ops::InstanceNorm{.group_size = group_size},
-                   with_affine(TestTensor::random({2, 31, 29, 21}, 0.5F, mean), {21}), kTolerance);
+                   with_affine(TestTensor::random({2, 31, 29, 21}, 0.5F, mean), {21}),
+                   kNormTolerance);
     }
   }
 }
@@ -58,14 +59,15 @@ TEST(LayerNorm, OddShapes) {
   for (const int64_t length : {1, 3, 17, 64, 197, 5003}) {
     auto inputs = with_affine(TestTensor::random({3, 5, length}, 2, 1), {length});
     if (length == 17) inputs.pop_back();
-    check_kernel(ops::LayerNorm{}, inputs, kTolerance);
+    check_kernel(ops::LayerNorm{}, inputs, kNormTolerance);
   }
-  check_kernel(ops::LayerNorm{}, with_affine(TestTensor::random({3, 5, 7}), {5, 7}), kTolerance);
+  check_kernel(ops::LayerNorm{}, with_affine(TestTensor::random({3, 5, 7}), {5, 7}),
+               kNormTolerance);
 }
 
 TEST(LayerNorm, MeanFarLargerThanTheSpread) {
   check_kernel(ops::LayerNorm{}, with_affine(TestTensor::random({4, 333}, 0.05F, 1e4F), {333}),
-               kTolerance);
+               kNormTolerance);
 }
 
 TEST(Softmax, EveryAxis) {

@@ -15,9 +15,9 @@ TestTensor random_target() {
   return TestTensor::floats({scale(), scale()});
 }
 
-class Resize : public testing::TestWithParam<std::tuple<ResizeFilter, ResizeCoordinates>> {};
+class Resizing : public testing::TestWithParam<std::tuple<ResizeFilter, ResizeCoordinates>> {};
 
-TEST_P(Resize, ByScaleAndBySize) {
+TEST_P(Resizing, ByScaleAndBySize) {
   for (int checked = 0; checked < 12;) {
     const ops::Resize op{.sampling = {.filter = std::get<0>(GetParam()),
                                       .coordinates = std::get<1>(GetParam()),
@@ -35,7 +35,7 @@ TEST_P(Resize, ByScaleAndBySize) {
 }
 
 INSTANTIATE_TEST_SUITE_P(
-    EveryMode, Resize,
+    EveryMode, Resizing,
     testing::Combine(
         testing::Values(ResizeFilter::kNearest, ResizeFilter::kLinear, ResizeFilter::kCubic),
         testing::Values(ResizeCoordinates::kHalfPixel, ResizeCoordinates::kHalfPixelSymmetric,

@@ -12,7 +12,7 @@ using kernels::conv_microkernels;
 using kernels::ConvBlock;
 using kernels::SparseTile;
 
-constexpr double kTolerance = 1e-5;
+constexpr double kSparseTolerance = 1e-5;
 
 /// About one input in six stays. The rest become `rest`.
 std::vector<TestTensor> rectified(std::vector<TestTensor> inputs, float rest = 0) {
@@ -24,17 +24,17 @@ std::vector<TestTensor> rectified(std::vector<TestTensor> inputs, float rest = 0
 TEST(Sparse, OddDepthsAndChannels) {
   for (const auto [depth, outputs] : {Pair{32, 64}, Pair{64, 71}, Pair{77, 133}, Pair{150, 64}}) {
     check_kernel(ops::Conv2d{}, rectified(layer_inputs({1, 7, 19, depth}, {outputs, 1, 1, depth})),
-                 kTolerance);
+                 kSparseTolerance);
   }
-  check_kernel(ops::Linear{}, rectified(layer_inputs({61, 70}, {90, 70}, false)), kTolerance);
+  check_kernel(ops::Linear{}, rectified(layer_inputs({61, 70}, {90, 70}, false)), kSparseTolerance);
 }
 
 TEST(Sparse, TapsAndBorders) {
   const auto inputs = rectified(layer_inputs({2, 11, 25, 35}, {67, 3, 3, 35}));
   check_kernel(ops::Conv2d{{.stride = {2, 2}, .pad_begin = {4, 1}, .pad_end = {1, 2}}}, inputs,
-               kTolerance);
+               kSparseTolerance);
   check_kernel(ops::ConvTranspose2d{.stride = {2, 1}},
-               rectified(layer_inputs({1, 4, 9, 35}, {67, 3, 2, 35})), kTolerance);
+               rectified(layer_inputs({1, 4, 9, 35}, {67, 3, 2, 35})), kSparseTolerance);
 }
 
 TEST(Sparse, GivesTheBitsOfADenseTile) {
@@ -49,9 +49,9 @@ TEST(Sparse, GivesTheBitsOfADenseTile) {
 TEST(Sparse, NanInputsAndInfiniteWeightsAreNotSkipped) {
   const auto inputs = rectified(layer_inputs({1, 5, 9, 64}, {64, 1, 1, 64}));
   inputs[0].values()[700] = NAN;
-  check_kernel(ops::Conv2d{}, inputs, kTolerance);
+  check_kernel(ops::Conv2d{}, inputs, kSparseTolerance);
   inputs[1].values()[70] = INFINITY;
-  check_kernel(ops::Conv2d{}, inputs, kTolerance);
+  check_kernel(ops::Conv2d{}, inputs, kSparseTolerance);
 }
 
 TEST(Sparse, TheseInputsAreSparseEnough) {

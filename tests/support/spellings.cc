@@ -115,7 +115,7 @@ ValueId padded_convolution(Speller& s, ValueId x) {
                      kToNchw);
 }
 
-ValueId mean_of(Speller& s, ValueId x, Dims axes) {
+ValueId spell_mean(Speller& s, ValueId x, Dims axes) {
   if (s.slips()) axes = {axes[0] == 1 ? 2 : 1};
   const Shape sizes = select_dims(s.shape(x), axes);
   if (coin() || !is_known(sizes)) return s.apply(ReduceMean{{axes}}, {x});
@@ -125,15 +125,15 @@ ValueId mean_of(Speller& s, ValueId x, Dims axes) {
 
 /// Every form, over `axes`, with a scale and a shift along `channels`.
 ValueId norm(Speller& s, ValueId x, const Dims& axes, const Dims& channels) {
-  const ValueId mean = mean_of(s, x, axes);
+  const ValueId mean = spell_mean(s, x, axes);
   const ValueId centred = s.minus(s.again(x), mean);
   const auto square = [&](ValueId y) {
     return coin() ? s.times(y, y) : s.apply(Pow{}, {y, s.scalar(2)});
   };
   // A slip could make the variance negative, which only the first spelling rules out.
   const ValueId variance =
-      coin() ? mean_of(s, square(centred), axes)
-             : s.apply(Relu{}, {s.minus(mean_of(s, square(s.again(x)), axes), square(mean))});
+      coin() ? spell_mean(s, square(centred), axes)
+             : s.apply(Relu{}, {s.minus(spell_mean(s, square(s.again(x)), axes), square(mean))});
   const ValueId padded = s.plus(variance, s.scalar(kEpsilon));
   const ValueId deviation =
       coin() ? s.apply(Sqrt{}, {padded}) : s.apply(Pow{}, {padded, s.about(0.5F)});
