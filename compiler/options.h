@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,8 @@ struct CustomResult {
   Shape shape{};
 };
 
+struct Quantization;
+
 struct Options {
   /// By input, under its old or new name: the shapes that the program accepts.
   std::map<std::string, std::vector<ShapeRange>> shapes;
@@ -34,6 +37,8 @@ struct Options {
   /// By name, with its domain: the ONNX operators that are left to the app.
   std::map<std::string, CustomResult> custom_operators;
   bool optimizes = true;
+  /// Null leaves a float model in float. See compiler/quantize/options.h.
+  std::shared_ptr<const Quantization> quantization;
 };
 
 /// The options of one among several methods. A name such as "decoder.image" is for that method

@@ -29,6 +29,7 @@ lutra_device_library(lutra_kernels STATIC
   reference/elementwise.cc
   reference/images.cc
   reference/indexing.cc
+  reference/integers.cc
   reference/logic.cc
   reference/lookups.cc
   reference/movement.cc

@@ -12,12 +12,14 @@ lutra_device_library(lutra_ops STATIC
   ops/custom.cc
   ops/image.cc
   ops/indexing.cc
+  ops/integer.cc
   ops/lut.cc
   ops/matmul.cc
   ops/movement.cc
   ops/op.cc
   ops/operand.cc
   ops/pad.cc
+  ops/rescale.cc
   ops/resize.cc
   ops/resize_axis.cc
   ops/search.cc

@@ -9,6 +9,7 @@ void add_reference_kernels(KernelRegistry& registry) {
   reference::add_elementwise(registry);
   reference::add_images(registry);
   reference::add_indexing(registry);
+  reference::add_integers(registry);
   reference::add_logic(registry);
   reference::add_lookups(registry);
   reference::add_movement(registry);

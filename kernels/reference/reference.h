@@ -37,9 +37,8 @@ class FunctionKernel final : public Kernel {
 };
 
 template <Function kFunction, Strides kStrides = Strides::kAny, ScratchBytes kScratch = no_scratch>
-void add(KernelRegistry& registry, const OpDef& op) {
-  registry.add({&op, Isa::kReference, kAllTypes | kImageOnly,
-                [](const KernelRequest& request) -> KernelResult {
+void add(KernelRegistry& registry, const OpDef& op, DTypeSet dtypes = kAllTypes | kImageOnly) {
+  registry.add({&op, Isa::kReference, dtypes, [](const KernelRequest& request) -> KernelResult {
                   return std::make_unique<FunctionKernel>(request.op, kFunction, kStrides,
                                                           kScratch);
                 }});
@@ -136,6 +135,7 @@ void add_cast(KernelRegistry& registry);
 void add_elementwise(KernelRegistry& registry);
 void add_images(KernelRegistry& registry);
 void add_indexing(KernelRegistry& registry);
+void add_integers(KernelRegistry& registry);
 void add_logic(KernelRegistry& registry);
 void add_lookups(KernelRegistry& registry);
 void add_movement(KernelRegistry& registry);

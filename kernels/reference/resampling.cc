@@ -138,7 +138,7 @@ Status resize(const Op& op, const KernelCall& call) {
 }  // namespace
 
 void add_resampling(KernelRegistry& registry) {
-  add<max_pool2d>(registry, kOpDef<ops::MaxPool2d>);
+  add<max_pool2d>(registry, kOpDef<ops::MaxPool2d>, kFloat32Only);
   add<max_pool_indices2d>(registry, kOpDef<ops::MaxPoolIndices2d>);
   add<avg_pool2d>(registry, kOpDef<ops::AvgPool2d>);
   add<adaptive_pool2d>(registry, kOpDef<ops::AdaptivePool2d>);

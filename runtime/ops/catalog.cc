@@ -8,6 +8,7 @@
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
 #include "runtime/ops/indexing.h"
+#include "runtime/ops/integer.h"
 #include "runtime/ops/logic.h"
 #include "runtime/ops/lut.h"
 #include "runtime/ops/matmul.h"
@@ -48,8 +49,9 @@ using Catalog =
               Bitwise, Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d,
               ConvTranspose2d, CumSum, Custom, DepthToSpace, Dequantize, Div, DoubleArithmetic, Erf,
               Exp, Expand, Floor, Gather, GatherElements, GatherNd, Gelu, GradeImage, GridSample,
-              HardSigmoid, HardSwish, InstanceNorm, LayerNorm, LeakyRelu, Linear, Log, Lut3d,
-              Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg,
+              HardSigmoid, HardSwish, InstanceNorm, IntAdd, IntAvgPool2d, IntConv2d, IntLinear,
+              IntMean, IntMul, IntPRelu, IntTable, IntUpsample, LayerNorm, LeakyRelu, Linear, Log,
+              Lut3d, Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg,
               NonMaxSuppression, NonZero, Pad, Pow, PRelu, Quantize, ReadImage, ReadNumber,
               Reciprocal, Recurrent, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu,
               Remainder, Require, Reshape, Resize, RoiAlign, Round, ScatterElements, ScatterNd,

@@ -18,11 +18,15 @@ struct Pool2d {
     visit(7, "ceil_mode", self.ceil_mode);
   }
   Result<Operand> infer(Operands inputs) const {
-    LUTRA_TRY(expect_floats("input", inputs[0], 4));
+    LUTRA_TRY(expect_dtype("input", inputs[0], kFloat32Only));
+    return pooled(inputs[0]);
+  }
+  Result<Operand> pooled(const Operand& input) const {
+    LUTRA_TRY(expect_rank("input", input, 4));
     if (!is_known(Shape(kernel))) return invalid("kernel size is negative");
-    const Shape& image = inputs[0].shape;
+    const Shape& image = input.shape;
     LUTRA_ASSIGN(const Pair size, sliding.output_size(image, kernel, ceil_mode));
-    return Operand{DType::kFloat32, {image[kBatch], size[0], size[1], image[kChannels]}};
+    return Operand{input.dtype, {image[kBatch], size[0], size[1], image[kChannels]}};
   }
 
   SlidingGeometry geometry(const Shape& image) const {
@@ -36,6 +40,11 @@ struct Pool2d {
 /// Padding never wins, and NaN always does.
 struct MaxPool2d : Pool2d {
   static constexpr std::string_view kName = "max_pool2d";
+
+  Result<Operand> infer(Operands inputs) const {
+    LUTRA_TRY(expect_dtype("input", inputs[0], kFloat32Only | dtype_set(DType::kInt8)));
+    return pooled(inputs[0]);
+  }
 };
 
 /// Where max_pool2d finds each result, as int64 row * width + column. The first of equals wins.
@@ -43,8 +52,8 @@ struct MaxPoolIndices2d : Pool2d {
   static constexpr std::string_view kName = "max_pool_indices2d";
 
   Result<Operand> infer(Operands inputs) const {
-    LUTRA_ASSIGN(const Operand pooled, Pool2d::infer(inputs));
-    return Operand{DType::kInt64, pooled.shape};
+    LUTRA_ASSIGN(const Operand maxima, Pool2d::infer(inputs));
+    return Operand{DType::kInt64, maxima.shape};
   }
 };
 

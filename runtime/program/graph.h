@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,11 +15,15 @@ namespace lutra {
 /// An index into Method::values.
 using ValueId = uint32_t;
 
+struct Payload;
+
 struct Node {
   Op op;
   std::string name;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
+  /// Null unless an offline compiler has also made something of this node's region.
+  std::shared_ptr<const Payload> payload{};
 
   /// "conv2d 'stem.conv'", as errors name it.
   std::string label() const { return join_text(op.name(), " '", name, "'"); }

@@ -1,0 +1,179 @@
+// The int8 operators.
+#include "kernels/reference/reference.h"
+#include "runtime/ops/integer.h"
+
+namespace lutra::kernels::reference {
+
+namespace {
+
+using ops::IntLayer;
+
+int64_t weighted_sum(const IntLayer& layer, const int8_t* x, const int8_t* weights, int64_t count) {
+  int64_t sum = 0;
+  for (int64_t k = 0; k < count; ++k) sum += (x[k] - layer.input_zero) * weights[k];
+  return sum;
+}
+
+int8_t finish_channel(const IntLayer& layer, const KernelCall& call, int64_t channel, int64_t sum) {
+  sum += call.inputs[IntLayer::kBias].data<int32_t>()[channel];
+  const Rescale rescale{call.inputs[IntLayer::kMultiplier].data<int32_t>()[channel],
+                        call.inputs[IntLayer::kShift].data<int8_t>()[channel]};
+  return layer.output(rescale(static_cast<int32_t>(sum)));
+}
+
+/// Calls `body(tap row, tap column, the input's pixel)` for each tap that is not padding.
+void for_each_tap(const TensorView& input, const SlidingGeometry& geometry, const Dims& index,
+                  const auto& body) {
+  const Range rows = geometry.rows.taps_inside(index[kHeight]);
+  const Range cols = geometry.cols.taps_inside(index[kWidth]);
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    for (int64_t col = cols.begin; col < cols.end; ++col) {
+      body(row, col,
+           &input.at<int8_t>({index[kBatch], geometry.rows.source(index[kHeight], row),
+                              geometry.cols.source(index[kWidth], col), 0}));
+    }
+  }
+}
+
+Status int_conv2d(const Op& op, const KernelCall& call) {
+  const auto& layer = op.get<ops::IntConv2d>();
+  const TensorView& weight = call.inputs[IntLayer::kWeight];
+  const SlidingGeometry geometry = layer.conv.geometry(call.inputs[0].shape, weight.shape);
+  const int64_t depth = weight.shape[kChannels];
+  window_of(call).for_each([&](const Dims& index) {
+    const int64_t channel = index[kChannels];
+    const int64_t first_input = channel / (weight.shape[0] / layer.conv.groups) * depth;
+    int64_t sum = 0;
+    for_each_tap(call.inputs[0], geometry, index, [&](int64_t row, int64_t col, const int8_t* x) {
+      sum +=
+          weighted_sum(layer, x + first_input, &weight.at<int8_t>({channel, row, col, 0}), depth);
+    });
+    call.outputs[0].at<int8_t>(index) = finish_channel(layer, call, channel, sum);
+  });
+  return {};
+}
+
+Status int_linear(const Op& op, const KernelCall& call) {
+  const auto& layer = op.get<ops::IntLinear>();
+  const TensorView& weight = call.inputs[IntLayer::kWeight];
+  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+    Dims row = index;
+    const int64_t feature = std::exchange(row[row.rank() - 1], 0);
+    const int64_t sum = weighted_sum(layer, &call.inputs[0].at<int8_t>(row),
+                                     &weight.at<int8_t>({feature, 0}), weight.shape[1]);
+    call.outputs[0].at<int8_t>(index) = finish_channel(layer, call, feature, sum);
+  });
+  return {};
+}
+
+Status int_add(const Op& op, const KernelCall& call) {
+  const auto& sum = op.get<ops::IntAdd>();
+  map_elements<int8_t, int8_t, int8_t>(call, [&](int8_t a, int8_t b) {
+    const int64_t total = (a - sum.zeros[0]) * sum.weights[0] + (b - sum.zeros[1]) * sum.weights[1];
+    return sum.output(ops::shift_rounding(total, sum.shift));
+  });
+  return {};
+}
+
+Status int_mul(const Op& op, const KernelCall& call) {
+  const auto& mul = op.get<ops::IntMul>();
+  map_elements<int8_t, int8_t, int8_t>(call, [&](int8_t a, int8_t b) {
+    return mul.output(mul.rescale(static_cast<int32_t>((a - mul.zeros[0]) * (b - mul.zeros[1]))));
+  });
+  return {};
+}
+
+Status int_prelu(const Op& op, const KernelCall& call) {
+  const auto& prelu = op.get<ops::IntPRelu>();
+  map_elements<int8_t, int8_t, int32_t>(call, [&](int8_t x, int32_t slope) {
+    const int64_t value = x - prelu.input_zero;
+    return prelu.output(
+        ops::shift_rounding(value * (value < 0 ? slope : prelu.weight), prelu.shift));
+  });
+  return {};
+}
+
+Status int_table(const Op& /*op*/, const KernelCall& call) {
+  const int8_t* table = call.inputs[1].data<int8_t>();
+  map_elements<int8_t, int8_t>(call, [&](int8_t x) { return table[x - INT8_MIN]; });
+  return {};
+}
+
+Status int_max_pool2d(const Op& op, const KernelCall& call) {
+  const SlidingGeometry geometry = op.get<ops::MaxPool2d>().geometry(call.inputs[0].shape);
+  window_of(call).for_each([&](const Dims& index) {
+    int8_t best = INT8_MIN;
+    for_each_tap(call.inputs[0], geometry, index, [&](int64_t, int64_t, const int8_t* x) {
+      best = std::max(best, x[index[kChannels]]);
+    });
+    call.outputs[0].at<int8_t>(index) = best;
+  });
+  return {};
+}
+
+Status int_avg_pool2d(const Op& op, const KernelCall& call) {
+  const ops::AvgPool2d& pool = op.get<ops::IntAvgPool2d>().pool;
+  const ops::IntAverage& average = op.get<ops::IntAvgPool2d>().average;
+  const SlidingGeometry geometry = pool.geometry(call.inputs[0].shape);
+  window_of(call).for_each([&](const Dims& index) {
+    int64_t sum = 0;
+    for_each_tap(call.inputs[0], geometry, index, [&](int64_t, int64_t, const int8_t* x) {
+      sum += x[index[kChannels]] - average.input_zero;
+    });
+    const Rescale rescale = average.rescale(pool.counted_taps(geometry.rows, index[kHeight]) *
+                                            pool.counted_taps(geometry.cols, index[kWidth]));
+    call.outputs[0].at<int8_t>(index) = average.output(rescale(static_cast<int32_t>(sum)));
+  });
+  return {};
+}
+
+Status int_mean(const Op& op, const KernelCall& call) {
+  const ops::IntAverage& average = op.get<ops::IntMean>().average;
+  const TensorView& input = call.inputs[0];
+  const Rescale rescale = average.rescale(input.shape[kHeight] * input.shape[kWidth]);
+  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+    int64_t sum = 0;
+    line_through(index, {kHeight, kWidth}, input.shape).for_each([&](const Dims& source) {
+      sum += input.at<int8_t>(source) - average.input_zero;
+    });
+    call.outputs[0].at<int8_t>(index) = average.output(rescale(static_cast<int32_t>(sum)));
+  });
+  return {};
+}
+
+Status int_upsample(const Op& op, const KernelCall& call) {
+  const auto& upsample = op.get<ops::IntUpsample>();
+  const TensorView& input = call.inputs[0];
+  const Rescale rescale = upsample.rescale();
+  window_of(call).for_each([&](const Dims& index) {
+    const auto blend = [&](ImageAxis axis, const auto& value_at) -> int64_t {
+      const auto [first, second, weight] = upsample.taps(input.shape, axis, index[axis]);
+      return value_at(first) * (2 * upsample.factors[axis - kHeight] - weight) +
+             value_at(second) * weight;
+    };
+    const int64_t sum = blend(kHeight, [&](int64_t row) {
+      return blend(kWidth, [&](int64_t col) {
+        return input.at<int8_t>({index[kBatch], row, col, index[kChannels]});
+      });
+    });
+    call.outputs[0].at<int8_t>(index) = static_cast<int8_t>(rescale(static_cast<int32_t>(sum)));
+  });
+  return {};
+}
+
+}  // namespace
+
+void add_integers(KernelRegistry& registry) {
+  add<int_add>(registry, kOpDef<ops::IntAdd>);
+  add<int_avg_pool2d>(registry, kOpDef<ops::IntAvgPool2d>);
+  add<int_conv2d>(registry, kOpDef<ops::IntConv2d>);
+  add<int_linear>(registry, kOpDef<ops::IntLinear>);
+  add<int_max_pool2d>(registry, kOpDef<ops::MaxPool2d>, ops::kInt8Only);
+  add<int_mean>(registry, kOpDef<ops::IntMean>);
+  add<int_mul>(registry, kOpDef<ops::IntMul>);
+  add<int_prelu>(registry, kOpDef<ops::IntPRelu>);
+  add<int_table>(registry, kOpDef<ops::IntTable>);
+  add<int_upsample>(registry, kOpDef<ops::IntUpsample>);
+}
+
+}  // namespace lutra::kernels::reference
