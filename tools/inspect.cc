@@ -1,5 +1,7 @@
 #include "compiler/ir/error.h"
+#include "runtime/executor/region.h"
 #include "runtime/ops/custom.h"
+#include "runtime/program/payload_nodes.h"
 #include "runtime/program/program_data.h"
 #include "tools/commands.h"
 #include "tools/dot.h"
@@ -32,9 +34,30 @@ Json describe_attributes(const Op& op) {
   return json;
 }
 
+Region region_of(const PayloadNodes& entry, const Method& method) {
+  std::vector<const Node*> nodes;
+  nodes.reserve(entry.nodes.size());
+  for (const uint32_t index : entry.nodes) nodes.push_back(&method.nodes[index]);
+  return Region::around(std::move(nodes), method, method.count_reads());
+}
+
+Json describe_payload(const PayloadNodes& entry, const Method& method) {
+  const Payload& payload = *entry.payload;
+  const Region region = region_of(entry, method);
+  return {{"format", payload.format},
+          {"target", payload.target.empty() ? Json() : Json(payload.target)},
+          {"bytes", payload.bytes.size()},
+          {"nodes", entry.nodes},
+          {"inputs", region.inputs},
+          {"outputs", region.outputs},
+          {"details", payload.details}};
+}
+
 Json describe(const Method& method) {
   Json json{{"name", method.name}};
-  for (const char* list : {"inputs", "outputs", "constants", "nodes"}) json[list] = Json::array();
+  for (const char* list : {"inputs", "outputs", "constants", "nodes", "payloads"}) {
+    json[list] = Json::array();
+  }
   for (const auto& [info, id] : method.inputs) {
     Json input = describe_named(method, info.name, id);
     for (const ShapeRange& range : info.shapes) input["accepts"].push_back(to_text(range));
@@ -53,6 +76,9 @@ Json describe(const Method& method) {
                              {"attributes", describe_attributes(node.op)},
                              {"inputs", node.inputs},
                              {"outputs", outputs}});
+  }
+  for (const PayloadNodes& entry : list_payloads(method)) {
+    json["payloads"].push_back(describe_payload(entry, method));
   }
   return json;
 }
@@ -83,6 +109,15 @@ void print_listing(const Method& method) {
   }
   for (const auto& [name, id] : method.outputs) {
     fmt::print("  output %{} '{}': {}\n", id, name, type_of(id));
+  }
+  for (const PayloadNodes& entry : list_payloads(method)) {
+    const Payload& payload = *entry.payload;
+    const Region region = region_of(entry, method);
+    fmt::print("  payload {}{}{}: {} bytes for {} of the nodes, from {} to {}\n", payload.format,
+               payload.target.empty() ? "" : " for ", payload.target, payload.bytes.size(),
+               entry.nodes.size(), join_list(region.inputs, ", ", reference),
+               join_list(region.outputs, ", ", reference));
+    for (const auto& [name, value] : payload.details) fmt::print("    {}: {}\n", name, value);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "runtime/program/file_header.h"
+#include "runtime/program/payload_nodes.h"
 #include "schema/program_generated.h"
 
 namespace lutra::compiler {
@@ -14,12 +15,13 @@ namespace {
 template <class T>
 using Offset = flatbuffers::Offset<T>;
 
-size_t count_constant_bytes(std::span<const Graph> graphs) {
-  std::set<const Buffer*> buffers;
+size_t count_constant_bytes(std::span<const Method> methods) {
+  std::set<const void*> seen;
   size_t bytes = 0;
-  for (const Graph& graph : graphs) {
-    for (const auto& buffer : graph.storage) {
-      if (buffer && buffers.insert(buffer.get()).second) bytes += aligned_size(buffer->size());
+  for (const Method& method : methods) {
+    for (const Operand& value : method.values) {
+      if (value.data == nullptr || !seen.insert(value.data).second) continue;
+      bytes += aligned_size(byte_size(value.dtype, value.shape));
     }
   }
   return bytes;
@@ -31,22 +33,19 @@ class Writer {
  public:
   explicit Writer(WeightFile* separate) : separate_(separate) {}
 
-  std::vector<std::byte> write(std::span<const Graph> graphs, const Metadata& metadata) && {
-    if (separate_ == nullptr) weights_.reserve(count_constant_bytes(graphs));
-    // `graphs` keeps the constants' bytes alive for `offsets_`.
-    const auto methods =
-        list(graphs, [&](const Graph& graph) { return method(compact(graph).method); });
+  std::vector<std::byte> write(std::span<const Method> sources, const Metadata& metadata) && {
+    if (separate_ == nullptr) weights_.reserve(count_constant_bytes(sources));
+    const auto methods = list(sources, [&](const Method& each) { return method(each); });
     const auto operators = list(operators_, [&](std::string_view name) { return text(name); });
-    std::vector stored_segments{segment(weights_, {})};
-    if (uses_separate_)
-      stored_segments.push_back(segment(separate_->bytes(), text(separate_->name())));
-    const auto segments = out_.CreateVector(stored_segments);
-    const auto entries = list(metadata, [&](const auto& entry) {
-      const auto name = text(entry.first);
-      return fb::CreateMetadata(out_, name, text(entry.second));
-    });
+    add_segment(weights_);
+    if (uses_separate_) {
+      segments_.push_back(segment(0, separate_->bytes(), text(separate_->name())));
+    }
+    const auto stored_payloads = payloads(sources);
+    const auto segments = out_.CreateVector(segments_);
+    const auto entries = pairs(metadata);
     out_.Finish(fb::CreateProgram(out_, operators, methods, segments, entries,
-                                  text("lutra " LUTRA_VERSION)));
+                                  text("lutra " LUTRA_VERSION), stored_payloads));
     return assemble();
   }
 
@@ -68,10 +67,43 @@ class Writer {
     return out_.CreateVector(shape.begin(), shape.rank());
   }
 
-  Offset<fb::Segment> segment(std::span<const std::byte> bytes, Offset<flatbuffers::String> file) {
+  Offset<flatbuffers::Vector<Offset<fb::Metadata>>> pairs(const auto& entries) {
+    return list(entries, [&](const auto& entry) {
+      const auto name = text(entry.first);
+      return fb::CreateMetadata(out_, name, text(entry.second));
+    });
+  }
+
+  Offset<fb::Segment> segment(size_t offset, std::span<const std::byte> bytes,
+                              Offset<flatbuffers::String> file) {
     const Digest digest = sha256(bytes);
-    return fb::CreateSegment(out_, 0, bytes.size(), out_.CreateVector(digest.data(), digest.size()),
-                             file);
+    return fb::CreateSegment(out_, offset, bytes.size(),
+                             out_.CreateVector(digest.data(), digest.size()), file);
+  }
+
+  /// Appends a segment to the program's own file, and returns its index.
+  uint32_t add_segment(std::span<const std::byte> bytes) {
+    const size_t offset = aligned_size(segments_end_);
+    segments_end_ = offset + bytes.size();
+    contents_.emplace_back(offset, bytes);
+    segments_.push_back(segment(offset, bytes, {}));
+    return static_cast<uint32_t>(segments_.size() - 1);
+  }
+
+  Offset<flatbuffers::Vector<Offset<fb::Payload>>> payloads(std::span<const Method> methods) {
+    std::vector<Offset<fb::Payload>> stored;
+    for (uint32_t index = 0; index < methods.size(); ++index) {
+      for (const auto& [payload, members] : list_payloads(methods[index])) {
+        const auto format = text(payload->format);
+        const auto target = text(payload->target);
+        const auto nodes = out_.CreateVector(members);
+        const uint32_t place = add_segment(payload->bytes);
+        stored.push_back(
+            fb::CreatePayload(out_, format, target, index, nodes, place, pairs(payload->details)));
+      }
+    }
+    if (stored.empty()) return {};
+    return out_.CreateVector(stored);
   }
 
   Offset<fb::Input> input(const InputInfo& info) {
@@ -136,11 +168,13 @@ class Writer {
   std::vector<std::byte> assemble() const {
     const auto graph = std::as_bytes(std::span(out_.GetBufferPointer(), out_.GetSize()));
     FileHeader header{.graph_bytes = graph.size(), .graph_sha256 = sha256(graph)};
-    header.file_bytes = header.segments_start() + weights_.size();
+    header.file_bytes = header.segments_start() + segments_end_;
     std::vector<std::byte> file(header.file_bytes);
     std::ranges::copy(std::as_bytes(std::span(&header, 1)), file.data());
     std::ranges::copy(graph, file.data() + sizeof header);
-    std::ranges::copy(weights_, file.data() + header.segments_start());
+    for (const auto& [offset, bytes] : contents_) {
+      std::ranges::copy(bytes, file.data() + header.segments_start() + offset);
+    }
     return file;
   }
 
@@ -151,13 +185,26 @@ class Writer {
   std::vector<std::byte> weights_;
   /// From a constant's bytes to where they are in `weights_`.
   std::unordered_map<std::string_view, size_t> offsets_;
+  std::vector<Offset<fb::Segment>> segments_;
+  /// The offset and bytes of each segment in the program's own file.
+  std::vector<std::pair<size_t, std::span<const std::byte>>> contents_;
+  size_t segments_end_ = 0;
 };
 
 }  // namespace
 
 std::vector<std::byte> write_program(std::span<const Graph> graphs, const Metadata& metadata,
                                      WeightFile* separate) {
-  return Writer(separate).write(graphs, metadata);
+  // `graphs` keeps the constants' bytes alive.
+  std::vector<Method> methods;
+  methods.reserve(graphs.size());
+  for (const Graph& graph : graphs) methods.push_back(compact(graph).method);
+  return write_methods(methods, metadata, separate);
+}
+
+std::vector<std::byte> write_methods(std::span<const Method> methods, const Metadata& metadata,
+                                     WeightFile* separate) {
+  return Writer(separate).write(methods, metadata);
 }
 
 }  // namespace lutra::compiler

@@ -13,8 +13,12 @@ namespace lutra::compiler {
 
 /// Each graph becomes a method. Equal constants are stored once, even across methods.
 /// The same arguments always give the same bytes. All but the smallest constants go to `separate`,
-/// if that is given.
+/// if that is given. Nodes that point to one payload are stored as its region.
 std::vector<std::byte> write_program(std::span<const Graph> graphs, const Metadata& metadata = {},
                                      WeightFile* separate = nullptr);
+
+/// The same, for methods whose values are already numbered as in a file, as a loaded program's are.
+std::vector<std::byte> write_methods(std::span<const Method> methods, const Metadata& metadata,
+                                     WeightFile* separate);
 
 }  // namespace lutra::compiler

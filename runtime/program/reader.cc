@@ -4,6 +4,7 @@
 
 #include "runtime/ops/catalog.h"
 #include "runtime/program/file_header.h"
+#include "runtime/program/payload.h"
 #include "schema/program_generated.h"
 
 namespace lutra {
@@ -105,7 +106,8 @@ Result<std::vector<Bytes>> read_segments(const fb::Program& stored, Bytes area,
     end = offset + segment->size();
     const Bytes bytes = area.subspan(offset, segment->size());
     if (options.verify_weights && !has_digest(bytes, *segment)) {
-      return damaged("the weights are damaged: segment ", segments.size(), " fails its SHA-256");
+      return damaged(segments.empty() ? "the weights are" : "a payload is", " damaged: segment ",
+                     segments.size(), " fails its SHA-256");
     }
     segments.push_back(bytes);
   }
@@ -214,6 +216,41 @@ Status read_methods(const fb::Program& stored, std::span<const Bytes> segments,
   return methods.empty() ? damaged("the program has no method") : Status();
 }
 
+Status read_payload(const fb::Payload& stored, std::span<const Bytes> segments,
+                    std::span<Method> methods) {
+  if (stored.method() >= methods.size()) return damaged("its method is missing");
+  if (stored.segment() >= segments.size()) return damaged("its segment is missing");
+  std::vector<Node>& nodes = methods[stored.method()].nodes;
+  const std::vector<uint32_t> indices = to_vector(stored.nodes());
+  if (indices.empty()) return damaged("it has no node");
+  if (!std::ranges::is_sorted(indices)) return damaged("its nodes are out of order");
+  if (indices.back() >= nodes.size()) return damaged("node ", indices.back(), " is missing");
+
+  const auto payload = std::make_shared<Payload>(Payload{stored.format()->str(),
+                                                         stored.target()->str(),
+                                                         indices.size(),
+                                                         segments[stored.segment()],
+                                                         {}});
+  for (const fb::Metadata* entry : *stored.details()) {
+    payload->details.emplace(entry->name()->str(), entry->value()->str());
+  }
+  for (const uint32_t index : indices) {
+    if (nodes[index].payload) return damaged(nodes[index].label(), " already has a payload");
+    nodes[index].payload = payload;
+  }
+  return {};
+}
+
+Status read_payloads(const fb::Program& stored, std::span<const Bytes> segments,
+                     std::span<Method> methods) {
+  if (stored.payloads() == nullptr) return {};
+  for (uint32_t index = 0; index < stored.payloads()->size(); ++index) {
+    const Status status = read_payload(*stored.payloads()->Get(index), segments, methods);
+    if (!status) return in_context(join_text("payload ", index), status);
+  }
+  return {};
+}
+
 }  // namespace
 
 Status read_program(ProgramData& program, const LoadOptions& options,
@@ -236,7 +273,8 @@ Status read_program(ProgramData& program, const LoadOptions& options,
   for (const fb::Metadata* entry : *stored.metadata()) {
     program.metadata.emplace(entry->name()->str(), entry->value()->str());
   }
-  return read_methods(stored, segments, program.methods);
+  LUTRA_TRY(read_methods(stored, segments, program.methods));
+  return read_payloads(stored, segments, program.methods);
 }
 
 }  // namespace lutra
