@@ -13,6 +13,7 @@ LEVELS = {
     "runtime/program": 3,
     "runtime/executor": 4,
     "kernels": 5,
+    "backends/arm/offline": 7,  # It comes before the other backends, which ship in apps.
     "backends": 5,
     "color": 6,
     "compiler": 7,
@@ -20,11 +21,12 @@ LEVELS = {
     "bindings": 7,
     "tools": 8,
 }
-HOST_LAYERS = ("compiler", "bindings/python", "tools")
+HOST_LAYERS = ("backends/arm/offline", "compiler", "bindings/python", "tools")
 
 # A header, and the only folders that may include it.
 CONFINED = {
-    r"schema/|flatbuffers/": ("runtime/program", "compiler/emit"),
+    r"schema/": ("runtime/program", "compiler/emit"),
+    r"flatbuffers/": ("runtime/program", "compiler/emit", "backends/arm/offline"),
     r"vulkan/": ("backends/vulkan",),
     r"xnnpack\.h": ("backends/xnnpack",),
     r"onnx/|google/protobuf/": ("compiler/onnx",),

@@ -23,6 +23,10 @@ lutra_executable(lutra
   grade.cc
   inspect.cc
   main.cc
+  payload.cc
+  payload_compilers.cc
+  payload_npz.cc
+  process.cc
   progress.cc
   run.cc
   session.cc
@@ -30,4 +34,5 @@ lutra_executable(lutra
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lutra PRIVATE
-  lutra_backends lutra_compiler lutra_io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  lutra_arm_offline lutra_backends lutra_compiler lutra_io
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -11,12 +11,21 @@
 
 namespace lutra::tools {
 
+struct PayloadArguments {
+  std::optional<std::string> target;
+  /// Where to save each region, unless it is empty.
+  std::string folder;
+  /// For Vela or the model converter.
+  std::vector<std::string> tool_arguments;
+};
+
 struct CompileArguments {
   /// Each is FILE or METHOD=FILE.
   std::vector<std::string> models;
   std::string output;
   std::string weights_file;
   compiler::Options options;
+  PayloadArguments payload;
 };
 
 /// What `run`, `bench` and `compare` share.

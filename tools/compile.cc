@@ -7,6 +7,7 @@
 #include "runtime/program/file_bytes.h"
 #include "tools/commands.h"
 #include "tools/io/files.h"
+#include "tools/payload.h"
 #include "tools/progress.h"
 #include "tools/summary.h"
 
@@ -53,6 +54,7 @@ std::string_view as_text(std::span<const std::byte> bytes) {
 }  // namespace
 
 void compile(const CompileArguments& arguments) {
+  check_payload_target(arguments.payload);
   const std::vector<compiler::Source> sources = parse_sources(arguments.models);
   for (const compiler::Source& source : sources) {
     protect_input(source.path, arguments.output, "the program would overwrite the model");
@@ -63,7 +65,7 @@ void compile(const CompileArguments& arguments) {
   }
 
   std::optional<Progress> progress("compiling");
-  const compiler::Compiled compiled =
+  compiler::Compiled compiled =
       compiler::compile_onnx(sources, arguments.options, weights ? &*weights : nullptr);
   const std::span weight_bytes = weights ? weights->bytes() : std::span<const std::byte>();
   std::string report =
@@ -72,6 +74,7 @@ void compile(const CompileArguments& arguments) {
                 compiled.reports);
 
   OutputFiles files;
+  report += add_payloads(arguments.payload, compiled.program, weights ? &*weights : nullptr, files);
   const auto add = [&](const std::string& path, std::span<const std::byte> bytes) {
     files.add(path, as_text(bytes));
     report += fmt::format("wrote {} ({} bytes)\n", path, bytes.size());

@@ -91,6 +91,19 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                  [&](const std::string& text) {
                    arguments.options.image_outputs.push_back(compiler::parse_image_output(text));
                  });
+  CLI::Option* payload =
+      command
+          .add_option("--payload", arguments.payload.target,
+                      "Also compile int8 regions for tosa, vgf or an NPU such as ethos-u55-128")
+          ->type_name("TARGET");
+  command.add_option("--save-payload", arguments.payload.folder, "Write each region as a file too")
+      ->type_name("DIR")
+      ->needs(payload);
+  command
+      .add_option("--payload-arg", arguments.payload.tool_arguments,
+                  "Pass an argument to Arm's compiler, as in --payload-arg=--optimise=Size")
+      ->allow_extra_args(false)
+      ->needs(payload);
   command.callback([&] { compile(arguments); });
 }
 

@@ -1,0 +1,59 @@
+// What the rule that lowers one node works with.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "backends/arm/offline/limits.h"
+#include "backends/arm/offline/tosa_builder.h"
+#include "runtime/ops/integer.h"
+#include "runtime/program/graph.h"
+
+namespace lutra::tosa {
+
+/// A node whose inputs and output are int8, with fixed shapes and at least one element.
+struct Site {
+  Builder& build;
+  Level level;
+  const Node& node;
+  std::vector<Operand> operands;
+  /// The result's.
+  Shape shape;
+  /// The TOSA value of each of the graph's values that is lowered already.
+  const std::map<ValueId, Id>& lowered;
+
+  template <class T>
+  const T* elements(size_t position) const {
+    return static_cast<const T*>(operands[position].data);
+  }
+  /// An int8 input, which may be a constant.
+  Id input(size_t position) const;
+  /// The last step of an operator: rescales int32 sums, adds the zero and clamps. No sum may be
+  /// larger than its entry of `bounds`, and each channel may have its own factor and bound.
+  Result<Id> narrow(Id sums, std::span<const Rescale> factors, std::span<const int64_t> bounds,
+                    const ops::IntOutput& output) const;
+  Result<Id> narrow(Id sums, Rescale factor, int64_t bound, const ops::IntOutput& output) const {
+    return narrow(sums, {&factor, 1}, {&bound, 1}, output);
+  }
+};
+
+/// The largest difference of an int8 from its zero.
+inline constexpr int64_t kMaxTerm = 255;
+
+/// Gives the node's result, or the reason why TOSA cannot.
+struct Rule {
+  const OpDef* op;
+  Result<Id> (*lower)(const Site& site);
+};
+
+template <class T, Result<Id> (*Lower)(const Site&, const T&)>
+constexpr Rule rule() {
+  return {&kOpDef<T>, [](const Site& site) { return Lower(site, site.node.op.get<T>()); }};
+}
+
+std::span<const Rule> elementwise_rules();
+std::span<const Rule> enlarging_rules();
+std::span<const Rule> filter_rules();
+std::span<const Rule> movement_rules();
+
+}  // namespace lutra::tosa
