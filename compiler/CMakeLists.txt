@@ -41,6 +41,7 @@ lutra_host_library(lutra_compiler
   onnx/lower_movement.cc
   onnx/lower_norm.cc
   onnx/lower_pool.cc
+  onnx/lower_qlinear.cc
   onnx/lower_recurrent.cc
   onnx/lower_reduce.cc
   onnx/lower_resize.cc
@@ -58,6 +59,21 @@ lutra_host_library(lutra_compiler
   passes/fuse_images.cc
   passes/layout.cc
   passes/merge_duplicates.cc
+  quantize/calibrate.cc
+  quantize/compress_weights.cc
+  quantize/convert.cc
+  quantize/fold_pairs.cc
+  quantize/grid.cc
+  quantize/integer_arithmetic.cc
+  quantize/integer_layer.cc
+  quantize/integer_resize.cc
+  quantize/judge.cc
+  quantize/lowering.cc
+  quantize/options.cc
+  quantize/probe.cc
+  quantize/ranges.cc
+  quantize/roles.cc
+  quantize/units.cc
   rewrite/activation_rules.cc
   rewrite/arithmetic_rules.cc
   rewrite/attention_rules.cc

@@ -4,6 +4,9 @@
 #include "compiler/passes/fuse_images.h"
 #include "compiler/passes/layout.h"
 #include "compiler/passes/merge_duplicates.h"
+#include "compiler/quantize/calibrate.h"
+#include "compiler/quantize/compress_weights.h"
+#include "compiler/quantize/fold_pairs.h"
 #include "compiler/rewrite/rewriter.h"
 
 namespace lutra::compiler {
@@ -40,7 +43,14 @@ Graph optimize(Graph graph) {
 Graph complete(Graph imported, const Options& options) {
   // Letting go of the imported graph frees each weight once a pass has replaced it.
   Graph graph = attach_images(std::exchange(imported, {}), options);
-  return options.optimizes ? optimize(std::move(graph)) : std::move(graph);
+  if (options.optimizes) graph = optimize(std::move(graph));
+  const Quantization asked = options.quantization ? *options.quantization : Quantization();
+  if (asked.calibration) {
+    graph = calibrate(graph, *asked.calibration);
+  } else if (options.optimizes) {
+    graph = fold_quantize_pairs(graph);
+  }
+  return compress_weights(std::move(graph), asked.weights);
 }
 
 }  // namespace lutra::compiler

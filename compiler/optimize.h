@@ -6,10 +6,10 @@
 
 namespace lutra::compiler {
 
-/// Every pass, in order.
+/// Every pass on floats, in order.
 Graph optimize(Graph graph);
 
-/// Attaches images and optimises, as the options say.
+/// Attaches images, optimises and quantizes, as the options say.
 Graph complete(Graph imported, const Options& options);
 
 }  // namespace lutra::compiler

@@ -17,6 +17,7 @@ target_link_libraries(lutra_io PUBLIC lutra_color PRIVATE JPEG::JPEG PNG::PNG lu
 lutra_executable(lutra
   backends.cc
   bench.cc
+  calibration.cc
   compare.cc
   compile.cc
   dot.cc

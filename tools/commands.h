@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/options.h"
+#include "compiler/quantize/options.h"
 #include "lutra/color_table.h"
 
 namespace lutra::tools {
@@ -26,6 +27,12 @@ struct CompileArguments {
   std::string weights_file;
   compiler::Options options;
   PayloadArguments payload;
+  compiler::WeightFormat weight_format = compiler::WeightFormat::kFloat32;
+  /// The folder of samples, which asks for `calibration`.
+  std::optional<std::string> samples;
+  compiler::Calibration calibration;
+  /// As in SessionArguments, for those samples.
+  float white = 1;
 };
 
 /// What `run`, `bench` and `compare` share.

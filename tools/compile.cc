@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/program/file_bytes.h"
+#include "tools/calibration.h"
 #include "tools/commands.h"
 #include "tools/io/files.h"
 #include "tools/payload.h"
@@ -47,6 +48,23 @@ compiler::WeightFile open_weight_file(const fs::path& path, const fs::path& prog
   });
 }
 
+/// Calibration shows its progress, and appends what it finds to `report`.
+compiler::Options with_quantization(const CompileArguments& arguments, Progress& progress,
+                                    std::string& report) {
+  compiler::Quantization quantization{arguments.weight_format};
+  if (arguments.samples) {
+    compiler::Calibration& calibration = quantization.calibration.emplace(arguments.calibration);
+    calibration.samples = [&](const std::string& method, std::span<const InputInfo> inputs) {
+      return samples_in(*arguments.samples, method, inputs, arguments.white);
+    };
+    calibration.on_progress = std::bind_front(&Progress::show, &progress);
+    calibration.on_report = [&](const auto& found) { report += describe_calibration(found); };
+  }
+  compiler::Options options = arguments.options;
+  options.quantization = std::make_shared<const compiler::Quantization>(std::move(quantization));
+  return options;
+}
+
 std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
@@ -65,13 +83,16 @@ void compile(const CompileArguments& arguments) {
   }
 
   std::optional<Progress> progress("compiling");
+  std::string calibrations;
+  const compiler::Options options = with_quantization(arguments, *progress, calibrations);
   compiler::Compiled compiled =
-      compiler::compile_onnx(sources, arguments.options, weights ? &*weights : nullptr);
+      compiler::compile_onnx(sources, options, weights ? &*weights : nullptr);
   const std::span weight_bytes = weights ? weights->bytes() : std::span<const std::byte>();
   std::string report =
       summarize(or_refuse(Program::load(compiled.program,
                                         {.verify_weights = false, .weights = weight_bytes})),
                 compiled.reports);
+  report += calibrations;
 
   OutputFiles files;
   report += add_payloads(arguments.payload, compiled.program, weights ? &*weights : nullptr, files);

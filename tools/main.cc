@@ -53,6 +53,49 @@ void add_threads(CLI::App& command, int& threads) {
       ->check(CLI::Range(1, ThreadPool::kMaxThreads));
 }
 
+CLI::Option* add_white(CLI::App& command, float& white) {
+  return command.add_option("--white", white, "The float that stands for a picture's byte 255")
+      ->check(CLI::Range(1e-6, 1e6).description(""))
+      ->capture_default_str();
+}
+
+void add_quantization(CLI::App& command, CompileArguments& arguments) {
+  compiler::Calibration& calibration = arguments.calibration;
+  command
+      .add_option_function<std::string>(
+          "--weights",
+          [&](const std::string& text) {
+            arguments.weight_format = compiler::parse_weight_format(text);
+          },
+          "Store the weights of float layers in 16 or 8 bits")
+      ->check(CLI::IsMember({"fp16", "linear", "linear_symmetric"}));
+  CLI::Option* const calibrate =
+      command
+          .add_option_function<std::string>(
+              "--calibrate", [&](const std::string& folder) { arguments.samples = folder; },
+              "Compute in int8, with ranges from this folder's pictures or .npy files")
+          ->type_name("DIR");
+  command
+      .add_option("--percentile", calibration.percentile,
+                  "Clip ranges here, as at 99.99, rather than at the extremes")
+      ->check(CLI::Range(50.0, 100.0).description(""))
+      ->needs(calibrate);
+  command
+      .add_flag("--rank-layers", calibration.ranks_layers,
+                "List the layers by the damage that int8 does to the outputs")
+      ->needs(calibrate);
+  command
+      .add_option("--min-cosine", calibration.min_cosine,
+                  "Keep the worst layers in float, until the outputs are this like the float ones")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->needs(calibrate);
+  command.add_option("--keep-float", calibration.keep_float, "Keep these layers in float")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false)
+      ->needs(calibrate);
+  add_white(command, arguments.white)->needs(calibrate);
+}
+
 void add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("compile", "Turn an ONNX model into a program");
   command.add_option("model", arguments.models, "The .onnx file, or one for each method")
@@ -104,6 +147,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                   "Pass an argument to Arm's compiler, as in --payload-arg=--optimise=Size")
       ->allow_extra_args(false)
       ->needs(payload);
+  add_quantization(command, arguments);
   command.callback([&] { compile(arguments); });
 }
 
@@ -146,9 +190,7 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
       .add_option("-i,--input", arguments.inputs, ".npy, PNG or JPEG files, in order unless named")
       ->type_name("[NAME=]FILE");
   command.add_option("--method", arguments.method, "The method to run; the first by default");
-  command.add_option("--white", arguments.white, "The float that stands for a picture's byte 255")
-      ->check(CLI::Range(1e-6, 1e6).description(""))
-      ->capture_default_str();
+  add_white(command, arguments.white);
   command
       .add_option("--backend", arguments.backends, "Where to run, best first; the CPU by default")
       ->delimiter(',')

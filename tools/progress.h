@@ -1,7 +1,9 @@
 // Shows that long work is still going.
 #pragma once
 
+#include <mutex>
 #include <string>
+#include <string_view>
 #include <thread>
 
 namespace lutra::tools {
@@ -12,7 +14,12 @@ class Progress {
  public:
   explicit Progress(std::string label);
 
+  /// Replaces the label with a task and a bar, until all of that is done.
+  void show(std::string_view task, size_t done, size_t total);
+
  private:
+  std::mutex mutex_;
+  std::string bar_;
   std::jthread ticker_;
 };
 

@@ -9,6 +9,7 @@
 #include "runtime/executor/plan.h"
 #include "runtime/executor/stages.h"
 #include "runtime/ops/conv.h"
+#include "runtime/ops/integer.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/recurrent.h"
 
@@ -42,6 +43,7 @@ double count_multiply_adds(const Op& op, Operands inputs, const Shape& output) {
   };
   const int last = output.rank() - 1;
   if (op.as<ops::Conv2d>() != nullptr || op.as<ops::Linear>() != nullptr ||
+      op.as<ops::IntConv2d>() != nullptr || op.as<ops::IntLinear>() != nullptr ||
       op.as<ops::Recurrent>() != nullptr) {
     return without(output, last) * count(inputs[1].shape);
   }

@@ -82,14 +82,14 @@ Lowered dynamic_quantize(OnnxNode& node) {
 
 Lowerings cast_lowerings() {
   constexpr std::string_view kSaturates = "To an integer, floats saturate and NaN becomes zero.";
-  constexpr std::string_view kInFloat =
-      "Reference kernel. The layers between them compute in float32.";
+  constexpr std::string_view kPairs =
+      "8 bits. What lies between them becomes [int8](quantization.md#quantized-models).";
   return {
       {"Cast", cast_to, kSaturates},
       {"CastLike", cast_like, kSaturates},
-      {"DequantizeLinear", dequantize, kInFloat},
-      {"DynamicQuantizeLinear", dynamic_quantize, kInFloat},
-      {"QuantizeLinear", quantize, kInFloat},
+      {"DequantizeLinear", dequantize, kPairs},
+      {"DynamicQuantizeLinear", dynamic_quantize, kUntuned},
+      {"QuantizeLinear", quantize, kPairs},
   };
 }
 

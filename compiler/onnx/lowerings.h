@@ -39,6 +39,7 @@ Lowerings matmul_lowerings();
 Lowerings movement_lowerings();
 Lowerings norm_lowerings();
 Lowerings pool_lowerings();
+Lowerings qlinear_lowerings();
 Lowerings recurrent_lowerings();
 Lowerings reduce_lowerings();
 Lowerings resize_lowerings();

@@ -15,6 +15,12 @@ std::string type_name(const NodeDescription::Attribute& attribute) {
 
 }  // namespace
 
+OnnxNode OnnxNode::with_inputs(std::vector<NodeDescription::Tensor> inputs, int64_t opset) const {
+  OnnxNode other(graph_, {opset, std::move(inputs), 1, description_.attributes});
+  other.read_ = read_;
+  return other;
+}
+
 template <class T>
 std::optional<T> OnnxNode::find(std::string_view name) {
   ignore(name);
@@ -93,7 +99,7 @@ std::optional<DType> OnnxNode::dtype(std::string_view name) {
 std::vector<std::string> OnnxNode::unread_attributes() const {
   std::vector<std::string> names;
   for (const auto& [name, attribute] : description_.attributes) {
-    if (!read_.contains(name)) names.push_back(name);
+    if (!read_->contains(name)) names.push_back(name);
   }
   return names;
 }

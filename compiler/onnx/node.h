@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -47,6 +48,10 @@ class OnnxNode {
   OnnxNode(Builder& graph, NodeDescription description)
       : graph_(graph), description_(std::move(description)) {}
 
+  /// The same attributes on other inputs, for another lowering. What that reads counts as read
+  /// here.
+  OnnxNode with_inputs(std::vector<NodeDescription::Tensor> inputs, int64_t opset) const;
+
   int64_t opset() const { return description_.opset; }
   Builder& graph() const { return graph_; }
   ValueId add(const Op& op, std::vector<ValueId> inputs) const {
@@ -85,7 +90,7 @@ class OnnxNode {
   }
 
   /// For an attribute that cannot change the result.
-  void ignore(std::string_view name) { read_.emplace(name); }
+  void ignore(std::string_view name) { read_->emplace(name); }
   std::vector<std::string> unread_attributes() const;
 
   int input_count() const { return static_cast<int>(description_.inputs.size()); }
@@ -106,12 +111,14 @@ class OnnxNode {
   Imported as_output(ValueId value) const;
 
  private:
+  using Names = std::set<std::string, std::less<>>;
+
   template <class T>
   std::optional<T> find(std::string_view name);
 
   Builder& graph_;
   NodeDescription description_;
-  std::set<std::string, std::less<>> read_;
+  std::shared_ptr<Names> read_ = std::make_shared<Names>();
   mutable int inputs_read_ = 0;
   /// By position: whether each float input that was read is half precision.
   mutable std::map<int, bool> float_inputs_;

@@ -14,8 +14,8 @@ constexpr Lowerings (*kFamilies[])() = {
     attention_lowerings,   recurrent_lowerings, norm_lowerings,    activation_lowerings,
     arithmetic_lowerings,  logic_lowerings,     reduce_lowerings,  search_lowerings,
     resize_lowerings,      warp_lowerings,      shape_lowerings,   movement_lowerings,
-    indexing_lowerings,    cast_lowerings,      control_lowerings, lut_lowerings,
-    tile_lowerings};
+    indexing_lowerings,    cast_lowerings,      qlinear_lowerings, control_lowerings,
+    lut_lowerings,         tile_lowerings};
 
 }  // namespace
 

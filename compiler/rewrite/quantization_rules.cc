@@ -1,15 +1,19 @@
-// A backend finds an integer layer as dequantize, layer, quantize. So transposes, and the axis that
-// turns a sequence into an image, act on the integers, outside that. The layout pass carries them
-// past each quantize, and this rule lifts them above each dequantize. No value is rounded twice,
-// and each reader keeps its own scale.
+// These rules leave each quantized layer directly between its dequantizes and its quantize.
+#include "compiler/ir/trace.h"
 #include "compiler/rewrite/rules.h"
+#include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
 #include "runtime/ops/shape.h"
 
 namespace lutra::compiler::rewrite {
 
-Rules quantization_rules() {
+namespace {
+
+/// Transposes, and the axis that turns a sequence into an image, act on the integers. The layout
+/// pass carries them past each quantize, and this lifts them above each dequantize. No value is
+/// rounded twice, and each reader keeps its own scale.
+Rule layout_before_dequantize() {
   const Pattern real = shared_node<ops::Dequantize>({});
   const Pattern moved = either(
       {node<ops::Transpose>({real}), node<ops::Squeeze>({real}), node<ops::Unsqueeze>({real})});
@@ -27,7 +31,24 @@ Rules quantization_rules() {
     m.graph.name_nodes(dequantize.name);
     return m.graph.add(dequantize.op, inputs);
   };
-  return {{"layout before dequantize", moved, move_integers}};
+  return {"layout before dequantize", moved, move_integers};
 }
+
+/// A Gemm's bias arrives as a sum, and the layer rules take only plain constants.
+Rule linear_plus_compressed_bias() {
+  const Pattern layer = node<ops::Linear>();
+  const Pattern bias = shared_node<ops::Dequantize>({}).where(is_weight);
+  return {"shift into layer", layer + bias, [=](const Match& m) -> Replacement {
+            const Node linear = m.node(layer);
+            const Shape channels{m.graph.shape(linear.inputs[1])[0]};
+            if (linear.inputs.size() > 2 || m.shape(bias) != channels) return std::nullopt;
+            m.graph.name_nodes(linear.name);
+            return m.graph.add(linear.op, {linear.inputs[0], linear.inputs[1], m[bias]});
+          }};
+}
+
+}  // namespace
+
+Rules quantization_rules() { return {layout_before_dequantize(), linear_plus_compressed_bias()}; }
 
 }  // namespace lutra::compiler::rewrite

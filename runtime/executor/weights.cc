@@ -9,7 +9,8 @@ namespace lutra {
 namespace {
 
 bool expands_a_weight(const Op& op, Operands inputs) {
-  return (op.as<ops::Dequantize>() != nullptr || op.as<ops::Transpose>() != nullptr ||
+  const bool widens = op.as<ops::Cast>() != nullptr && inputs[0].dtype == DType::kFloat16;
+  return (widens || op.as<ops::Dequantize>() != nullptr || op.as<ops::Transpose>() != nullptr ||
           op.def().keeps_bytes) &&
          std::ranges::count(inputs, nullptr, &Operand::data) == 0;
 }

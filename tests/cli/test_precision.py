@@ -29,11 +29,11 @@ def requantized(source, result, scale):
     ]
 
 
-@pytest.mark.parametrize(("op", "axis"), [("Conv", 0), ("ConvTranspose", 1)])
-def test_a_sequence_layer_stays_between_its_dequantize_and_quantize(lutra, op, axis):
+@pytest.mark.parametrize("op", ["Conv", "ConvTranspose"])
+def test_a_sequence_layer_with_no_int8_form_stays_between_its_pairs(lutra, op):
     """Two layers share a weight, and the second has readers with different scales."""
     nodes = [
-        node("DequantizeLinear", "bytes scales", "w", axis=axis),
+        node("DequantizeLinear", "bytes scales", "w", axis=1),
         *requantized("x", "a", "fine"),
         node(op, "a w", "first", pads=[1, 1]),
         *requantized("first", "b", "fine"),

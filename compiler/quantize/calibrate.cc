@@ -1,0 +1,144 @@
+#include "compiler/quantize/calibrate.h"
+
+#include <fnmatch.h>
+
+#include <bit>
+#include <map>
+
+#include "compiler/quantize/convert.h"
+#include "compiler/quantize/judge.h"
+#include "runtime/ops/quantize.h"
+
+namespace lutra::compiler {
+
+namespace int8 {
+
+namespace {
+
+using Choice = std::vector<const Unit*>;
+
+void check_request(const Method& method, const Calibration& calibration) {
+  if (!(calibration.percentile > 50 && calibration.percentile <= 100)) {
+    refuse("the percentile must be over 50 and at most 100");
+  }
+  if (const double floor = calibration.min_cosine.value_or(1); !(floor > 0 && floor <= 1)) {
+    refuse("the least cosine must be over 0 and at most 1");
+  }
+  for (const Node& node : method.nodes) {
+    if (node.op.as<ops::Quantize>() == nullptr) continue;
+    refuse("the model is already quantized, as ", node.label(), " shows, and needs no calibration");
+  }
+}
+
+Samples open_samples(const Method& method, const Calibration& calibration) {
+  std::vector<InputInfo> inputs;
+  for (const MethodInput& input : method.inputs) inputs.push_back(input.info);
+  Samples samples = calibration.samples(method.name, inputs);
+  if (samples.count == 0) refuse("there are no samples to calibrate with");
+  return samples;
+}
+
+/// The units that no pattern names.
+Choice without_named(std::span<const Unit> units, std::span<const std::string> patterns) {
+  Choice choice;
+  for (const Unit& unit : units) choice.push_back(&unit);
+  for (const std::string& pattern : patterns) {
+    const auto is_named = [&](const Unit& unit) {
+      return std::ranges::any_of(unit.nodes, [&](const Node* node) {
+        return node->name == pattern || fnmatch(pattern.c_str(), node->name.c_str(), 0) == 0;
+      });
+    };
+    if (std::ranges::none_of(units, is_named)) {
+      refuse("'", pattern, "' is to stay in float, but names no layer that would be int8");
+    }
+    std::erase_if(choice, [&](const Unit* unit) { return is_named(*unit); });
+  }
+  return choice;
+}
+
+/// Tries choices of units on the samples.
+struct Trials {
+  const Graph& graph;
+  const Ranges& ranges;
+  const Judge& judge;
+  const Calibration& calibration;
+
+  Similarity measure(std::span<const Unit* const> choice) const {
+    return judge.measure(convert(graph, choice, ranges).graph);
+  }
+
+  void show(std::string_view task, size_t done, size_t total) const {
+    if (calibration.on_progress) calibration.on_progress(task, done, total);
+  }
+
+  /// Sorts the choice, worst first.
+  std::vector<LayerDamage> rank(Choice& choice) const {
+    std::map<const Unit*, double> damages;
+    for (const Unit* unit : choice) {
+      show("ranking layers", damages.size(), choice.size());
+      damages[unit] = std::max(1 - measure({&unit, 1}).mean, 0.0);
+    }
+    std::ranges::stable_sort(choice, std::greater(),
+                             [&](const Unit* unit) { return damages[unit]; });
+    std::vector<LayerDamage> ranking;
+    for (const Unit* unit : choice) {
+      ranking.push_back({std::string(unit->head().op.name()), unit->head().name, damages[unit]});
+    }
+    return ranking;
+  }
+
+  /// How many from the front of a ranked choice must stay in float. The count that it gives has
+  /// met the floor, or is all of them.
+  size_t count_too_damaging(std::span<const Unit* const> ranked, double floor) const {
+    if (measure(ranked).lowest >= floor) return 0;
+    size_t too_few = 0;
+    size_t enough = ranked.size();
+    for (size_t step = 0; enough - too_few > 1; ++step) {
+      show("meeting the floor", step, std::bit_width(ranked.size()));
+      const size_t middle = (too_few + enough) / 2;
+      (measure(ranked.subspan(middle)).lowest >= floor ? enough : too_few) = middle;
+    }
+    return enough;
+  }
+};
+
+}  // namespace
+
+}  // namespace int8
+
+Graph calibrate(const Graph& graph, const Calibration& calibration) {
+  using namespace int8;
+  const Method& method = graph.method;
+  check_request(method, calibration);
+  const Samples samples = open_samples(method, calibration);
+  const std::vector<Unit> units = find_units(method);
+  Choice choice = without_named(units, calibration.keep_float);
+  const Ranges ranges = choice.empty() ? Ranges()
+                                       : observe_ranges(graph, values_to_observe(method, choice),
+                                                        samples, calibration);
+
+  CalibrationReport report{method.name, samples.count};
+  const Judge judge(graph, samples);
+  if (calibration.ranks_layers || calibration.min_cosine) {
+    if (!judge.can_measure()) refuse("layers cannot be ranked, since no output is a quantity");
+    const Trials trials{graph, ranges, judge, calibration};
+    report.ranking = trials.rank(choice);
+    const size_t kept =
+        calibration.min_cosine ? trials.count_too_damaging(choice, *calibration.min_cosine) : 0;
+    for (LayerDamage& layer : std::span(report.ranking).first(kept)) layer.stays_float = true;
+    choice.erase(choice.begin(), choice.begin() + static_cast<std::ptrdiff_t>(kept));
+  }
+
+  if (calibration.on_progress) calibration.on_progress("calibrating", 1, 1);
+  Converted converted = convert(graph, choice, ranges);
+  for (const Unit* unit : converted.declined) std::erase(choice, unit);
+  report.int8_layers = choice.size();
+  for (const Unit& unit : units) {
+    if (std::ranges::count(choice, &unit) == 0) report.float_layers.push_back(unit.head().name);
+  }
+  if (judge.can_measure()) report.similarity = judge.measure(converted.graph);
+  if (calibration.on_report) calibration.on_report(report);
+  return std::move(converted.graph);
+}
+
+}  // namespace lutra::compiler

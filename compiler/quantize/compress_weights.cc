@@ -1,0 +1,115 @@
+#include "compiler/quantize/compress_weights.h"
+
+#include <cmath>
+#include <map>
+
+#include "compiler/ir/trace.h"
+#include "runtime/core/float16.h"
+#include "runtime/ops/conv.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/quantize.h"
+
+namespace lutra::compiler {
+
+namespace {
+
+/// Smaller weights save little, and are often the most sensitive.
+constexpr int64_t kLeastCompressedSize = 2048;
+
+template <class T>
+ValueId append_constant(Graph& graph, DType dtype, const Shape& shape,
+                        const std::vector<T>& elements) {
+  const auto bytes = std::make_shared<Buffer>(or_refuse(Buffer::allocate(byte_size(dtype, shape))));
+  std::ranges::copy(elements, bytes->template data<T>());
+  graph.method.values.push_back({dtype, shape, bytes->data()});
+  graph.storage.push_back(bytes);
+  return static_cast<ValueId>(graph.storage.size() - 1);
+}
+
+ValueId append_node(Graph& graph, const Op& op, const std::string& name,
+                    std::vector<ValueId> inputs) {
+  const ValueId output = or_refuse(graph.method.add_node(op, name, std::move(inputs)));
+  graph.storage.emplace_back();
+  return output;
+}
+
+/// Nothing if a weight is too large for it.
+std::optional<ValueId> store_as_halves(Graph& graph, const Operand& weight,
+                                       const std::string& name) {
+  constexpr float kLargestHalf = 65504;
+  std::vector<Float16> halves;
+  for (const float real : elements_of<float>(weight)) {
+    if (std::fabs(real) > kLargestHalf) return std::nullopt;
+    halves.push_back(Float16::from(real));
+  }
+  return append_node(graph, ops::Cast{DType::kFloat32}, name,
+                     {append_constant(graph, DType::kFloat16, weight.shape, halves)});
+}
+
+/// By the formulas of Core ML's ML Programs, for each output channel.
+ValueId store_as_bytes(Graph& graph, const Operand& weight, const std::string& name,
+                       bool symmetric) {
+  const int64_t channels = weight.shape[0];
+  const int64_t depth = weight.shape.element_count() / channels;
+  const double least = symmetric ? -INT8_MAX : INT8_MIN;
+  const auto to_byte = [&](double whole) {
+    return static_cast<int8_t>(std::clamp<double>(whole, least, INT8_MAX));
+  };
+  std::vector<int8_t> bytes;
+  std::vector<float> scales;
+  std::vector<int8_t> zeros;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const std::span row = elements_of<float>(weight).subspan(channel * depth, depth);
+    const auto [lowest, highest] = std::ranges::minmax(row);
+    const double high = std::max({highest, symmetric ? -lowest : 0, 0.0F});
+    const double low = symmetric ? -high : std::min(lowest, 0.0F);
+    const auto step = static_cast<float>((high - low) / (INT8_MAX - least));
+    const bool is_empty = !std::isnormal(step);
+    const float scale = scales.emplace_back(is_empty ? 1 : step);
+    const int8_t zero = zeros.emplace_back(
+        to_byte(is_empty ? 0 : std::nearbyint((least * high - INT8_MAX * low) / (high - low))));
+    for (const float real : row) {
+      bytes.push_back(to_byte(double{std::nearbyint(real / scale)} + zero));
+    }
+  }
+  const Shape by_channel = join_dims({{channels}, filled_dims(weight.shape.rank() - 1, 1)});
+  if (symmetric) zeros.resize(1);
+  return append_node(
+      graph, ops::Dequantize{}, name,
+      {append_constant(graph, DType::kInt8, weight.shape, bytes),
+       append_constant(graph, DType::kFloat32, by_channel, scales),
+       append_constant(graph, DType::kInt8, symmetric ? Shape{} : by_channel, zeros)});
+}
+
+bool has_weights(const Op& op) {
+  return op.as<ops::Conv2d>() != nullptr || op.as<ops::ConvTranspose2d>() != nullptr ||
+         op.as<ops::Linear>() != nullptr;
+}
+
+std::optional<ValueId> compress_weight(Graph& graph, const Node& layer, WeightFormat format) {
+  const Operand weight = graph.method.values[layer.inputs[1]];
+  if (!is_finite_constant(weight) || weight.shape.element_count() < kLeastCompressedSize) {
+    return std::nullopt;
+  }
+  if (format == WeightFormat::kFloat16) return store_as_halves(graph, weight, layer.name);
+  return store_as_bytes(graph, weight, layer.name, format == WeightFormat::kLinearSymmetric);
+}
+
+}  // namespace
+
+Graph compress_weights(Graph graph, WeightFormat format) {
+  if (format == WeightFormat::kFloat32) return graph;
+  std::map<ValueId, std::optional<ValueId>> expanded;
+  for (Node& node : std::exchange(graph.method.nodes, {})) {
+    if (has_weights(node.op)) {
+      const auto [entry, is_new] = expanded.try_emplace(node.inputs[1]);
+      if (is_new) entry->second = compress_weight(graph, node, format);
+      if (is_new && entry->second) ++graph.tally["weight compression"];
+      node.inputs[1] = entry->second.value_or(node.inputs[1]);
+    }
+    graph.method.nodes.push_back(std::move(node));
+  }
+  return compact(std::move(graph));
+}
+
+}  // namespace lutra::compiler

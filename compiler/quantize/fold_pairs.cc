@@ -1,0 +1,128 @@
+#include "compiler/quantize/fold_pairs.h"
+
+#include <ranges>
+
+#include "compiler/passes/merge_duplicates.h"
+#include "compiler/quantize/lowering.h"
+#include "runtime/ops/quantize.h"
+
+namespace lutra::compiler {
+
+namespace int8 {
+
+namespace {
+
+/// By value: what it is rounded to, where that is all that becomes of it.
+std::vector<std::optional<Target>> find_rounded_values(const Method& method) {
+  const std::vector<int> reads = method.count_reads();
+  std::vector<std::optional<Target>> targets(method.values.size());
+  for (const Node& node : method.nodes | std::views::reverse) {
+    const Role role = role_of(method, node);
+    const std::optional<Target>& after = targets[node.outputs[0]];
+    std::optional<Target> before;
+    if (node.op.as<ops::Quantize>() != nullptr) {
+      if (const std::optional<Grid> grid = Grid::of(method, node)) before = Target{*grid};
+    } else if (role == Role::kClamps && after) {
+      before = after->before(node.op.unary());
+    } else if (role == Role::kMoves || role == Role::kSelects || role == Role::kJoins) {
+      before = after;
+    }
+    if (!before) continue;
+    for (const ValueId input : data_inputs(method, node, role)) {
+      if (reads[input] == 1) targets[input] = before;
+    }
+  }
+  return targets;
+}
+
+class PairFolder {
+ public:
+  explicit PairFolder(const Graph& graph)
+      : source_(graph.method), lowering_(graph), signed_(source_.values.size()) {}
+
+  Graph run() && {
+    const std::vector<std::optional<Target>> targets = find_rounded_values(source_);
+    for (const Node& node : source_.nodes) {
+      const Role role = role_of(source_, node);
+      const bool would_round_weights =
+          role == Role::kLayer && source_.values[node.inputs[1]].data != nullptr;
+      lowering_.lower(node, would_round_weights ? Role::kFloat : role, targets[node.outputs[0]]);
+      in_node(node, [&] { follow_integers(node); });
+    }
+    return std::move(lowering_).finish();
+  }
+
+ private:
+  void follow_integers(const Node& node) {
+    const bool rounds = node.op.as<ops::Quantize>() != nullptr;
+    if (rounds || node.op.as<ops::Dequantize>() != nullptr) {
+      const std::optional<Grid> grid = Grid::of(source_, node);
+      if (grid) rounds ? fold_quantize(node, *grid) : fold_dequantize(node, *grid);
+    } else if ((only_rearranges(node.op) || node.op.def().reads_only_shapes) &&
+               signed_[node.inputs[0]]) {
+      Rebuilder& graph = lowering_.builder();
+      std::vector<ValueId> inputs = graph.replacements(node.inputs);
+      inputs[0] = *signed_[node.inputs[0]];
+      const ValueId result = graph.add(node.op, std::move(inputs));
+      if (node.op.def().reads_only_shapes) {
+        graph[node.outputs[0]] = result;
+      } else {
+        signed_[node.outputs[0]] = result;
+      }
+    }
+  }
+
+  void fold_quantize(const Node& node, const Grid& grid) {
+    Rebuilder& graph = lowering_.builder();
+    const ValueId output = node.outputs[0];
+    const std::optional<ValueId> folded = lowering_.round_to(node.inputs[0], {grid});
+    if (folded) graph.tally("quantize into int8");
+    if (source_.values[output].dtype == DType::kInt8) {
+      if (folded) graph[output] = *folded;
+    } else if (folded) {
+      signed_[output] = folded;
+      const ValueId counted = add_dequantize(graph, {*folded, {1, -kUnsignedOffset}});
+      graph[output] =
+          graph.add(ops::Quantize{}, {counted, graph.scalar(1), graph.number(0, DType::kUint8)});
+    } else {
+      signed_[output] = add_quantize(graph, graph[node.inputs[0]], grid).value;
+    }
+  }
+
+  void fold_dequantize(const Node& node, const Grid& grid) {
+    Rebuilder& graph = lowering_.builder();
+    const ValueId input = node.inputs[0];
+    const ValueId output = node.outputs[0];
+    const Operand& bytes = source_.values[input];
+    if (bytes.dtype == DType::kInt8) {
+      lowering_.offer(output, {graph[input], grid});
+    } else if (signed_[input]) {
+      lowering_.replace(output, {*signed_[input], grid});
+    } else if (bytes.data != nullptr) {
+      std::vector<int8_t> shifted;
+      for (const uint8_t byte : elements_of<uint8_t>(bytes)) {
+        shifted.push_back(static_cast<int8_t>(byte - kUnsignedOffset));
+      }
+      lowering_.offer(output, {graph.constant({DType::kInt8, bytes.shape, shifted.data()}), grid});
+    } else {
+      lowering_.offer(output, add_quantize(graph, graph[output], grid));
+    }
+  }
+
+  const Method& source_;
+  Lowering lowering_;
+  /// By uint8 value of the source: a new value that is 128 less, as int8.
+  std::vector<std::optional<ValueId>> signed_;
+};
+
+}  // namespace
+
+}  // namespace int8
+
+Graph fold_quantize_pairs(const Graph& graph) {
+  const auto quantizes = [](const Node& node) { return node.op.as<ops::Quantize>() != nullptr; };
+  if (std::ranges::none_of(graph.method.nodes, quantizes)) return graph;
+  return merge_duplicates(int8::PairFolder(graph).run());
+}
+
+}  // namespace lutra::compiler

@@ -1,0 +1,73 @@
+#include "compiler/quantize/grid.h"
+
+#include <cmath>
+
+#include "compiler/ir/trace.h"
+#include "runtime/ops/quantize.h"
+
+namespace lutra::compiler::int8 {
+
+Grid Grid::covering(Interval interval) {
+  constexpr double kSteps = 255;
+  // The product of two scales is still a normal float.
+  constexpr double kLeastScale = 0x1p-60;
+  const double low = std::min(interval.low, 0.0F);
+  const double span = std::max(interval.high, 0.0F) - low;
+  // Any grid holds a value that is always zero. An ordinary one keeps its neighbours' factors so.
+  const double scale = std::max((span > 0 ? span : 1) / kSteps, kLeastScale);
+  return {static_cast<float>(scale), INT8_MIN - std::llround(low / scale)};
+}
+
+std::optional<Grid> Grid::of(const Method& method, const Node& node) {
+  const int rank = method.values[node.inputs[0]].shape.rank();
+  const std::optional<float> scale = single_float(method.values[node.inputs[1]]);
+  const Operand& zero = method.values[node.inputs[2]];
+  if (!scale || !std::isnormal(*scale) || *scale < 0 || zero.data == nullptr ||
+      zero.shape.element_count() != 1 || !contains(ops::kByteTypes, zero.dtype) ||
+      method.values[node.outputs[0]].shape.rank() != rank) {
+    return std::nullopt;
+  }
+  return Grid{*scale, zero.dtype == DType::kInt8 ? elements_of<int8_t>(zero)[0]
+                                                 : elements_of<uint8_t>(zero)[0] - kUnsignedOffset};
+}
+
+int8_t Grid::quantize(float real) const {
+  const float integer = std::nearbyint(real / scale) + static_cast<float>(zero);
+  return static_cast<int8_t>(std::isnan(integer) ? 0 : std::clamp<float>(integer, -128, 127));
+}
+
+Target Target::before(const UnaryFunction& clamp) const {
+  const int8_t highest = (*this)(clamp.beta);
+  return {grid, std::min((*this)(clamp.alpha), highest), highest};
+}
+
+Quantized add_quantize(Builder& graph, ValueId real, const Grid& grid) {
+  return {graph.add(ops::Quantize{}, {real, graph.scalar(grid.scale),
+                                      graph.number(static_cast<double>(grid.zero), DType::kInt8)}),
+          grid};
+}
+
+ValueId add_dequantize(Builder& graph, const Quantized& integers) {
+  const auto& [value, grid] = integers;
+  return graph.add(ops::Dequantize{}, {value, graph.scalar(grid.scale),
+                                       graph.number(static_cast<double>(grid.zero), DType::kInt8)});
+}
+
+std::optional<std::vector<float>> real_constant(const Builder& graph, ValueId value) {
+  Operand real = graph.operand(value);
+  std::vector<Buffer> expanded;
+  if (const auto node = made_by<ops::Dequantize>(graph, value); node && is_weight(graph, value)) {
+    std::vector<Operand> inputs;
+    for (const ValueId input : node->inputs) inputs.push_back(graph.operand(input));
+    if (inputs[0].shape == real.shape) expanded = evaluate(node->op, inputs, {&real, 1});
+  }
+  if (!is_finite_constant(real)) return std::nullopt;
+  const std::span numbers = elements_of<float>(real);
+  return std::vector(numbers.begin(), numbers.end());
+}
+
+bool can_rescale(const Rescale& rescale, double bound) {
+  return bound <= INT32_MAX && bound < std::ldexp(1, static_cast<int>(rescale.shift) - 1);
+}
+
+}  // namespace lutra::compiler::int8

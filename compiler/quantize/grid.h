@@ -1,0 +1,67 @@
+// How int8 values stand for real numbers.
+#pragma once
+
+#include <optional>
+
+#include "compiler/ir/builder.h"
+#include "runtime/ops/integer.h"
+
+namespace lutra::compiler::int8 {
+
+/// What is taken from a uint8 to make it an int8.
+inline constexpr int kUnsignedOffset = 128;
+/// How far a value can be from its zero.
+inline constexpr double kMaxDistance = 255;
+
+struct Interval {
+  float low = 0;
+  float high = 0;
+};
+
+/// The 256 real numbers (q - zero) * scale.
+struct Grid {
+  float scale = 1;
+  int64_t zero = 0;
+
+  /// The finest that spans a finite interval and holds 0 exactly.
+  static Grid covering(Interval interval);
+  /// That of a quantize or dequantize node with one positive scale, on bytes of either sign.
+  static std::optional<Grid> of(const Method& method, const Node& node);
+
+  /// These two round as the operators do.
+  int8_t quantize(float real) const;
+  float dequantize(int64_t integer) const { return static_cast<float>(integer - zero) * scale; }
+
+  friend bool operator==(const Grid&, const Grid&) = default;
+};
+
+/// What a result is wanted as: rounded to a grid, and then clamped.
+struct Target {
+  Grid grid;
+  int8_t min = INT8_MIN;
+  int8_t max = INT8_MAX;
+
+  int8_t operator()(float real) const { return std::clamp(grid.quantize(real), min, max); }
+  /// The target of a clamp's input, if this is that of its output.
+  Target before(const UnaryFunction& clamp) const;
+  ops::IntOutput output() const { return {grid.zero, min, max}; }
+
+  friend bool operator==(const Target&, const Target&) = default;
+};
+
+/// An int8 value of a graph, and what it stands for.
+struct Quantized {
+  ValueId value = 0;
+  Grid grid;
+};
+
+Quantized add_quantize(Builder& graph, ValueId real, const Grid& grid);
+ValueId add_dequantize(Builder& graph, const Quantized& integers);
+
+/// The numbers in a float constant, or in a compressed one.
+std::optional<std::vector<float>> real_constant(const Builder& graph, ValueId value);
+
+/// Whether TOSA defines this rescale for every sum as far as `bound` from zero.
+bool can_rescale(const Rescale& rescale, double bound);
+
+}  // namespace lutra::compiler::int8

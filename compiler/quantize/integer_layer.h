@@ -1,0 +1,14 @@
+// Convolutions and linear layers, in int8.
+#pragma once
+
+#include "compiler/quantize/grid.h"
+
+namespace lutra::compiler::int8 {
+
+/// Adds the int8 form of a layer whose float inputs are `inputs`. Compressed weights keep their
+/// integers, and float ones get a scale for each output channel. Nothing if the weights are not
+/// constant and symmetric, or a sum could overflow.
+std::optional<ValueId> add_layer(Builder& graph, const Op& op, std::span<const ValueId> inputs,
+                                 const Quantized& x, const Target& target);
+
+}  // namespace lutra::compiler::int8

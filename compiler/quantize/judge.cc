@@ -1,0 +1,73 @@
+#include "compiler/quantize/judge.h"
+
+#include <cmath>
+
+#include "compiler/quantize/probe.h"
+
+namespace lutra::compiler::int8 {
+
+namespace {
+
+/// The outputs that hold quantities. An image is judged by the floats that it is drawn from.
+std::vector<ValueId> judged_values(const Method& method) {
+  constexpr DTypeSet kQuantities = dtype_set(DType::kFloat32, DType::kFloat16, DType::kUint8);
+  std::vector<ValueId> values;
+  for (const MethodOutput& output : method.outputs) values.push_back(output.value);
+  for (const Node& node : method.nodes) {
+    if (method.values[node.outputs[0]].dtype != DType::kImage) continue;
+    values.insert(values.end(), node.inputs.begin(), node.inputs.end());
+  }
+  std::erase_if(values, [&](ValueId id) {
+    return method.values[id].data != nullptr || !contains(kQuantities, method.values[id].dtype);
+  });
+  return values;
+}
+
+double cosine(std::span<const float> a, std::span<const float> b) {
+  if (a.size() != b.size()) return 0;
+  if (std::ranges::equal(a, b)) return 1;
+  double ab = 0;
+  double aa = 0;
+  double bb = 0;
+  for (size_t index = 0; index < a.size(); ++index) {
+    ab += double{a[index]} * b[index];
+    aa += double{a[index]} * a[index];
+    bb += double{b[index]} * b[index];
+  }
+  const double result = ab / std::sqrt(aa * bb);
+  return std::isfinite(result) ? std::min(result, 1.0) : 0;
+}
+
+}  // namespace
+
+Judge::Judge(const Graph& graph, const Samples& samples) {
+  // Ranking runs each of them once for every layer.
+  constexpr size_t kMaxCases = 16;
+  const std::vector<ValueId> values = judged_values(graph.method);
+  if (values.empty()) return;
+  Probe probe(graph, values);
+  const size_t count = std::min(samples.count, kMaxCases);
+  for (size_t index = 0; index < count; ++index) {
+    Case& each = cases_.emplace_back(Case{samples.read(index * samples.count / count), {}});
+    for (const Tensor& output : probe.run(each.sample)) {
+      const std::span numbers = elements_of<float>(output);
+      each.expected.emplace_back(numbers.begin(), numbers.end());
+    }
+  }
+}
+
+Similarity Judge::measure(const Graph& quantized) const {
+  Probe probe(quantized, judged_values(quantized.method));
+  Similarity similarity{0, 1};
+  for (const auto& [sample, expected] : cases_) {
+    const std::span actual = probe.run(sample);
+    for (size_t position = 0; position < expected.size(); ++position) {
+      const double found = cosine(elements_of<float>(actual[position]), expected[position]);
+      similarity.mean += found / static_cast<double>(cases_.size() * expected.size());
+      similarity.lowest = std::min(similarity.lowest, found);
+    }
+  }
+  return similarity;
+}
+
+}  // namespace lutra::compiler::int8

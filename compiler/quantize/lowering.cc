@@ -1,0 +1,151 @@
+#include "compiler/quantize/lowering.h"
+
+#include "compiler/quantize/integer_arithmetic.h"
+#include "compiler/quantize/integer_layer.h"
+#include "compiler/quantize/integer_resize.h"
+#include "runtime/ops/pad.h"
+
+namespace lutra::compiler::int8 {
+
+namespace {
+
+std::vector<float> points_of(const Grid& grid) {
+  std::vector<float> points;
+  for (int integer = INT8_MIN; integer <= INT8_MAX; ++integer) {
+    points.push_back(grid.dequantize(integer));
+  }
+  return points;
+}
+
+}  // namespace
+
+void Lowering::copy(const Node& node) {
+  builder_.copy(node);
+  if (!node.op.def().reads_only_shapes) return;
+  // Asking for a size must not keep a float node alive.
+  const Forms& forms = forms_[node.inputs[0]];
+  if (forms.rounded) {
+    builder_[node.outputs[0]] = builder_.add(node.op, {forms.rounded->first});
+  } else if (forms.integers) {
+    builder_[node.outputs[0]] = builder_.add(node.op, {forms.integers->value});
+  }
+}
+
+void Lowering::lower(const Node& node, Role role, const std::optional<Target>& target) {
+  copy(node);
+  if (role == Role::kFloat) return;
+  const ValueId input = data_inputs(source_, node, role)[0];
+  in_node(node, [&] {
+    if (role == Role::kMoves || role == Role::kSelects) return keep_grid(node, target);
+    if ((role == Role::kMaps || role == Role::kClamps) && forms_[input].integers) {
+      return compose_table(node, input);
+    }
+    if (!target) return;
+    if (const std::optional<ValueId> result = compute(node, role, *target)) {
+      forms_[node.outputs[0]].rounded = {*result, *target};
+    }
+  });
+}
+
+std::optional<Quantized> Lowering::integers(ValueId value) const {
+  return forms_[value].table.empty() ? forms_[value].integers : std::nullopt;
+}
+
+void Lowering::replace(ValueId value, const Quantized& integers) {
+  forms_[value] = {integers, {}, {}};
+  builder_[value] = add_dequantize(builder_, integers);
+}
+
+std::optional<ValueId> Lowering::round_to(ValueId value, const Target& target) {
+  const Forms& forms = forms_[value];
+  if (forms.rounded && forms.rounded->second == target) return forms.rounded->first;
+  if (!forms.integers) return std::nullopt;
+  return look_up(forms.integers->value, table_of(value), target);
+}
+
+std::vector<float> Lowering::table_of(ValueId value) const {
+  const Forms& forms = forms_[value];
+  return forms.table.empty() ? points_of(forms.integers->grid) : forms.table;
+}
+
+ValueId Lowering::look_up(ValueId integers, std::span<const float> table, const Target& target) {
+  std::vector<int8_t> entries;
+  bool changes = false;
+  for (const float real : table) {
+    const int64_t input = INT8_MIN + std::ssize(entries);
+    changes |= entries.emplace_back(target(real)) != input;
+  }
+  if (!changes) return integers;
+  const ValueId constant = builder_.constant({DType::kInt8, {std::ssize(entries)}, entries.data()});
+  return builder_.add(ops::IntTable{}, {integers, constant});
+}
+
+void Lowering::compose_table(const Node& node, ValueId input) {
+  const std::vector<float> before = table_of(input);
+  Operand after{DType::kFloat32, {std::ssize(before)}};
+  std::vector<Operand> operands;
+  for (const ValueId each : node.inputs) {
+    operands.push_back(each == input ? Operand{DType::kFloat32, after.shape, before.data()}
+                                     : Operand{DType::kFloat32, {}, source_.values[each].data});
+  }
+  const std::vector<Buffer> storage = evaluate(node.op, operands, {&after, 1});
+  const std::span table = elements_of<float>(after);
+  forms_[node.outputs[0]] = {forms_[input].integers, {table.begin(), table.end()}, {}};
+}
+
+/// Adds a node that needs no scale. `zero` is what padding holds.
+std::optional<ValueId> Lowering::select(const Node& node, ValueId integers, int8_t zero) {
+  if (const auto* resize = node.op.as<ops::Resize>()) {
+    const auto upsample = upsample_like(*resize, select_values(source_.values, node.inputs));
+    return upsample ? std::optional(builder_.add(*upsample, {integers})) : std::nullopt;
+  }
+  std::vector<ValueId> inputs = builder_.replacements(node.inputs);
+  inputs[0] = integers;
+  if (const auto* pad = node.op.as<ops::Pad>()) {
+    inputs.resize(2);
+    if (pad->mode == ops::PadMode::kConstant) inputs.push_back(builder_.number(zero, DType::kInt8));
+  }
+  return builder_.add(node.op, std::move(inputs));
+}
+
+/// Rounding keeps the order of numbers, so it may come before such a node as well as after it.
+void Lowering::keep_grid(const Node& node, const std::optional<Target>& target) {
+  const ValueId output = node.outputs[0];
+  if (const std::optional<Quantized> input = integers(node.inputs[0])) {
+    const std::optional<ValueId> result = select(node, input->value, input->grid.quantize(0));
+    if (result) replace(output, {*result, input->grid});
+  } else if (const auto rounded = target ? round_to(node.inputs[0], *target) : std::nullopt) {
+    const std::optional<ValueId> result = select(node, *rounded, (*target)(0));
+    if (result) forms_[output].rounded = {*result, *target};
+  }
+}
+
+ValueId Lowering::join(const Node& node, const Target& target) {
+  std::vector<ValueId> parts;
+  for (const ValueId input : node.inputs) {
+    const std::optional<ValueId> part = round_to(input, target);
+    parts.push_back(part ? *part
+                         : look_up(add_quantize(builder_, builder_[input], target.grid).value,
+                                   points_of(target.grid), target));
+  }
+  return builder_.add(node.op, std::move(parts));
+}
+
+std::optional<ValueId> Lowering::compute(const Node& node, Role role, const Target& target) {
+  if (role == Role::kMaps) return std::nullopt;
+  if (role == Role::kClamps) return round_to(node.inputs[0], target.before(node.op.unary()));
+  if (role == Role::kJoins) return join(node, target);
+  std::vector<Quantized> data;
+  for (const ValueId input : data_inputs(source_, node, role)) {
+    if (!integers(input)) return std::nullopt;
+    data.push_back(*integers(input));
+  }
+  if (role == Role::kInterpolates) {
+    return target == Target{data[0].grid} ? select(node, data[0].value, 0) : std::nullopt;
+  }
+  const std::vector<ValueId> inputs = builder_.replacements(node.inputs);
+  return role == Role::kLayer ? add_layer(builder_, node.op, inputs, data[0], target)
+                              : add_arithmetic(builder_, node.op, inputs, data, target);
+}
+
+}  // namespace lutra::compiler::int8

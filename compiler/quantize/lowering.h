@@ -1,0 +1,57 @@
+// Copies a float graph, and adds the int8 form of each node beside it. The float copy lasts only if
+// something still reads it, so a node that turns out to have no int8 form needs no undoing.
+#pragma once
+
+#include "compiler/quantize/grid.h"
+#include "compiler/quantize/roles.h"
+
+namespace lutra::compiler::int8 {
+
+/// Its functions take values of the source, unless they are in a Quantized.
+class Lowering {
+ public:
+  explicit Lowering(const Graph& graph)
+      : source_(graph.method), builder_(graph), forms_(source_.values.size()) {}
+
+  Rebuilder& builder() { return builder_; }
+  Graph finish() && { return std::move(builder_).finish_as(source_); }
+
+  /// Adds a node in float alone.
+  void copy(const Node& node);
+  /// Adds it in int8 too, if its inputs allow. `target` is what its result is wanted as.
+  void lower(const Node& node, Role role, const std::optional<Target>& target);
+
+  /// What int8 nodes read for a value.
+  std::optional<Quantized> integers(ValueId value) const;
+  /// Gives int8 nodes something to read for a value.
+  void offer(ValueId value, const Quantized& integers) { forms_[value].integers = integers; }
+  /// The same, and float nodes read it too, by way of a dequantize.
+  void replace(ValueId value, const Quantized& integers);
+
+  /// A new value that holds this one as `target` asks, if that takes no float node.
+  std::optional<ValueId> round_to(ValueId value, const Target& target);
+
+ private:
+  /// What is known of a float value in int8.
+  struct Forms {
+    /// It is what these stand for, or else `table` of them.
+    std::optional<Quantized> integers;
+    std::vector<float> table;
+    /// The node that makes it has already rounded it to this target.
+    std::optional<std::pair<ValueId, Target>> rounded;
+  };
+
+  std::vector<float> table_of(ValueId value) const;
+  ValueId look_up(ValueId integers, std::span<const float> table, const Target& target);
+  void compose_table(const Node& node, ValueId input);
+  std::optional<ValueId> select(const Node& node, ValueId integers, int8_t zero);
+  void keep_grid(const Node& node, const std::optional<Target>& target);
+  ValueId join(const Node& node, const Target& target);
+  std::optional<ValueId> compute(const Node& node, Role role, const Target& target);
+
+  const Method& source_;
+  Rebuilder builder_;
+  std::vector<Forms> forms_;
+};
+
+}  // namespace lutra::compiler::int8

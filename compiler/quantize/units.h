@@ -1,0 +1,25 @@
+// Which nodes of a float graph are worth making int8, and which of them go together.
+#pragma once
+
+#include <vector>
+
+#include "compiler/quantize/roles.h"
+
+namespace lutra::compiler::int8 {
+
+/// Nodes that become one int8 node, such as a convolution and its ReLU, or a chain of activations.
+/// Each but the first is the only reader of the one before. To a user it is a layer.
+struct Unit {
+  std::vector<const Node*> nodes;
+  /// That of the first.
+  Role role = Role::kFloat;
+
+  const Node& head() const { return *nodes.front(); }
+  ValueId output() const { return nodes.back()->outputs[0]; }
+};
+
+/// They are in running order. Arithmetic that stands apart from every convolution and linear layer
+/// is left out, unless the method has none, and so is arithmetic on sizes.
+std::vector<Unit> find_units(const Method& method);
+
+}  // namespace lutra::compiler::int8

@@ -1,0 +1,312 @@
+"""`--calibrate`: float models become int8, and stay close to ONNX Runtime's float results."""
+
+import re
+
+import numpy as np
+import onnx
+import pytest
+from harness import CAT, floats, make_model, node, random, run_onnxruntime
+from PIL import Image
+from quantized import (
+    assert_one_int8_region,
+    classifier,
+    cosine,
+    layer,
+    layer_weights,
+    relative_error,
+    samples,
+    save_samples,
+)
+
+IMAGE = (1, 8, 12, 12)
+
+
+def calibrate(lutra, model, arrays, *options):
+    folder = f"samples_{len(list(lutra.folder.glob('samples_*')))}"
+    return lutra.compile(model, "--calibrate", save_samples(lutra, arrays, folder), *options)
+
+
+def error_on(lutra, model, x):
+    return relative_error(lutra.run([x])[0], run_onnxruntime(model, {"x": x})[0])
+
+
+def one_conv(weights=None, after=(), shape=IMAGE):
+    nodes = [layer("Conv", "x", "conv", pads=[1] * 4), *(after or [node("Identity", "conv")])]
+    return make_model(nodes, {"x": shape}, layer_weights("conv", 8, 8, 3, 3) | (weights or {}))
+
+
+def test_a_classifier_is_one_int8_region(lutra):
+    model, (unseen, *arrays) = classifier(), samples(1, 3, 32, 32)
+    report = calibrate(lutra, model, arrays)
+    assert_one_int8_region(lutra)
+    assert error_on(lutra, model, unseen) < 0.02
+    # ReLUs are bounds, and the concat's inputs are made on its grid.
+    assert lutra.operators().count("int_table") == 2
+    assert "13 of 13 layers" in report
+
+    cosines = [cosine(lutra.run([x])[0], run_onnxruntime(model, {"x": x})[0]) for x in arrays]
+    mean, worst = map(float, re.search(r"(\S+) on average, (\S+) at worst", report).groups())
+    np.testing.assert_allclose([mean, worst], [np.mean(cosines), min(cosines)], atol=1e-6)
+
+
+def test_open_sizes_stay_open(lutra):
+    model = classifier(("n", 3, "h", "w"))
+    calibrate(lutra, model, samples(1, 3, 32, 32) + samples(2, 3, 20, 45))
+    assert not {"conv2d", "linear", "reduce_mean"} & set(lutra.operators())
+    assert error_on(lutra, model, random(3, 3, 41, 26)) < 0.02
+
+
+def test_a_sequence_model_is_one_int8_region(lutra):
+    nodes = [
+        layer("Conv", "x", "first", pads=[2, 2]),
+        node("Gelu", "first", "a"),
+        node("MaxPool", "a", "b", kernel_shape=[2], strides=[2]),
+        layer("Conv", "b", "second", dilations=[2]),
+        node("PRelu", "second slopes", "c"),
+        node("ReduceMean", "c last", "d", keepdims=0),
+        node("Gemm", "d head_w head_b", transB=1),
+    ]
+    weights = layer_weights("first", 16, 4, 5) | layer_weights("second", 12, 16, 3)
+    weights |= layer_weights("head", 5, 12) | {"slopes": random(12, 1) / 4, "last": np.int64([2])}
+    model, arrays = make_model(nodes, {"x": (1, 4, 64)}, weights), samples(1, 4, 64)
+    calibrate(lutra, model, arrays)
+    assert_one_int8_region(lutra)
+    assert error_on(lutra, model, arrays[0]) < 0.03
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        [node("Resize", "conv - twice", mode="linear")],
+        [node("Resize", "conv - twice", "a"), node("Relu", "a")],
+        [node("DepthToSpace", "conv", blocksize=2)],
+        [node("Mul", "conv x", "a"), node("Sub", "a offsets")],
+        [node("Softplus", "conv", "a"), node("Tanh", "a", "b"), node("Mul", "conv b")],
+        [node("Relu", "conv", "a"), node("Concat", "a x conv", axis=1)],
+    ],
+    ids=["bilinear", "nearest", "shuffle", "arithmetic", "mish", "concat"],
+)
+def test_what_follows_a_layer_joins_its_region(lutra, after):
+    model = one_conv({"twice": floats(1, 1, 2, 2), "offsets": random(8, 1, 1)}, after)
+    arrays = samples(*IMAGE)
+    calibrate(lutra, model, arrays)
+    assert_one_int8_region(lutra)
+    assert error_on(lutra, model, arrays[0]) < 0.04
+
+
+def test_arithmetic_apart_from_layers_stays_in_float(lutra):
+    after = [
+        node("Softmax", "conv", "a"),
+        node("Sqrt", "a", "b"),
+        node("Shape", "conv", "sizes"),
+        node("Cast", "sizes", "reals", to=onnx.TensorProto.FLOAT),
+        node("ReduceMax", "reals", "side"),
+        node("Mul", "conv side", "c"),
+        node("Div", "c b"),
+    ]
+    model = one_conv(after=after, shape=(1, 8, "h", "w"))
+    calibrate(lutra, model, samples(*IMAGE))
+    assert {"int_conv2d", "softmax", "sqrt", "mul"} <= set(lutra.operators())
+    assert error_on(lutra, model, random(1, 8, 30, 5) / 2) < 0.03
+
+
+def test_a_percentile_ignores_outliers(lutra):
+    model = one_conv(after=[node("Tanh", "conv", "a"), node("Conv", "a conv_w")])
+    arrays = samples(*IMAGE, count=20)
+    arrays[3][0, 0, 0, :2] = 400, -300
+    errors = []
+    for options in [(), ("--percentile", 99.9)]:
+        calibrate(lutra, model, arrays, *options)
+        errors.append(error_on(lutra, model, arrays[0]))
+    assert errors[0] > 0.5
+    assert errors[1] < 0.06
+
+
+def test_a_percentile_leaves_the_outputs_whole(lutra):
+    model, arrays = one_conv(), np.sign(samples(*IMAGE))
+    calibrate(lutra, model, arrays, "--percentile", 90)
+    assert error_on(lutra, model, arrays[0]) < 0.02
+
+
+def fragile():
+    """The middle layer has one huge channel, which the last one ignores."""
+    weights = layer_weights("first", 8, 8, 1, 1) | layer_weights("middle", 8, 8, 1, 1)
+    weights |= layer_weights("last", 8, 8, 1, 1)
+    weights["middle_w"][0] *= 300
+    weights["last_w"][:, 0] = 0
+    nodes = [layer("Conv", "x", "first"), layer("Conv", "first", "middle")]
+    nodes += [layer("Conv", "middle", "last"), node("Tanh", "last", name="end")]
+    return make_model(nodes, {"x": IMAGE}, weights)
+
+
+def read_ranking(report):
+    rows = re.findall(r"^  (\d\S+) +(float|int8) +\S+ +(\S+)$", report, re.MULTILINE)
+    return [(name, kind, float(damage)) for damage, kind, name in rows]
+
+
+def test_the_ranking_finds_the_fragile_layers(lutra):
+    ranking = read_ranking(calibrate(lutra, fragile(), samples(*IMAGE), "--rank-layers"))
+    names, kinds, damages = zip(*ranking, strict=True)
+    assert (set(names[:2]), set(names[2:])) == ({"middle", "last"}, {"first", "end"})
+    assert set(kinds) == {"int8"}
+    assert list(damages) == sorted(damages, reverse=True)
+    assert damages[1] > 100 * damages[2]
+
+
+def test_a_floor_keeps_only_the_worst_in_float(lutra):
+    model, arrays = fragile(), samples(*IMAGE)
+    ranking = read_ranking(calibrate(lutra, model, arrays, "--min-cosine", 0.999))
+    assert {name for name, kind, _ in ranking if kind == "float"} == {"middle", "last"}
+    assert [lutra.operators().count(op) for op in ("int_conv2d", "conv2d", "int_table")] == [
+        1,
+        2,
+        1,
+    ]
+    for x in arrays:
+        assert cosine(lutra.run([x])[0], run_onnxruntime(model, {"x": x})[0]) >= 0.999
+    assert "0 of 4 layers" in calibrate(lutra, model, arrays, "--min-cosine", 1)
+    assert "quantize" not in lutra.operators()
+
+
+def test_layers_stay_in_float_by_name_and_their_weights_shrink(lutra):
+    weights = layer_weights("wide", 256, 8, 1, 1) | layer_weights("narrow", 8, 256, 1, 1)
+    nodes = [layer("Conv", "x", "wide"), layer("Conv", "wide", "narrow")]
+    model, arrays = make_model(nodes, {"x": IMAGE}, weights, "narrow"), samples(*IMAGE)
+    report = calibrate(lutra, model, arrays, "--keep-float", "nar*", "--weights", "fp16")
+    assert "float     narrow" in report
+    assert {"int_conv2d", "cast", "conv2d"} <= set(lutra.operators())
+    assert error_on(lutra, model, arrays[0]) < 0.03
+
+
+def test_pictures_go_through_the_programs_own_preprocessing(lutra):
+    (lutra.folder / "photos").mkdir()
+    cat = Image.open(CAT).convert("RGB")
+    cat.save(lutra.folder / "photos/a.PNG")
+    cat.rotate(90, expand=True).save(lutra.folder / "photos/b.jpg")
+    (lutra.folder / "photos/labels.txt").write_text("cat")
+    results = []
+    for options in [(), ("--calibrate", "photos")]:
+        lutra.compile(classifier(), "--image-input", "x:fit=crop:mean=0.5:std=0.05", *options)
+        lutra.succeed("run", "p.lutra", "-i", CAT, "-o", "out")
+        results += lutra.outputs()
+    assert lutra.operators()[:3] == ["read_image", "quantize", "int_conv2d"]
+    assert relative_error(results[1], results[0]) < 0.03
+    assert "--image-input would resize it" in lutra.refuse_model(
+        classifier(), "--calibrate", "photos"
+    )
+
+
+def test_pictures_fill_a_tensor_as_they_do_for_a_run(lutra):
+    (lutra.folder / "photos").mkdir()
+    small = Image.open(CAT).convert("RGB").resize((32, 32))
+    small.save(lutra.folder / "photos/a.png")
+    lutra.compile(classifier(), "--calibrate", "photos", "--white", 255)
+    assert error_on(lutra, classifier(), np.float32(small).transpose(2, 0, 1)[None]) < 0.03
+
+
+def test_several_inputs_have_a_folder_each(lutra):
+    model = make_model([node("Mul", "x z")], {"x": IMAGE, "z": (8, 1, 1)})
+    xs, zs = samples(*IMAGE), [100 + 10 * z for z in samples(8, 1, 1)]
+    save_samples(lutra, xs, "set/x")
+    assert "the samples for 'z' belong in set/z" in lutra.refuse_model(model, "--calibrate", "set")
+    save_samples(lutra, zs[:-1], "set/z")
+    assert "set/x/5.npy has no partner in set/z" in lutra.refuse_model(model, "--calibrate", "set")
+    np.save(lutra.folder / "set/z/5.npy", zs[-1])
+    lutra.compile(model, "--calibrate", "set")
+    assert "int_mul" in lutra.operators()
+    assert relative_error(lutra.run([xs[0], zs[0]])[0], xs[0] * zs[0]) < 0.02
+
+
+def test_several_methods_have_a_folder_each(lutra):
+    onnx.save(one_conv(), lutra.folder / "small.onnx")
+    onnx.save(classifier(), lutra.folder / "large.onnx")
+    save_samples(lutra, samples(*IMAGE, count=2), "set/small")
+    save_samples(lutra, samples(1, 3, 32, 32, count=3), "set/large")
+    arguments = ["small.onnx", "large.onnx", "-o", "p.lutra", "--calibrate", "set"]
+    report = lutra.succeed("compile", *arguments)
+    assert re.findall(r"of (\w+)\n  samples +(\d)", report) == [("small", "2"), ("large", "3")]
+
+
+@pytest.mark.bad_input
+@pytest.mark.parametrize(
+    ("gain", "bias"), [(0, 0), (0, 0.8), (1e-12, 0.8), (1e-30, 1e-30), (1e-7, -3)]
+)
+def test_a_channel_that_is_all_but_zero_keeps_its_bias(lutra, gain, bias):
+    weights = layer_weights("conv", 8, 8, 3, 3)
+    weights["conv_w"][2] *= np.float32(gain)
+    weights["conv_b"][2] = bias
+    model, arrays = one_conv(weights), samples(*IMAGE)
+    calibrate(lutra, model, arrays)
+    assert_one_int8_region(lutra)
+    assert error_on(lutra, model, arrays[0]) < 0.03
+    np.testing.assert_allclose(lutra.outputs()[0][0, 2], bias, atol=0.03)
+
+
+@pytest.mark.bad_input
+@pytest.mark.parametrize("options", [(), ("--percentile", 99)])
+@pytest.mark.parametrize("level", [0, 2.5])
+def test_constant_samples_still_give_int8(lutra, level, options):
+    model, x = one_conv(), np.full(IMAGE, level, np.float32)
+    calibrate(lutra, model, [x], *options)
+    assert_one_int8_region(lutra)
+    assert error_on(lutra, model, x) < 0.02
+
+
+@pytest.mark.bad_input
+def test_a_dead_layer_leaves_the_next_its_bias(lutra):
+    weights = layer_weights("next", 8, 8, 1, 1) | {"conv_b": np.full(8, -100, np.float32)}
+    after = [node("Relu", "conv", "a"), node("Conv", "a next_w next_b")]
+    model, arrays = one_conv(weights, after), samples(*IMAGE)
+    calibrate(lutra, model, arrays)
+    assert_one_int8_region(lutra)
+    assert error_on(lutra, model, arrays[0]) < 0.01
+
+
+@pytest.mark.bad_input
+def test_a_layer_whose_sums_cannot_be_rescaled_is_reported_as_float(lutra):
+    weights = layer_weights("conv", 8, 8, 3, 3)
+    weights["conv_b"][0] = -1e12
+    model, arrays = one_conv(weights, [node("Relu", "conv")]), samples(*IMAGE)
+    assert "float     conv" in calibrate(lutra, model, arrays)
+    assert error_on(lutra, model, arrays[0]) < 1e-5
+
+
+@pytest.mark.bad_input
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ([], "the calibration folder samples has no .npy, PNG or JPEG file"),
+        ([random(*IMAGE), random(1, 8, 5, 5)], "samples/1.npy: input 'x'"),
+        ([random(*IMAGE).astype(np.int32)], "samples/0.npy: input 'x'"),
+        (
+            [random(*IMAGE), np.full(IMAGE, np.nan, np.float32)],
+            "samples/1.npy: .* 'conv' holds NaN",
+        ),
+        (
+            [np.full(IMAGE, 3e38, np.float32)],
+            "samples/0.npy: .*conv2d 'conv' holds NaN or infinity",
+        ),
+    ],
+)
+def test_bad_samples_are_named(lutra, arrays, cause):
+    assert re.search(
+        cause, lutra.refuse_model(one_conv(), "--calibrate", save_samples(lutra, arrays))
+    )
+
+
+@pytest.mark.bad_input
+def test_other_bad_requests_are_refused(lutra):
+    def refusal(model, *options):
+        return lutra.refuse_model(model, "--calibrate", "samples", *options)
+
+    assert "cannot read the calibration folder samples" in refusal(one_conv())
+    save_samples(lutra, samples(*IMAGE))
+    assert "'cnov' is to stay in float" in refusal(one_conv(), "--keep-float", "cnov")
+    assert "percentile must be over 50" in refusal(one_conv(), "--percentile", 50)
+    indices = one_conv(after=[node("ArgMax", "conv", axis=1)])
+    assert "no output is a quantity" in refusal(indices, "--min-cosine", 0.9)
+    rounded = one_conv({"s": np.float32(1)}, [node("QuantizeLinear", "conv s", name="q")])
+    assert "already quantized, as quantize 'q' shows" in refusal(rounded)
+    (lutra.folder / "samples/9.png").write_bytes(b"not a picture")
+    assert "samples/9.png: not a .npy, PNG or JPEG file" in refusal(one_conv())
+    assert lutra.call("compile", "model.onnx", "-o", "p.lutra", "--rank-layers").returncode == 2
