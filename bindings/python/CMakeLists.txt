@@ -17,6 +17,7 @@ nanobind_add_module(lutra_python NB_SUPPRESS_WARNINGS
   native/arrays.cc
   native/compiling.cc
   native/module.cc
+  native/quantizing.cc
   native/running.cc)
 lutra_warn(lutra_python)
 target_compile_definitions(lutra_python PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")

@@ -10,12 +10,15 @@ Loading and running need only NumPy. `export`, `verify` and `lutra.ops` need PyT
 import importlib
 from typing import TYPE_CHECKING
 
+from lutra._calibration import Calibration, CalibrationReport
 from lutra._export import Mismatch, export, verify
 from lutra._native import Error, __version__
 from lutra._program import Executor, Placement, Program, load
 from lutra._signature import Input, Method
 
 __all__ = [
+    "Calibration",
+    "CalibrationReport",
     "Error",
     "Executor",
     "Input",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from lutra import _native, _options
+from lutra import _calibration, _native, _options
 from lutra._native import Error
 from lutra._program import Program
 
@@ -37,6 +37,8 @@ def export(
     image_outputs: _options.Images = (),
     metadata: Mapping[str, str] | None = None,
     optimize: bool = True,
+    weights: str | None = None,
+    calibrate: object = None,
 ) -> Program:
     """Compiles a PyTorch model, through `torch.export`.
 
@@ -59,6 +61,10 @@ def export(
         image_outputs: The same for outputs that are drawn as a picture.
         metadata: Text to store for the app.
         optimize: Off, it keeps the graph as it is imported.
+        weights: "fp16", "linear" or "linear_symmetric", to store float layers' weights in 16 or
+            8 bits.
+        calibrate: Samples, or a `Calibration` of them, to compute in int8. With several methods,
+            a dict from those to be calibrated.
 
     Raises:
         Error: The model cannot be exported. One message lists every operator that is refused,
@@ -71,11 +77,17 @@ def export(
 
     options = _options.parse(shapes, dtypes, rename, image_inputs, image_outputs, optimize)
     methods = capture.methods(module, example_inputs, example_kwargs, dynamic_shapes)
-    graphs = [
-        translator.translate(name, exported, _native.options_for(name, list(methods), options))
-        for name, exported in methods.items()
-    ]
-    return Program(_native.link(graphs, dict(metadata or {})))
+    reports: dict[str, _calibration.CalibrationReport] = {}
+    calibrations = {
+        name: _calibration.to_native(name, calibration, reports.__setitem__)
+        for name, calibration in _calibration.by_method(calibrate, list(methods)).items()
+    }
+    graphs = []
+    for name, exported in methods.items():
+        own = _native.options_for(name, list(methods), options)
+        own = _native.with_quantization(own, weights, calibrations.get(name))
+        graphs.append(translator.translate(name, exported, own))
+    return Program(_native.link(graphs, dict(metadata or {})), reports)
 
 
 def verify(

@@ -1,6 +1,6 @@
 """The C++ runtime and compiler. Methods go by position, and a graph's values by number."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -45,6 +45,7 @@ class Executor:
 class Options: ...
 class Declaration: ...
 class Graph: ...
+class Calibration: ...
 
 class Assembler:
     def __init__(
@@ -86,6 +87,31 @@ def parse_options(
     optimize: bool,
 ) -> Options: ...
 def options_for(method: str, methods: Sequence[str], options: Options) -> Options: ...
+def make_calibration(
+    read: Callable[
+        [Sequence[tuple[str, str, Sequence[tuple[Sequence[int], Sequence[int]]]]]],
+        Sequence[Sequence[NDArray[Any]]],
+    ],
+    write: Callable[
+        [
+            int,
+            int,
+            Sequence[str],
+            tuple[float, float] | None,
+            Sequence[tuple[str, str, float, bool]],
+        ],
+        None,
+    ],
+    percentile: float,
+    keep_float: Sequence[str],
+    min_cosine: float | None,
+    rank_layers: bool,
+) -> Calibration:
+    """`read` gives every sample for these inputs, and `write` takes the report."""
+
+def with_quantization(
+    options: Options, weights: str | None, calibration: Calibration | None
+) -> Options: ...
 def declare(
     name: str, dtype: str | None, min: Sequence[int], max: Sequence[int]
 ) -> Declaration: ...

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from lutra import _inputs, _native, _signature
+from lutra._calibration import CalibrationReport
 from lutra._native import Error
 from lutra._signature import Method
 
@@ -73,8 +74,11 @@ class Executor:
 class Program:
     """A compiled model, from `export` or `load`. Any number of threads may use it at once."""
 
-    def __init__(self, native: _native.Program) -> None:
+    def __init__(
+        self, native: _native.Program, calibration: Mapping[str, CalibrationReport] | None = None
+    ) -> None:
         self._native = native
+        self._calibration = dict(calibration or {})
         self._methods = [_signature.describe(native, at) for at in range(len(native.methods()))]
         self._idle: list[Executor] = []
 
@@ -87,6 +91,11 @@ class Program:
     def metadata(self) -> Mapping[str, str]:
         """The text that was stored with it."""
         return MappingProxyType(self._native.metadata())
+
+    @property
+    def calibration(self) -> Mapping[str, CalibrationReport]:
+        """By method, what `export` found while calibrating. A file does not keep it."""
+        return MappingProxyType(self._calibration)
 
     @property
     def sha256(self) -> str:

@@ -1,10 +1,13 @@
 """What a program's methods take and give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from lutra import _native
 
 UNBOUNDED = 2**63 - 1
+NativeInput: TypeAlias = tuple[str, str, Sequence[tuple[Sequence[int], Sequence[int]]]]
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,14 @@ class Method:
 
 
 def describe(program: _native.Program, position: int) -> Method:
-    inputs = (
-        Input(name, dtype, tuple(tuple(map(_dimension, low, high)) for low, high in ranges))
-        for name, dtype, ranges in program.inputs(position)
-    )
+    inputs = map(describe_input, program.inputs(position))
     outputs = (name for name, _, _ in program.outputs(position))
     return Method(program.methods()[position], tuple(inputs), tuple(outputs))
+
+
+def describe_input(native: NativeInput) -> Input:
+    name, dtype, ranges = native
+    return Input(name, dtype, tuple(tuple(map(_dimension, low, high)) for low, high in ranges))
 
 
 def _dimension(low: int, high: int) -> int | range:

@@ -3,8 +3,16 @@
 #include <unistd.h>
 
 #include "compiler/ir/error.h"
+#include "runtime/core/dtype.h"
 
 namespace lutra::python {
+
+InputDescription describe_input(const InputInfo& info) {
+  std::tuple_element_t<2, InputDescription> shapes;
+  shapes.reserve(info.shapes.size());
+  for (const auto& [min, max] : info.shapes) shapes.emplace_back(to_vector(min), to_vector(max));
+  return {info.name, dtype_name(info.dtype), shapes};
+}
 
 WithoutGil::~WithoutGil() {
   try {
@@ -27,4 +35,5 @@ NB_MODULE(_native, module) {
   error.attr("__doc__") = "Something is wrong with a model, a file, an input or an option.";
   bind_running(module);
   bind_compiling(module);
+  bind_quantizing(module);
 }

@@ -16,7 +16,14 @@
 namespace lutra::python {
 
 void bind_compiling(nb::module_& module);
+void bind_quantizing(nb::module_& module);
 void bind_running(nb::module_& module);
+
+/// A name, a dtype, and the least and greatest shape of each range.
+using InputDescription =
+    std::tuple<std::string, std::string_view,
+               std::vector<std::pair<std::vector<int64_t>, std::vector<int64_t>>>>;
+InputDescription describe_input(const InputInfo& info);
 
 /// Lets other Python threads run for as long as it lives.
 class WithoutGil {

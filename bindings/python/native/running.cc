@@ -133,8 +133,6 @@ Program load(const std::string& path, const std::string& weights_path, bool veri
   return or_refuse(Program::load(path, {verify_weights, weights_path}));
 }
 
-using Bounds = std::pair<std::vector<int64_t>, std::vector<int64_t>>;
-
 auto list_methods(const Program& program) {
   std::vector<std::string> names;
   for (const MethodInfo& method : program.methods()) names.push_back(method.name);
@@ -142,12 +140,9 @@ auto list_methods(const Program& program) {
 }
 
 auto list_inputs(const Program& program, size_t position) {
-  std::vector<std::tuple<std::string, std::string_view, std::vector<Bounds>>> inputs;
-  for (const auto& [info, value] : method_at(program, position).inputs) {
-    std::vector<Bounds> shapes;
-    shapes.reserve(info.shapes.size());
-    for (const auto& [min, max] : info.shapes) shapes.emplace_back(to_vector(min), to_vector(max));
-    inputs.emplace_back(info.name, dtype_name(info.dtype), shapes);
+  std::vector<InputDescription> inputs;
+  for (const MethodInput& input : method_at(program, position).inputs) {
+    inputs.push_back(describe_input(input.info));
   }
   return inputs;
 }
