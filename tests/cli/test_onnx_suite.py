@@ -13,8 +13,8 @@ from harness import ROOT, Lutra, assert_match, read_tensors
 # `make test` installs them, since later versions of the package leave them out.
 SUITE = Path(os.environ.get("LUTRA_ONNX_TESTS", "/absent")) / "onnx/backend/test/data/node"
 CASES = 1678
-PASSING = 981
-PASSING_WITH_WEIGHTS = 1092
+PASSING = 990
+PASSING_WITH_WEIGHTS = 1101
 
 needs_suite = pytest.mark.skipif(not SUITE.is_dir(), reason="no node tests; run `make test`")
 
@@ -22,6 +22,19 @@ needs_suite = pytest.mark.skipif(not SUITE.is_dir(), reason="no node tests; run 
 DIFFERS_FROM_PYTORCH = re.compile("test_resize_downsample_scales_(cubic|linear)_align_corners")
 # Their answers were typed in with four decimals.
 ROUNDED = re.compile("test_(averagepool_2d_ceil_last_window|gridsample_bicubic$|roialign_aligned)")
+# Their answers wrap around, where the specification and ONNX Runtime saturate.
+WRAPPED = re.compile("test_qlinearmatmul_.D_int8")
+
+
+def answers(folder):
+    stored = read_tensors(folder / "test_data_set_0", "output")
+    if not WRAPPED.match(folder.name):
+        return stored
+    inputs = [x.astype(float) for x in read_tensors(folder / "test_data_set_0", "input")]
+    a, a_scale, a_zero, b, b_scale, b_zero, scale, zero = inputs
+    exact = np.rint((a - a_zero) @ (b - b_zero) * a_scale * b_scale / scale + zero).astype(int)
+    saturated = exact.clip(-128, 127)
+    return [np.where(saturated == exact, stored[0], saturated).astype(np.int8)]
 
 
 def passes(lutra, folder, kept_inputs):
@@ -41,9 +54,7 @@ def passes(lutra, folder, kept_inputs):
         assert (result.returncode, result.stderr[:7]) == (1, "lutra: "), result.stderr
         return False
     tolerance = 1e-4 if ROUNDED.match(folder.name) else 1e-5
-    for got, want in zip(
-        lutra.outputs(), read_tensors(folder / "test_data_set_0", "output"), strict=True
-    ):
+    for got, want in zip(lutra.outputs(), answers(folder), strict=True):
         # The suite's own tolerance for half precision is one unit in the last place.
         assert_match([got], [want], 1e-3 if want.dtype == np.float16 else tolerance)
     return True
