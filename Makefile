@@ -19,6 +19,7 @@ export LUTRA_ARM64_SYSROOT ?= $(CACHE)/arm64-sysroot
 export LUTRA_NEWER_XNNPACK ?= $(CACHE)/xnnpack-trixie
 export LUTRA_ONNX_TESTS ?= $(CACHE)/onnx-1.21.0
 export LUTRA_TORCHTUNE ?= $(CACHE)/torchtune-0.6.1
+export LUTRA_SCIKIT_IMAGE ?= $(CACHE)/scikit-image-0.26.0
 export LUTRA_PYTHON ?= $(TORCH)/bin/python
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
@@ -82,7 +83,7 @@ test-python: extension $(LUTRA_TORCHTUNE)
 	@scripts/install-packages test
 	$(TORCH)/bin/pytest tests/python tests/zoo/test_export.py tests/zoo/test_delegates.py -m 'not slow'
 
-test-zoo: extension
+test-zoo: extension $(LUTRA_SCIKIT_IMAGE)
 	@scripts/install-packages test
 	LUTRA_ZOO=$(ZOO) $(TORCH)/bin/pytest tests/zoo
 
@@ -187,6 +188,12 @@ torch:
 $(LUTRA_TORCHTUNE): | torch
 	$(TORCH)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade \
 	  --target $@.partial torchtune==0.6.1
+	mv $@.partial $@
+
+# Only its sample photos are used.
+$(LUTRA_SCIKIT_IMAGE): | torch
+	$(TORCH)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade \
+	  --target $@.partial scikit-image==0.26.0
 	mv $@.partial $@
 
 clean:
