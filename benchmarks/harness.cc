@@ -10,6 +10,7 @@
 #include "runtime/executor/cpu.h"
 #include "runtime/executor/dense_call.h"
 #include "runtime/executor/kernel_registry.h"
+#include "runtime/ops/integer.h"
 
 namespace lutra::benchmarks {
 
@@ -18,12 +19,17 @@ namespace {
 /// Owns a case's tensors, and counts their bytes.
 class Tensors {
  public:
-  Operand random(const Shape& shape) {
-    const size_t bytes = byte_size(DType::kFloat32, shape);
+  Operand random(DType dtype, const Shape& shape) {
+    if (dtype == DType::kFloat32) return make(dtype, shape, [&] { return normal_(engine_); });
+    return make(dtype, shape, [&] { return static_cast<int8_t>(engine_()); });
+  }
+
+  Operand make(DType dtype, const Shape& shape, const auto& next) {
+    const size_t bytes = byte_size(dtype, shape);
     const Buffer& buffer = buffers_.emplace_back(or_refuse(Buffer::allocate(bytes)));
-    std::generate_n(buffer.data<float>(), shape.element_count(), [&] { return normal_(engine_); });
+    std::generate_n(buffer.data<decltype(next())>(), shape.element_count(), next);
     footprint_ += bytes;
-    return {DType::kFloat32, shape, buffer.data()};
+    return {dtype, shape, buffer.data()};
   }
 
   size_t footprint() const { return footprint_; }
@@ -45,12 +51,18 @@ void measure(benchmark::State& state, const Case& layer, Isa isa) {
   Tensors tensors;
   std::vector<Operand> operands;
   for (const auto* shapes : {&layer.inputs, &layer.weights}) {
-    for (const Shape& shape : *shapes) operands.push_back(tensors.random(shape));
+    for (const Shape& shape : *shapes) operands.push_back(tensors.random(layer.dtype, shape));
+  }
+  if (layer.op.as<ops::IntConv2d>() != nullptr) {
+    const Shape channels{layer.weights[0][0]};
+    operands.push_back(tensors.make(DType::kInt32, channels, [] { return 0; }));
+    operands.push_back(tensors.make(DType::kInt32, channels, [] { return 1 << 30; }));
+    operands.push_back(tensors.make(DType::kInt8, channels, [] { return int8_t{40}; }));
   }
   if (!layer.parameters.empty()) {
     operands.push_back({DType::kInt64, {std::ssize(layer.parameters)}, layer.parameters.data()});
   }
-  const Operand output = tensors.random(or_refuse(layer.op.infer(operands))[0].shape);
+  const Operand output = tensors.random(layer.dtype, or_refuse(layer.op.infer(operands))[0].shape);
   const auto kernel = or_refuse(builtin_kernels().create({layer.op, operands, isa}));
 
   const std::vector<TensorView> inputs = dense_views(operands);

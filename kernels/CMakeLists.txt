@@ -14,6 +14,11 @@ lutra_device_library(lutra_kernels STATIC
   image/image.cc
   image/lines.cc
   image/resampler.cc
+  integer/elementwise.cc
+  integer/filter.cc
+  integer/layers.cc
+  integer/resampling.cc
+  integer/staging.cc
   lut/backward.cc
   lut/grade.cc
   lut/lut.cc
@@ -59,7 +64,9 @@ lutra_add_microkernels(lutra_kernels
 lutra_add_microkernels(lutra_kernels NARROW
   image/pixel_microkernels.cc
   image/resample_microkernels.cc
+  integer/microkernels.cc
   lut/backward_microkernels.cc
   lut/byte_microkernels.cc
   lut/float_microkernels.cc)
+lutra_add_microkernels(lutra_kernels NARROW BYTES integer/gemm_microkernels.cc)
 lutra_add_microkernels(lutra_kernels FP16 conv/half_microkernels.cc)

@@ -28,6 +28,7 @@ lutra_executable(lutra_tests
   kernels/grade_test.cc
   kernels/half_test.cc
   kernels/image_test.cc
+  kernels/integer_test.cc
   kernels/lut_test.cc
   kernels/norm_test.cc
   kernels/pool_test.cc

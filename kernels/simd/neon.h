@@ -3,8 +3,12 @@
 
 #include <arm_neon.h>
 
-#ifdef LUTRA_ISA_NEON_FP16
+#if defined(LUTRA_ISA_NEON_FP16)
 #define LUTRA_ISA neon_fp16
+#elif defined(LUTRA_ISA_NEON_DOT)
+#define LUTRA_ISA neon_dot
+#elif defined(LUTRA_ISA_NEON_I8MM)
+#define LUTRA_ISA neon_i8mm
 #else
 #define LUTRA_ISA neon
 #endif

@@ -11,22 +11,12 @@ namespace {
 
 constexpr double kConvTolerance = 1e-5;
 
-Pair random_pair(int64_t min, int64_t max) {
-  return {random_between(min, max), random_between(min, max)};
-}
-
 std::vector<TestTensor> random_layer(int64_t groups, int64_t inputs, int64_t outputs,
                                      int64_t max_side) {
   return layer_inputs({random_between(1, 2), random_between(1, max_side),
                        random_between(1, max_side), groups * inputs},
                       {groups * outputs, random_between(1, 4), random_between(1, 4), inputs},
                       random_between(0, 3) > 0);
-}
-
-Sliding random_sliding() {
-  return {random_pair(1, 3), random_pair(1, 2), random_pair(0, 4), random_pair(0, 4),
-          random_choice(
-              {Padding::kExplicit, Padding::kExplicit, Padding::kSameUpper, Padding::kSameLower})};
 }
 
 constexpr Sliding kSame{.padding = Padding::kSameUpper};

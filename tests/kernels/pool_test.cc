@@ -4,13 +4,10 @@
 
 #include "runtime/ops/reduce.h"
 #include "tests/support/kernel_check.h"
+#include "tests/support/layers.h"
 
 namespace lutra::test {
 namespace {
-
-Pair random_pair(int64_t min, int64_t max) {
-  return {random_between(min, max), random_between(min, max)};
-}
 
 TEST(Pool, AnyGeometry) {
   for (int checked = 0; checked < 80;) {

@@ -81,7 +81,7 @@ class Trial {
   }
 
   void check_in_place(const TestTensor& expected) const {
-    for (size_t position = 0; position < (op_.def().binary ? 2U : 1U); ++position) {
+    for (size_t position = 0; position < (op_.def().broadcasts ? 2U : 1U); ++position) {
       if (inputs_[position].shape != output_.shape) continue;
       const TestTensor shared = TestTensor::copy_of(operands_[position]);
       std::vector<TensorView> views = inputs_;

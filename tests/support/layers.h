@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "runtime/ops/sliding.h"
 #include "tests/support/test_tensor.h"
 
 namespace lutra::test {
@@ -15,6 +16,16 @@ inline std::vector<TestTensor> layer_inputs(const Shape& input, const Shape& wei
   std::vector inputs{TestTensor::random(input), TestTensor::random(weight, 1 / std::sqrt(terms))};
   if (bias) inputs.push_back(TestTensor::random({weight[0]}));
   return inputs;
+}
+
+inline Pair random_pair(int64_t min, int64_t max) {
+  return {random_between(min, max), random_between(min, max)};
+}
+
+inline Sliding random_sliding() {
+  return {random_pair(1, 3), random_pair(1, 2), random_pair(0, 4), random_pair(0, 4),
+          random_choice(
+              {Padding::kExplicit, Padding::kExplicit, Padding::kSameUpper, Padding::kSameLower})};
 }
 
 }  // namespace lutra::test

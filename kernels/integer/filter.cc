@@ -1,0 +1,109 @@
+#include "kernels/integer/filter.h"
+
+#include <numeric>
+
+#include "kernels/integer/factor.h"
+
+#ifdef __aarch64__
+#include "runtime/executor/byte_products.h"
+#endif
+
+namespace lutra::kernels {
+
+namespace {
+
+template <class Term>
+void pack_gemm_panels(Isa isa, const int8_t* source, const IntFilter& filter) {
+  const int64_t rows = filter.shape[kHeight];
+  const int64_t length = filter.shape[kWidth] * filter.shape[kChannels];
+  const int64_t group = int_gemm(isa).group;
+  const PanelLayout layout{int_microkernels(isa), group, rows * filter.depth};
+  for (int64_t output = 0; output < filter.shape[0]; ++output) {
+    const int64_t channel =
+        output / filter.group_outputs() * filter.group_panels() * kPanelChannels +
+        output % filter.group_outputs();
+    for (int64_t row = 0; row < rows; ++row, source += length) {
+      Term* target = filter.weights.data<Term>() + layout.position(channel, row * filter.depth);
+      for (int64_t term = 0, lane = 0; term < length; ++term) {
+        target[lane] = Term{source[term]};
+        if (++lane < group) continue;
+        lane = 0;
+        target += group * kPanelChannels;
+      }
+    }
+  }
+}
+
+void pack_depthwise_panels(Isa isa, const int8_t* source, const IntFilter& filter) {
+  const IntMicrokernels& microkernels = int_microkernels(isa);
+  const int64_t taps = filter.shape[kHeight] * filter.shape[kWidth];
+  const PanelLayout layout{microkernels, microkernels.depthwise_group, round_up(taps, 2)};
+  for (int64_t channel = 0; channel < filter.shape[0]; ++channel) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      filter.weights.data<int16_t>()[layout.position(channel, tap)] = int16_t{*source++};
+    }
+  }
+}
+
+}  // namespace
+
+const IntGemm& int_gemm(Isa isa) {
+#ifdef __aarch64__
+  const ByteProducts products = byte_products();
+  if (products == ByteProducts::kMatrix) return neon_i8mm::kIntGemm;
+  if (products == ByteProducts::kDot) return neon_dot::kIntGemm;
+#endif
+  return wide_int_gemm(isa);
+}
+
+Result<IntScales> IntScales::pack(Isa isa, const ops::IntLayer& layer, Operands inputs,
+                                  int64_t groups) {
+  const Operand& weight = inputs[ops::IntLayer::kWeight];
+  const int64_t outputs = weight.shape[0] / groups;
+  const int64_t terms = weight.shape.element_count() / weight.shape[0];
+  const int64_t panels = ceil_div(outputs, kPanelChannels);
+  IntScales scales;
+  LUTRA_ASSIGN(scales.panels_, Buffer::allocate_zeroed(groups * panels * sizeof(PanelScales)));
+  const std::span all(scales.panels_.data<PanelScales>(), groups * panels);
+  for (PanelScales& panel : all) std::ranges::fill(panel.shift, 1);
+  for (int64_t output = 0; output < weight.shape[0]; ++output) {
+    const int64_t channel = output % outputs;
+    PanelScales& panel = all[output / outputs * panels + channel / kPanelChannels];
+    const int slot = int_microkernels(isa).slots[channel % kPanelChannels];
+    const int8_t* weights = static_cast<const int8_t*>(weight.data) + output * terms;
+    panel.bias[slot] = static_cast<int32_t>(
+        index_at(inputs[ops::IntLayer::kBias], output) -
+        layer.input_zero * std::accumulate(weights, weights + terms, int64_t{0}));
+    const Factor factor = factor_of(ops::IntLayer::rescale(inputs, output));
+    panel.multiplier[slot] = factor.multiplier;
+    panel.shift[slot] = factor.shift;
+    panel.lift[slot] = factor.lift;
+    scales.lifts_ |= factor.lift != 0;
+  }
+  return scales;
+}
+
+Result<IntFilter> IntFilter::pack(Isa isa, const ops::IntLayer& layer, Operands inputs,
+                                  int64_t groups) {
+  const Operand& weight = inputs[ops::IntLayer::kWeight];
+  const Shape& given = weight.shape;
+  IntFilter filter{.shape = given.rank() == 4 ? given : Shape{given[0], 1, 1, given[1]}};
+  const Shape& shape = filter.shape;
+  const IntGemm& gemm = int_gemm(isa);
+  filter.is_depthwise = groups > 1 && groups == shape[0] && shape[kChannels] == 1;
+  filter.groups = filter.is_depthwise ? 1 : groups;
+  filter.is_wide = filter.is_depthwise || gemm.is_wide;
+  filter.depth =
+      round_up(shape[kWidth] * shape[kChannels], filter.is_depthwise ? 1 : gemm.depth_unit);
+  filter.panel_bytes =
+      round_up(shape[kHeight] * filter.depth, 2) * kPanelChannels * (filter.is_wide ? 2 : 1);
+  LUTRA_ASSIGN(filter.scales, IntScales::pack(isa, layer, inputs, filter.groups));
+  LUTRA_ASSIGN(filter.weights,
+               Buffer::allocate_zeroed(filter.groups * filter.group_panels() * filter.panel_bytes));
+  const auto pack_gemm = gemm.is_wide ? pack_gemm_panels<int16_t> : pack_gemm_panels<int8_t>;
+  (filter.is_depthwise ? pack_depthwise_panels : pack_gemm)(
+      isa, static_cast<const int8_t*>(weight.data), filter);
+  return filter;
+}
+
+}  // namespace lutra::kernels

@@ -1,0 +1,61 @@
+// An integer layer's weights and scales, packed in panels.
+#pragma once
+
+#include "kernels/integer/microkernels.h"
+#include "runtime/core/buffer.h"
+#include "runtime/ops/integer.h"
+
+namespace lutra::kernels {
+
+/// The fastest tile that this CPU has.
+const IntGemm& int_gemm(Isa isa);
+
+/// Each group's panels in turn. Their biases take in the input's zero.
+class IntScales {
+ public:
+  static Result<IntScales> pack(Isa isa, const ops::IntLayer& layer, Operands inputs,
+                                int64_t groups);
+
+  const PanelScales& operator[](int64_t panel) const { return panels_.data<PanelScales>()[panel]; }
+  bool lifts() const { return lifts_; }
+
+ private:
+  Buffer panels_;
+  bool lifts_ = false;
+};
+
+/// Where a weight lies among panels.
+struct PanelLayout {
+  const IntMicrokernels& microkernels;
+  /// As in IntGemm.
+  int64_t group;
+  /// Of one panel, with padding.
+  int64_t depth;
+
+  int64_t position(int64_t channel, int64_t term) const {
+    return (channel / kPanelChannels * depth + term / group * group) * kPanelChannels +
+           microkernels.slots[channel % kPanelChannels] * group + term % group;
+  }
+};
+
+struct IntFilter {
+  /// [O, KH, KW, C / groups], also for a linear layer.
+  Shape shape;
+  /// A depthwise filter counts as one group.
+  int64_t groups = 1;
+  bool is_depthwise = false;
+  bool is_wide = true;
+  /// As in PanelBlock.
+  int64_t depth = 0;
+  int64_t panel_bytes = 0;
+  Buffer weights{};
+  IntScales scales{};
+
+  static Result<IntFilter> pack(Isa isa, const ops::IntLayer& layer, Operands inputs,
+                                int64_t groups);
+
+  int64_t group_outputs() const { return shape[0] / groups; }
+  int64_t group_panels() const { return ceil_div(group_outputs(), kPanelChannels); }
+};
+
+}  // namespace lutra::kernels

@@ -1,0 +1,203 @@
+// int8 convolutions and linear layers. Each task stages one tile's input, and runs panels over it.
+#include "kernels/common/pieces.h"
+#include "kernels/common/scratch.h"
+#include "kernels/common/tuned.h"
+#include "kernels/integer/factor.h"
+#include "kernels/integer/filter.h"
+#include "kernels/integer/staging.h"
+
+namespace lutra::kernels {
+
+namespace {
+
+/// A layer's tensors as images.
+struct LayerImages {
+  TensorView input;
+  TensorView output;
+  Window window;
+};
+
+/// A matrix as an image one pixel high.
+TensorView as_line_of_pixels(const TensorView& matrix) {
+  const int last = matrix.shape.rank() - 1;
+  const int64_t rows = sub_dims(matrix.shape, 0, last).element_count();
+  return matrix.with_layout(
+      {{1, 1, rows, matrix.shape[last]}, {0, 0, matrix.shape[last], 1}, matrix.offset});
+}
+
+/// The most that one task takes. It depends on no window, so neither does the scratch.
+struct TileLimits {
+  int64_t rows;
+  int64_t cols;
+  int64_t panels;
+  /// That it stages.
+  int64_t channels;
+
+  static TileLimits of(const IntFilter& filter, const Shape& output) {
+    // Small weights stay in the first-level cache with a small tile. Large ones need many pixels
+    // to repay fetching them.
+    constexpr int64_t kSmallWeights = 128 << 10;
+    constexpr int64_t kMaxDepthwisePanels = 4;
+    const bool is_small = filter.group_panels() * filter.panel_bytes <= kSmallWeights;
+    const int64_t pixels = is_small && !filter.is_depthwise ? 120 : 240;
+    // Several rows share the taps above and below them.
+    const int64_t least_rows = filter.shape[kHeight] > 1 ? 4 : 1;
+    const int64_t cols = std::min(output[kWidth], pixels / least_rows);
+    const int64_t rows = std::min(output[kHeight], pixels / cols);
+    if (!filter.is_depthwise) return {rows, cols, filter.group_panels(), filter.shape[kChannels]};
+    const int64_t panels = std::min(filter.group_panels(), kMaxDepthwisePanels);
+    return {rows, cols, panels, panels * kPanelChannels};
+  }
+};
+
+/// Even pieces of at most `length`, and at least `least` of them if there can be.
+Pieces even_pieces(Range whole, int64_t length, int64_t least = 1) {
+  return Pieces::about(round_up(ceil_div(whole.size(), length), least), whole);
+}
+
+class IntLayerKernel final : public Kernel {
+ public:
+  IntLayerKernel(const KernelRequest& request, const ops::IntLayer& layer, const Sliding& sliding,
+                 IntFilter filter)
+      : Kernel({.name = filter.is_depthwise ? "int_depthwise" : "int_gemm",
+                .strided = request.op.as<ops::IntConv2d>() != nullptr,
+                .tileable = request.op.as<ops::IntConv2d>() != nullptr}),
+        microkernels_(int_microkernels(request.isa)),
+        run_panel_(filter.is_depthwise ? microkernels_.depthwise : int_gemm(request.isa).layer),
+        layer_(layer),
+        sliding_(sliding),
+        filter_(std::move(filter)) {}
+
+  size_t scratch_bytes(const KernelCall& call) const override {
+    return Job(*this, call).layout.bytes();
+  }
+
+  Status run(const KernelCall& call) const override {
+    // A thread with fewer pixels than this would wait on the weights, so it takes panels instead.
+    constexpr int64_t kLeastShare = 48;
+    const Job job(*this, call);
+    const Window& window = job.images.window;
+    const int64_t threads = call.threads->size();
+    const int64_t planes = job.images.input.shape[kBatch] * filter_.groups;
+    const bool shares_pixels = window.rows.size() * window.cols.size() >= threads * kLeastShare;
+    const Pieces rows = even_pieces(window.rows, job.limits.rows, shares_pixels ? threads : 1);
+    const Pieces cols = even_pieces(window.cols, job.limits.cols);
+    const int64_t tiles = planes * rows.count() * cols.count();
+    const Pieces panels = even_pieces({0, filter_.group_panels()}, job.limits.panels,
+                                      threads == 1 ? 1 : ceil_div(2 * threads, tiles));
+    call.threads->parallel_for(tiles * panels.count(), [&](int64_t task, int worker) {
+      const Range panel_range = panels.take(task);
+      const Range col_range = cols.take(task);
+      const Window tile{rows.take(task), col_range};
+      compute(job, task / filter_.groups, task % filter_.groups, tile, panel_range, worker);
+    });
+    return {};
+  }
+
+ private:
+  struct Job {
+    Job(const IntLayerKernel& kernel, const KernelCall& call)
+        : images(kernel.images_of(call)),
+          staging(kernel.staging_for(images.input.shape)),
+          limits(TileLimits::of(kernel.filter_, images.output.shape)),
+          layout(call),
+          staged(layout.per_worker<int16_t>(staging.rows.length(limits.rows) *
+                                                staging.cols.length(limits.cols) * limits.channels +
+                                            Staging::kSlack)),
+          places(layout.per_worker<Place>(limits.rows * limits.cols + PanelBlock::kSparePlaces)) {}
+
+    LayerImages images;
+    Staging staging;
+    TileLimits limits;
+    ScratchLayout layout;
+    ScratchArray<int16_t> staged;
+    ScratchArray<Place> places;
+  };
+
+  LayerImages images_of(const KernelCall& call) const {
+    if (traits().strided) return {call.inputs[0], call.outputs[0], call.window};
+    const TensorView output = as_line_of_pixels(call.outputs[0]);
+    return {as_line_of_pixels(call.inputs[0]), output, Window::whole(output.shape)};
+  }
+
+  Staging staging_for(const Shape& input) const {
+    const auto [rows, cols] =
+        sliding_.geometry(input, {filter_.shape[kHeight], filter_.shape[kWidth]});
+    return {microkernels_, {rows}, {cols}, static_cast<int8_t>(layer_.input_zero)};
+  }
+
+  void compute(const Job& job, int64_t image, int64_t group, const Window& tile, Range panels,
+               int worker) const {
+    const int64_t depth = filter_.shape[kChannels];
+    const Range outputs{panels.begin * kPanelChannels,
+                        std::min(panels.end * kPanelChannels, filter_.group_outputs())};
+    const Range channels =
+        filter_.is_depthwise ? outputs : Range{group * depth, (group + 1) * depth};
+    int16_t* staged = job.staged[worker];
+    if (filter_.is_wide) {
+      job.staging.copy(job.images.input, image, tile, channels, staged);
+    } else {
+      job.staging.copy(job.images.input, image, tile, channels, reinterpret_cast<int8_t*>(staged));
+    }
+
+    const TensorView& output = job.images.output;
+    const int64_t row_terms = job.staging.cols.length(tile.cols.size()) * channels.size();
+    const Place down{job.staging.rows.step() * row_terms, output.strides[kHeight]};
+    const Place across{job.staging.cols.step() * channels.size(), output.strides[kWidth]};
+    Place* place = job.places[worker];
+    for (int64_t row = 0; row < tile.rows.size(); ++row) {
+      for (int64_t col = 0; col < tile.cols.size(); ++col) {
+        *place++ = {row * down.input + col * across.input, row * down.output + col * across.output};
+      }
+    }
+    std::fill_n(place, PanelBlock::kSparePlaces, place[-1]);
+
+    int8_t* corner = &output.at<int8_t>(
+        {image, tile.rows.begin, tile.cols.begin, group * filter_.group_outputs()});
+    for (int64_t index = panels.begin; index < panels.end; ++index) {
+      const int64_t first = index * kPanelChannels;
+      const int64_t panel = group * filter_.group_panels() + index;
+      run_panel_({.places = job.places[worker],
+                  .pixels = place - job.places[worker],
+                  .input = staged + (filter_.is_depthwise ? first - outputs.begin : 0),
+                  .tap_rows = filter_.shape[kHeight],
+                  .tap_row_step = row_terms,
+                  .depth = filter_.depth,
+                  .tap_col_step = channels.size(),
+                  .weights = filter_.weights.data() + panel * filter_.panel_bytes,
+                  .scales = &filter_.scales[panel],
+                  .lifts = filter_.scales.lifts(),
+                  .limits = limits_of(layer_.output),
+                  .output = corner + first,
+                  .channels = std::min(outputs.end - first, kPanelChannels)});
+    }
+  }
+
+  const IntMicrokernels& microkernels_;
+  void (*run_panel_)(const PanelBlock& block);
+  ops::IntLayer layer_;
+  Sliding sliding_;
+  IntFilter filter_;
+};
+
+KernelResult make_int_layer(const KernelRequest& request, const ops::IntLayer& layer,
+                            const ops::Conv2d& conv) {
+  LUTRA_ASSIGN(IntFilter filter, IntFilter::pack(request.isa, layer, request.inputs, conv.groups));
+  return std::make_unique<IntLayerKernel>(request, layer, conv.sliding, std::move(filter));
+}
+
+}  // namespace
+
+void add_int_layer_kernels(KernelRegistry& registry) {
+  const auto convolution = [](const KernelRequest& request) {
+    const auto& layer = request.op.get<ops::IntConv2d>();
+    return make_int_layer(request, layer, layer.conv);
+  };
+  const auto linear = [](const KernelRequest& request) {
+    return make_int_layer(request, request.op.get<ops::IntLinear>(), {});
+  };
+  add_tuned(registry, kOpDef<ops::IntConv2d>, convolution, ops::kInt8Only);
+  add_tuned(registry, kOpDef<ops::IntLinear>, linear, ops::kInt8Only);
+}
+
+}  // namespace lutra::kernels

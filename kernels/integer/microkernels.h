@@ -1,0 +1,144 @@
+// The inner loops of the int8 operators. None of them saturates a sum, so all are exact.
+#pragma once
+
+#include "kernels/common/target.h"
+#include "kernels/simd/dispatch.h"
+
+namespace lutra::kernels {
+
+/// A Rescale in the form that vectors apply: shift left by `lift` with saturation, take the high
+/// word of the product with `multiplier`, and drop `shift` more bits with rounding.
+struct Factor {
+  int32_t multiplier;
+  int32_t shift;
+  int32_t lift;
+};
+
+struct ByteOutput {
+  int16_t zero;
+  int16_t min;
+  int16_t max;
+};
+
+/// Layers compute this many channels at a time.
+inline constexpr int64_t kPanelChannels = 16;
+
+/// One panel's constants, in the order of `IntMicrokernels::slots`.
+struct PanelScales {
+  int32_t bias[kPanelChannels];
+  int32_t multiplier[kPanelChannels];
+  int32_t shift[kPanelChannels];
+  int32_t lift[kPanelChannels];
+};
+
+/// Where an output pixel's first tap is in the staged input, and where its result goes.
+struct Place {
+  int64_t input;
+  int64_t output;
+};
+
+/// One panel of a layer, over the pixels of a tile.
+struct PanelBlock {
+  /// Tiles may read this many places past the last, which repeat it.
+  static constexpr int64_t kSparePlaces = 1;
+  const Place* places;
+  int64_t pixels;
+  const void* input;
+  int64_t tap_rows;
+  int64_t tap_row_step;
+  /// A GEMM's terms in each row of taps, or a depthwise layer's taps in one.
+  int64_t depth;
+  int64_t tap_col_step;
+  const void* weights;
+  const PanelScales* scales;
+  /// Whether any channel has a lift, which few do.
+  bool lifts;
+  ByteOutput limits;
+  int8_t* output;
+  int64_t channels;
+};
+
+struct IntGemm {
+  /// Inputs and weights are int16, since the instruction set has no exact product of bytes.
+  bool is_wide;
+  /// A panel is [tap row][depth / group][channel][group], with the depth padded to `depth_unit`.
+  int64_t group;
+  int64_t depth_unit;
+  void (*layer)(const PanelBlock& block);
+  /// Null unless `is_wide`. Writes the bare sums, in slot order, at each `Place::output`.
+  void (*sums)(const PanelBlock& block, int32_t* sums);
+};
+
+template <class A, class B, class Output>
+struct RowBlock {
+  int64_t rows;
+  int64_t cols;
+  Pixels<const A> a;
+  Pixels<const B> b;
+  Pixels<Output> output;
+};
+using BytePair = RowBlock<int8_t, int8_t, int8_t>;
+
+/// (a - zeros[0]) * weights[0] + (b - zeros[1]) * weights[1], less `shift` bits.
+struct Terms {
+  int16_t zeros[2];
+  int16_t weights[2];
+  int32_t shift;
+};
+
+/// The pixels that one output pools.
+struct ByteWindow {
+  Pixels<const int8_t> input;
+  int64_t rows;
+  int64_t cols;
+  int64_t channels;
+  int8_t* output;
+};
+
+struct Corners {
+  const int8_t* pixels[4];
+  int16_t weights[4];
+};
+
+struct IntMicrokernels {
+  /// Where each channel of a panel lies among the lanes of its sums.
+  uint8_t slots[kPanelChannels];
+  /// How many taps' weights alternate in a depthwise panel: [tap / this][slot][this].
+  int64_t depthwise_group;
+
+  /// `runs` runs of `length` bytes. It may write a vector past the end of each.
+  void (*widen)(const int8_t* source, int64_t source_step, int16_t* target, int64_t target_step,
+                int64_t runs, int64_t length);
+  /// Its input and weights are int16, with a whole number of pairs of taps.
+  void (*depthwise)(const PanelBlock& block);
+
+  void (*add)(const BytePair& block, Terms terms, ByteOutput limits);
+  /// Only the zeros of `terms` count.
+  void (*multiply)(const BytePair& block, Terms terms, Factor factor, ByteOutput limits);
+  /// b holds the slopes. Only the first zero and weight count.
+  void (*prelu)(const RowBlock<int8_t, int16_t, int8_t>& block, Terms terms, ByteOutput limits);
+  void (*look_up)(const int8_t* input, const int8_t* table, int8_t* output, int64_t count);
+  /// uint8 is int8 with its top bit flipped, and a zero that is 128 higher.
+  void (*quantize)(const float* input, float scale, int16_t zero, bool is_unsigned, int8_t* output,
+                   int64_t count);
+  void (*dequantize)(const int8_t* input, float scale, int16_t zero, bool is_unsigned,
+                     float* output, int64_t count);
+
+  void (*maximum)(const ByteWindow& window);
+  void (*average)(const ByteWindow& window, int32_t bias, Factor factor, ByteOutput limits);
+  void (*blend)(const Corners& corners, Factor factor, int8_t* output, int64_t channels);
+};
+
+LUTRA_DECLARE_NARROW_MICROKERNELS(IntMicrokernels, kInt, int_microkernels)
+LUTRA_DECLARE_NARROW_MICROKERNELS(IntGemm, kIntGemm, wide_int_gemm)
+
+#ifdef __aarch64__
+namespace neon_dot {
+extern const IntGemm kIntGemm;
+}
+namespace neon_i8mm {
+extern const IntGemm kIntGemm;
+}
+#endif
+
+}  // namespace lutra::kernels

@@ -1,0 +1,39 @@
+// Copies the input of a tile to where microkernels read it: padded, as wide as they multiply, and
+// with each output's taps side by side. They then never see a border, a dilation or a group.
+#pragma once
+
+#include "kernels/integer/microkernels.h"
+#include "runtime/ops/sliding.h"
+
+namespace lutra::kernels {
+
+/// Neighbouring outputs share their pixels, unless there are gaps between those.
+struct StagedAxis {
+  SlidingAxis axis;
+
+  bool shares() const { return axis.dilation == 1 && axis.stride <= axis.taps; }
+  /// From one output's first tap to the next one's.
+  int64_t step() const { return shares() ? axis.stride : axis.taps; }
+  int64_t length(int64_t outputs) const { return (outputs - 1) * step() + axis.taps; }
+  /// It may lie in the padding.
+  int64_t source(int64_t first_output, int64_t index) const {
+    return shares() ? axis.source(first_output, index)
+                    : axis.source(first_output + index / axis.taps, index % axis.taps);
+  }
+};
+
+struct Staging {
+  /// Microkernels read and write up to a vector past the end.
+  static constexpr int64_t kSlack = 32;
+  const IntMicrokernels& microkernels;
+  StagedAxis rows;
+  StagedAxis cols;
+  int8_t padding;
+
+  /// Writes [rows.length][cols.length][channels] terms, which are int8_t or int16_t.
+  template <class Term>
+  void copy(const TensorView& input, int64_t image, const Window& tile, Range channels,
+            Term* target) const;
+};
+
+}  // namespace lutra::kernels

@@ -1,0 +1,225 @@
+// Exact sums of products of bytes, and their way back to bytes.
+#pragma once
+
+#include "kernels/integer/microkernels.h"
+#include "kernels/simd/integers.h"
+
+namespace lutra::kernels::LUTRA_ISA {
+
+inline constexpr int64_t kShorts = 2 * kLanes;
+/// How many vectors of shorts a panel has.
+inline constexpr int kPanelParts = kPanelChannels / kShorts;
+
+using Chars = int8_t __attribute__((vector_size(kShorts)));
+
+/// One for each lane of a Shorts: `low` has the first four of each 128 bits, and `high` the rest.
+struct Sums {
+  Ints low;
+  Ints high;
+};
+
+/// Overflow wraps around.
+LUTRA_INLINE Ints plus(Ints a, Ints b) { return as<Ints>(as<Bits>(a) + as<Bits>(b)); }
+
+LUTRA_INLINE Sums load_sums(const int32_t* slots) {
+  return {load_as<Ints>(slots), load_as<Ints>(slots + kLanes)};
+}
+
+struct Factors {
+  Ints multiplier;
+  Ints shift;
+  Ints lift;
+};
+
+// Each instruction set gives
+//   to_shorts(chars)
+//   add_products(sums, a, u, b, v)     sums + a * u + b * v
+//   add_packed(sums, a, b, weights)    the same, with u and v as kTapGroup lays them out
+//   lifted(x, factors), scaled(x, factors)     the two halves of applying a Factor
+//   saturate(sums), saturate(shorts)   to the next narrower type
+//   offset(a, b)                       a + b, saturated
+
+#if defined(LUTRA_ISA_NEON)
+
+inline constexpr int64_t kTapGroup = 1;
+
+LUTRA_INLINE Shorts to_shorts(Chars x) { return vmovl_s8(x); }
+
+LUTRA_INLINE Sums add_products(Sums sums, Shorts a, Shorts u, Shorts b, Shorts v) {
+  const Ints low = vmlal_s16(sums.low, vget_low_s16(a), vget_low_s16(u));
+  return {vmlal_s16(low, vget_low_s16(b), vget_low_s16(v)),
+          vmlal_high_s16(vmlal_high_s16(sums.high, a, u), b, v)};
+}
+
+LUTRA_INLINE Sums add_packed(Sums sums, Shorts a, Shorts b, const int16_t* weights, int part) {
+  weights += part * kShorts;
+  return add_products(sums, a, vld1q_s16(weights), b, vld1q_s16(weights + kPanelChannels));
+}
+
+LUTRA_INLINE Ints lifted(Ints x, const Factors& by) { return vqshlq_s32(x, by.lift); }
+
+// The doubling multiply keeps one more bit, and ~shift is -(shift + 1).
+LUTRA_INLINE Ints scaled(Ints x, const Factors& by) {
+  return vrshlq_s32(vqdmulhq_s32(x, by.multiplier), ~by.shift);
+}
+
+LUTRA_INLINE Shorts saturate(Sums sums) { return vqmovn_high_s32(vqmovn_s32(sums.low), sums.high); }
+LUTRA_INLINE Chars saturate(Shorts x) { return vqmovn_s16(x); }
+LUTRA_INLINE Shorts offset(Shorts a, Shorts b) { return vqaddq_s16(a, b); }
+
+#else
+
+inline constexpr int64_t kTapGroup = 2;
+
+LUTRA_INLINE Sums add_pairs(Sums sums, Shorts a, Shorts b, Shorts low, Shorts high) {
+  return {plus(sums.low, multiply_pairs(zip_low(a, b), low)),
+          plus(sums.high, multiply_pairs(zip_high(a, b), high))};
+}
+
+LUTRA_INLINE Sums add_products(Sums sums, Shorts a, Shorts u, Shorts b, Shorts v) {
+  return add_pairs(sums, a, b, zip_low(u, v), zip_high(u, v));
+}
+
+LUTRA_INLINE Sums add_packed(Sums sums, Shorts a, Shorts b, const int16_t* weights, int part) {
+  weights += 2 * part * kShorts;
+  return add_pairs(sums, a, b, load_as<Shorts>(weights), load_as<Shorts>(weights + kShorts));
+}
+
+LUTRA_INLINE Ints lifted(Ints x, const Factors& by) {
+  const Ints most = (INT32_MAX - Ints{}) >> by.lift;
+  const Ints least = ~most;
+  x = x < most ? x : most;
+  return as<Ints>(as<Bits>(x > least ? x : least) << as<Bits>(by.lift));
+}
+
+#if defined(LUTRA_ISA_AVX2)
+
+LUTRA_INLINE Shorts to_shorts(Chars x) { return as<Shorts>(_mm256_cvtepi8_epi16(as<__m128i>(x))); }
+
+LUTRA_INLINE Ints high_words(Ints x, Ints multiplier) {
+  const auto products = [](Ints a, Ints b) {
+    return as<Ints>(_mm256_mul_epi32(as<Register>(a), as<Register>(b)));
+  };
+  const auto odd = [](Ints v) { return shuffle_quads<1, 1, 3, 3>(v, v); };
+  return as<Ints>(_mm256_blend_epi32(as<Register>(odd(products(x, multiplier))),
+                                     as<Register>(products(odd(x), odd(multiplier))), 0xAA));
+}
+
+LUTRA_INLINE Shorts saturate(Sums sums) {
+  return as<Shorts>(_mm256_packs_epi32(as<Register>(sums.low), as<Register>(sums.high)));
+}
+LUTRA_INLINE Chars saturate(Shorts x) {
+  const auto both = as<Register>(x);
+  return as<Chars>(
+      _mm_packs_epi16(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
+}
+LUTRA_INLINE Shorts offset(Shorts a, Shorts b) {
+  return as<Shorts>(_mm256_adds_epi16(as<Register>(a), as<Register>(b)));
+}
+
+#else
+
+LUTRA_INLINE Shorts to_shorts(Chars x) { return __builtin_convertvector(x, Shorts); }
+
+/// SSE2 multiplies only unsigned words, which overstates a negative x by 2^32.
+LUTRA_INLINE Ints high_words(Ints x, Ints multiplier) {
+  const auto products = [](Ints a, Ints b) {
+    return as<Ints>(_mm_mul_epu32(as<Register>(a), as<Register>(b)));
+  };
+  const auto odd = [](Ints v) { return shuffle_quads<1, 1, 3, 3>(v, v); };
+  return shuffle_quads<1, 5, 3, 7>(products(x, multiplier), products(odd(x), odd(multiplier))) -
+         (multiplier & (x >> 31));
+}
+
+LUTRA_INLINE Shorts saturate(Sums sums) {
+  return as<Shorts>(_mm_packs_epi32(as<Register>(sums.low), as<Register>(sums.high)));
+}
+LUTRA_INLINE Chars saturate(Shorts x) {
+  return as<Chars>(_mm_cvtsi128_si64(_mm_packs_epi16(as<Register>(x), as<Register>(x))));
+}
+LUTRA_INLINE Shorts offset(Shorts a, Shorts b) {
+  return as<Shorts>(_mm_adds_epi16(as<Register>(a), as<Register>(b)));
+}
+
+#endif
+
+LUTRA_INLINE Ints scaled(Ints x, const Factors& by) {
+  return (high_words(x, by.multiplier) + ((1 - Ints{}) << (by.shift - 1))) >> by.shift;
+}
+
+#endif
+
+LUTRA_INLINE Shorts repeated(int16_t value) { return value - Shorts{}; }
+
+/// Reads no more than `count` bytes.
+LUTRA_INLINE Chars load_chars(const int8_t* source, int64_t count) {
+  if (count >= kShorts) return load_as<Chars>(source);
+  Chars chars{};
+  for (int64_t lane = 0; lane < count; ++lane) chars[lane] = source[lane];
+  return chars;
+}
+
+LUTRA_INLINE void store_chars(int8_t* target, Chars chars, int64_t count) {
+  if (count >= kShorts) return store_as(target, chars);
+  const auto* rest = reinterpret_cast<const int8_t*>(&chars);
+  LUTRA_UNROLL
+  for (int size = kShorts / 2; size > 0; size /= 2) {
+    if ((count & size) == 0) continue;
+    __builtin_memcpy(target, rest, size);
+    target += size;
+    rest += size;
+  }
+}
+
+/// A ByteOutput in registers.
+class Limiter {
+ public:
+  LUTRA_INLINE explicit Limiter(ByteOutput limits)
+      : zero_(repeated(limits.zero)),
+        min_(static_cast<int8_t>(limits.min) - Chars{}),
+        max_(static_cast<int8_t>(limits.max) - Chars{}) {}
+
+  LUTRA_INLINE Chars operator()(Sums sums) const {
+    const Chars x = saturate(offset(saturate(sums), zero_));
+    const Chars raised = x > min_ ? x : min_;
+    return raised < max_ ? raised : max_;
+  }
+
+ private:
+  Shorts zero_;
+  Chars min_;
+  Chars max_;
+};
+
+/// The factors of one Shorts of channels.
+class Scaler {
+ public:
+  Scaler() = default;
+  LUTRA_INLINE explicit Scaler(Factor factor)
+      : low_{factor.multiplier - Ints{}, factor.shift - Ints{}, factor.lift - Ints{}},
+        high_(low_),
+        lifts_(factor.lift != 0) {}
+  LUTRA_INLINE Scaler(const PanelScales& scales, int part, bool lifts)
+      : low_(read(scales, part * kShorts)),
+        high_(read(scales, part * kShorts + kLanes)),
+        lifts_(lifts) {}
+
+  LUTRA_INLINE Sums operator()(Sums sums) const {
+    if (__builtin_expect(static_cast<long>(lifts_), 0) != 0) {
+      sums = {lifted(sums.low, low_), lifted(sums.high, high_)};
+    }
+    return {scaled(sums.low, low_), scaled(sums.high, high_)};
+  }
+
+ private:
+  LUTRA_INLINE static Factors read(const PanelScales& scales, int64_t slot) {
+    return {load_as<Ints>(scales.multiplier + slot), load_as<Ints>(scales.shift + slot),
+            load_as<Ints>(scales.lift + slot)};
+  }
+
+  Factors low_{};
+  Factors high_{};
+  bool lifts_ = false;
+};
+
+}  // namespace lutra::kernels::LUTRA_ISA

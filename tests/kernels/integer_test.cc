@@ -1,0 +1,195 @@
+// Every int8 kernel must give the reference kernel's very bits.
+#include <numeric>
+
+#include "runtime/ops/quantize.h"
+#include "tests/support/integers.h"
+#include "tests/support/kernel_check.h"
+#include "tests/support/layers.h"
+
+namespace lutra::test {
+namespace {
+
+TestTensor random_chars(const Shape& shape) { return TestTensor::random(DType::kInt8, shape); }
+
+ops::IntConv2d random_int_conv(const Sliding& sliding, int64_t groups = 1) {
+  return {{random_zero(), random_int_output()}, {sliding, groups}};
+}
+
+constexpr Sliding kKeepsSize{.padding = Padding::kSameUpper};
+
+TEST(IntRescale, IsTosas) {
+  const Rescale half = Rescale::of(0.5);
+  EXPECT_EQ(half.multiplier, 1 << 30);
+  EXPECT_EQ(half.shift, 31);
+  EXPECT_EQ(half(3), 2);
+  EXPECT_EQ(half(-3), -1);
+  for (const double factor : {0.0, 1e-300, 1e-12, 1 - 1e-12, 3.0, 1e300}) {
+    EXPECT_TRUE(Rescale::of(factor).check()) << factor;
+  }
+  EXPECT_EQ(Rescale::of(1 - 1e-12).factor(), 1);
+}
+
+TEST(IntConv, EveryRemainderOfChannelsAndPixels) {
+  for (int64_t outputs = 1; outputs <= 35; ++outputs) {
+    check_kernel(
+        random_int_conv(kKeepsSize),
+        int_layer_inputs({1, 1, outputs % 13 + 1, 36 - outputs}, {outputs, 1, 1, 36 - outputs}), 0);
+  }
+}
+
+TEST(IntConv, AnyGeometryAndGroups) {
+  for (int checked = 0; checked < 80;) {
+    const int64_t groups = random_choice<int64_t>({1, 1, 2, 3});
+    const int64_t depth = random_between(1, 19);
+    const auto inputs = int_layer_inputs(
+        {random_between(1, 2), random_between(1, 13), random_between(1, 13), groups * depth},
+        {groups * random_between(1, 19), random_between(1, 4), random_between(1, 4), depth});
+    const ops::IntConv2d op = random_int_conv(random_sliding(), groups);
+    if (!accepts(op, inputs)) continue;
+    check_kernel(op, inputs, 0);
+    ++checked;
+  }
+}
+
+TEST(IntConv, ManyTiles) {
+  check_kernel(random_int_conv(kKeepsSize), int_layer_inputs({1, 23, 67, 3}, {17, 3, 3, 3}), 0);
+  check_kernel(random_int_conv(kKeepsSize, 70), int_layer_inputs({1, 11, 67, 70}, {70, 3, 3, 1}),
+               0);
+}
+
+TEST(IntConv, Depthwise) {
+  for (int checked = 0; checked < 60;) {
+    const int64_t channels = random_between(2, 41);
+    const Pair taps = random_choice<Pair>({{3, 3}, {5, 5}, random_pair(1, 4)});
+    const auto inputs = int_layer_inputs(
+        {random_between(1, 2), random_between(1, 11), random_between(1, 11), channels},
+        {channels, taps[0], taps[1], 1});
+    const ops::IntConv2d op = random_int_conv(random_sliding(), channels);
+    if (!accepts(op, inputs)) continue;
+    EXPECT_EQ(check_kernel(op, inputs, 0), "int_depthwise");
+    ++checked;
+  }
+}
+
+// Pairs of these products overflow the 16 bits in which x86's byte multiply adds them.
+TEST(IntConv, ExtremeBytesDoNotSaturate) {
+  for (const int x : {INT8_MIN, INT8_MAX}) {
+    for (const int w : {INT8_MIN, INT8_MAX}) {
+      const auto inputs =
+          int_layer_inputs(random_chars({1, 9, 9, 64}), random_chars({16, 3, 3, 64}),
+                           generated<int32_t>(DType::kInt32, 16, [](int64_t) { return 0; }),
+                           std::vector(16, Rescale::of(5e-6)));
+      std::ranges::fill(inputs[0].bytes(), static_cast<uint8_t>(x));
+      std::ranges::fill(inputs[1].bytes(), static_cast<uint8_t>(w));
+      check_kernel(ops::IntConv2d{{~x}, {kKeepsSize}}, inputs, 0);
+    }
+  }
+}
+
+TEST(IntLinear, AnyRank) {
+  for (const Shape& shape : {Shape{37}, Shape{1, 37}, Shape{131, 37}, Shape{2, 3, 5, 37}}) {
+    check_kernel(ops::IntLinear{{random_zero(), random_int_output()}},
+                 int_layer_inputs(shape, {45, 37}), 0);
+  }
+}
+
+// With weights of one, the inputs step each sum across the points at which it rounds.
+TEST(IntLinear, AnyMultiplierAndShift) {
+  constexpr int64_t kChannelCount = 61;
+  for (int trial = 0; trial < 12; ++trial) {
+    std::vector<Rescale> rescales;
+    for (int64_t shift = Rescale::kMinShift; shift <= Rescale::kMaxShift; ++shift) {
+      const int64_t top = Rescale::kMaxMultiplier >> random_choice({0, 0, 7, 20, 31});
+      rescales.push_back({random_choice({top, (top + 1) / 2, random_between(0, top)}), shift});
+    }
+    const auto bias = generated<int32_t>(DType::kInt32, kChannelCount, [&](int64_t o) {
+      const double tie =
+          (static_cast<double>(random_zero()) + 0.5) / std::max(rescales[o].factor(), 1e-30);
+      return trial == 0 ? INT32_MAX
+                        : static_cast<int64_t>(std::clamp<double>(tie, INT32_MIN, INT32_MAX));
+    });
+    const TestTensor ones(DType::kInt8, {kChannelCount, 1});
+    std::ranges::fill(ones.bytes(), 1);
+    const TestTensor steps(DType::kInt8, {9, 1});
+    std::iota(steps.bytes().begin(), steps.bytes().end(), static_cast<uint8_t>(-4));
+    check_kernel(ops::IntLinear{}, int_layer_inputs(steps, ones, bias, rescales), 0);
+  }
+}
+
+TEST(IntElementwise, PairsBroadcast) {
+  for (int trial = 0; trial < 60; ++trial) {
+    const Shape shape{random_between(1, 3), random_between(1, 9),
+                      random_choice<int64_t>({1, 3, 16, 37})};
+    std::vector<TestTensor> inputs;
+    for (Shape each : {shape, shape}) {
+      for (int64_t& size : each) size = random_between(0, 3) == 0 ? 1 : size;
+      inputs.push_back(random_chars(each));
+    }
+    const int64_t most = ops::kMaxTermWeight >> trial % 15;
+    check_kernel(ops::IntAdd{{},
+                             {random_zero(), random_zero()},
+                             {random_between(0, most), random_between(-most, most)},
+                             std::max(16 - trial % 17, 0),
+                             random_int_output()},
+                 inputs, 0);
+    check_kernel(ops::IntMul{{},
+                             {random_zero(), random_zero()},
+                             Rescale::of(1.3 / (1 << trial % 12)),
+                             random_int_output()},
+                 inputs, 0);
+  }
+}
+
+TEST(IntElementwise, PReluAndTables) {
+  for (const int64_t channels : {1, 3, 16, 37, 301}) {
+    const TestTensor input = random_chars({2, 17, channels});
+    const auto slopes = generated<int32_t>(DType::kInt32, channels, [](int64_t) {
+      return random_between(-ops::kMaxTermWeight, ops::kMaxTermWeight);
+    });
+    check_kernel(ops::IntPRelu{random_zero(), random_between(0, ops::kMaxTermWeight), 15,
+                               random_int_output()},
+                 {input, slopes}, 0);
+    check_kernel(ops::IntTable{}, {input, random_chars({ops::IntTable::kEntries})}, 0);
+  }
+}
+
+TEST(IntElementwise, QuantizingRoundsTiesToEvenAndSaturates) {
+  std::vector<float> values{NAN, INFINITY, -INFINITY, 1e30F, -0.0F};
+  for (int step = -1100; step <= 1100; ++step) values.push_back(static_cast<float>(step) / 16);
+  for (const DType dtype : {DType::kInt8, DType::kUint8}) {
+    for (const float scale : {0.25F, 0.37F}) {
+      const TestTensor zero = TestTensor::random(dtype, {1});
+      const TestTensor scales = TestTensor::floats({scale});
+      check_kernel(ops::Quantize{}, {TestTensor::floats(values), scales, zero}, 0);
+      check_kernel(ops::Dequantize{}, {TestTensor::random(dtype, {3, 333}), scales, zero}, 0);
+    }
+  }
+}
+
+TEST(IntPool, AnyGeometry) {
+  for (int checked = 0; checked < 50;) {
+    const ops::Pool2d pool{random_sliding(), random_pair(1, 4), random_between(0, 1) == 1};
+    const TestTensor image = random_chars({random_between(1, 2), random_between(1, 11),
+                                           random_between(1, 11), random_between(1, 35)});
+    if (!accepts(ops::MaxPool2d{pool}, {image})) continue;
+    const ops::IntAverage average{random_zero(), random_choice({1.0F, 0.7F, 2.3F}),
+                                  random_int_output()};
+    check_kernel(ops::MaxPool2d{pool}, {image}, 0);
+    check_kernel(ops::IntAvgPool2d{{pool, checked % 2 == 0}, average}, {image}, 0);
+    check_kernel(ops::IntMean{average}, {image}, 0);
+    ++checked;
+  }
+}
+
+TEST(IntUpsample, AnyFactors) {
+  for (int trial = 0; trial < 24; ++trial) {
+    const TestTensor image = random_chars(
+        {random_between(1, 2), random_between(1, 5), random_between(1, 5), random_between(1, 35)});
+    check_kernel(ops::IntUpsample{random_pair(1, 5), trial % 3 > 0}, {image}, 0);
+  }
+  constexpr int64_t kMost = ops::IntUpsample::kMaxFactor;
+  check_kernel(ops::IntUpsample{{kMost, kMost}, true}, {random_chars({1, 2, 2, 1})}, 0);
+}
+
+}  // namespace
+}  // namespace lutra::test
