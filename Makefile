@@ -16,6 +16,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
 export LUTRA_ARM64_SYSROOT ?= $(CACHE)/arm64-sysroot
+export LUTRA_ARM_TOOLS ?= $(CACHE)/arm-tools
 export LUTRA_NEWER_XNNPACK ?= $(CACHE)/xnnpack-trixie
 export LUTRA_ONNX_TESTS ?= $(CACHE)/onnx-1.21.0
 export LUTRA_TORCHTUNE ?= $(CACHE)/torchtune-0.6.1
@@ -29,6 +30,7 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
 .PHONY: bench-xnnpack test-newer-xnnpack estimate-neon extension test-python test-install wheel torch
+.PHONY: arm-tools
 .NOTPARALLEL:
 
 build:
@@ -42,12 +44,12 @@ demo: build
 	$(BIN)/lutra grade examples/cat.png --lut examples/grade/dusk.cube -o build/demo/graded.png
 	$(BIN)/learn_look examples/cat.png build/demo/graded.png build/demo/learned.cube build/demo/preview.png
 
-test: build python $(LUTRA_ONNX_TESTS)
+test: build python arm-tools $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test
 	@$(call compile,release,lutra_tests lutra_peer failing_vulkan)
 	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
 	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest -m 'not slow'
 
 test-arm64: build python
 	@scripts/install-packages test arm64
@@ -60,7 +62,7 @@ test-arm64: build python
 # Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.
 SANITIZED := env LD_PRELOAD=libvulkan_lvp.so $(CURDIR)/build/sanitize/bin
 
-test-sanitize: python $(LUTRA_ONNX_TESTS)
+test-sanitize: python arm-tools $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages build test clang
 	@$(call compile,sanitize,lutra lutra_tests)
 	$(SANITIZED)/lutra_tests --gtest_brief=1
@@ -83,9 +85,11 @@ test-python: extension $(LUTRA_TORCHTUNE)
 	@scripts/install-packages test
 	$(TORCH)/bin/pytest tests/python tests/zoo/test_export.py tests/zoo/test_delegates.py -m 'not slow'
 
-test-zoo: extension $(LUTRA_SCIKIT_IMAGE)
+test-zoo: extension python arm-tools $(LUTRA_SCIKIT_IMAGE)
 	@scripts/install-packages test
 	LUTRA_ZOO=$(ZOO) $(TORCH)/bin/pytest tests/zoo
+	@$(call compile,release,fake_ethos_u)
+	$(VENV)/bin/pytest -m slow
 
 # With the release build's compiler and flags, ccache has most of what pip builds.
 wheel test-install: export CXX := c++
@@ -173,6 +177,11 @@ bench-compiler: build python
 python:
 	@scripts/install-packages python
 	@scripts/make-venv $(VENV) requirements-dev.txt
+
+# They want an older NumPy than the other tests have.
+arm-tools:
+	@scripts/install-packages python
+	@scripts/make-venv $(LUTRA_ARM_TOOLS) backends/arm/offline/requirements.txt
 
 # Only its node tests are used, which the version in requirements-dev.txt leaves out.
 $(LUTRA_ONNX_TESTS): | python

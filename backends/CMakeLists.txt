@@ -2,6 +2,7 @@
 # declines every node, and says why.
 option(LUTRA_XNNPACK "Build the XNNPACK backend, where its library is installed" ON)
 option(LUTRA_VULKAN "Build the Vulkan backend, where its headers and glslc are installed" ON)
+option(LUTRA_ARM "Build the backend for Arm's NPUs" ON)
 
 lutra_device_library(lutra_backends STATIC absent.cc)
 target_link_libraries(lutra_backends PUBLIC lutra_executor)
@@ -11,8 +12,11 @@ endif()
 if(LUTRA_VULKAN)
   add_subdirectory(vulkan)
 endif()
+if(LUTRA_ARM AND NOT APPLE)
+  add_subdirectory(arm)
+endif()
 
-foreach(backend XNNPACK VULKAN)
+foreach(backend XNNPACK VULKAN ARM)
   string(TOLOWER lutra_${backend} target)
   if(TARGET ${target})
     target_link_libraries(lutra_backends PRIVATE ${target})

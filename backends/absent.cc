@@ -42,4 +42,10 @@ std::shared_ptr<Backend> vulkan_backend(const VulkanOptions& /*options*/) {
 }
 #endif
 
+#ifndef LUTRA_HAS_ARM
+std::shared_ptr<Backend> arm_backend(const ArmOptions& /*options*/) {
+  return absent_backend("arm");
+}
+#endif
+
 }  // namespace lutra

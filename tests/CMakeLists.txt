@@ -61,3 +61,7 @@ add_library(failing_vulkan SHARED backends/failing_vulkan.cc)
 lutra_configure(failing_vulkan)
 set_target_properties(failing_vulkan PROPERTIES
   OUTPUT_NAME vulkan SUFFIX .so.1 NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY failing)
+
+if(TARGET lutra_arm)
+  add_subdirectory(backends/arm)
+endif()

@@ -27,6 +27,8 @@ ExecutorOptions executor_options(const SessionArguments& arguments) {
     }
     if (name == "vulkan") {
       options.backends.push_back(vulkan_backend({arguments.cache_folder}));
+    } else if (name == "arm") {
+      options.backends.push_back(arm_backend());
     } else {
       options.backends.push_back(name == "xnnpack" ? xnnpack_backend() : absent_backend(name));
     }

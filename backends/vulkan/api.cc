@@ -18,7 +18,7 @@ PFN_vkGetInstanceProcAddr find_entry_point() {
 
 }  // namespace
 
-Result<VkInstance> Api::open() {
+Result<VkInstance> Api::open(uint32_t version) {
   const PFN_vkGetInstanceProcAddr find = find_entry_point();
   if (find == nullptr) return unsupported("this device has no Vulkan library");
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"));
@@ -26,7 +26,7 @@ Result<VkInstance> Api::open() {
 
   auto application = make<VkApplicationInfo>(VK_STRUCTURE_TYPE_APPLICATION_INFO);
   application.pEngineName = "Lutra";
-  application.apiVersion = VK_API_VERSION_1_1;
+  application.apiVersion = version;
   auto request = make<VkInstanceCreateInfo>(VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO);
   request.pApplicationInfo = &application;
   VkInstance instance = nullptr;

@@ -28,7 +28,7 @@
   X(vkDestroyFence) X(vkResetFences) X(vkWaitForFences) X(vkCreateQueryPool)                      \
   X(vkDestroyQueryPool) X(vkGetQueryPoolResults) X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets)  \
   X(vkCmdPushConstants) X(vkCmdDispatch) X(vkCmdPipelineBarrier) X(vkCmdCopyBuffer)               \
-  X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp)
+  X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp) X(vkGetDeviceProcAddr)
 // clang-format on
 
 namespace lutra::vulkan {
@@ -39,7 +39,7 @@ struct Api {
 #undef LUTRA_DECLARE
 
   /// Makes an instance, which the caller destroys, and fills the table for it.
-  Result<VkInstance> open();
+  Result<VkInstance> open(uint32_t version);
 };
 
 /// `action` is as in "allocate memory".
@@ -77,7 +77,7 @@ class Owned {
 
  private:
   VkDevice device_ = nullptr;
-  Handle handle_ = VK_NULL_HANDLE;
+  Handle handle_{};
   Destroy destroy_ = nullptr;
 };
 

@@ -78,7 +78,7 @@ class VulkanBackend final : public Backend {
   Status start() override {
     const std::lock_guard lock(mutex_);
     if (pipelines_) return {};
-    LUTRA_ASSIGN(device_, Device::open());
+    LUTRA_ASSIGN(device_, Device::open({}));
     LUTRA_ASSIGN(pipelines_, Pipelines::create(*device_, options_.cache_folder));
     return {};
   }

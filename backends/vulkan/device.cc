@@ -1,21 +1,8 @@
 #include "backends/vulkan/device.h"
 
-#include <vector>
-
 namespace lutra::vulkan {
 
 namespace {
-
-/// Calls `list(&count, items)` twice, as Vulkan's enumerations want.
-template <class Item>
-std::vector<Item> list_all(const auto& list) {
-  uint32_t count = 0;
-  list(&count, nullptr);
-  std::vector<Item> items(count);
-  list(&count, items.data());
-  items.resize(std::min<size_t>(count, items.size()));
-  return items;
-}
 
 int merit_of(const VkPhysicalDeviceProperties& properties) {
   if (properties.apiVersion < VK_API_VERSION_1_1 ||
@@ -28,11 +15,11 @@ int merit_of(const VkPhysicalDeviceProperties& properties) {
 
 }  // namespace
 
-Result<std::unique_ptr<Device>> Device::open() {
+Result<std::unique_ptr<Device>> Device::open(const Purpose& purpose) {
   auto device = std::make_unique<Device>();
-  LUTRA_ASSIGN(device->instance_, device->api_.open());
-  LUTRA_TRY(device->choose_adapter());
-  LUTRA_TRY(device->connect());
+  LUTRA_ASSIGN(device->instance_, device->api_.open(purpose.version));
+  LUTRA_TRY(device->choose_adapter(purpose));
+  LUTRA_TRY(purpose.enable != nullptr ? purpose.enable(*device) : device->connect_for_shaders());
   return device;
 }
 
@@ -41,11 +28,11 @@ Device::~Device() {
   if (instance_ != nullptr) api_.vkDestroyInstance(instance_, nullptr);
 }
 
-bool Device::find_queue_family(VkPhysicalDevice adapter) {
+bool Device::find_queue_family(VkPhysicalDevice adapter, VkQueueFlags flags) {
   const auto families = list_all<VkQueueFamilyProperties>(
       [&](auto... list) { api_.vkGetPhysicalDeviceQueueFamilyProperties(adapter, list...); });
-  const auto found = std::ranges::find_if(families, [](const VkQueueFamilyProperties& family) {
-    return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  const auto found = std::ranges::find_if(families, [&](const VkQueueFamilyProperties& family) {
+    return (family.queueFlags & flags) == flags;
   });
   if (found == families.end()) return false;
   queue_family_ = found - families.begin();
@@ -53,32 +40,54 @@ bool Device::find_queue_family(VkPhysicalDevice adapter) {
   return true;
 }
 
-Status Device::choose_adapter() {
+Status Device::choose_adapter(const Purpose& purpose) {
   const auto adapters = list_all<VkPhysicalDevice>(
       [&](auto... list) { api_.vkEnumeratePhysicalDevices(instance_, list...); });
   for (VkPhysicalDevice adapter : adapters) {
     if (adapter == nullptr) continue;
     VkPhysicalDeviceProperties properties{};
     api_.vkGetPhysicalDeviceProperties(adapter, &properties);
-    if (merit_of(properties) <= merit_of(properties_) || !find_queue_family(adapter)) continue;
+    if (merit_of(properties) <= merit_of(properties_)) continue;
+    if (properties.apiVersion < purpose.version) continue;
+    if (!purpose.extension.empty() && !has_extension(adapter, purpose.extension)) continue;
+    if (!find_queue_family(adapter, purpose.queue)) continue;
     adapter_ = adapter;
     properties_ = properties;
   }
   if (adapter_ == nullptr) {
+    if (!purpose.extension.empty()) return unsupported("no GPU has ", purpose.extension);
     return unsupported("no GPU has Vulkan 1.1, with ", kBindings, " buffers for a shader");
   }
   api_.vkGetPhysicalDeviceMemoryProperties(adapter_, &memory_);
   return {};
 }
 
-bool Device::has_extension(std::string_view name) const {
+bool Device::has_extension(VkPhysicalDevice adapter, std::string_view name) const {
   const auto extensions = list_all<VkExtensionProperties>(
-      [&](auto... list) { api_.vkEnumerateDeviceExtensionProperties(adapter_, nullptr, list...); });
+      [&](auto... list) { api_.vkEnumerateDeviceExtensionProperties(adapter, nullptr, list...); });
   return std::ranges::any_of(
       extensions, [&](const VkExtensionProperties& each) { return each.extensionName == name; });
 }
 
-Status Device::connect() {
+VkPhysicalDeviceFeatures Device::query_features(void* features) const {
+  auto all = make<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+  all.pNext = features;
+  api_.vkGetPhysicalDeviceFeatures2(adapter_, &all);
+  return all.features;
+}
+
+Status Device::connect_for_shaders() {
+  const char* extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
+  if (!has_extension(extension)) return connect({}, nullptr);
+  auto halves = make<VkPhysicalDeviceShaderFloat16Int8FeaturesKHR>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES_KHR);
+  query_features(&halves);
+  halves.shaderInt8 = VK_FALSE;
+  multiplies_halves_ = halves.shaderFloat16 == VK_TRUE;
+  return connect({&extension, 1}, &halves);
+}
+
+Status Device::connect(std::span<const char* const> extensions, const void* features) {
   const float priority = 0.5F;
   auto queue = make<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);
   queue.queueFamilyIndex = queue_family_;
@@ -87,20 +96,9 @@ Status Device::connect() {
   auto request = make<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
   request.queueCreateInfoCount = 1;
   request.pQueueCreateInfos = &queue;
-
-  const char* halves_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
-  auto halves = make<VkPhysicalDeviceShaderFloat16Int8FeaturesKHR>(
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES_KHR);
-  if (has_extension(halves_extension)) {
-    auto features = make<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
-    features.pNext = &halves;
-    api_.vkGetPhysicalDeviceFeatures2(adapter_, &features);
-    halves.shaderInt8 = VK_FALSE;
-    multiplies_halves_ = halves.shaderFloat16 == VK_TRUE;
-    request.pNext = &halves;
-    request.enabledExtensionCount = 1;
-    request.ppEnabledExtensionNames = &halves_extension;
-  }
+  request.pNext = features;
+  request.enabledExtensionCount = extensions.size();
+  request.ppEnabledExtensionNames = extensions.data();
   VkDevice device = nullptr;
   LUTRA_TRY(check(api_.vkCreateDevice(adapter_, &request, nullptr, &device), "open the GPU"));
   device_ = device;

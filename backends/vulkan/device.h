@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
+#include <vector>
 
 #include "backends/vulkan/api.h"
 
@@ -11,10 +13,31 @@ namespace lutra::vulkan {
 /// The storage buffers that one shader may bind.
 inline constexpr uint32_t kBindings = 7;
 
+/// Calls `list(&count, items)` twice, as Vulkan's enumerations want.
+template <class Item>
+std::vector<Item> list_all(const auto& list, const Item& blank = {}) {
+  uint32_t count = 0;
+  list(&count, nullptr);
+  std::vector<Item> items(count, blank);
+  if (count > 0) list(&count, items.data());
+  items.resize(std::min<size_t>(count, items.size()));
+  return items;
+}
+
 class Device {
  public:
+  /// What a GPU is wanted for. The defaults are those of Lutra's own shaders.
+  struct Purpose {
+    uint32_t version = VK_API_VERSION_1_1;
+    VkQueueFlags queue = VK_QUEUE_COMPUTE_BIT;
+    /// Unless empty, only a GPU that has it will do.
+    std::string_view extension{};
+    /// Unless null, it chooses the features and extensions, and calls `connect`.
+    Status (*enable)(Device& device) = nullptr;
+  };
+
   /// Takes a real GPU before one that is emulated.
-  static Result<std::unique_ptr<Device>> open();
+  static Result<std::unique_ptr<Device>> open(const Purpose& purpose);
   Device() = default;
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -35,7 +58,7 @@ class Device {
                                                              const VkAllocationCallbacks*, Handle*),
                                Owned<Handle>::Destroy destroy, const Request& request,
                                std::string_view action) const {
-    Handle made = VK_NULL_HANDLE;
+    Handle made{};
     LUTRA_TRY(check(function(device_, &request, nullptr, &made), action));
     return Owned<Handle>(device_, made, destroy);
   }
@@ -43,11 +66,16 @@ class Device {
   /// Any thread may call it.
   Status submit(VkCommandBuffer commands, VkFence fence) const;
 
+  // These three are for Purpose::enable. `features` is a chain of Vulkan's structures.
+  bool has_extension(std::string_view name) const { return has_extension(adapter_, name); }
+  VkPhysicalDeviceFeatures query_features(void* features) const;
+  Status connect(std::span<const char* const> extensions, const void* features);
+
  private:
-  Status choose_adapter();
-  bool find_queue_family(VkPhysicalDevice adapter);
-  bool has_extension(std::string_view name) const;
-  Status connect();
+  Status choose_adapter(const Purpose& purpose);
+  bool find_queue_family(VkPhysicalDevice adapter, VkQueueFlags flags);
+  bool has_extension(VkPhysicalDevice adapter, std::string_view name) const;
+  Status connect_for_shaders();
 
   Api api_;
   VkInstance instance_ = nullptr;

@@ -16,16 +16,17 @@ constexpr size_t binding_size(size_t bytes) {
          kBindingAlignment;
 }
 
-class GpuBuffer {
+class GpuMemory {
  public:
   enum class Access : uint8_t { kGpuOnly, kShared };
 
-  GpuBuffer() = default;
-  static Result<GpuBuffer> allocate(const Device& device, size_t bytes, Access access);
+  GpuMemory() = default;
+  static Result<GpuMemory> allocate(const Device& device, const VkMemoryRequirements& needs,
+                                    Access access);
 
-  VkBuffer handle() const { return buffer_.get(); }
+  VkDeviceMemory allocation() const { return memory_.get(); }
 
-  // These are for a shared buffer.
+  // These are for shared memory.
   std::byte* data() const { return data_; }
   /// Between the host's writes and the GPU's reads, and the reverse.
   Status publish() const;
@@ -36,8 +37,21 @@ class GpuBuffer {
 
   const Device* device_ = nullptr;
   Owned<VkDeviceMemory> memory_;
-  Owned<VkBuffer> buffer_;
   std::byte* data_ = nullptr;
+};
+
+class GpuBuffer : public GpuMemory {
+ public:
+  GpuBuffer() = default;
+  static Result<GpuBuffer> allocate(const Device& device, size_t bytes, Access access);
+
+  VkBuffer handle() const { return buffer_.get(); }
+
+ private:
+  GpuBuffer(GpuMemory memory, Owned<VkBuffer> buffer)
+      : GpuMemory(std::move(memory)), buffer_(std::move(buffer)) {}
+
+  Owned<VkBuffer> buffer_;
 };
 
 }  // namespace lutra::vulkan

@@ -4,6 +4,8 @@
 // use the next backend or the CPU, and `Executor::placement` says why.
 #pragma once
 
+#include <chrono>
+#include <cstddef>
 #include <memory>
 #include <string>
 
@@ -21,5 +23,19 @@ struct VulkanOptions {
 
 /// The GPU, through Vulkan 1.1. Executors that share the backend share its device and shaders.
 std::shared_ptr<Backend> vulkan_backend(const VulkanOptions& options = {});
+
+struct ArmOptions {
+  /// How long a run waits for an Ethos-U under Linux. The CPU then takes over.
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+
+  // These two are for the bare-metal driver, on a CPU whose data cache that driver's own hooks
+  // leave alone. Memory to invalidate is whole 64-byte lines.
+  void (*clean_cache)(const void* memory, size_t size) = nullptr;
+  void (*invalidate_cache)(void* memory, size_t size) = nullptr;
+};
+
+/// Arm's NPUs: an Ethos-U, or a GPU's neural accelerator through Vulkan. It runs only the payloads
+/// that `lutra compile --payload` makes.
+std::shared_ptr<Backend> arm_backend(const ArmOptions& options = {});
 
 }  // namespace lutra

@@ -111,6 +111,11 @@ class Backend {
 
   /// On failure the subgraph runs on the CPU.
   virtual Result<std::unique_ptr<Delegate>> compile(const Subgraph& subgraph) = 0;
+
+ private:
+  friend struct GraphAccess;
+  /// For Lutra's own backends: it runs what an offline compiler made of a region, and nothing else.
+  virtual bool runs_payloads() const { return false; }
 };
 
 }  // namespace lutra

@@ -17,6 +17,7 @@ struct GraphAccess {
   static const Method& method(const Subgraph& view) { return *view.method_; }
   /// The executor's. Only `Delegate::run` may give them work.
   static ThreadPool& threads(const Subgraph& view) { return *view.threads_; }
+  static bool runs_payloads(const Backend& backend) { return backend.runs_payloads(); }
 };
 
 }  // namespace lutra

@@ -1,10 +1,14 @@
 #include "runtime/executor/partition.h"
 
+#include <map>
 #include <queue>
 
 #include "runtime/executor/graph_access.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/matmul.h"
+#include "runtime/ops/movement.h"
+#include "runtime/ops/quantize.h"
+#include "runtime/program/payload.h"
 
 namespace lutra {
 
@@ -38,6 +42,11 @@ double work_of(const Node& node, Operands values) {
   return passing + outputs * terms;
 }
 
+bool only_converts(const Op& op) {
+  return op.as<ops::Quantize>() != nullptr || op.as<ops::Dequantize>() != nullptr ||
+         op.as<ops::Transpose>() != nullptr || op.def().keeps_bytes;
+}
+
 class Partitioner {
  public:
   Partitioner(const Method& method, std::span<const Node* const> nodes,
@@ -47,96 +56,169 @@ class Partitioner {
         candidates_(candidates),
         reads_(method.count_reads()),
         owners_(method.nodes.size()),
+        is_computed_(method.values.size()),
         readers_(method.values.size()),
         waits_(method.nodes.size()) {
-    result_.reasons.resize(method.nodes.size());
-    std::vector<bool> computed(method.values.size());
     for (const Node* node : nodes) {
       for (const ValueId input : node->inputs) {
-        if (!computed[input]) continue;
+        if (!is_computed_[input]) continue;
         readers_[input].push_back(index_of(node));
         ++waits_[index_of(node)];
       }
-      for (const ValueId output : node->outputs) computed[output] = true;
-      offer(node);
+      for (const ValueId output : node->outputs) is_computed_[output] = true;
+      if (node->payload) payload_of(node).push_back(node);
     }
   }
 
   Partition run(bool weighs_transfers) && {
-    // Each round moves nodes down the list of candidates, so this ends.
+    // Each round but the last adds to the refusals, so this ends.
     do {
-      gather_regions();
-    } while (weighs_transfers && pass_on_small_regions());
+      assign_owners();
+    } while (!gather_regions() || (weighs_transfers && refuse_small_regions()));
     return std::move(result_);
   }
 
  private:
+  using Nodes = std::vector<const Node*>;
   using Ready = std::priority_queue<size_t, std::vector<size_t>, std::greater<>>;
 
+  /// How far the ordering of the regions has come.
+  struct Progress {
+    /// By node: how many of its inputs are still to come.
+    std::vector<int> waits;
+    /// By value: whether it is still to come.
+    std::vector<bool> is_pending;
+    /// By owner: the nodes that wait for nothing.
+    std::vector<Ready> ready;
+  };
+
   size_t index_of(const Node* node) const { return node - method_.nodes.data(); }
+  size_t owner_of(const Node* node) const { return owners_[index_of(node)]; }
   size_t cpu() const { return candidates_.size(); }
-
-  /// Moves a node on from its present owner to the first that takes it.
-  void offer(const Node* node) {
-    for (size_t& owner = owners_[index_of(node)]; owner != cpu(); ++owner) {
-      const auto& [backend, started] = candidates_[owner];
-      const Status verdict =
-          started ? backend->supports(GraphAccess::view(*node), method_.values) : started;
-      if (verdict) return;
-      add_reason(result_.reasons[index_of(node)], *backend, verdict.message());
-    }
+  bool runs_payloads(size_t owner) const {
+    return owner != cpu() && GraphAccess::runs_payloads(*candidates_[owner].backend);
   }
 
-  /// Owners take turns, each running all that it can. The preferred ones go last, when most is
-  /// ready for them. A region follows all that it depends on, so there is no cycle.
-  void gather_regions() {
-    result_.parts.clear();
-    std::vector<int> waits = waits_;
-    std::vector<Ready> ready(cpu() + 1);
-    for (const Node* node : nodes_) {
-      if (waits[index_of(node)] == 0) ready[owners_[index_of(node)]].push(index_of(node));
-    }
-    for (size_t left = nodes_.size(), owner = cpu(); left > 0;
-         owner = owner == 0 ? cpu() : owner - 1) {
-      std::vector<const Node*> taken = take_turn(owner, ready, waits);
-      if (taken.empty()) continue;
-      left -= taken.size();
-      result_.parts.push_back({owner == cpu() ? nullptr : candidates_[owner].backend,
-                               Region::around(std::move(taken), method_, reads_)});
-    }
+  /// The list of its payload's nodes, which starts empty.
+  Nodes& payload_of(const Node* node) {
+    const auto found = std::ranges::find(payloads_, node->payload,
+                                         [](const Nodes& nodes) { return nodes[0]->payload; });
+    return found == payloads_.end() ? payloads_.emplace_back() : *found;
   }
 
-  std::vector<const Node*> take_turn(size_t owner, std::vector<Ready>& ready,
-                                     std::vector<int>& waits) const {
-    std::vector<const Node*> taken;
-    while (!ready[owner].empty()) {
-      taken.push_back(&method_.nodes[ready[owner].top()]);
-      ready[owner].pop();
-      for (const ValueId output : taken.back()->outputs) {
-        for (const size_t reader : readers_[output]) {
-          if (--waits[reader] == 0) ready[owners_[reader]].push(reader);
+  /// Gives each node to the first candidate that takes it.
+  void assign_owners() {
+    std::ranges::fill(owners_, 0);
+    result_.reasons.assign(method_.nodes.size(), {});
+    for (size_t owner = 0; owner != cpu(); ++owner) {
+      for (const Node* node : nodes_) {
+        if (owner_of(node) == owner) pass_on_unless(judge_node(owner, node), node);
+      }
+      if (!runs_payloads(owner)) continue;
+      for (const Nodes& payload : payloads_) {
+        const Status verdict = judge_payload(owner, payload);
+        for (const Node* node : payload) {
+          if (owner_of(node) == owner) pass_on_unless(verdict, node);
         }
       }
     }
-    return taken;
   }
 
-  bool pass_on_small_regions() {
+  void pass_on_unless(const Status& verdict, const Node* node) {
+    if (verdict) return;
+    const Backend& backend = *candidates_[owners_[index_of(node)]++].backend;
+    add_reason(result_.reasons[index_of(node)], backend, verdict.message());
+  }
+
+  Status judge_node(size_t owner, const Node* node) const {
+    const auto& [backend, started] = candidates_[owner];
+    LUTRA_TRY(started);
+    if (const auto found = refusals_.find({owner, node}); found != refusals_.end()) {
+      return found->second;
+    }
+    if (runs_payloads(owner) && !node->payload) return unsupported("no payload covers it");
+    return backend->supports(GraphAccess::view(*node), method_.values);
+  }
+
+  /// A payload runs whole or not at all. Some of its nodes may have gone to an earlier candidate,
+  /// to another stage, or to shape arithmetic.
+  Status judge_payload(size_t owner, const Nodes& payload) const {
+    const size_t owned =
+        std::ranges::count_if(payload, [&](const Node* node) { return owner_of(node) == owner; });
+    if (owned == payload[0]->payload->node_count) return {};
+    return unsupported("its payload also covers nodes that run elsewhere");
+  }
+
+  void refuse(const Nodes& region, const Status& cause) {
+    for (const Node* node : region) refusals_[{owner_of(node), node}] = cause;
+  }
+
+  /// Owners take turns, each running all that it can. The preferred ones go last, when most is
+  /// ready for them. A region follows all that it depends on, so there is no cycle. It fails, and
+  /// refuses a payload, if that payload would make one.
+  bool gather_regions() {
+    result_.parts.clear();
+    Progress progress{waits_, is_computed_, std::vector<Ready>(cpu() + 1)};
+    for (const Node* node : nodes_) {
+      if (waits_[index_of(node)] == 0) progress.ready[owner_of(node)].push(index_of(node));
+    }
+    for (size_t before = SIZE_MAX; before != result_.parts.size();) {
+      before = result_.parts.size();
+      for (size_t owner = cpu() + 1; owner-- > 0;) {
+        runs_payloads(owner) ? take_payloads(owner, progress) : take_ready_nodes(owner, progress);
+      }
+    }
+    const auto stuck = std::ranges::find_if(
+        nodes_, [&](const Node* node) { return progress.is_pending[node->outputs[0]]; });
+    if (stuck == nodes_.end()) return true;
+    // All before it have run, so only the rest of its payload can hold it back.
+    refuse(payload_of(*stuck), unsupported("its payload cannot run as one step"));
+    return false;
+  }
+
+  void take_ready_nodes(size_t owner, Progress& progress) {
+    Nodes taken;
+    for (Ready& ready = progress.ready[owner]; !ready.empty();) {
+      taken.push_back(&method_.nodes[ready.top()]);
+      ready.pop();
+      mark_done(*taken.back(), progress);
+    }
+    if (taken.empty()) return;
+    result_.parts.push_back({owner == cpu() ? nullptr : candidates_[owner].backend,
+                             Region::around(std::move(taken), method_, reads_)});
+  }
+
+  /// Each is a region of its own, with its nodes in the order that its compiler saw.
+  void take_payloads(size_t owner, Progress& progress) {
+    const auto is_pending = [&](ValueId id) -> bool { return progress.is_pending[id]; };
+    for (const Nodes& payload : payloads_) {
+      if (owner_of(payload[0]) != owner || !is_pending(payload[0]->outputs[0])) continue;
+      Region region = Region::around(payload, method_, reads_);
+      if (std::ranges::any_of(region.inputs, is_pending)) continue;
+      for (const Node* node : payload) mark_done(*node, progress);
+      result_.parts.push_back({candidates_[owner].backend, std::move(region)});
+    }
+  }
+
+  void mark_done(const Node& node, Progress& progress) const {
+    for (const ValueId output : node.outputs) {
+      progress.is_pending[output] = false;
+      for (const size_t reader : readers_[output]) {
+        if (--progress.waits[reader] == 0) progress.ready[owners_[reader]].push(reader);
+      }
+    }
+  }
+
+  bool refuse_small_regions() {
     // A whole method has no neighbours to stay with, and the caller asked for this backend.
     if (result_.parts.size() == 1) return false;
-    bool changed = false;
+    const size_t before = refusals_.size();
     for (const auto& [backend, region] : result_.parts) {
       if (backend == nullptr) continue;
       const Status worth = check_worth(*backend, region, method_.values);
-      if (worth) continue;
-      changed = true;
-      for (const Node* node : region.nodes) {
-        add_reason(result_.reasons[index_of(node)], *backend, worth.message());
-        ++owners_[index_of(node)];
-        offer(node);
-      }
+      if (!worth) refuse(region.nodes, worth);
     }
-    return changed;
+    return refusals_.size() != before;
   }
 
   const Method& method_;
@@ -145,6 +227,12 @@ class Partitioner {
   std::vector<int> reads_;
   /// By node: a position among the candidates, or `cpu()`.
   std::vector<size_t> owners_;
+  /// By candidate and node: why a whole region was taken back from it.
+  std::map<std::pair<size_t, const Node*>, Status> refusals_;
+  /// The nodes of each payload.
+  std::vector<Nodes> payloads_;
+  /// By value: whether one of the nodes computes it.
+  std::vector<bool> is_computed_;
   /// By value: the nodes that wait for it.
   std::vector<std::vector<size_t>> readers_;
   /// By node: how many of its inputs other nodes compute.
@@ -157,6 +245,28 @@ class Partitioner {
 Partition partition(const Method& method, std::span<const Node* const> nodes,
                     std::span<const Candidate> candidates, bool weighs_transfers) {
   return Partitioner(method, nodes, candidates).run(weighs_transfers);
+}
+
+std::vector<bool> find_payload_edges(const Method& method, std::span<const Partition::Part> parts) {
+  std::vector<bool> leads_in(method.values.size());
+  std::vector<bool> leads_out(method.values.size());
+  for (const auto& [backend, region] : parts) {
+    if (backend == nullptr || !GraphAccess::runs_payloads(*backend)) continue;
+    for (const ValueId input : region.inputs) leads_in[input] = true;
+    for (const ValueId output : region.outputs) leads_out[output] = true;
+  }
+  std::vector<bool> is_edge(method.nodes.size());
+  for (size_t index = method.nodes.size(); index-- > 0;) {
+    const Node& node = method.nodes[index];
+    if (!only_converts(node.op) || !leads_in[node.outputs[0]]) continue;
+    is_edge[index] = leads_in[node.inputs[0]] = true;
+  }
+  for (size_t index = 0; index < method.nodes.size(); ++index) {
+    const Node& node = method.nodes[index];
+    if (!only_converts(node.op) || !leads_out[node.inputs[0]]) continue;
+    is_edge[index] = leads_out[node.outputs[0]] = true;
+  }
+  return is_edge;
 }
 
 Status check_worth(const Backend& backend, const Region& region, Operands values) {

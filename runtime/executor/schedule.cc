@@ -23,6 +23,7 @@ class Scheduler {
     }
     auto [parts, reasons] = partition(method_, nodes, start_backends(), !options_.strict);
     schedule_.reasons = std::move(reasons);
+    if (options_.strict && !options_.backends.empty()) LUTRA_TRY(forbid_cpu_nodes(parts));
     for (auto& [backend, region] : parts) {
       LUTRA_TRY(backend == nullptr ? add_cpu_units(region.nodes)
                                    : add_region(*backend, std::move(region), parts.size() == 1));
@@ -63,11 +64,24 @@ class Scheduler {
     return candidates;
   }
 
+  /// No payload takes floats, so the conversions at its edges are part of running it.
+  Status forbid_cpu_nodes(std::span<const Partition::Part> parts) const {
+    const std::vector<bool> is_edge = find_payload_edges(method_, parts);
+    const Node* blamed = nullptr;
+    for (const auto& [backend, region] : parts) {
+      if (backend != nullptr) continue;
+      for (const Node* node : region.nodes) {
+        if (is_edge[index_of(*node)]) continue;
+        // A payload that was declined says more than the conversions before it.
+        if (blamed == nullptr || (node->payload && !blamed->payload)) blamed = node;
+      }
+    }
+    if (blamed == nullptr) return {};
+    return in_context(blamed->label(), forbid_fallback(schedule_.reasons[index_of(*blamed)]));
+  }
+
   Status add_cpu_units(std::span<const Node* const> nodes) {
     for (const Node* node : nodes) {
-      if (options_.strict && !options_.backends.empty()) {
-        return in_context(node->label(), forbid_fallback(schedule_.reasons[index_of(*node)]));
-      }
       LUTRA_ASSIGN(const Kernel* kernel, context_.kernels.find(method_, *node));
       schedule_.units.push_back({{{node}, node->inputs, node->outputs}, kernel});
     }

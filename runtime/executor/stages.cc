@@ -85,6 +85,7 @@ class Splitter {
     }
     LUTRA_ASSIGN(ValueId next,
                  result_.stages[stage].method.add_node(node.op, node.name, std::move(inputs)));
+    result_.stages[stage].method.nodes.back().payload = node.payload;
     for (const ValueId output : node.outputs) local_[stage][output] = next++;
     return {};
   }

@@ -32,7 +32,8 @@ Result<std::vector<Buffer>> expand_weights(Method& method, const KernelRegistry&
   std::vector<Buffer> buffers;
   for (const Node& node : method.nodes) {
     const std::vector<Operand> inputs = select_values(method.values, node.inputs);
-    if (!expands_a_weight(node.op, inputs)) continue;
+    // A payload needs all its nodes.
+    if (node.payload || !expands_a_weight(node.op, inputs)) continue;
     Result<Buffer> buffer = evaluate(node.op, inputs, kernels, method.values[node.outputs[0]]);
     if (!buffer) return in_context(node.label(), buffer.error());
     buffers.push_back(*std::move(buffer));

@@ -122,10 +122,10 @@ class SharedExecutor {
 
 void add_backend(ExecutorOptions& options, const std::string& name,
                  const std::string& cache_folder) {
-  if (name != "xnnpack" && name != "vulkan") {
-    refuse("there is no backend '", name, "'; there are xnnpack and vulkan");
-  }
-  options.backends.push_back(name == "vulkan" ? vulkan_backend({cache_folder}) : xnnpack_backend());
+  if (name == "xnnpack") return options.backends.push_back(xnnpack_backend());
+  if (name == "vulkan") return options.backends.push_back(vulkan_backend({cache_folder}));
+  if (name == "arm") return options.backends.push_back(arm_backend());
+  refuse("there is no backend '", name, "'; there are xnnpack, vulkan and arm");
 }
 
 Program load(const std::string& path, const std::string& weights_path, bool verify_weights) {
