@@ -51,7 +51,7 @@ lutra_executable(lutra_tests
   support/spellings.cc
   support/test_image.cc
   support/test_tensor.cc)
-target_link_libraries(lutra_tests PRIVATE lutra::lutra lutra_compiler GTest::gmock_main)
+target_link_libraries(lutra_tests PRIVATE lutra::lutra lutra_compiler lutra_schema GTest::gmock_main)
 # The code under test is optimised fully, and the tests need not be.
 target_compile_options(lutra_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME lutra_tests COMMAND lutra_tests)

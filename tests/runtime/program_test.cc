@@ -9,7 +9,9 @@
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/program/file_header.h"
+#include "runtime/program/payload_nodes.h"
 #include "runtime/program/sha256_rounds.h"
+#include "schema/program_generated.h"
 #include "tests/support/models.h"
 
 namespace lutra::test {
@@ -185,6 +187,60 @@ TEST(Program, ChecksMeaningAsWellAsStructure) {
   graph.method.nodes[0].op = ops::Conv2d{.groups = 3};
   EXPECT_EQ(error_of(load_copy(compiler::write_program({&graph, 1}))),
             "method 'forward': conv2d 'stem': input has 2 channels, weight expects 6");
+}
+
+/// Its first and third nodes have one payload, and its fourth has another.
+Bytes file_with_payloads() {
+  Model m;
+  ValueId x = m.input("x", {4});
+  for (int i = 0; i < 4; ++i) x = m.add(ops::Relu{}, {x});
+  m.output("y", x);
+  compiler::Graph graph = m.finish();
+  const Bytes first(70, std::byte{1});
+  const Bytes second(3, std::byte{2});
+  std::vector<Node>& nodes = graph.method.nodes;
+  nodes[0].payload = std::make_shared<Payload>(Payload{"one", "chip", 2, first, {{"by", "us"}}});
+  nodes[2].payload = nodes[0].payload;
+  nodes[3].payload = std::make_shared<Payload>(Payload{"two", "", 1, second, {}});
+  return to_bytes(graph);
+}
+
+TEST(Program, KeepsPayloadsWithTheirNodes) {
+  const Program program = or_refuse(load_copy(file_with_payloads()));
+  const std::vector<PayloadNodes> found = list_payloads(ProgramData::of(program).methods[0]);
+  ASSERT_EQ(found.size(), 2U);
+  EXPECT_EQ(join_list(found[0].nodes), "0, 2");
+  EXPECT_EQ(join_list(found[1].nodes), "3");
+  const Payload& first = *found[0].payload;
+  EXPECT_EQ(join_text(first.format, " ", first.target, " ", first.node_count), "one chip 2");
+  EXPECT_EQ(first.details.at("by"), "us");
+  EXPECT_TRUE(std::ranges::equal(first.bytes, Bytes(70, std::byte{1})));
+  const std::span second = found[1].payload->bytes;
+  EXPECT_TRUE(std::ranges::equal(second, Bytes(3, std::byte{2})));
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(second.data()) % kAlignment, 0U);
+}
+
+TEST(Program, ChecksAPayloadsPlace) {
+  const auto error_with = [](const auto& find_number, uint8_t value) {
+    Bytes file = file_with_payloads();
+    const fb::Payload& stored = *fb::GetProgram(&file[sizeof(FileHeader)])->payloads()->Get(0);
+    file[reinterpret_cast<const std::byte*>(find_number(stored)) - file.data()] = std::byte{value};
+    reseal(file);
+    return error_of(load_copy(file));
+  };
+  const auto first_node = [](const fb::Payload& stored) { return stored.nodes()->data(); };
+  const auto last_node = [](const fb::Payload& stored) { return stored.nodes()->data() + 1; };
+  const auto node_count = [](const fb::Payload& stored) { return stored.nodes(); };
+  const auto segment = [](const fb::Payload& stored) {
+    return reinterpret_cast<const flatbuffers::Table&>(stored).GetAddressOf(
+        fb::Payload::VT_SEGMENT);
+  };
+  EXPECT_EQ(error_with(first_node, 3), "payload 0: its nodes are out of order");
+  EXPECT_EQ(error_with(last_node, 4), "payload 0: node 4 is missing");
+  EXPECT_THAT(error_with(last_node, 3), HasSubstr("already has a payload"));
+  EXPECT_THAT(error_with(last_node, 0), HasSubstr("already has a payload"));
+  EXPECT_EQ(error_with(node_count, 0), "payload 0: it has no node");
+  EXPECT_EQ(error_with(segment, 3), "payload 0: its segment is missing");
 }
 
 struct FutureOp : ops::Relu {

@@ -16,7 +16,8 @@ Id repeat_along(Builder& build, Id image, ImageAxis axis, int64_t factor) {
 }
 
 Id repeat_pixels(const Site& site, Id image, int64_t rows, int64_t cols) {
-  if (site.level == Level::kFull || (rows == cols && contains({2, 4, 8}, rows))) {
+  const bool suits_u55 = site.shape[kBatch] == 1 && rows == cols && contains({2, 4, 8}, rows);
+  if (site.level == Level::kFull || suits_u55) {
     return site.build.resize(image, rows, cols, Sampling::kNearest);
   }
   return repeat_along(site.build, repeat_along(site.build, image, kWidth, cols), kHeight, rows);
