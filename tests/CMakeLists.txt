@@ -15,6 +15,7 @@ lutra_executable(lutra_tests
   backends/conformance_test.cc
   backends/fallback_test.cc
   backends/partition_test.cc
+  backends/tosa_test.cc
   backends/vulkan_test.cc
   color/cube_test.cc
   color/fit_test.cc
@@ -51,7 +52,8 @@ lutra_executable(lutra_tests
   support/spellings.cc
   support/test_image.cc
   support/test_tensor.cc)
-target_link_libraries(lutra_tests PRIVATE lutra::lutra lutra_compiler lutra_schema GTest::gmock_main)
+target_link_libraries(lutra_tests PRIVATE
+  lutra::lutra lutra_arm_offline lutra_compiler lutra_schema GTest::gmock_main)
 # The code under test is optimised fully, and the tests need not be.
 target_compile_options(lutra_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME lutra_tests COMMAND lutra_tests)

@@ -16,7 +16,8 @@ std::string_view part_of(std::string_view file, size_t offset, size_t size) {
 template <class T>
 size_t number_at(std::string_view file, size_t offset) {
   T number = 0;
-  std::memcpy(&number, part_of(file, offset, sizeof number).data(), sizeof number);
+  const std::string_view field = part_of(file, offset, sizeof number);
+  std::memcpy(&number, field.data(), field.size());
   return number;
 }
 

@@ -66,9 +66,11 @@ Status check_u55_filter(const Graph& graph, const Operation& operation, const Fi
 }
 
 /// It moves three axes at a time, and folds the others into them.
-Status check_u55_transpose(Shape shape) {
+Status check_u55_transpose(Shape shape, const Dims& axes) {
   LUTRA_TRY(at_most("an axis that it transposes", largest(shape), kU55MaxSide));
-  if (shape.rank() <= 3 || sub_dims(shape, 0, shape.rank() - 3).element_count() == 1) return {};
+  const int outer = std::max(shape.rank() - 3, 0);
+  const bool moves_outer_axes = sub_dims(axes, 0, outer) != axis_range(0, outer);
+  if (!moves_outer_axes && sub_dims(shape, 0, outer).element_count() == 1) return {};
   std::ranges::sort(shape);
   return at_most("the product of the axes that it folds together",
                  sub_dims(shape, 2, shape.rank()).element_count(), kU55MaxSide);
@@ -78,8 +80,8 @@ Status check_u55_operation(const Graph& graph, const Operation& operation) {
   if (const auto* filter = std::get_if<Filter>(&operation.attributes)) {
     return check_u55_filter(graph, operation, *filter);
   }
-  if (operation.code == Code::kTranspose) {
-    return check_u55_transpose(graph.values[operation.inputs[0]].shape);
+  if (const auto* order = std::get_if<Permutation>(&operation.attributes)) {
+    return check_u55_transpose(graph.values[operation.inputs[0]].shape, order->axes);
   }
   if (operation.code == Code::kReduceSum) {
     return at_most("an axis of its sum", largest(graph.values[operation.inputs[0]].shape),
