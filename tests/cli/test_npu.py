@@ -180,7 +180,7 @@ OPERATORS = {
 def operator_cases():
     for op, cases in OPERATORS.items():
         for name, build in cases.items():
-            for target in ("tosa", "vgf", U55, U85):
+            for target in ("tosa", "vgf", U55, U65, U85):
                 # Enlarging is the one thing that is lowered differently for the U55.
                 is_quick = target == "tosa" or (target == U55 and op == "int_upsample")
                 marks = [] if is_quick else pytest.mark.slow
