@@ -1,6 +1,7 @@
 """Times Lutra and other runtimes in the same run. docs/performance.md has the method.
 
     models      the benchmark's models, against every peer
+    int8        two of them in int8, each runtime with its own quantizer
     operators   single operators, against ONNX Runtime and PyTorch
     cliffs      Lutra at awkward sizes, against itself at round ones
     xnnpack     the XNNPACK delegate, against calling XNNPACK directly
@@ -8,28 +9,39 @@
                 your own models, against ONNX Runtime. Each input that a model leaves open needs
                 a shape; separate several with commas
 
+Several suites may be named, and run in turn.
 A suite that is run whole, and with its usual effort, rewrites its region of docs/performance.md.
 """
 
 import argparse
 import os
 import sys
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from peers import contestants, suites, tables
 from peers.cache import REPOSITORY
 from peers.contest import Effort
-from peers.contestants import ONNX_RUNTIME, PEERS, PYTORCH
+from peers.contestants import INT8_PEERS, ONNX_RUNTIME, PEERS, PYTORCH, Contestant
 from peers.workloads import UsersFile
 
+
+class Suite(NamedTuple):
+    run: Callable[[suites.Plan], suites.Report | None]
+    peers: Sequence[Contestant]
+    # Of turns, for one contest.
+    seconds: float
+
+
 PAGE = REPOSITORY / "docs/performance.md"
-# Each with its peers, and the seconds of turns for one contest.
 SUITES = {
-    "models": (suites.models, PEERS, 3.0),
-    "operators": (suites.operators, [ONNX_RUNTIME, PYTORCH], 3.0),
-    "cliffs": (suites.cliffs, [], 1.0),
-    "xnnpack": (suites.delegate_overhead, [], 6.0),
+    "models": Suite(suites.models, PEERS, 3.0),
+    "int8": Suite(suites.int8, INT8_PEERS, 6.0),
+    "operators": Suite(suites.operators, [ONNX_RUNTIME, PYTORCH], 3.0),
+    "cliffs": Suite(suites.cliffs, [], 1.0),
+    "xnnpack": Suite(suites.delegate_overhead, [], 6.0),
 }
 
 
@@ -77,38 +89,31 @@ def publish(report: suites.Report, text: str, page: Path, region: str) -> None:
     print(f"\nWrote {page}", file=sys.stderr)
 
 
-def compare(options: argparse.Namespace) -> None:
-    name = options.what[0]
-    is_suite = name in SUITES and len(options.what) == 1
-    if is_suite:
-        suite, peers, seconds = SUITES[name]
-    else:
-        files = [own_model(argument) for argument in options.what]
-        name, suite = "models", partial(suites.models, workloads=files)
-        peers, seconds = [ONNX_RUNTIME], 5.0
-    if peers and options.peers is not None:
-        peers = [peer for peer in [*PEERS, PYTORCH] if peer.name in options.peers]
-    if not (options.build / contestants.LUTRA_LIBRARY).exists():
-        raise ValueError(f"build the targets lutra and lutra_peer in {options.build} first")
+def line_up(
+    name: str, usual: Sequence[Contestant], options: argparse.Namespace
+) -> list[Contestant]:
+    if name == "xnnpack":
+        return [contestants.xnnpack(options.build), contestants.plain_xnnpack(options.build)]
+    int8 = name == "int8"
+    everyone: list[Contestant] = [contestants.lutra(options.build, int8)]
+    delegate = contestants.xnnpack(options.build, int8)
+    if options.peers is None:
+        return [*everyone, *usual, *([delegate] if usual in (PEERS, INT8_PEERS) else [])]
+    if usual:
+        able = INT8_PEERS if int8 else [*PEERS, PYTORCH]
+        everyone += [peer for peer in able if peer.name in options.peers]
+    return [*everyone, *([delegate] if "xnnpack" in options.peers else [])]
 
-    choices = [options.peers, options.threads, options.seconds, options.rounds]
-    is_whole = is_suite and not options.only and all(choice is None for choice in choices)
-    page = options.page or (PAGE if is_whole else None)
-    if page:
-        # Fails now, and not after minutes of timing.
-        tables.replace_region(page.read_text(), name, "")
 
-    effort = Effort(seconds if options.seconds is None else options.seconds)
+def run_suite(name: str, suite: Suite, options: argparse.Namespace, page: Path | None) -> bool:
+    """Whether it had anything to time."""
+    effort = Effort(suite.seconds if options.seconds is None else options.seconds)
     if options.rounds:
         effort = Effort(0, options.rounds, options.rounds)
-    everyone = [contestants.lutra(options.build), *peers]
-    if name == "xnnpack":
-        everyone = [contestants.xnnpack(options.build), contestants.plain_xnnpack(options.build)]
-    elif "xnnpack" in (options.peers or []) or (peers is PEERS):
-        everyone.append(contestants.xnnpack(options.build))
-    report = suite(suites.Plan(everyone, options.threads or [1, 2], effort, options.only))
+    everyone = line_up(name, suite.peers, options)
+    report = suite.run(suites.Plan(everyone, options.threads or [1, 2], effort, options.only))
     if not report:
-        raise ValueError("there is nothing to time")
+        return False
 
     results = report.results
     text = tables.paragraphs(tables.setting(results), report.figures, tables.failures(results))
@@ -117,6 +122,30 @@ def compare(options: argparse.Namespace) -> None:
         raise ValueError(f"Lutra failed on {'; '.join(failures)}")
     if page:
         publish(report, text, page, name)
+    return True
+
+
+def compare(options: argparse.Namespace) -> None:
+    are_suites = all(name in SUITES for name in options.what)
+    if are_suites:
+        chosen = {name: SUITES[name] for name in options.what}
+    else:
+        files = [own_model(argument) for argument in options.what]
+        chosen = {"models": Suite(partial(suites.models, workloads=files), [ONNX_RUNTIME], 5.0)}
+    if not (options.build / contestants.LUTRA_LIBRARY).exists():
+        raise ValueError(f"build the targets lutra and lutra_peer in {options.build} first")
+
+    choices = [options.peers, options.threads, options.seconds, options.rounds]
+    is_whole = are_suites and not options.only and all(choice is None for choice in choices)
+    page = options.page or (PAGE if is_whole else None)
+    if page:
+        # Fails now, and not after minutes of timing.
+        for name in chosen:
+            tables.replace_region(page.read_text(), name, "")
+
+    timed = [run_suite(name, suite, options, page) for name, suite in chosen.items()]
+    if not any(timed):
+        raise ValueError("there is nothing to time")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -30,6 +30,7 @@ MODELS: list[Workload] = [
     trained("yunet", 640, 640, (0, 255)),
     trained("adaint_enhance", 1080, 1920, (0, 1)),
 ]
+INT8_MODELS = {f"{name}_int8": NETWORKS[name] for name in ["mobilenet_v2", "resnet50"]}
 
 
 def instance_norm(channels: int, side: int) -> Operator:

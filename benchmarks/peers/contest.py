@@ -6,12 +6,13 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from peers import samples
 from peers.cache import UnavailableError, reason_in
 from peers.contestants import LUTRA, ONNX_RUNTIME, Contestant
 from peers.environments import python_of
@@ -141,15 +142,26 @@ def take_turns(workers: Sequence[Worker], effort: Effort) -> None:
                 worker.entry.times.append(statistics.median(worker.ask("turn", TURN_SECONDS)))
 
 
-def check(worker: Worker) -> None:
+Check = Callable[[Worker], None]
+
+
+def check_float32(worker: Worker) -> None:
     entry = worker.entry
-    entry.peak_mib = worker.ask("peak_mib")
     entry.error = worker.ask("error")
     if entry.error is not None and entry.error > TOLERANCE:
         raise UnavailableError(f"disagrees: its error is {entry.error:.1e} of the largest output")
 
 
-def hold(entries: Sequence[Entry], threads: int, effort: Effort) -> None:
+def check_int8(worker: Worker) -> None:
+    error = worker.entry.error = worker.ask("distance")
+    limit = samples.nearest_wrong_answer(worker.entry.source)
+    if error >= limit:
+        raise UnavailableError(f"disagrees: its error is {error:.1%}, and the limit is {limit:.1%}")
+
+
+def hold(
+    entries: Sequence[Entry], threads: int, effort: Effort, check: Check = check_float32
+) -> None:
     """Fills in the entries."""
     with ExitStack() as stack:
         workers = []
@@ -166,6 +178,7 @@ def hold(entries: Sequence[Entry], threads: int, effort: Effort) -> None:
         take_turns(still_in(workers), effort)
         for worker in still_in(workers):
             with worker.entry.noting_failure():
+                worker.entry.peak_mib = worker.ask("peak_mib")
                 check(worker)
 
 

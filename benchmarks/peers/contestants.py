@@ -2,11 +2,11 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from peers import converters
+from peers import converters, quantizers, samples
 from peers.cache import PACKAGE, UnavailableError, call, fingerprint, make_once
 from peers.environments import OWN, child_variables, python_of, requirements_of
 from peers.source import Source
@@ -31,6 +31,24 @@ class Contestant:
         return child_variables()
 
 
+def write_once(file: Path, key: str, title: str, command: Sequence[Path | str]) -> Path:
+    """By a command that takes the file as its last argument. A failure is remembered too."""
+
+    def write(folder: Path) -> None:
+        print(f"Converting {folder.parent.name} for {title}", file=sys.stderr)
+        try:
+            call([*command, file], folder / "log", "does not convert", child_variables())
+            if not file.exists():
+                raise UnavailableError("does not convert: the converter wrote no file")
+        except UnavailableError as error:
+            (folder / "failure").write_text(str(error))
+
+    failure = make_once(file.parent, key, write) / "failure"
+    if failure.exists():
+        raise UnavailableError(failure.read_text())
+    return file
+
+
 @dataclass(frozen=True)
 class Converted(Contestant):
     convert: Callable[[Source, Path], None]
@@ -41,28 +59,44 @@ class Converted(Contestant):
     def model_file(self, source: Source) -> Path:
         super().model_file(source)
         environment = self.converter_environment or self.environment
-        python = python_of(environment)
-
-        def convert(folder: Path) -> None:
-            print(f"Converting {folder.parent.name} for {self.title}", file=sys.stderr)
-            file = folder / self.file_name
-            command = [str(python), "-m", "peers.converters", self.convert.__name__]
-            try:
-                paths = [source.folder, file]
-                call([*command, *paths], folder / "log", "does not convert", child_variables())
-                if not file.exists():
-                    raise UnavailableError("does not convert: the converter wrote no file")
-            except UnavailableError as error:
-                (folder / "failure").write_text(str(error))
-
+        command = [str(python_of(environment)), "-m", "peers.converters", self.convert.__name__]
         made_from = [source.folder / "key", requirements_of(environment)]
         if not source.weights.exists():
             made_from.append(PACKAGE / "onnx_in_torch.py")
         key = fingerprint(*made_from, inspect.getsource(self.convert))
-        folder = make_once(source.folder.with_name(self.name), key, convert)
-        if (folder / "failure").exists():
-            raise UnavailableError((folder / "failure").read_text())
-        return folder / self.file_name
+        file = source.folder.with_name(self.name) / self.file_name
+        return write_once(file, key, self.title, [*command, source.folder])
+
+
+@dataclass(frozen=True)
+class Quantized(Contestant):
+    """A peer in int8, which starts from that peer's float model."""
+
+    in_float: Contestant
+    quantize: Callable[[quantizers.Calibration, Path], None]
+    quantizer_environment: str
+
+    def model_file(self, source: Source) -> Path:
+        float_file, inputs = self.in_float.model_file(source), samples.folder_for(source)
+        python = python_of(self.quantizer_environment)
+        command = [str(python), "-m", "peers.quantizers", self.quantize.__name__]
+        key = fingerprint(
+            float_file.with_name("key"),
+            inputs / "key",
+            requirements_of(self.quantizer_environment),
+            inspect.getsource(self.quantize),
+        )
+        file = source.folder.with_name(f"{self.name}-int8") / float_file.name
+        paths = [source.folder, inputs, float_file]
+        return write_once(file, key, f"{self.title} in int8", [*command, *paths])
+
+
+@dataclass(frozen=True)
+class Unable(Contestant):
+    reason: str
+
+    def model_file(self, source: Source) -> Path:
+        raise UnavailableError(self.reason)
 
 
 @dataclass(frozen=True)
@@ -70,17 +104,20 @@ class Lutra(Contestant):
     build: Path
     # As in lutra_peer.cc.
     engine: str = ""
+    int8: bool = False
 
     def model_file(self, source: Source) -> Path:
         command = self.build / "bin/lutra"
+        inputs = samples.folder_for(source) if self.int8 else source.folder
+        options = ["--calibrate", str(inputs)] if self.int8 else []
 
         def compile_into(folder: Path) -> None:
-            arguments = ["compile", str(source.onnx), "-o", "model.lutra"]
+            arguments = ["compile", str(source.onnx), "-o", "model.lutra", *options]
             call([command, *arguments], folder / "log", "does not compile")
 
-        key = fingerprint(source.folder / "key", command)
-        folder = source.folder.with_name(f"lutra-{fingerprint(str(self.build))[:8]}")
-        return make_once(folder, key, compile_into) / "model.lutra"
+        key = fingerprint(inputs / "key", command)
+        name = f"lutra-{fingerprint(str(self.build))[:8]}{'-int8' if self.int8 else ''}"
+        return make_once(source.folder.with_name(name), key, compile_into) / "model.lutra"
 
     def variables(self) -> dict[str, str]:
         library = str(self.build / LUTRA_LIBRARY)
@@ -99,28 +136,49 @@ class Eager(Contestant):
         return {**child_variables(), **limits}
 
 
-def lutra(build: Path) -> Lutra:
-    return Lutra("lutra", LUTRA, OWN, build.resolve())
+def lutra(build: Path, int8: bool = False) -> Lutra:
+    return Lutra("lutra", LUTRA, OWN, build.resolve(), int8=int8)
 
 
-def xnnpack(build: Path) -> Lutra:
+def xnnpack(build: Path, int8: bool = False) -> Lutra:
     """The system's, through Lutra's delegate, for the models that it can run whole."""
-    return Lutra("lutra", "XNNPACK", OWN, build.resolve(), "delegate")
+    return Lutra("lutra", "XNNPACK", OWN, build.resolve(), "delegate", int8)
 
 
 def plain_xnnpack(build: Path) -> Lutra:
     return Lutra("lutra", "Plain XNNPACK", OWN, build.resolve(), "plain")
 
 
+def quantized(
+    peer: Contestant,
+    quantize: Callable[[quantizers.Calibration, Path], None],
+    environment: str = "",
+) -> Quantized:
+    """The quantizer runs in the peer's own environment, unless another is named."""
+    return Quantized(
+        peer.name, peer.title, peer.environment, peer, quantize, environment or peer.environment
+    )
+
+
 LUTRA = "Lutra"
 LUTRA_LIBRARY = "benchmarks/liblutra_peer.so"
 ONNX_RUNTIME = Contestant("onnxruntime", "ONNX Runtime", OWN)
 PYTORCH = Eager("pytorch", "PyTorch", "pytorch")
-PEERS = [
-    ONNX_RUNTIME,
-    Converted("executorch", "ExecuTorch", "executorch", converters.to_executorch, "model.pte"),
-    Converted("litert", "LiteRT", "litert", converters.to_litert, "model.tflite", "litert-torch"),
-    Converted("mnn", "MNN", "mnn", converters.to_mnn, "model.mnn"),
-    Converted("ncnn", "ncnn", "ncnn", converters.to_ncnn, "model.ncnn.param"),
-    Converted("openvino", "OpenVINO", "openvino", converters.to_openvino, "model.xml"),
+EXECUTORCH = Converted(
+    "executorch", "ExecuTorch", "executorch", converters.to_executorch, "model.pte"
+)
+LITERT = Converted(
+    "litert", "LiteRT", "litert", converters.to_litert, "model.tflite", "litert-torch"
+)
+MNN = Converted("mnn", "MNN", "mnn", converters.to_mnn, "model.mnn")
+NCNN = Converted("ncnn", "ncnn", "ncnn", converters.to_ncnn, "model.ncnn.param")
+OPENVINO = Converted("openvino", "OpenVINO", "openvino", converters.to_openvino, "model.xml")
+PEERS = [ONNX_RUNTIME, EXECUTORCH, LITERT, MNN, NCNN, OPENVINO]
+INT8_PEERS = [
+    quantized(ONNX_RUNTIME, quantizers.for_onnxruntime),
+    quantized(EXECUTORCH, quantizers.for_executorch),
+    quantized(LITERT, quantizers.for_litert, "litert-torch"),
+    quantized(MNN, quantizers.for_mnn),
+    Unable(NCNN.name, NCNN.title, NCNN.environment, "its packages on PyPI have no quantizer"),
+    quantized(OPENVINO, quantizers.for_openvino, "nncf"),
 ]

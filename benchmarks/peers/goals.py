@@ -72,6 +72,6 @@ def for_models(results: Sequence[Result]) -> str:
     return paragraphs(*parts)
 
 
-def for_operators(results: Sequence[Result]) -> str:
+def over_fastest(results: Sequence[Result]) -> str:
     rows = ([result.name, str(result.threads), *fastest_cells(result)] for result in results)
     return table(["Goals", "Threads", "Fastest peer", "Over it"], rows)

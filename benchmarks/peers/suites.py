@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from turns import ratios_by_round
 
-from peers import catalogue, chart, goals, tables
+from peers import catalogue, chart, goals, samples, tables
 from peers.cache import UnavailableError
-from peers.contest import Effort, Entry, hold, repeat_loads
+from peers.contest import Check, Effort, Entry, check_float32, check_int8, hold, repeat_loads
 from peers.contestants import LUTRA, Contestant
 from peers.results import Result, name_threads
 from peers.workloads import Workload
@@ -39,7 +39,9 @@ class Report:
     files: dict[str, str] = field(default_factory=dict)
 
 
-def contests(name: str, workloads: Sequence[Workload], plan: Plan) -> Iterator[Result]:
+def contests(
+    name: str, workloads: Sequence[Workload], plan: Plan, check: Check = check_float32
+) -> Iterator[Result]:
     """One for each thread count, between every contestant on every workload."""
     if plan.only and not any(part in name for part in plan.only):
         return
@@ -51,7 +53,7 @@ def contests(name: str, workloads: Sequence[Workload], plan: Plan) -> Iterator[R
     for threads in plan.threads:
         print(f"Timing {name} on {name_threads(threads)}", file=sys.stderr)
         entries = [Entry(each, source) for source in sources for each in plan.contestants]
-        hold(entries, threads, plan.effort)
+        hold(entries, threads, plan.effort, check)
         yield Result(name, threads, entries)
 
 
@@ -68,6 +70,20 @@ def models(plan: Plan, workloads: Sequence[Workload] = catalogue.MODELS) -> Repo
     return Report(results, tables.paragraphs(*figures), goals.for_models(results), files)
 
 
+def int8(plan: Plan) -> Report | None:
+    """The plan's contestants quantize the float models themselves."""
+    results = [
+        result
+        for name, workload in catalogue.INT8_MODELS.items()
+        for result in contests(name, [workload], plan, check_int8)
+    ]
+    if not results:
+        return None
+    limits = {each.name: samples.nearest_wrong_answer(each.entries[0].source) for each in results}
+    figures = [tables.speed_table(results, "Model"), tables.error_table(results, limits)]
+    return Report(results, tables.paragraphs(*figures), goals.over_fastest(results))
+
+
 def operators(plan: Plan) -> Report | None:
     results = [
         result
@@ -76,7 +92,7 @@ def operators(plan: Plan) -> Report | None:
     ]
     if not results:
         return None
-    return Report(results, tables.speed_table(results, "Operator"), goals.for_operators(results))
+    return Report(results, tables.speed_table(results, "Operator"), goals.over_fastest(results))
 
 
 def cost_per_flop(usual: Entry, odd: Entry) -> float:

@@ -4,7 +4,7 @@ import os
 import platform
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from peers.contest import Entry
@@ -91,6 +91,18 @@ def load_table(results: Sequence[Result]) -> str:
     return paragraphs(
         f"Milliseconds to the first result / peak MiB, on {name_threads(threads)}:",
         table(["Model", *group[0].titles], rows),
+    )
+
+
+def error_table(results: Sequence[Result], limits: Mapping[str, float]) -> str:
+    def row(result: Result) -> list[str]:
+        errors = cells(result, lambda entry: f"{entry.error:.1%}")
+        return [result.name, *errors, f"{limits[result.name]:.1%}"]
+
+    group = next(iter(by_threads(results).values()))
+    return paragraphs(
+        "The error's length, as a share of the float result's:",
+        table(["Model", *group[0].titles, "Limit"], map(row, group)),
     )
 
 

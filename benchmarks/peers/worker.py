@@ -4,37 +4,22 @@ It reads a request from each line of its input, and answers each with a line of 
 """
 
 import json
-import math
 import os
 import sys
 import time
-from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import ArrayLike
 from turns import take_turn
 
+from peers import errors
 from peers.runtimes import Job, Loaded
-from peers.source import Array, Source
+from peers.source import Source
 
 
 def memory_mib(field: str) -> float:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
-
-
-def largest_error(outputs: Iterable[ArrayLike], expected: Iterable[Array]) -> float:
-    """As a fraction of each output's largest magnitude."""
-    errors = [0.0]
-    for output, right in zip(outputs, expected, strict=True):
-        array = np.asarray(output)
-        if array.squeeze().shape != right.squeeze().shape or not np.isfinite(array).all():
-            return math.inf
-        scale = np.abs(right).max(initial=0) or 1
-        errors.append(float(np.abs(array.reshape(right.shape) - right).max(initial=0) / scale))
-    return max(errors)
 
 
 class Server:
@@ -66,7 +51,10 @@ class Server:
 
     def error(self) -> float | None:
         expected = self._source.load("outputs")
-        return largest_error(self._model.outputs(), expected.values()) if expected else None
+        return errors.largest_error(self._model.outputs(), expected.values()) if expected else None
+
+    def distance(self) -> float:
+        return errors.distance(self._model.outputs(), self._source.load("outputs").values())
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from peers import catalogue, contestants, environments, graphs
 from peers.cache import REPOSITORY, UnavailableError, make_once
 from peers.contest import Effort, Entry, Worker, hold
 from peers.contestants import ONNX_RUNTIME, Contestant, Converted
-from peers.worker import largest_error
+from peers.errors import largest_error
 from peers.workloads import OnnxFile, Operator
 
 BUILD = Path(os.environ.get("LUTRA_BUILD") or REPOSITORY / "build/release")
@@ -167,6 +167,7 @@ def test_a_filtered_run_only_prints(tmp_path, monkeypatch, capsys):
         ([str(UPSCALE)], "has open sizes"),
         ([__file__], "Skipping test_contests"),
         (["models", "--only", "no_such_model"], "nothing to time"),
+        (["models", "int8", "--only", "no_such_model"], "nothing to time"),
         (["models", "--build", "absent"], "build the targets"),
         (["models", "--page", str(REPOSITORY / "LICENSE")], "no region"),
     ],
