@@ -147,7 +147,7 @@ COMPARE_FLAGS = --build $(LUTRA_BUILD) --only $(FILTER) $(BENCH_FLAGS)
 
 # make bench-peers FILTER="resnet srvgg" BENCH_FLAGS="--peers ncnn --threads 1"
 bench-peers: peer-library
-	$(COMPARE) models $(COMPARE_FLAGS)
+	$(COMPARE) models int8 $(COMPARE_FLAGS)
 
 bench-operators: peer-library
 	$(COMPARE) operators $(COMPARE_FLAGS)
