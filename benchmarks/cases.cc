@@ -36,11 +36,12 @@ Case depthwise(int64_t side, int64_t channels, int64_t taps, int64_t stride) {
   return conv("depthwise", side, channels, channels, taps, stride, channels);
 }
 
-Case in_int8(Case layer) {
+/// An input whose zero is the lowest byte follows a ReLU.
+Case in_int8(Case layer, int64_t zero = 0) {
   layer.name = "int8/" + layer.name;
   layer.dtype = DType::kInt8;
   if (const auto* convolution = layer.op.as<Conv2d>()) {
-    layer.op = IntConv2d{{}, *convolution};
+    layer.op = IntConv2d{{zero}, *convolution};
     layer.weights.pop_back();
   }
   return layer;
@@ -107,11 +108,12 @@ std::vector<Case> all_cases() {
       {"copy/planes_to_pixels", Transpose{{0, 2, 3, 1}}, {{1, 3, 1080, 1920}}},
       {"copy/pixels_to_planes", Transpose{{0, 3, 1, 2}}, {features}},
       {"copy/pixel_shuffle", DepthToSpace{2, true}, {{1, 256, 256, 12}}},
-      in_int8(conv("conv", 56, 64, 64, 3)),
-      in_int8(conv("conv", 14, 256, 256, 3)),
+      in_int8(conv("conv", 56, 64, 64, 3), INT8_MIN),
+      in_int8(conv("conv", 14, 256, 256, 3), INT8_MIN),
       in_int8(conv("conv", 224, 3, 32, 3, 2)),
       in_int8(conv("conv", 112, 16, 96, 1)),
-      in_int8(conv("conv", 14, 1024, 256, 1)),
+      in_int8(conv("conv", 14, 1024, 256, 1), INT8_MIN),
+      in_int8(conv("conv", 14, 96, 576, 1)),
       in_int8(depthwise(56, 144, 3, 1)),
       in_int8(depthwise(112, 96, 3, 2)),
       in_int8({"add", IntAdd{}, {features, features}}),

@@ -19,9 +19,14 @@ namespace {
 /// Owns a case's tensors, and counts their bytes.
 class Tensors {
  public:
-  Operand random(DType dtype, const Shape& shape) {
+  Operand random(DType dtype, const Shape& shape, int64_t zero = 0) {
     if (dtype == DType::kFloat32) return make(dtype, shape, [&] { return normal_(engine_); });
-    return make(dtype, shape, [&] { return static_cast<int8_t>(engine_()); });
+    // As calibration leaves them: the range holds five deviations.
+    const auto level = static_cast<float>(zero);
+    return make(dtype, shape, [&] {
+      const float x = level + normal_(engine_) * (INT8_MAX - level) / 5;
+      return static_cast<int8_t>(std::clamp<float>(x, INT8_MIN, INT8_MAX));
+    });
   }
 
   Operand make(DType dtype, const Shape& shape, const auto& next) {
@@ -50,10 +55,13 @@ void report(benchmark::State& state, const std::string& unit, double work, doubl
 void measure(benchmark::State& state, const Case& layer, Isa isa) {
   Tensors tensors;
   std::vector<Operand> operands;
-  for (const auto* shapes : {&layer.inputs, &layer.weights}) {
-    for (const Shape& shape : *shapes) operands.push_back(tensors.random(layer.dtype, shape));
+  const auto* int_layer = layer.op.as<ops::IntConv2d>();
+  for (const Shape& shape : layer.inputs) {
+    operands.push_back(
+        tensors.random(layer.dtype, shape, int_layer != nullptr ? int_layer->input_zero : 0));
   }
-  if (layer.op.as<ops::IntConv2d>() != nullptr) {
+  for (const Shape& shape : layer.weights) operands.push_back(tensors.random(layer.dtype, shape));
+  if (int_layer != nullptr) {
     const Shape channels{layer.weights[0][0]};
     operands.push_back(tensors.make(DType::kInt32, channels, [] { return 0; }));
     operands.push_back(tensors.make(DType::kInt32, channels, [] { return 1 << 30; }));

@@ -16,7 +16,7 @@ template <class Term>
 void pack_gemm_panels(Isa isa, const int8_t* source, const IntFilter& filter) {
   const int64_t rows = filter.shape[kHeight];
   const int64_t length = filter.shape[kWidth] * filter.shape[kChannels];
-  const int64_t group = int_gemm(isa).group;
+  const int64_t group = filter.gemm.group;
   const PanelLayout layout{int_microkernels(isa), group, rows * filter.depth};
   for (int64_t output = 0; output < filter.shape[0]; ++output) {
     const int64_t channel =
@@ -35,9 +35,8 @@ void pack_gemm_panels(Isa isa, const int8_t* source, const IntFilter& filter) {
 }
 
 void pack_depthwise_panels(Isa isa, const int8_t* source, const IntFilter& filter) {
-  const IntMicrokernels& microkernels = int_microkernels(isa);
   const int64_t taps = filter.shape[kHeight] * filter.shape[kWidth];
-  const PanelLayout layout{microkernels, microkernels.depthwise_group, round_up(taps, 2)};
+  const PanelLayout layout{int_microkernels(isa), filter.gemm.group, round_up(taps, 2)};
   for (int64_t channel = 0; channel < filter.shape[0]; ++channel) {
     for (int64_t tap = 0; tap < taps; ++tap) {
       filter.weights.data<int16_t>()[layout.position(channel, tap)] = int16_t{*source++};
@@ -45,19 +44,26 @@ void pack_depthwise_panels(Isa isa, const int8_t* source, const IntFilter& filte
   }
 }
 
-}  // namespace
-
-const IntGemm& int_gemm(Isa isa) {
+/// The fastest tile that this CPU has, for an input with these channels and this zero.
+const IntGemm& choose_gemm(Isa isa, [[maybe_unused]] int64_t channels,
+                           [[maybe_unused]] int64_t zero) {
 #ifdef __aarch64__
   const ByteProducts products = byte_products();
   if (products == ByteProducts::kMatrix) return neon_i8mm::kIntGemm;
   if (products == ByteProducts::kDot) return neon_dot::kIntGemm;
+#else
+  // A rectified feature map is nearly all small numbers. A picture is not, and has few channels.
+  constexpr int64_t kHighestRectifiedZero = -96;
+  constexpr int64_t kLeastFeatures = 8;
+  if (isa != Isa::kSse2 && zero <= kHighestRectifiedZero && channels >= kLeastFeatures)
+    return avx2::kPairedGemm;
 #endif
-  return wide_int_gemm(isa);
+  return plain_int_gemm(isa);
 }
 
-Result<IntScales> IntScales::pack(Isa isa, const ops::IntLayer& layer, Operands inputs,
-                                  int64_t groups) {
+}  // namespace
+
+Result<IntScales> IntScales::pack(Isa isa, Operands inputs, int64_t zero, int64_t groups) {
   const Operand& weight = inputs[ops::IntLayer::kWeight];
   const int64_t outputs = weight.shape[0] / groups;
   const int64_t terms = weight.shape.element_count() / weight.shape[0];
@@ -71,9 +77,9 @@ Result<IntScales> IntScales::pack(Isa isa, const ops::IntLayer& layer, Operands 
     PanelScales& panel = all[output / outputs * panels + channel / kPanelChannels];
     const int slot = int_microkernels(isa).slots[channel % kPanelChannels];
     const int8_t* weights = static_cast<const int8_t*>(weight.data) + output * terms;
-    panel.bias[slot] = static_cast<int32_t>(
-        index_at(inputs[ops::IntLayer::kBias], output) -
-        layer.input_zero * std::accumulate(weights, weights + terms, int64_t{0}));
+    panel.bias[slot] =
+        static_cast<int32_t>(index_at(inputs[ops::IntLayer::kBias], output) -
+                             zero * std::accumulate(weights, weights + terms, int64_t{0}));
     const Factor factor = factor_of(ops::IntLayer::rescale(inputs, output));
     panel.multiplier[slot] = factor.multiplier;
     panel.shift[slot] = factor.shift;
@@ -89,18 +95,21 @@ Result<IntFilter> IntFilter::pack(Isa isa, const ops::IntLayer& layer, Operands 
   const Shape& given = weight.shape;
   IntFilter filter{.shape = given.rank() == 4 ? given : Shape{given[0], 1, 1, given[1]}};
   const Shape& shape = filter.shape;
-  const IntGemm& gemm = int_gemm(isa);
+  const IntMicrokernels& microkernels = int_microkernels(isa);
   filter.is_depthwise = groups > 1 && groups == shape[0] && shape[kChannels] == 1;
   filter.groups = filter.is_depthwise ? 1 : groups;
-  filter.is_wide = filter.is_depthwise || gemm.is_wide;
-  filter.depth =
-      round_up(shape[kWidth] * shape[kChannels], filter.is_depthwise ? 1 : gemm.depth_unit);
+  filter.gemm = filter.is_depthwise ? IntGemm{TermType::kInt16, microkernels.depthwise_group, 1,
+                                              microkernels.depthwise, nullptr}
+                                    : choose_gemm(isa, shape[kChannels], layer.input_zero);
+  const bool is_wide = filter.gemm.terms == TermType::kInt16;
+  filter.depth = round_up(shape[kWidth] * shape[kChannels], filter.gemm.depth_unit);
   filter.panel_bytes =
-      round_up(shape[kHeight] * filter.depth, 2) * kPanelChannels * (filter.is_wide ? 2 : 1);
-  LUTRA_ASSIGN(filter.scales, IntScales::pack(isa, layer, inputs, filter.groups));
+      round_up(shape[kHeight] * filter.depth, 2) * kPanelChannels * (is_wide ? 2 : 1);
+  const int64_t zero = layer.input_zero - (filter.gemm.terms == TermType::kUint8 ? INT8_MIN : 0);
+  LUTRA_ASSIGN(filter.scales, IntScales::pack(isa, inputs, zero, filter.groups));
   LUTRA_ASSIGN(filter.weights,
                Buffer::allocate_zeroed(filter.groups * filter.group_panels() * filter.panel_bytes));
-  const auto pack_gemm = gemm.is_wide ? pack_gemm_panels<int16_t> : pack_gemm_panels<int8_t>;
+  const auto pack_gemm = is_wide ? pack_gemm_panels<int16_t> : pack_gemm_panels<int8_t>;
   (filter.is_depthwise ? pack_depthwise_panels : pack_gemm)(
       isa, static_cast<const int8_t*>(weight.data), filter);
   return filter;

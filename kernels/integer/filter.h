@@ -7,14 +7,10 @@
 
 namespace lutra::kernels {
 
-/// The fastest tile that this CPU has.
-const IntGemm& int_gemm(Isa isa);
-
-/// Each group's panels in turn. Their biases take in the input's zero.
+/// Each group's panels in turn. Their biases take in `zero`, the term that stands for 0.
 class IntScales {
  public:
-  static Result<IntScales> pack(Isa isa, const ops::IntLayer& layer, Operands inputs,
-                                int64_t groups);
+  static Result<IntScales> pack(Isa isa, Operands inputs, int64_t zero, int64_t groups);
 
   const PanelScales& operator[](int64_t panel) const { return panels_.data<PanelScales>()[panel]; }
   bool lifts() const { return lifts_; }
@@ -44,7 +40,8 @@ struct IntFilter {
   /// A depthwise filter counts as one group.
   int64_t groups = 1;
   bool is_depthwise = false;
-  bool is_wide = true;
+  /// A depthwise tile has the same form.
+  IntGemm gemm{};
   /// As in PanelBlock.
   int64_t depth = 0;
   int64_t panel_bytes = 0;

@@ -63,7 +63,6 @@ class IntLayerKernel final : public Kernel {
                 .strided = request.op.as<ops::IntConv2d>() != nullptr,
                 .tileable = request.op.as<ops::IntConv2d>() != nullptr}),
         microkernels_(int_microkernels(request.isa)),
-        run_panel_(filter.is_depthwise ? microkernels_.depthwise : int_gemm(request.isa).layer),
         layer_(layer),
         sliding_(sliding),
         filter_(std::move(filter)) {}
@@ -123,7 +122,8 @@ class IntLayerKernel final : public Kernel {
   Staging staging_for(const Shape& input) const {
     const auto [rows, cols] =
         sliding_.geometry(input, {filter_.shape[kHeight], filter_.shape[kWidth]});
-    return {microkernels_, {rows}, {cols}, static_cast<int8_t>(layer_.input_zero)};
+    return {
+        microkernels_, {rows}, {cols}, static_cast<int8_t>(layer_.input_zero), filter_.gemm.terms};
   }
 
   void compute(const Job& job, int64_t image, int64_t group, const Window& tile, Range panels,
@@ -134,11 +134,7 @@ class IntLayerKernel final : public Kernel {
     const Range channels =
         filter_.is_depthwise ? outputs : Range{group * depth, (group + 1) * depth};
     int16_t* staged = job.staged[worker];
-    if (filter_.is_wide) {
-      job.staging.copy(job.images.input, image, tile, channels, staged);
-    } else {
-      job.staging.copy(job.images.input, image, tile, channels, reinterpret_cast<int8_t*>(staged));
-    }
+    job.staging.copy(job.images.input, image, tile, channels, staged);
 
     const TensorView& output = job.images.output;
     const int64_t row_terms = job.staging.cols.length(tile.cols.size()) * channels.size();
@@ -150,6 +146,23 @@ class IntLayerKernel final : public Kernel {
         *place++ = {row * down.input + col * across.input, row * down.output + col * across.output};
       }
     }
+    PanelBlock block{.places = job.places[worker],
+                     .pixels = place - job.places[worker],
+                     .safe_pixels = 0,
+                     .input = staged,
+                     .tap_rows = filter_.shape[kHeight],
+                     .tap_row_step = row_terms,
+                     .depth = filter_.depth,
+                     .tap_col_step = channels.size(),
+                     .weights = nullptr,
+                     .scales = nullptr,
+                     .lifts = filter_.scales.lifts(),
+                     .limits = limits_of(layer_.output),
+                     .output = nullptr,
+                     .channels = 0};
+    if (filter_.gemm.put_safe_first != nullptr) {
+      block.safe_pixels = filter_.gemm.put_safe_first(block, job.places[worker]);
+    }
     std::fill_n(place, PanelBlock::kSparePlaces, place[-1]);
 
     int8_t* corner = &output.at<int8_t>(
@@ -157,24 +170,16 @@ class IntLayerKernel final : public Kernel {
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       const int64_t first = index * kPanelChannels;
       const int64_t panel = group * filter_.group_panels() + index;
-      run_panel_({.places = job.places[worker],
-                  .pixels = place - job.places[worker],
-                  .input = staged + (filter_.is_depthwise ? first - outputs.begin : 0),
-                  .tap_rows = filter_.shape[kHeight],
-                  .tap_row_step = row_terms,
-                  .depth = filter_.depth,
-                  .tap_col_step = channels.size(),
-                  .weights = filter_.weights.data() + panel * filter_.panel_bytes,
-                  .scales = &filter_.scales[panel],
-                  .lifts = filter_.scales.lifts(),
-                  .limits = limits_of(layer_.output),
-                  .output = corner + first,
-                  .channels = std::min(outputs.end - first, kPanelChannels)});
+      if (filter_.is_depthwise) block.input = staged + (first - outputs.begin);
+      block.weights = filter_.weights.data() + panel * filter_.panel_bytes;
+      block.scales = &filter_.scales[panel];
+      block.output = corner + first;
+      block.channels = std::min(outputs.end - first, kPanelChannels);
+      filter_.gemm.layer(block);
     }
   }
 
   const IntMicrokernels& microkernels_;
-  void (*run_panel_)(const PanelBlock& block);
   ops::IntLayer layer_;
   Sliding sliding_;
   IntFilter filter_;

@@ -38,6 +38,14 @@ void widen_runs(const int8_t* source, int64_t source_step, int16_t* target, int6
   }
 }
 
+void make_unsigned(const int8_t* source, uint8_t* target, int64_t length) {
+  int64_t at = 0;
+  for (; at + 2 * kShorts <= length; at += 2 * kShorts)
+    store_as(target + at, load_as<Bytes>(source + at) ^ 0x80);
+  for (; at < length; at += kShorts)
+    store_as(target + at, load_chars(source + at, length - at) ^ INT8_MIN);
+}
+
 /// `Side` is that of a square filter, or zero for any filter.
 template <int Side>
 LUTRA_INLINE Sums sum_taps(const PanelBlock& block, const int16_t* input, int part, Sums sums) {
@@ -279,6 +287,7 @@ const IntMicrokernels kInt{
 #endif
     kTapGroup,
     widen_runs,
+    make_unsigned,
     depthwise,
     add,
     multiply,

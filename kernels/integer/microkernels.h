@@ -43,6 +43,8 @@ struct PanelBlock {
   static constexpr int64_t kSparePlaces = 1;
   const Place* places;
   int64_t pixels;
+  /// How many of them have inputs so small that a faster multiply is exact.
+  int64_t safe_pixels;
   const void* input;
   int64_t tap_rows;
   int64_t tap_row_step;
@@ -58,15 +60,21 @@ struct PanelBlock {
   int64_t channels;
 };
 
+/// What an input is staged as. Weights have the same width, and are signed.
+enum class TermType : uint8_t {
+  kInt8,
+  kUint8,  // x + 128
+  kInt16,
+};
+
 struct IntGemm {
-  /// Inputs and weights are int16, since the instruction set has no exact product of bytes.
-  bool is_wide;
-  /// A panel is [tap row][depth / group][channel][group], with the depth padded to `depth_unit`.
+  TermType terms;
+  /// A panel is [tap row][depth / group][slot][group], with the depth padded to `depth_unit`.
   int64_t group;
   int64_t depth_unit;
   void (*layer)(const PanelBlock& block);
-  /// Null unless `is_wide`. Writes the bare sums, in slot order, at each `Place::output`.
-  void (*sums)(const PanelBlock& block, int32_t* sums);
+  /// If set, it must first order the places, and it gives `safe_pixels`.
+  int64_t (*put_safe_first)(const PanelBlock& block, Place* places);
 };
 
 template <class A, class B, class Output>
@@ -109,6 +117,8 @@ struct IntMicrokernels {
   /// `runs` runs of `length` bytes. It may write a vector past the end of each.
   void (*widen)(const int8_t* source, int64_t source_step, int16_t* target, int64_t target_step,
                 int64_t runs, int64_t length);
+  /// Adds 128. It may write a vector past the end.
+  void (*make_unsigned)(const int8_t* source, uint8_t* target, int64_t length);
   /// Its input and weights are int16, with a whole number of pairs of taps.
   void (*depthwise)(const PanelBlock& block);
 
@@ -130,7 +140,7 @@ struct IntMicrokernels {
 };
 
 LUTRA_DECLARE_NARROW_MICROKERNELS(IntMicrokernels, kInt, int_microkernels)
-LUTRA_DECLARE_NARROW_MICROKERNELS(IntGemm, kIntGemm, wide_int_gemm)
+LUTRA_DECLARE_NARROW_MICROKERNELS(IntGemm, kIntGemm, plain_int_gemm)
 
 #ifdef __aarch64__
 namespace neon_dot {
@@ -138,6 +148,10 @@ extern const IntGemm kIntGemm;
 }
 namespace neon_i8mm {
 extern const IntGemm kIntGemm;
+}
+#else
+namespace avx2 {
+extern const IntGemm kPairedGemm;
 }
 #endif
 

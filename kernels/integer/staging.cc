@@ -15,7 +15,11 @@ void copy_pixels(const IntMicrokernels& microkernels, const int8_t* source, int6
     microkernels.widen(source, step, target, channels, pixels, channels);
   } else {
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-      std::memcpy(target + pixel * channels, source + pixel * step, channels);
+      if constexpr (std::is_signed_v<Term>) {
+        std::memcpy(target + pixel * channels, source + pixel * step, channels);
+      } else {
+        microkernels.make_unsigned(source + pixel * step, target + pixel * channels, channels);
+      }
     }
   }
 }
@@ -23,8 +27,8 @@ void copy_pixels(const IntMicrokernels& microkernels, const int8_t* source, int6
 }  // namespace
 
 template <class Term>
-void Staging::copy(const TensorView& input, int64_t image, const Window& tile, Range channels,
-                   Term* target) const {
+void Staging::copy_as(const TensorView& input, int64_t image, const Window& tile, Range channels,
+                      Term* target) const {
   const int64_t depth = channels.size();
   const int64_t width = cols.length(tile.cols.size());
   const int64_t col_step = input.strides[kWidth];
@@ -35,8 +39,9 @@ void Staging::copy(const TensorView& input, int64_t image, const Window& tile, R
   const Range inside =
       Range{ceil_div(-left, spacing), ceil_div(cols.axis.input - left, spacing)}.clipped_to(
           {0, width});
+  const auto filler = static_cast<Term>(std::is_signed_v<Term> ? padding : padding - INT8_MIN);
   const auto pad = [&](Range pixels) {
-    std::fill_n(target + pixels.begin * depth, pixels.size() * depth, Term{padding});
+    std::fill_n(target + pixels.begin * depth, pixels.size() * depth, filler);
   };
   for (int64_t index = 0; index < rows.length(tile.rows.size()); ++index, target += width * depth) {
     const int64_t row = rows.source(tile.rows.begin, index);
@@ -62,7 +67,13 @@ void Staging::copy(const TensorView& input, int64_t image, const Window& tile, R
   }
 }
 
-template void Staging::copy(const TensorView&, int64_t, const Window&, Range, int8_t*) const;
-template void Staging::copy(const TensorView&, int64_t, const Window&, Range, int16_t*) const;
+void Staging::copy(const TensorView& input, int64_t image, const Window& tile, Range channels,
+                   void* target) const {
+  const auto as = [&]<class Term>(Term /*type*/) {
+    copy_as(input, image, tile, channels, static_cast<Term*>(target));
+  };
+  if (terms == TermType::kInt16) return as(int16_t{});
+  return terms == TermType::kInt8 ? as(int8_t{}) : as(uint8_t{});
+}
 
 }  // namespace lutra::kernels

@@ -29,11 +29,16 @@ struct Staging {
   StagedAxis rows;
   StagedAxis cols;
   int8_t padding;
+  TermType terms;
 
-  /// Writes [rows.length][cols.length][channels] terms, which are int8_t or int16_t.
-  template <class Term>
+  /// Writes [rows.length][cols.length][channels] terms.
   void copy(const TensorView& input, int64_t image, const Window& tile, Range channels,
-            Term* target) const;
+            void* target) const;
+
+ private:
+  template <class Term>
+  void copy_as(const TensorView& input, int64_t image, const Window& tile, Range channels,
+               Term* target) const;
 };
 
 }  // namespace lutra::kernels

@@ -86,6 +86,28 @@ TEST(IntConv, ExtremeBytesDoNotSaturate) {
   }
 }
 
+// x86 has a faster multiply for the pixels of a rectified map in which no two neighbours are large.
+TEST(IntConv, RectifiedInputsWithSomeLargePairs) {
+  for (int trial = 0; trial < 24; ++trial) {
+    const int64_t depth = random_choice<int64_t>({8, 13, 32, 70});
+    const int64_t taps = random_choice<int64_t>({1, 3});
+    const auto inputs = int_layer_inputs({1, random_between(1, 9), random_between(1, 9), depth},
+                                         {21, taps, taps, depth});
+    // As unsigned bytes, these are 128 and 129: with weights of -128, just safe and just not.
+    for (uint8_t& x : inputs[0].bytes()) x = random_between(0, 50 * trial + 1) == 0 ? 1 : 0;
+    for (uint8_t& w : inputs[1].bytes()) w = random_between(0, 1) == 0 ? w : 0x80;
+    // A bias cancels what the 128s add, so that the result shows a small error in the sum.
+    const int64_t terms = taps * taps * depth;
+    for (int64_t o = 0; o < 21; ++o) {
+      const int8_t* weights = inputs[1].view().data<int8_t>() + o * terms;
+      inputs[2].view().data<int32_t>()[o] = -128 * std::accumulate(weights, weights + terms, 0);
+      inputs[3].view().data<int32_t>()[o] = 1 << 30;
+      inputs[4].view().data<int8_t>()[o] = 33;
+    }
+    check_kernel(ops::IntConv2d{{INT8_MIN}, {kKeepsSize}}, inputs, 0);
+  }
+}
+
 TEST(IntLinear, AnyRank) {
   for (const Shape& shape : {Shape{37}, Shape{1, 37}, Shape{131, 37}, Shape{2, 3, 5, 37}}) {
     check_kernel(ops::IntLinear{{random_zero(), random_int_output()}},
