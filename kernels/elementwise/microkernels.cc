@@ -50,6 +50,33 @@ void zip(const ElementwiseBlock& block, const Function function) {
   }
 }
 
+#ifdef LUTRA_REGISTER_TABLES
+void gelu(const ElementwiseBlock& block) {
+  map(block, [](Vec x) { return tabulated_gelu(x); });
+}
+#else
+/// As one chain of multiplies, it is too long for a core to overlap with the next. So it goes in
+/// three short ones, over a run that stays in the first-level cache.
+void gelu(const ElementwiseBlock& block) {
+  constexpr int64_t kRun = 256;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t col = 0; col < block.cols; col += kRun) {
+      const float* input = block.a.first + row * block.a.row_step + col;
+      float* output = block.output.first + row * block.output.row_step + col;
+      const int64_t count = smaller(block.cols - col, kRun);
+      Vec tails[kRun / kLanes];
+      for_each_vector(count, [&](size_t at, int64_t lanes) {
+        tails[at / kLanes] = log2_of_normal_tail(abs(load(input + at, lanes)));
+      });
+      for (int64_t v = 0; v * kLanes < count; ++v) tails[v] = exp2_unchecked(tails[v]);
+      for_each_vector(count, [&](size_t at, int64_t lanes) {
+        store(output + at, gelu_from_tail(load(input + at, lanes), tails[at / kLanes]), lanes);
+      });
+    }
+  }
+}
+#endif
+
 // These three are rare in vision models, and the C library has all their special cases.
 Vec log(Vec x) {
   for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_logf(x[lane]);
@@ -86,7 +113,7 @@ void unary(const UnaryFunction& function, const ElementwiseBlock& block) {
     case UnaryKind::kFloor:
       return map(block, [](Vec x) { return floor(x); });
     case UnaryKind::kGelu:
-      return map(block, [](Vec x) { return gelu(x); });
+      return gelu(block);
     case UnaryKind::kGeluSigmoid:
       return map(block, [](Vec x) { return gated(x, x, 1.702F); });
     case UnaryKind::kGeluTanh:

@@ -59,6 +59,45 @@ LUTRA_INLINE void with_blend(const float* weights, int64_t taps, const Body& bod
   });
 }
 
+template <int Vectors>
+LUTRA_INLINE void sweep_vectors(const RowSweep& sweep, int64_t at, int64_t lanes) {
+  constexpr int64_t kAhead = 8 * kLineFloats;
+  // Adding to a negative zero changes no product.
+  Vec sums[Vectors];
+  Vec next[Vectors];
+  LUTRA_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    next[v] = splat(-0.0F);
+    sums[v] = sweep.resumes ? load(sweep.line + at + v * kLanes) : next[v];
+  }
+  for (int64_t tap = 0; tap < sweep.taps; ++tap) {
+    const float* row = sweep.rows[tap] + at;
+    LUTRA_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      if (v * kLanes % kLineFloats == 0) __builtin_prefetch(row + kAhead + v * kLanes);
+      const Vec x = load(row + v * kLanes, lanes);
+      sums[v] = fma(x, splat(sweep.weights[tap]), sums[v]);
+      if (tap >= sweep.shared)
+        next[v] = fma(x, splat(sweep.next_weights[tap - sweep.shared]), next[v]);
+    }
+  }
+  LUTRA_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    store(sweep.line + at + v * kLanes, sums[v]);
+    store(sweep.next_line + at + v * kLanes, next[v]);
+  }
+}
+
+void sweep_rows(const RowSweep& given) {
+  constexpr int kVectors = 2 * kLineFloats / kLanes;
+  const RowSweep sweep = given;
+  int64_t at = 0;
+  for (; at + kVectors * kLanes <= sweep.length; at += kVectors * kLanes) {
+    sweep_vectors<kVectors>(sweep, at, kLanes);
+  }
+  for (; at < sweep.length; at += kLanes) sweep_vectors<1>(sweep, at, sweep.length - at);
+}
+
 /// Calls `body(column, put)`, where `put(channel, vector)` stores into that output pixel.
 /// Where pixels are packed, a vector may spill into those that are still to come.
 template <class Body>
@@ -101,6 +140,6 @@ LUTRA_INLINE void for_each_output(int64_t count, int64_t channels, Line<float> o
 
 }  // namespace
 
-const ResizeMicrokernels kResize{blend_rows, blend_cols, pick_cols};
+const ResizeMicrokernels kResize{blend_rows, sweep_rows, blend_cols, pick_cols};
 
 }  // namespace lutra::kernels::LUTRA_ISA

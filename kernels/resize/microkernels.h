@@ -28,6 +28,20 @@ struct TapTable {
   int64_t weight_step;
 };
 
+/// Input rows that add to one output row and, from `shared` on, start the next.
+struct RowSweep {
+  const float* const* rows;
+  int64_t taps;
+  int64_t length;
+  const float* weights;
+  /// Whether `line` holds the sum of the rows before these.
+  bool resumes;
+  float* line;
+  int64_t shared;
+  const float* next_weights;
+  float* next_line;
+};
+
 struct ResizeMicrokernels {
   /// Floats that `blend_cols` may read beyond its input.
   static constexpr int64_t kOverread = 16;
@@ -35,6 +49,8 @@ struct ResizeMicrokernels {
   /// The weighted sum of `taps` rows, over `length` floats from `start` on.
   void (*blend_rows)(const float* const* rows, const float* weights, int64_t taps, int64_t start,
                      int64_t length, float* output);
+  /// It gives the bits of `blend_rows`, and writes whole vectors to both lines.
+  void (*sweep_rows)(const RowSweep& sweep);
   void (*blend_cols)(const float* input, const TapTable& table, int64_t channels,
                      Line<float> output);
   /// Copies each output's first tap.

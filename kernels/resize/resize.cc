@@ -25,7 +25,8 @@ class Resampler {
         width_(call.window.cols.size()),
         read_{cols_.taps(call.window.cols.begin).begin, cols_.taps(call.window.cols.end - 1).end},
         picks_(op.sampling.filter == ops::ResizeFilter::kNearest),
-        enlarges_(output_.shape[kHeight] > input_.shape[kHeight]) {
+        enlarges_(output_.shape[kHeight] > input_.shape[kHeight]),
+        sweeps_(!picks_ && !enlarges_ && op.sampling.antialias) {
     ScratchLayout layout(call);
     col_taps_ = layout.shared<Taps>(width_);
     col_weights_ = layout.shared<float>(width_ * cols_.max_taps());
@@ -33,6 +34,11 @@ class Resampler {
       row_weights_ = layout.per_worker<float>(rows_.max_taps());
       row_pointers_ = layout.per_worker<const float*>(rows_.max_taps());
       line_ = layout.per_worker<float>(read_.size() * channels_ + ResizeMicrokernels::kOverread);
+      if (sweeps_) {
+        next_weights_ = layout.per_worker<float>(rows_.max_taps());
+        next_line_ =
+            layout.per_worker<float>(read_.size() * channels_ + ResizeMicrokernels::kOverread);
+      }
       if (enlarges_) ring_ = layout.per_worker<float>(rows_.max_taps() * width_ * channels_);
     }
     scratch_bytes_ = layout.bytes();
@@ -42,16 +48,18 @@ class Resampler {
 
   void run() const {
     fill_table();
-    // Each band that enlarges starts with an empty ring, so those are kept long.
+    // Bands whose rows share work start with none done, so those are kept long.
     constexpr int64_t kBandsPerThread = 4;
     const Range rows = call_.window.rows;
     const int64_t shortest =
-        enlarges_ ? ceil_div(rows.size(), kBandsPerThread * call_.threads->size()) : 1;
+        enlarges_ || sweeps_ ? ceil_div(rows.size(), kBandsPerThread * call_.threads->size()) : 1;
     const Pieces bands(rows, std::max(ceil_div(kElementsPerTask, width_ * channels_), shortest));
     call_.threads->parallel_for(output_.shape[kBatch] * bands.count(),
                                 [&](int64_t task, int worker) {
                                   const Range band = bands.take(task);
                                   if (picks_) return pick(task, band);
+                                  if (sweeps_ && input_.strides[kWidth] == channels_)
+                                    return sweep(task, band, worker);
                                   return enlarges_ ? blend_cols_first(task, band, worker)
                                                    : blend_rows_first(task, band, worker);
                                 });
@@ -112,6 +120,40 @@ class Resampler {
     }
   }
 
+  /// Antialiased rows share half their taps with the next. Memory limits them, so each input row
+  /// is read once, and added to both.
+  void sweep(int64_t image, Range band, int worker) const {
+    float* weights = row_weights_[worker];
+    float* next_weights = next_weights_[worker];
+    float* line = line_[worker];
+    float* next_line = next_line_[worker];
+    Range taps = rows_.taps(band.begin);
+    rows_.weights(band.begin, weights);
+    for (int64_t row = band.begin, first = taps.begin; row < band.end; ++row) {
+      const bool is_last = row + 1 == band.end;
+      const Range next = is_last ? Range{taps.end, taps.end} : rows_.taps(row + 1);
+      if (!is_last) rows_.weights(row + 1, next_weights);
+      const bool carries = next.begin >= first && next.begin < taps.end && next.end >= taps.end;
+      for (int64_t tap = first; tap < taps.end; ++tap) {
+        row_pointers_[worker][tap - first] = source(image, tap).first;
+      }
+      microkernels_.sweep_rows({.rows = row_pointers_[worker],
+                                .taps = taps.end - first,
+                                .length = read_.size() * channels_,
+                                .weights = weights + (first - taps.begin),
+                                .resumes = first > taps.begin,
+                                .line = line,
+                                .shared = (carries ? next.begin : taps.end) - first,
+                                .next_weights = next_weights,
+                                .next_line = next_line});
+      microkernels_.blend_cols(line, table(), channels_, target(image, row));
+      first = carries ? taps.end : next.begin;
+      taps = next;
+      std::swap(weights, next_weights);
+      std::swap(line, next_line);
+    }
+  }
+
   /// An input row with no gaps, which whole vectors can be read from.
   const float* packed_row(int64_t image, int64_t row, int worker) const {
     const Line<const float> from = source(image, row);
@@ -157,12 +199,15 @@ class Resampler {
   Range read_;
   bool picks_;
   bool enlarges_;
+  bool sweeps_;
 
   ScratchArray<Taps> col_taps_;
   ScratchArray<float> col_weights_;
   ScratchArray<float> row_weights_;
   ScratchArray<const float*> row_pointers_;
   ScratchArray<float> line_;
+  ScratchArray<float> next_weights_;
+  ScratchArray<float> next_line_;
   ScratchArray<float> ring_;
   size_t scratch_bytes_ = 0;
 };

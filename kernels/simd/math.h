@@ -143,26 +143,33 @@ LUTRA_INLINE Vec tanh(Vec x) {
 /// Beyond this, the normal distribution's tail is below 1e-9.
 inline constexpr float kNormalTailEnd = 6;
 
-/// The chance that a standard normal variable exceeds `a`, for a from 0 to kNormalTailEnd.
-/// Its logarithm is nearly a parabola, which a short polynomial fits well.
-LUTRA_INLINE Vec normal_tail(Vec a) {
-  const Vec log2 = polynomial(a, -0.999999821F, -1.15111494F, -0.459120274F, -0.0527847707F,
-                              0.007508385F, -0.000494773732F, -3.24594112e-05F, 6.11709584e-06F);
-  const Vec biased = log2 + kRounder;
-  return from_bits(to_bits(exp2_near_zero(log2 - (biased - kRounder))) + (to_bits(biased) << 23));
+/// The chance that a standard normal variable exceeds `a` is its tail. For a from 0 to
+/// kNormalTailEnd, the logarithm of that is nearly a parabola, which a short polynomial fits well.
+LUTRA_INLINE Vec log2_of_normal_tail(Vec a) {
+  return polynomial(a, -0.999999821F, -1.15111494F, -0.459120274F, -0.0527847707F, 0.007508385F,
+                    -0.000494773732F, -3.24594112e-05F, 6.11709584e-06F);
 }
 
-LUTRA_INLINE Vec gelu(Vec x) {
-  const Vec rectified = at_least(x, Vec{});
-#ifdef LUTRA_REGISTER_TABLES
-  const Vec magnitude = at_most(abs(x), splat(kNormalTailEnd));
-  return fma(-magnitude, tabulated_tail(magnitude), rectified);
-#else
-  const Vec magnitude = abs(x);
-  return magnitude < kNormalTailEnd ? fma(-magnitude, normal_tail(magnitude), rectified)
-                                    : rectified;
-#endif
+/// 2^x, where that is a normal float.
+LUTRA_INLINE Vec exp2_unchecked(Vec x) {
+  const Vec biased = x + kRounder;
+  return from_bits(to_bits(exp2_near_zero(x - (biased - kRounder))) + (to_bits(biased) << 23));
 }
+
+LUTRA_INLINE Vec normal_tail(Vec a) { return exp2_unchecked(log2_of_normal_tail(a)); }
+
+/// `tail` is that of |x|, or anything beyond kNormalTailEnd.
+LUTRA_INLINE Vec gelu_from_tail(Vec x, Vec tail) {
+  const Vec rectified = at_least(x, Vec{});
+  return abs(x) < kNormalTailEnd ? fma(-abs(x), tail, rectified) : rectified;
+}
+
+#ifdef LUTRA_REGISTER_TABLES
+LUTRA_INLINE Vec tabulated_gelu(Vec x) {
+  const Vec magnitude = at_most(abs(x), splat(kNormalTailEnd));
+  return fma(-magnitude, tabulated_tail(magnitude), at_least(x, Vec{}));
+}
+#endif
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u).
 LUTRA_INLINE Vec gelu_tanh(Vec x) {
