@@ -2,7 +2,6 @@
 #include "compiler/onnx/spatial.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/pool.h"
-#include "runtime/ops/quantize.h"
 #include "runtime/ops/reduce.h"
 
 namespace lutra::compiler {
@@ -59,13 +58,8 @@ Lowered max_pool(OnnxNode& node) {
   const Pooling pooling(node);
   Builder& graph = node.graph();
   const DType dtype = graph.dtype(pooling.input());
-  // Floats hold every byte exactly, and the pair of conversions then folds into an int8 pool.
-  const auto convert = [&](const Op& op, ValueId value) {
-    if (!contains(ops::kByteTypes, dtype)) return value;
-    return graph.add(op, {value, graph.scalar(1), graph.number(0, dtype)});
-  };
-  const ValueId x = convert(ops::Dequantize{}, pooling.input());
-  const ValueId largest = convert(ops::Quantize{}, pooling.apply(ops::MaxPool2d{}, x));
+  const ValueId x = bytes_to_floats(graph, pooling.input());
+  const ValueId largest = floats_to_bytes(graph, pooling.apply(ops::MaxPool2d{}, x), dtype);
   if (node.output_count() < 2 || graph.rank(x) == 5) return largest;
   const Formula indices(pooling.apply(ops::MaxPoolIndices2d{}, x));
   return {largest, index_whole(graph, x, indices, column_major)};

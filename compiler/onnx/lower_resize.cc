@@ -81,7 +81,7 @@ Dims image_order(const Dims& changed, int added) {
 ValueId add_resize(OnnxNode& node, ops::Resize op, const std::optional<Ints>& given_axes,
                    std::vector<ValueId> parameters) {
   Builder& graph = node.graph();
-  const ValueId x = node.input(0);
+  const ValueId x = bytes_to_floats(graph, node.input(0));
   const int rank = graph.rank(x);
   if (rank > 4) refuse("input has rank ", rank, "; at most 4 is supported");
   const Dims axes = given_axes ? positive_axes(*given_axes, rank) : axis_range(0, rank);
@@ -91,7 +91,8 @@ ValueId add_resize(OnnxNode& node, ops::Resize op, const std::optional<Ints>& gi
   const Dims back = inverse_permutation(order);
   op.axes = select_dims(sub_dims(back, added.rank(), 4), axes);
   parameters.insert(parameters.begin(), graph.transpose(graph.unsqueeze(x, added), order));
-  return graph.squeeze(graph.transpose(graph.add(op, parameters), back), added);
+  const ValueId resized = graph.squeeze(graph.transpose(graph.add(op, parameters), back), added);
+  return floats_to_bytes(graph, resized, graph.dtype(node.input(0)));
 }
 
 ValueId upsample(OnnxNode& node) {
@@ -124,8 +125,8 @@ ValueId resize(OnnxNode& node) {
 
 Lowerings resize_lowerings() {
   constexpr std::string_view kLimits =
-      "Rank 4 or less, along one or two axes. Integers only with `nearest`. They and "
-      "`tf_crop_and_resize` use the reference kernel.";
+      "Rank 4 or less, along one or two axes. Bytes are rounded. Wider integers need `nearest`, "
+      "and they and `tf_crop_and_resize` use the reference kernel.";
   return {{"Resize", resize, kLimits}, {"Upsample", upsample, kLimits}};
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/onnx/lowerings.h"
 
+#include "runtime/ops/quantize.h"
+
 namespace lutra::compiler {
 
 ValueId to_nhwc(Builder& graph, ValueId value) {
@@ -21,6 +23,17 @@ ValueId to_channels_last(Builder& graph, ValueId value) {
 ValueId to_channels_first(Builder& graph, ValueId value) {
   const int last = graph.rank(value) - 1;
   return graph.transpose(value, join_dims({{0, last}, axis_range(1, last)}));
+}
+
+ValueId bytes_to_floats(Builder& graph, ValueId value) {
+  const DType dtype = graph.dtype(value);
+  if (!contains(ops::kByteTypes, dtype)) return value;
+  return graph.add(ops::Dequantize{}, {value, graph.scalar(1), graph.number(0, dtype)});
+}
+
+ValueId floats_to_bytes(Builder& graph, ValueId value, DType dtype) {
+  if (!contains(ops::kByteTypes, dtype)) return value;
+  return graph.add(ops::Quantize{}, {value, graph.scalar(1), graph.number(0, dtype)});
 }
 
 std::optional<Ints> axes_attribute_or_input(OnnxNode& node) {

@@ -74,6 +74,11 @@ ValueId from_nhwc(Builder& graph, ValueId image, int rank);
 ValueId to_channels_last(Builder& graph, ValueId value);
 ValueId to_channels_first(Builder& graph, ValueId value);
 
+/// Floats hold every byte exactly, and this pair of conversions can fold into an int8 node. They
+/// leave other dtypes alone.
+ValueId bytes_to_floats(Builder& graph, ValueId value);
+ValueId floats_to_bytes(Builder& graph, ValueId value, DType dtype);
+
 /// NumPy's matmul, of floats or integers. A weight on the right makes a linear layer.
 ValueId multiply(Builder& graph, ValueId a, ValueId b);
 /// An AveragePool that does not divide.

@@ -56,6 +56,21 @@ Choice without_named(std::span<const Unit> units, std::span<const std::string> p
   return choice;
 }
 
+/// A detector ends by joining boxes in pixels with scores under one. On one grid the scores would
+/// vanish, and a cosine would hardly show it.
+void drop_lopsided_concats(const Method& method, const Ranges& ranges, Choice& choice) {
+  constexpr float kMaxRatio = 16;
+  const std::vector<bool> is_result = find_results(method);
+  std::erase_if(choice, [&](const Unit* unit) {
+    if (unit->role != Role::kJoins || !is_result[unit->output()]) return false;
+    const float whole = ranges.at(unit->output()).width();
+    return std::ranges::any_of(unit->head().inputs, [&](ValueId input) {
+      const float part = ranges.contains(input) ? ranges.at(input).width() : 0;
+      return part > 0 && whole > kMaxRatio * part;
+    });
+  });
+}
+
 /// Tries choices of units on the samples.
 struct Trials {
   const Graph& graph;
@@ -116,6 +131,7 @@ Graph calibrate(const Graph& graph, const Calibration& calibration) {
   const Ranges ranges = choice.empty() ? Ranges()
                                        : observe_ranges(graph, values_to_observe(method, choice),
                                                         samples, calibration);
+  drop_lopsided_concats(method, ranges, choice);
 
   CalibrationReport report{method.name, samples.count};
   const Judge judge(graph, samples);

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/merge_duplicates.h"
 #include "compiler/quantize/lowering.h"
+#include "runtime/ops/pad.h"
 #include "runtime/ops/quantize.h"
 
 namespace lutra::compiler {
@@ -35,6 +36,14 @@ std::vector<std::optional<Target>> find_rounded_values(const Method& method) {
   return targets;
 }
 
+ValueId signed_constant(Builder& graph, const Operand& bytes) {
+  std::vector<int8_t> shifted;
+  for (const uint8_t byte : elements_of<uint8_t>(bytes)) {
+    shifted.push_back(static_cast<int8_t>(byte - kUnsignedOffset));
+  }
+  return graph.constant({DType::kInt8, bytes.shape, shifted.data()});
+}
+
 class PairFolder {
  public:
   explicit PairFolder(const Graph& graph)
@@ -58,17 +67,25 @@ class PairFolder {
     if (rounds || node.op.as<ops::Dequantize>() != nullptr) {
       const std::optional<Grid> grid = Grid::of(source_, node);
       if (grid) rounds ? fold_quantize(node, *grid) : fold_dequantize(node, *grid);
-    } else if ((only_rearranges(node.op) || node.op.def().reads_only_shapes) &&
-               signed_[node.inputs[0]]) {
-      Rebuilder& graph = lowering_.builder();
-      std::vector<ValueId> inputs = graph.replacements(node.inputs);
-      inputs[0] = *signed_[node.inputs[0]];
-      const ValueId result = graph.add(node.op, std::move(inputs));
-      if (node.op.def().reads_only_shapes) {
-        graph[node.outputs[0]] = result;
-      } else {
-        signed_[node.outputs[0]] = result;
-      }
+    } else if (signed_[node.inputs[0]]) {
+      repeat_on_signed(node);
+    }
+  }
+
+  /// Between QLinear operators, a model moves the bytes themselves.
+  void repeat_on_signed(const Node& node) {
+    Rebuilder& graph = lowering_.builder();
+    std::vector<ValueId> inputs = graph.replacements(node.inputs);
+    inputs[0] = *signed_[node.inputs[0]];
+    if (node.op.def().reads_only_shapes) {
+      graph[node.outputs[0]] = graph.add(node.op, inputs);
+    } else if (only_rearranges(node.op)) {
+      signed_[node.outputs[0]] = graph.add(node.op, inputs);
+    } else if (node.op.as<ops::Pad>() != nullptr) {
+      if (inputs.size() < 3) inputs.push_back(graph.number(0, DType::kUint8));
+      if (!graph.is_constant(inputs[2])) return;
+      inputs[2] = signed_constant(graph, graph.operand(inputs[2]));
+      signed_[node.outputs[0]] = graph.add(node.op, inputs);
     }
   }
 
@@ -99,11 +116,7 @@ class PairFolder {
     } else if (signed_[input]) {
       lowering_.replace(output, {*signed_[input], grid});
     } else if (bytes.data != nullptr) {
-      std::vector<int8_t> shifted;
-      for (const uint8_t byte : elements_of<uint8_t>(bytes)) {
-        shifted.push_back(static_cast<int8_t>(byte - kUnsignedOffset));
-      }
-      lowering_.offer(output, {graph.constant({DType::kInt8, bytes.shape, shifted.data()}), grid});
+      lowering_.offer(output, {signed_constant(graph, bytes), grid});
     } else {
       lowering_.offer(output, add_quantize(graph, graph[output], grid));
     }

@@ -16,6 +16,8 @@ inline constexpr double kMaxDistance = 255;
 struct Interval {
   float low = 0;
   float high = 0;
+
+  float width() const { return high - low; }
 };
 
 /// The 256 real numbers (q - zero) * scale.

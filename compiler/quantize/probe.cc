@@ -20,8 +20,10 @@ Executor executor_for(const Graph& graph, std::span<const ValueId> values) {
   auto program = std::make_shared<ProgramData>();
   program->file.owner = probed;
   program->methods.push_back(probed->method);
-  return or_refuse(
-      Executor::create(ProgramData::publish(std::move(program)), {.memory_budget = kMemoryBudget}));
+  return refusing_at("calibration cannot run the model", [&] {
+    return or_refuse(Executor::create(ProgramData::publish(std::move(program)),
+                                      {.memory_budget = kMemoryBudget}));
+  });
 }
 
 }  // namespace

@@ -80,17 +80,6 @@ class Observer {
   std::optional<Histogram> histogram_;
 };
 
-/// By value: whether no layer reads it or what is made from it. The extremes of such a value, as
-/// of logits, are the answer itself.
-std::vector<bool> find_results(const Method& method) {
-  std::vector<bool> is_result(method.values.size(), true);
-  for (const Node& node : method.nodes | std::views::reverse) {
-    if (role_of(method, node) != Role::kLayer && is_result[node.outputs[0]]) continue;
-    for (const ValueId input : node.inputs) is_result[input] = false;
-  }
-  return is_result;
-}
-
 std::string name_source(const Method& method, ValueId value) {
   for (const MethodInput& input : method.inputs) {
     if (input.value == value) return join_text("input '", input.info.name, "'");
@@ -105,6 +94,7 @@ std::string name_source(const Method& method, ValueId value) {
 
 Ranges observe_ranges(const Graph& graph, std::span<const ValueId> values, const Samples& samples,
                       const Calibration& calibration) {
+  // The extremes of a result, as of logits, are the answer itself.
   const std::vector<bool> is_result = find_results(graph.method);
   std::vector<Observer> observers;
   for (const ValueId value : values) {

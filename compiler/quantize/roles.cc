@@ -1,5 +1,7 @@
 #include "compiler/quantize/roles.h"
 
+#include <ranges>
+
 #include "compiler/ir/trace.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
@@ -72,6 +74,15 @@ std::span<const ValueId> data_inputs(const Method& method, const Node& node, Rol
     return inputs.subspan(is_number(method, node, 1) ? 0 : 1, 1);
   }
   return is_any<ops::Concat, ops::Add, ops::Sub, ops::Mul>(node.op) ? inputs : inputs.first(1);
+}
+
+std::vector<bool> find_results(const Method& method) {
+  std::vector<bool> is_result(method.values.size(), true);
+  for (const Node& node : method.nodes | std::views::reverse) {
+    if (role_of(method, node) != Role::kLayer && is_result[node.outputs[0]]) continue;
+    for (const ValueId input : node.inputs) is_result[input] = false;
+  }
+  return is_result;
 }
 
 }  // namespace lutra::compiler::int8

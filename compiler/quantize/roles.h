@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "runtime/program/graph.h"
 
@@ -36,5 +37,8 @@ std::span<const ValueId> data_inputs(const Method& method, const Node& node, Rol
 
 /// Whether it moves elements of any dtype, and makes none.
 bool only_rearranges(const Op& op);
+
+/// By value: whether no layer reads it, or anything that is made from it.
+std::vector<bool> find_results(const Method& method);
 
 }  // namespace lutra::compiler::int8

@@ -1,11 +1,14 @@
 """`--calibrate`: float models become int8, and stay close to ONNX Runtime's float results."""
 
+import os
+import pty
 import re
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
-from harness import CAT, floats, make_model, node, random, run_onnxruntime
+from harness import CAT, COMMAND, floats, make_model, node, random, run_onnxruntime
 from PIL import Image
 from quantized import (
     assert_one_int8_region,
@@ -108,6 +111,18 @@ def test_arithmetic_apart_from_layers_stays_in_float(lutra):
     calibrate(lutra, model, samples(*IMAGE))
     assert {"int_conv2d", "softmax", "sqrt", "mul"} <= set(lutra.operators())
     assert error_on(lutra, model, random(1, 8, 30, 5) / 2) < 0.03
+
+
+def test_scores_are_not_put_on_the_grid_of_boxes(lutra):
+    after = [
+        node("Mul", "conv pixels", "boxes"),
+        node("Sigmoid", "conv", "scores"),
+        node("Concat", "boxes scores", name="detections", axis=1),
+    ]
+    model, arrays = one_conv({"pixels": np.float32(320)}, after), samples(*IMAGE)
+    assert "float     detections" in calibrate(lutra, model, arrays)
+    (got,), (want,) = lutra.run(arrays[:1]), run_onnxruntime(model, {"x": arrays[0]})
+    np.testing.assert_allclose(got[:, 8:], want[:, 8:], atol=0.03)
 
 
 def test_a_percentile_ignores_outliers(lutra):
@@ -307,6 +322,26 @@ def test_other_bad_requests_are_refused(lutra):
     assert "no output is a quantity" in refusal(indices, "--min-cosine", 0.9)
     rounded = one_conv({"s": np.float32(1)}, [node("QuantizeLinear", "conv s", name="q")])
     assert "already quantized, as quantize 'q' shows" in refusal(rounded)
+    custom = one_conv(after=[node("acme.Glow", "conv")])
+    assert "calibration cannot run the model" in refusal(custom, "--custom-op", "acme.Glow")
     (lutra.folder / "samples/9.png").write_bytes(b"not a picture")
     assert "samples/9.png: not a .npy, PNG or JPEG file" in refusal(one_conv())
     assert lutra.call("compile", "model.onnx", "-o", "p.lutra", "--rank-layers").returncode == 2
+
+
+def test_a_terminal_shows_a_bar(lutra):
+    """There are far more samples than a second allows, so it is stopped once the bar is seen."""
+    folder = lutra.folder / save_samples(lutra, [random(1, 3, 1024, 1024)])
+    for index in range(1, 2000):
+        (folder / f"{index}.npy").symlink_to("0.npy")
+    model = lutra.save(classifier((1, 3, 1024, 1024)))
+    command = [*COMMAND, "compile", model, "-o", "p.lutra", "--calibrate", folder]
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(command, cwd=lutra.folder, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        with open(screen, "rb", buffering=0) as output:
+            while b"/2000" not in shown:
+                shown += output.read(1000)
+            process.kill()
+    assert re.search(rb"calibrating \[#* *\] \d+/2000", shown)

@@ -241,6 +241,24 @@ def test_what_onnx_runtime_quantizes_is_one_int8_region(lutra, form, activations
     assert relative_error(lutra.run(arrays[:1])[0], want) < 0.005
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_what_moves_unsigned_bytes_between_pairs_joins_the_region(lutra, mode):
+    nodes = [
+        node("QuantizeLinear", "x s o", "a"),
+        node("Pad", "a pads o", "b"),
+        node("MaxPool", "b", "c", kernel_shape=[2, 2]),
+        node("Resize", "c - twice", "d", mode=mode),
+        node("DequantizeLinear", "d s o"),
+    ]
+    x = random(*IMAGE)
+    model = contributed(nodes, {"x": x}, CONSTANTS)
+    lutra.compile(model)
+    assert_one_int8_region(lutra)
+    # ONNX Runtime truncates what it interpolates.
+    step = 0.0201 if mode == "linear" else 0
+    np.testing.assert_allclose(lutra.run([x]), run_onnxruntime(model, {"x": x}), rtol=0, atol=step)
+
+
 def contributed(nodes, feeds, weights):
     model = make_model(nodes, feeds, weights | {"s": np.float32(0.02), "o": np.uint8(120)})
     model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
