@@ -52,11 +52,11 @@ const IntGemm& choose_gemm(Isa isa, [[maybe_unused]] int64_t channels,
   if (products == ByteProducts::kMatrix) return neon_i8mm::kIntGemm;
   if (products == ByteProducts::kDot) return neon_dot::kIntGemm;
 #else
-  // A rectified feature map is nearly all small numbers. A picture is not, and has few channels.
+  // A rectified feature map is nearly all small numbers. A picture is not, but has too few channels
+  // anyway.
   constexpr int64_t kHighestRectifiedZero = -96;
-  constexpr int64_t kLeastFeatures = 8;
-  if (isa != Isa::kSse2 && zero <= kHighestRectifiedZero && channels >= kLeastFeatures)
-    return avx2::kPairedGemm;
+  if (isa != Isa::kSse2 && zero <= kHighestRectifiedZero && channels % Outliers::kTerms == 0)
+    return avx2::kSmallGemm;
 #endif
   return plain_int_gemm(isa);
 }

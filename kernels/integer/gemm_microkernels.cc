@@ -1,14 +1,18 @@
 // Runs the register tiles of products.h over a panel.
 #include "kernels/integer/products.h"
 
+#if defined(LUTRA_ISA_AVX2)
+#include "kernels/integer/small_product.h"
+#endif
+
 namespace lutra::kernels::LUTRA_ISA {
 
 namespace {
 
-/// Calls `finish(place, part, sums)` for each pixel of one tile.
-template <class Product, int Pixels, class Finish>
+/// `finisher(part)` gives what to call with each pixel's place and sums.
+template <class Product, int Pixels, class Finisher>
 LUTRA_INLINE void multiply_tile(const PanelBlock& block, const Place* places, const int32_t* bias,
-                                const Finish& finish) {
+                                const Finisher& finisher) {
   using Term = typename Product::Term;
   typename Product::template Tile<Pixels> tile(bias);
   const Term* inputs[Pixels];
@@ -31,18 +35,19 @@ LUTRA_INLINE void multiply_tile(const PanelBlock& block, const Place* places, co
     start += block.tap_row_step;
   } while (--rows != 0);
   LUTRA_UNROLL
-  for (int index = 0; index < Pixels * kPanelParts; ++index) {
-    const int part = index / Pixels;
-    const int pixel = index % Pixels;
-    finish(places[pixel], part,
-           Sums{tile.sums_of(pixel, 2 * part), tile.sums_of(pixel, 2 * part + 1)});
+  for (int part = 0; part < kPanelParts; ++part) {
+    const auto finish = finisher(part);
+    LUTRA_UNROLL
+    for (int pixel = 0; pixel < Pixels; ++pixel) {
+      finish(places[pixel], Sums{tile.sums_of(pixel, 2 * part), tile.sums_of(pixel, 2 * part + 1)});
+    }
   }
 }
 
 /// Panels follow one another, and the tiles of each fetch the next between them.
-template <class Product, class Finish>
+template <class Product, class Finisher>
 LUTRA_INLINE void multiply_panel(const PanelBlock& block, const int32_t* bias,
-                                 const Finish& finish) {
+                                 const Finisher& finisher) {
   constexpr int kPixels = Product::kPixels;
   constexpr int64_t kLineBytes = 64;
   constexpr int64_t kMostBytes = 48 * kLineBytes;
@@ -56,47 +61,40 @@ LUTRA_INLINE void multiply_panel(const PanelBlock& block, const int32_t* bias,
     for (end += share; ahead < end; ahead += kLineBytes) {
       prefetch(static_cast<const char*>(block.weights), ahead);
     }
-    multiply_tile<Product, kPixels>(block, places, bias, finish);
+    multiply_tile<Product, kPixels>(block, places, bias, finisher);
   }
-  for (; left > 0; left -= 2, places += 2) multiply_tile<Product, 2>(block, places, bias, finish);
+  for (; left > 0; left -= 2, places += 2) multiply_tile<Product, 2>(block, places, bias, finisher);
 }
 
-/// `IsPlain` promises a whole panel and no lifts, which leaves a shallow layer fewer tests.
-template <class Product, bool IsPlain>
+LUTRA_INLINE Sums unamended(const PanelBlock& /*block*/, const Place& /*place*/, Sums sums) {
+  return sums;
+}
+
+template <class Product, bool IsPlain, auto kAmend>
 [[gnu::noinline]] void finish_panel(const PanelBlock& given) {
   // A copy, since storing bytes could change anything that a pointer reaches.
   const PanelBlock block = given;
-  const Limiter limit(block.limits);
-  multiply_panel<Product>(block, block.scales->bias, [&](const Place& place, int part, Sums sums) {
-    const int64_t count = IsPlain ? kShorts : block.channels - part * kShorts;
-    if (part > 0 && count <= 0) return;
-    store_chars(block.output + place.output + part * kShorts,
-                limit(Scaler(*block.scales, part, !IsPlain && block.lifts)(sums)), count);
+  multiply_panel<Product>(block, block.scales->bias, [&](int part) {
+    return [&, write = PartWriter<IsPlain>(block, part)](const Place& place, Sums sums) {
+      write(place, kAmend(block, place, sums));
+    };
   });
 }
 
 template <class Product>
 void layer(const PanelBlock& block) {
-  const bool is_plain = block.channels == kPanelChannels && !block.lifts;
-  is_plain ? finish_panel<Product, true>(block) : finish_panel<Product, false>(block);
+  is_plain(block) ? finish_panel<Product, true, unamended>(block)
+                  : finish_panel<Product, false, unamended>(block);
 }
 
 #if defined(LUTRA_ISA_AVX2)
 
-int64_t put_safe_first(const PanelBlock& block, Place* places) {
+int64_t set_outliers_aside(const PanelBlock& block, void* staged, int64_t terms, Place* places) {
+  move_outliers(static_cast<uint8_t*>(staged), terms, block.outliers);
   const auto is_safe = [&](const Place& place) {
-    Shorts largest{};
-    for (int64_t row = 0; row < block.tap_rows; ++row) {
-      const auto* terms =
-          static_cast<const uint8_t*>(block.input) + place.input + row * block.tap_row_step;
-      // What it reads beyond the row can only make it too careful.
-      for (int64_t at = 0; at < block.depth; at += sizeof(Bytes)) {
-        const auto pairs =
-            as<Shorts>(_mm256_maddubs_epi16(load_as<Register>(terms + at), _mm256_set1_epi8(1)));
-        largest = pairs > largest ? pairs : largest;
-      }
-    }
-    return _mm256_movemask_epi8(as<Register>(largest > kSafePairSum)) == 0;
+    bool found = false;
+    for_each_outlier(block, place, [&](int64_t /*position*/, int64_t /*term*/) { found = true; });
+    return !found;
   };
   int64_t safe = block.pixels;
   for (int64_t index = safe - 1; index >= 0; --index) {
@@ -109,13 +107,13 @@ int64_t put_safe_first(const PanelBlock& block, Place* places) {
 }
 
 /// A tile may stray into the first unsafe pixel, so those come last, and overwrite it.
-void paired_layer(const PanelBlock& block) {
+void small_layer(const PanelBlock& block) {
   PanelBlock part = block;
   part.pixels = block.safe_pixels;
-  if (part.pixels > 0) layer<PairedProduct>(part);
+  if (part.pixels > 0) layer<SmallProduct>(part);
   part.places += block.safe_pixels;
   part.pixels = block.pixels - block.safe_pixels;
-  if (part.pixels > 0) finish_panel<UnpairedProduct, false>(part);
+  if (part.pixels > 0) finish_panel<SmallProduct, false, add_outliers>(part);
 }
 
 #endif
@@ -127,8 +125,8 @@ const IntGemm kIntGemm{sizeof(ExactProduct::Term) > 1 ? TermType::kInt16 : TermT
                        nullptr};
 
 #if defined(LUTRA_ISA_AVX2)
-const IntGemm kPairedGemm{TermType::kUint8, PairedProduct::kGroup, PairedProduct::kDepthUnit,
-                          paired_layer, put_safe_first};
+const IntGemm kSmallGemm{TermType::kUint8, SmallProduct::kGroup, SmallProduct::kDepthUnit,
+                         small_layer, set_outliers_aside};
 #endif
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -100,16 +100,21 @@ class IntLayerKernel final : public Kernel {
           staging(kernel.staging_for(images.input.shape)),
           limits(TileLimits::of(kernel.filter_, images.output.shape)),
           layout(call),
-          staged(layout.per_worker<int16_t>(staging.rows.length(limits.rows) *
-                                                staging.cols.length(limits.cols) * limits.channels +
-                                            Staging::kSlack)),
+          terms(staging.rows.length(limits.rows) * staging.cols.length(limits.cols) *
+                    limits.channels +
+                Staging::kSlack),
+          staged(layout.per_worker<int16_t>(terms)),
+          marks(layout.per_worker<uint8_t>(terms / Outliers::kTerms / 8 + sizeof(uint64_t))),
           places(layout.per_worker<Place>(limits.rows * limits.cols + PanelBlock::kSparePlaces)) {}
 
     LayerImages images;
     Staging staging;
     TileLimits limits;
     ScratchLayout layout;
+    int64_t terms;
+    /// Where terms are bytes, outliers take the second half.
     ScratchArray<int16_t> staged;
+    ScratchArray<uint8_t> marks;
     ScratchArray<Place> places;
   };
 
@@ -146,22 +151,25 @@ class IntLayerKernel final : public Kernel {
         *place++ = {row * down.input + col * across.input, row * down.output + col * across.output};
       }
     }
-    PanelBlock block{.places = job.places[worker],
-                     .pixels = place - job.places[worker],
-                     .safe_pixels = 0,
-                     .input = staged,
-                     .tap_rows = filter_.shape[kHeight],
-                     .tap_row_step = row_terms,
-                     .depth = filter_.depth,
-                     .tap_col_step = channels.size(),
-                     .weights = nullptr,
-                     .scales = nullptr,
-                     .lifts = filter_.scales.lifts(),
-                     .limits = limits_of(layer_.output),
-                     .output = nullptr,
-                     .channels = 0};
-    if (filter_.gemm.put_safe_first != nullptr) {
-      block.safe_pixels = filter_.gemm.put_safe_first(block, job.places[worker]);
+    PanelBlock block{
+        .places = job.places[worker],
+        .pixels = place - job.places[worker],
+        .safe_pixels = 0,
+        .outliers = {reinterpret_cast<uint8_t*>(staged) + job.terms, job.marks[worker]},
+        .input = staged,
+        .tap_rows = filter_.shape[kHeight],
+        .tap_row_step = row_terms,
+        .depth = filter_.depth,
+        .tap_col_step = channels.size(),
+        .weights = nullptr,
+        .scales = nullptr,
+        .lifts = filter_.scales.lifts(),
+        .limits = limits_of(layer_.output),
+        .output = nullptr,
+        .channels = 0};
+    if (filter_.gemm.set_outliers_aside != nullptr) {
+      const int64_t terms = job.staging.rows.length(tile.rows.size()) * row_terms;
+      block.safe_pixels = filter_.gemm.set_outliers_aside(block, staged, terms, job.places[worker]);
     }
     std::fill_n(place, PanelBlock::kSparePlaces, place[-1]);
 

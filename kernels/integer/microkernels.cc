@@ -74,25 +74,23 @@ LUTRA_INLINE Sums sum_taps(const PanelBlock& block, const int16_t* input, int pa
   return sums;
 }
 
-template <int Side>
+template <int Side, bool IsPlain>
 void depthwise_panel(const PanelBlock block) {
-  const Limiter limit(block.limits);
   for (int part = 0; part * kShorts < block.channels; ++part) {
-    const Scaler scale(*block.scales, part, block.lifts);
+    const PartWriter<IsPlain> write(block, part);
     const Sums bias = load_sums(block.scales->bias + part * kShorts);
     const int16_t* input = static_cast<const int16_t*>(block.input) + part * kShorts;
     for (const Place* place = block.places; place != block.places + block.pixels; ++place) {
-      store_chars(block.output + place->output + part * kShorts,
-                  limit(scale(sum_taps<Side>(block, input + place->input, part, bias))),
-                  block.channels - part * kShorts);
+      write(*place, sum_taps<Side>(block, input + place->input, part, bias));
     }
   }
 }
 
 void depthwise(const PanelBlock& block) {
-  if (block.tap_rows == 3 && block.depth == 3) return depthwise_panel<3>(block);
-  if (block.tap_rows == 5 && block.depth == 5) return depthwise_panel<5>(block);
-  return depthwise_panel<0>(block);
+  const int64_t side = block.tap_rows == block.depth ? block.depth : 0;
+  if (side == 3)
+    return is_plain(block) ? depthwise_panel<3, true>(block) : depthwise_panel<3, false>(block);
+  return side == 5 ? depthwise_panel<5, false>(block) : depthwise_panel<0, false>(block);
 }
 
 /// Sets each output to `function(a, b)`, whatever the steps.

@@ -37,14 +37,24 @@ struct Place {
   int64_t output;
 };
 
+/// Staged terms that are too large for the fastest multiply. See small_product.h.
+struct Outliers {
+  static constexpr int64_t kTerms = 8;
+  /// They lie as they were staged.
+  uint8_t* terms;
+  /// A bit for each kTerms.
+  uint8_t* marks;
+};
+
 /// One panel of a layer, over the pixels of a tile.
 struct PanelBlock {
   /// Tiles may read this many places past the last, which repeat it.
   static constexpr int64_t kSparePlaces = 1;
   const Place* places;
   int64_t pixels;
-  /// How many of them have inputs so small that a faster multiply is exact.
+  /// The first so many read no outlier.
   int64_t safe_pixels;
+  Outliers outliers;
   const void* input;
   int64_t tap_rows;
   int64_t tap_row_step;
@@ -73,8 +83,10 @@ struct IntGemm {
   int64_t group;
   int64_t depth_unit;
   void (*layer)(const PanelBlock& block);
-  /// If set, it must first order the places, and it gives `safe_pixels`.
-  int64_t (*put_safe_first)(const PanelBlock& block, Place* places);
+  /// If set, it comes first. It fills `block.outliers` from the staged terms, puts the places that
+  /// read none first, and gives their count.
+  int64_t (*set_outliers_aside)(const PanelBlock& block, void* staged, int64_t terms,
+                                Place* places);
 };
 
 template <class A, class B, class Output>
@@ -151,7 +163,7 @@ extern const IntGemm kIntGemm;
 }
 #else
 namespace avx2 {
-extern const IntGemm kPairedGemm;
+extern const IntGemm kSmallGemm;
 }
 #endif
 

@@ -15,20 +15,27 @@ inline constexpr int kPanelVectors = kPanelChannels / kLanes;
 
 using PixelSums = Ints[kPanelVectors];
 
-/// A register holds some channels of one pixel. `Product::add<Step>(sums, weights, input)` adds
-/// one group of terms to a pixel.
-template <class Product, int Pixels>
-struct LaneTile {
-  using Term = typename Product::Term;
+/// A register holds some channels of one pixel.
+template <int Pixels>
+struct TileSums {
   PixelSums sums[Pixels];
 
-  LUTRA_INLINE explicit LaneTile(const int32_t* bias) {
+  LUTRA_INLINE explicit TileSums(const int32_t* bias) {
     LUTRA_UNROLL
     for (int index = 0; index < Pixels * kPanelVectors; ++index) {
       const int vector = index % kPanelVectors;
       sums[index / kPanelVectors][vector] = load_as<Ints>(bias + vector * kLanes);
     }
   }
+  LUTRA_INLINE Ints sums_of(int pixel, int vector) const { return sums[pixel][vector]; }
+};
+
+/// `Product::add<Step>(sums, weights, input)` adds one group of terms to a pixel.
+template <class Product, int Pixels>
+struct LaneTile : TileSums<Pixels> {
+  using Term = typename Product::Term;
+  using TileSums<Pixels>::TileSums;
+
   template <int Step = 0>
   LUTRA_INLINE void add(const Term* const (&inputs)[Pixels], int64_t at, const Term* weights) {
     typename Product::Weights group[kPanelVectors];
@@ -38,13 +45,12 @@ struct LaneTile {
     }
     LUTRA_UNROLL
     for (int pixel = 0; pixel < Pixels; ++pixel) {
-      Product::template add<Step>(sums[pixel], group, inputs[pixel] + at);
+      Product::template add<Step>(this->sums[pixel], group, inputs[pixel] + at);
     }
     if constexpr ((Step + 1) * Product::kGroup < Product::kDepthUnit) {
       add<Step + 1>(inputs, at, weights + kPanelChannels * Product::kGroup);
     }
   }
-  LUTRA_INLINE Ints sums_of(int pixel, int vector) const { return sums[pixel][vector]; }
 };
 
 template <class Product, class TermOf, int Group, int DepthUnit, int TilePixels>
@@ -133,7 +139,7 @@ struct ExactProduct : LaneProduct<ExactProduct, int16_t, 1, 4, 4> {
 
 #elif defined(LUTRA_ISA_AVX2)
 
-// These tiles fill the registers. Left to themselves, compilers start every product before the
+// The tile fills the registers. Left to themselves, compilers start every product before the
 // first sum, and spill.
 
 struct ExactProduct : LaneProduct<ExactProduct, int16_t, 2, 2, 6> {
@@ -154,45 +160,6 @@ struct ExactProduct : LaneProduct<ExactProduct, int16_t, 2, 2, 6> {
           [second] "=&x"(second)
         : [terms] "m"(reinterpret_cast<const Group*>(input)[Step]), [low] "x"(weights[0]),
           [high] "x"(weights[1]));
-  }
-};
-
-/// Unsigned inputs by signed weights, which is half as fast again. It adds each two neighbouring
-/// products in 16 bits, and so is exact while their two inputs add up to no more than this.
-inline constexpr int kSafePairSum = 256;
-
-struct PairedProduct : LaneProduct<PairedProduct, uint8_t, 4, 8, 4> {
-  using Weights = Bytes;
-
-  LUTRA_INLINE static void add_terms(Ints& sums, Weights weights, Ints terms) {
-    Ints products;
-    asm("vpmaddubsw %[weights], %[terms], %[products]\n"
-        "vpmaddwd %[ones], %[products], %[products]\n"
-        "vpaddd %[products], %[sums], %[sums]"
-        : [sums] "+x"(sums), [products] "=&x"(products)
-        : [terms] "x"(terms), [weights] "x"(weights), [ones] "x"(repeated(1)));
-  }
-  template <int Step>
-  LUTRA_INLINE static void add(PixelSums& sums, const Weights* weights, const Term* input) {
-    const Ints terms = load_as<int32_t>(input + Step * kGroup) - Ints{};
-    add_terms(sums[0], weights[0], terms);
-    add_terms(sums[1], weights[1], terms);
-  }
-};
-
-/// The same weights for any inputs, by taking one of each two at a time.
-struct UnpairedProduct : LaneProduct<UnpairedProduct, uint8_t, 4, 8, 2> {
-  using Weights = Bytes;
-
-  template <int Step>
-  LUTRA_INLINE static void add(PixelSums& sums, const Weights* weights, const Term* input) {
-    const Ints terms = load_as<int32_t>(input + Step * kGroup) - Ints{};
-    const Ints even = terms & 0x00FF00FF;
-    LUTRA_UNROLL
-    for (int v = 0; v < kPanelVectors; ++v) {
-      PairedProduct::add_terms(sums[v], weights[v], even);
-      PairedProduct::add_terms(sums[v], weights[v], terms ^ even);
-    }
   }
 };
 

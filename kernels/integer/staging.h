@@ -23,8 +23,8 @@ struct StagedAxis {
 };
 
 struct Staging {
-  /// Microkernels read and write up to a vector past the end.
-  static constexpr int64_t kSlack = 32;
+  /// Microkernels read and write up to this many terms past the end.
+  static constexpr int64_t kSlack = 64;
   const IntMicrokernels& microkernels;
   StagedAxis rows;
   StagedAxis cols;

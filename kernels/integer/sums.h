@@ -179,8 +179,9 @@ class Limiter {
         min_(static_cast<int8_t>(limits.min) - Chars{}),
         max_(static_cast<int8_t>(limits.max) - Chars{}) {}
 
+  LUTRA_INLINE Chars unclamped(Sums sums) const { return saturate(offset(saturate(sums), zero_)); }
   LUTRA_INLINE Chars operator()(Sums sums) const {
-    const Chars x = saturate(offset(saturate(sums), zero_));
+    const Chars x = unclamped(sums);
     const Chars raised = x > min_ ? x : min_;
     return raised < max_ ? raised : max_;
   }
@@ -194,7 +195,6 @@ class Limiter {
 /// The factors of one Shorts of channels.
 class Scaler {
  public:
-  Scaler() = default;
   LUTRA_INLINE explicit Scaler(Factor factor)
       : low_{factor.multiplier - Ints{}, factor.shift - Ints{}, factor.lift - Ints{}},
         high_(low_),
@@ -217,9 +217,40 @@ class Scaler {
             load_as<Ints>(scales.lift + slot)};
   }
 
-  Factors low_{};
-  Factors high_{};
-  bool lifts_ = false;
+  Factors low_;
+  Factors high_;
+  bool lifts_;
+};
+
+/// Most panels are whole, have no lifts, and clamp only by saturating. Those need no tests.
+LUTRA_INLINE bool is_plain(const PanelBlock& block) {
+  return block.channels == kPanelChannels && !block.lifts && block.limits.min == INT8_MIN &&
+         block.limits.max == INT8_MAX;
+}
+
+/// Turns the sums of one Shorts of a panel into outputs.
+template <bool IsPlain>
+class PartWriter {
+ public:
+  LUTRA_INLINE PartWriter(const PanelBlock& block, int part)
+      : scale_(*block.scales, part, !IsPlain && block.lifts),
+        limit_(block.limits),
+        output_(block.output + part * kShorts),
+        count_(block.channels - part * kShorts) {}
+
+  LUTRA_INLINE void operator()(const Place& place, Sums sums) const {
+    if constexpr (IsPlain) {
+      store_as(output_ + place.output, limit_.unclamped(scale_(sums)));
+    } else if (count_ > 0) {
+      store_chars(output_ + place.output, limit_(scale_(sums)), count_);
+    }
+  }
+
+ private:
+  Scaler scale_;
+  Limiter limit_;
+  int8_t* output_;
+  int64_t count_;
 };
 
 }  // namespace lutra::kernels::LUTRA_ISA

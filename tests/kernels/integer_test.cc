@@ -86,25 +86,39 @@ TEST(IntConv, ExtremeBytesDoNotSaturate) {
   }
 }
 
-// x86 has a faster multiply for the pixels of a rectified map in which no two neighbours are large.
-TEST(IntConv, RectifiedInputsWithSomeLargePairs) {
+// x86 has a faster multiply for a rectified map, in which four inputs may add up to 256.
+TEST(IntConv, RectifiedInputsAtTheEdgeOfSaturating) {
+  constexpr int kEdge = 64;
   for (int trial = 0; trial < 24; ++trial) {
-    const int64_t depth = random_choice<int64_t>({8, 13, 32, 70});
-    const int64_t taps = random_choice<int64_t>({1, 3});
-    const auto inputs = int_layer_inputs({1, random_between(1, 9), random_between(1, 9), depth},
+    const int64_t depth = random_choice<int64_t>({8, 24, 72, 472});
+    const int64_t taps = depth < 100 ? random_choice<int64_t>({1, 3}) : 1;
+    const auto inputs = int_layer_inputs({1, random_between(3, 9), random_between(3, 9), depth},
                                          {21, taps, taps, depth});
-    // As unsigned bytes, these are 128 and 129: with weights of -128, just safe and just not.
-    for (uint8_t& x : inputs[0].bytes()) x = random_between(0, 50 * trial + 1) == 0 ? 1 : 0;
-    for (uint8_t& w : inputs[1].bytes()) w = random_between(0, 1) == 0 ? w : 0x80;
-    // A bias cancels what the 128s add, so that the result shows a small error in the sum.
+    for (uint8_t& x : inputs[0].bytes()) {
+      x = static_cast<uint8_t>(INT8_MIN + kEdge + (random_between(0, 50 * trial + 1) == 0 ? 1 : 0));
+    }
+    for (uint8_t& w : inputs[1].bytes()) w = random_between(0, 3) == 0 ? w : 0x80;
+    // The bias cancels most of the sum, so that a small error shows.
     const int64_t terms = taps * taps * depth;
     for (int64_t o = 0; o < 21; ++o) {
       const int8_t* weights = inputs[1].view().data<int8_t>() + o * terms;
-      inputs[2].view().data<int32_t>()[o] = -128 * std::accumulate(weights, weights + terms, 0);
+      inputs[2].view().data<int32_t>()[o] = -kEdge * std::accumulate(weights, weights + terms, 0);
       inputs[3].view().data<int32_t>()[o] = 1 << 30;
-      inputs[4].view().data<int8_t>()[o] = 33;
+      inputs[4].view().data<int8_t>()[o] = 35;
     }
-    check_kernel(ops::IntConv2d{{INT8_MIN}, {kKeepsSize}}, inputs, 0);
+    check_kernel(ops::IntConv2d{{INT8_MIN}}, inputs, 0);
+  }
+}
+
+TEST(IntConv, RectifiedInputsOfAnySize) {
+  for (int checked = 0; checked < 12;) {
+    const auto inputs =
+        int_layer_inputs({2, 7, 9, 48}, {38, random_between(1, 3), random_between(1, 3), 24});
+    const ops::IntConv2d op{{random_between(INT8_MIN, -100), random_int_output()},
+                            {random_sliding(), 2}};
+    if (!accepts(op, inputs)) continue;
+    check_kernel(op, inputs, 0);
+    ++checked;
   }
 }
 
