@@ -121,7 +121,10 @@ class AccelDelegate final : public EthosUDelegate {
     accel::Submit submit{};
     submit.jobs_address = address_of(&job_);
     submit.job_count = 1;
-    if (!file_.call(accel::kSubmit, &submit)) return system_error("start the Ethos-U");
+    if (!file_.call(accel::kSubmit, &submit)) {
+      if (errno != EINVAL && errno != EOVERFLOW) return system_error("start the Ethos-U");
+      return unsupported("the kernel finds that its payload's commands do not fit their memory");
+    }
 
     accel::Wait wait{};
     wait.handle = job_.buffers[ethos_u::kScratch];

@@ -31,10 +31,10 @@ class CommandWalk {
   /// The transfers of one run of bytes between regions.
   std::vector<Copy> copies;
 
-  /// Unless `is_mended`, it takes the U85's chained and transposed images for plain ones, as the
-  /// first kernels with this driver do.
+  /// Unless `is_mended`, it errs as the first kernels with this driver do. They take the U85's
+  /// chained and transposed images for plain ones, and the U65's rounding mode for a layout.
   CommandWalk(std::span<const uint32_t> words, bool is_u65, bool is_mended)
-      : is_u65_(is_u65), knows_u85_(is_mended && !is_u65) {
+      : is_u65_(is_u65), is_mended_(is_mended) {
     for (size_t at = 0; at < words.size(); ++at) {
       const uint32_t code = words[at] & 0xFFFF;
       const uint64_t parameter = words[at] >> 16;
@@ -132,19 +132,20 @@ class CommandWalk {
   /// An image lies in up to four tiles. Only the one with its last element counts.
   void touch_image(Image image, Corner last) {
     const int64_t precision = get(image == kOutput ? 0x114 : 0x105 + image);
+    const int64_t storage = is_mended_ && is_u65_ ? 0 : precision >> 14;
     // A chained image passes from one operation to the next inside the NPU.
-    if (knows_u85_ && precision >> 14 == 2) return;
-    if (knows_u85_ && image == kOutput) last = transposed(last, precision >> 11 & 7);
+    if (is_mended_ && storage == 2) return;
+    if (is_mended_ && !is_u65_ && image == kOutput) last = transposed(last, precision >> 11 & 7);
     const auto skip = [&](int64_t& index, uint32_t size) {
       const bool is_beyond = index > get(size + image);
       if (is_beyond) index -= get(size + image) + 1;
       return is_beyond;
     };
     uint32_t tile = 0;
-    if (precision >> 14 == 0) {
+    if (storage == 0) {
       tile = skip(last.x, 0x10A) ? 1 : 0;
       tile += skip(last.y, 0x10B + tile) ? 2 : 0;
-    } else if (precision >> 14 == 1) {
+    } else if (storage == 1) {
       tile = skip(last.y, 0x10C) ? 2 : static_cast<uint32_t>(skip(last.y, 0x10B));
     }
     int64_t address = need(0x4000 + image + tile) + last.y * get(0x4005 + image);
@@ -177,7 +178,7 @@ class CommandWalk {
   }
 
   bool is_u65_;
-  bool knows_u85_;
+  bool is_mended_;
   std::map<uint32_t, uint64_t> registers_;
 };
 

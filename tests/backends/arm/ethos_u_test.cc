@@ -105,6 +105,9 @@ class EthosU : public testing::Test {
   std::string run_pair() const {
     const Program program = pair();
     Executor executor = or_refuse(Executor::create(program, {.backends = {arm_backend(options)}}));
+    if (npu.driver == Driver::kKernel && places_of(executor)[0] == "arm") {
+      EXPECT_GT(FakeEthosU::count_files(), 0);
+    }
     for (int turn = 0; turn < 2; ++turn) {
       const std::vector inputs = {TestTensor::random(DType::kInt8, {kPortSize}),
                                   TestTensor::random(DType::kInt8, {kPortSize})};
@@ -203,7 +206,7 @@ TEST_F(EthosU, TheCoreDriverWorksThroughACache) {
 TEST_F(EthosU, WhatTheKernelRefusesRunsOnTheCpu) {
   shuffler.commands[5] = 4096;
   bytes = shuffler.bytes();
-  EXPECT_THAT(run_pair(), HasSubstr(std::strerror(EOVERFLOW)));
+  EXPECT_THAT(run_pair(), HasSubstr("do not fit their memory"));
   shuffler.commands.insert(shuffler.commands.begin(), 7);
   bytes = shuffler.bytes();
   EXPECT_THAT(run_pair(), HasSubstr("the kernel refuses its payload's commands, which resize"));
