@@ -93,8 +93,9 @@ class CoreNpu final : public Npu {
 
 Identity identify(const core::HardwareInfo& info) {
   constexpr std::array<uint32_t, 3> kProductMajors = {4, 6, 7};
-  const auto product = std::ranges::find(kProductMajors, info.product_major);
-  return {.product = static_cast<uint32_t>(product - kProductMajors.begin()),
+  const auto product =
+      std::ranges::find(kProductMajors, info.product_major) - kProductMajors.begin();
+  return {.product = static_cast<uint32_t>(product),
           .log2_macs = info.log2_macs,
           .stream_version = info.stream_version,
           .architecture_major = info.architecture_major,
