@@ -31,7 +31,7 @@ class Classifier {
     if (nodes[0].op.as<ops::Transpose>() == nullptr) return unsupported("it takes no image");
     output_ = method_.values[method_.outputs[0].value];
     LUTRA_ASSIGN(pixels_, to_columns(planes, planes.shape[1]));
-    LUTRA_ASSIGN(scores_, xnnpack::allocate_floats(output_.shape));
+    LUTRA_ASSIGN(scores_, xnnpack::allocate_padded(DType::kFloat32, output_.shape));
     output_.data = scores_.data();
     const Network::Port ports[] = {{nodes[0].outputs[0], false, pixels_.data()},
                                    {method_.outputs[0].value, true, scores_.data()}};
@@ -60,7 +60,7 @@ class Classifier {
 
   /// Transposes floats that have this many rows.
   static Result<Buffer> to_columns(const Tensor& tensor, int64_t rows) {
-    LUTRA_ASSIGN(Buffer columns, xnnpack::allocate_floats(tensor.shape));
+    LUTRA_ASSIGN(Buffer columns, xnnpack::allocate_padded(DType::kFloat32, tensor.shape));
     const int64_t cols = tensor.shape.element_count() / rows;
     for (int64_t at = 0; at < rows * cols; ++at) {
       columns.data<float>()[at % cols * rows + at / cols] =
@@ -84,7 +84,8 @@ class Classifier {
     }
     const Result<Buffer> taps = to_columns(weight, conv.groups);
     if (!taps) return xnn_status_out_of_memory;
-    const Id filter = network_->constant({1, rows.taps, cols.taps, conv.groups}, taps->data());
+    const Id filter =
+        network_->constant({DType::kFloat32, {1, rows.taps, cols.taps, conv.groups}, taps->data()});
     return xnn_define_depthwise_convolution_2d(
         network_->graph(), rows.pad_begin, cols.pad_end, rows.pad_end, cols.pad_begin, rows.taps,
         cols.taps, rows.stride, cols.stride, 1, 1, 1, conv.groups, bounds.alpha, bounds.beta, input,

@@ -11,6 +11,8 @@ else()
   set(LUTRA_ISAS SSE2 AVX2 AVX512)
   set(LUTRA_AVX2_FLAGS -mavx2 -mfma -mbmi)
   set(LUTRA_AVX512_FLAGS -mavx512f -mavx512dq -mavx512vl -mfma -mbmi)
+  set(LUTRA_VNNI_ISAS AVX512_VNNI)
+  set(LUTRA_AVX512_VNNI_FLAGS ${LUTRA_AVX512_FLAGS} -mavx512bw -mavx512vnni -DLUTRA_ISA_AVX512)
   if(LUTRA_EMULATE_AVX512)
     set(LUTRA_AVX512_FLAGS -Wno-psabi)
     target_compile_definitions(lutra_settings INTERFACE LUTRA_EMULATE_AVX512)
@@ -21,12 +23,14 @@ add_custom_target(microkernels)
 
 # Compiles the sources once for each instruction set, and adds them all to `target`.
 # NARROW leaves out AVX-512; see kernels/simd/dispatch.h. FP16 takes only those that multiply halves.
-# BYTES adds those that multiply bytes.
+# BYTES adds those of Arm that multiply bytes, and VNNI takes only that of x86.
 function(lutra_add_microkernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "NARROW;FP16;BYTES" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NARROW;FP16;BYTES;VNNI" "" "")
   set(isas ${LUTRA_ISAS})
   if(arg_FP16)
     set(isas ${LUTRA_FP16_ISAS})
+  elseif(arg_VNNI)
+    set(isas ${LUTRA_VNNI_ISAS})
   endif()
   if(arg_BYTES)
     list(APPEND isas ${LUTRA_BYTE_ISAS})

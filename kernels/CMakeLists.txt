@@ -69,4 +69,5 @@ lutra_add_microkernels(lutra_kernels NARROW
   lut/byte_microkernels.cc
   lut/float_microkernels.cc)
 lutra_add_microkernels(lutra_kernels NARROW BYTES integer/gemm_microkernels.cc)
+lutra_add_microkernels(lutra_kernels VNNI integer/vnni_microkernels.cc)
 lutra_add_microkernels(lutra_kernels FP16 conv/half_microkernels.cc)

@@ -17,6 +17,7 @@ lutra_executable(lutra_tests
   backends/partition_test.cc
   backends/tosa_test.cc
   backends/vulkan_test.cc
+  backends/xnnpack_int8_test.cc
   color/cube_test.cc
   color/fit_test.cc
   compiler/assembler_test.cc

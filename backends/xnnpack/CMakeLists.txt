@@ -8,7 +8,9 @@ lutra_find_library(XNNPACK xnnpack.h)
 
 lutra_device_library(lutra_xnnpack STATIC
   backend.cc
+  codings.cc
   compatibility.cc
+  integer_rules.cc
   network.cc
   rules.cc)
 target_link_libraries(lutra_xnnpack PRIVATE lutra_executor lutra::XNNPACK lutra::pthreadpool)

@@ -1,4 +1,5 @@
 // The delegate: XNNPACK's networks, with changes of layout between them.
+#include <cstring>
 #include <set>
 
 #include "backends/xnnpack/rules.h"
@@ -13,7 +14,8 @@ namespace lutra::xnnpack {
 namespace {
 
 /// Matrices [batch, rows, cols] -> [batch, cols, rows].
-void transpose(const float* source, float* target, int64_t batch, int64_t rows, int64_t cols) {
+template <class T>
+void transpose(const T* source, T* target, int64_t batch, int64_t rows, int64_t cols) {
   // A square this size has all its lines in the cache at once.
   constexpr int64_t kSide = 32;
   for (int64_t matrix = 0; matrix < batch; ++matrix, source += rows * cols, target += rows * cols) {
@@ -41,8 +43,6 @@ std::map<ValueId, int> count_reads(std::span<const Node> nodes) {
   return reads;
 }
 
-bool is_hard_swish(const Node& node) { return node.op.as<ops::HardSwish>() != nullptr; }
-
 class XnnpackDelegate final : public Delegate {
  public:
   explicit XnnpackDelegate(const Subgraph& subgraph)
@@ -61,7 +61,7 @@ class XnnpackDelegate final : public Delegate {
     for (ValueId id = 0; id < values.size(); ++id) addresses_[id] = method_.values[id].data;
 
     for (std::span<const Node> rest = method_.nodes; !rest.empty();) {
-      const size_t count = next_network_size(rest);
+      const size_t count = next_network_size(rest, values);
       Part& part = parts_.emplace_back(Part{rest.first(std::max<size_t>(count, 1))});
       LUTRA_TRY(count == 0 ? give_buffer(rest[0].outputs[0]) : define(part, values));
       rest = rest.subspan(part.nodes.size());
@@ -100,16 +100,19 @@ class XnnpackDelegate final : public Delegate {
     std::unique_ptr<Network> network{};
   };
 
+  DType dtype_of(ValueId id) const { return method_.values[id].dtype; }
+
   Status give_buffer(ValueId id) {
     if (buffers_[id].data() != nullptr) return {};
-    LUTRA_ASSIGN(buffers_[id], allocate_floats(shapes_[id]));
+    LUTRA_ASSIGN(buffers_[id], allocate_padded(dtype_of(id), shapes_[id]));
     addresses_[id] = buffers_[id].data();
     return {};
   }
 
   /// How many of these nodes, from the first, can be one network.
-  size_t next_network_size(std::span<const Node> nodes) const {
+  size_t next_network_size(std::span<const Node> nodes, Operands values) const {
     nodes = nodes.first(std::ranges::find_if(nodes, changes_layout) - nodes.begin());
+    nodes = nodes.first(Codings::count_agreeing(nodes, values));
     // Each cut makes outputs of more values.
     while (fp16_ && has_fragile_halves()) {
       const std::map<ValueId, int> reads_inside = count_reads(nodes);
@@ -138,25 +141,31 @@ class XnnpackDelegate final : public Delegate {
 
   Status define(Part& part, Operands values) {
     LUTRA_ASSIGN(const std::vector<Network::Port> ports, open_ports(part.nodes));
-    part.network = std::make_unique<Network>(values, ports);
+    part.network = std::make_unique<Network>(values, ports, Codings(part.nodes, values));
     LUTRA_TRY(part.network->take_failure());
     for (const Node& node : part.nodes) LUTRA_TRY(define_node(*part.network, node, values));
-    const bool keeps_floats =
-        has_fragile_halves() && std::ranges::any_of(part.nodes, is_hard_swish);
+    const bool keeps_floats = std::ranges::any_of(part.nodes, [&](const Node& node) {
+      const bool has_bytes =
+          dtype_of(node.inputs[0]) == DType::kInt8 || dtype_of(node.outputs[0]) == DType::kInt8;
+      return has_bytes || (has_fragile_halves() && node.op.as<ops::HardSwish>() != nullptr);
+    });
     return part.network->finish(threads_, fp16_ && !keeps_floats);
   }
 
   void copy(ValueId id, const void* source, void* target) const {
-    std::copy_n(static_cast<const float*>(source), shapes_[id].element_count(),
-                static_cast<float*>(target));
+    std::memcpy(target, source, byte_size(dtype_of(id), shapes_[id]));
   }
 
   void change_layout(const Node& node) const {
     const Shape& shape = shapes_[node.inputs[0]];
     const int64_t split = node.op.get<ops::Transpose>().axes[1];
-    transpose(static_cast<const float*>(addresses_[node.inputs[0]]),
-              buffers_[node.outputs[0]].data<float>(), shape[0],
-              sub_dims(shape, 1, split).element_count(), sub_dims(shape, split, 4).element_count());
+    const auto as = [&]<class T>(T /*type*/) {
+      transpose(static_cast<const T*>(addresses_[node.inputs[0]]),
+                buffers_[node.outputs[0]].data<T>(), shape[0],
+                sub_dims(shape, 1, split).element_count(),
+                sub_dims(shape, split, 4).element_count());
+    };
+    dtype_of(node.inputs[0]) == DType::kInt8 ? as(int8_t{}) : as(float{});
   }
 
   const Method& method_;

@@ -1,6 +1,5 @@
 #include "backends/xnnpack/compatibility.h"
 
-#include <cmath>
 #include <utility>
 
 namespace lutra::xnnpack {
@@ -46,11 +45,19 @@ xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id 
   return xnn_define_unary(graph, unary_operator(function.kind), &parameters, input, output, 0);
 }
 
-xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output) {
+xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output,
+                         Bounds bounds) {
   constexpr xnn_binary_operator kByKind[] = {
       xnn_binary_add,     xnn_binary_subtract, xnn_binary_multiply, xnn_binary_divide,
       xnn_binary_minimum, xnn_binary_maximum,  xnn_binary_invalid,  xnn_binary_prelu};
-  return xnn_define_binary(graph, kByKind[static_cast<int>(kind)], nullptr, a, b, output, 0);
+  const xnn_binary_params parameters{bounds.min, bounds.max};
+  const bool is_bounded = std::isfinite(bounds.min) || std::isfinite(bounds.max);
+  return xnn_define_binary(graph, kByKind[static_cast<int>(kind)],
+                           is_bounded ? &parameters : nullptr, a, b, output, 0);
+}
+
+xnn_status define_convert(xnn_subgraph_t graph, Id input, Id output) {
+  return xnn_define_unary(graph, xnn_unary_convert, nullptr, input, output, 0);
 }
 
 xnn_status define_mean_of_pixels(xnn_subgraph_t graph, Id input, Id output) {
@@ -104,12 +111,13 @@ xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id 
   return define != nullptr ? define(graph, input, output, 0) : xnn_status_unsupported_parameter;
 }
 
-xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output) {
+xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output,
+                         Bounds bounds) {
   switch (kind) {
     case BinaryKind::kAdd:
-      return xnn_define_add2(graph, -INFINITY, INFINITY, a, b, output, 0);
+      return xnn_define_add2(graph, bounds.min, bounds.max, a, b, output, 0);
     case BinaryKind::kSub:
-      return xnn_define_subtract(graph, -INFINITY, INFINITY, a, b, output, 0);
+      return xnn_define_subtract(graph, bounds.min, bounds.max, a, b, output, 0);
     case BinaryKind::kMul:
       return xnn_define_multiply2(graph, -INFINITY, INFINITY, a, b, output, 0);
     case BinaryKind::kDiv:
@@ -124,6 +132,10 @@ xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id o
       break;
   }
   return xnn_status_unsupported_parameter;
+}
+
+xnn_status define_convert(xnn_subgraph_t graph, Id input, Id output) {
+  return xnn_define_convert(graph, input, output, 0);
 }
 
 xnn_status define_mean_of_pixels(xnn_subgraph_t graph, Id input, Id output) {

@@ -4,6 +4,7 @@
 
 #include <xnnpack.h>
 
+#include <cmath>
 #include <span>
 
 #include "runtime/ops/function.h"
@@ -13,14 +14,25 @@ namespace lutra::xnnpack {
 /// One of XNNPACK's values.
 using Id = uint32_t;
 
+/// Of a result, as real numbers.
+struct Bounds {
+  float min = -INFINITY;
+  float max = INFINITY;
+};
+
 /// That of 2022 aborts on a half-precision network that has a hard swish, or reads its own output.
 bool has_fragile_halves();
 
 bool has_unary(UnaryKind kind);
 xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id input, Id output);
 
-/// Any kind but kPow. PReLU takes an image, and a constant slope for each channel.
-xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output);
+/// Any kind but kPow. PReLU takes an image, and a constant slope for each channel. Only sums and
+/// differences take bounds.
+xnn_status define_binary(xnn_subgraph_t graph, BinaryKind kind, Id a, Id b, Id output,
+                         Bounds bounds = {});
+
+/// Between floats and int8.
+xnn_status define_convert(xnn_subgraph_t graph, Id input, Id output);
 
 /// [N, H, W, C] -> [N, 1, 1, C].
 xnn_status define_mean_of_pixels(xnn_subgraph_t graph, Id input, Id output);

@@ -1,5 +1,7 @@
 #include "backends/xnnpack/network.h"
 
+#include <cstring>
+
 namespace lutra::xnnpack {
 
 Status to_status(xnn_status status) {
@@ -16,18 +18,19 @@ std::vector<size_t> dims_of(const Shape& shape) {
   return {shape.begin(), shape.end()};
 }
 
-Result<Buffer> allocate_floats(const Shape& shape) {
-  return Buffer::allocate_zeroed(byte_size(DType::kFloat32, shape) + XNN_EXTRA_BYTES);
+Result<Buffer> allocate_padded(DType dtype, const Shape& shape) {
+  return Buffer::allocate_zeroed(byte_size(dtype, shape) + XNN_EXTRA_BYTES);
 }
 
-Network::Network(Operands values, std::span<const Port> ports) : values_(values) {
+Network::Network(Operands values, std::span<const Port> ports, Codings codings)
+    : values_(values), codings_(std::move(codings)) {
   xnn_subgraph_t graph = nullptr;
   note(xnn_create_subgraph(ports.size(), 0, &graph));
   graph_.reset(graph);
   for (const auto& [value, is_output, data] : ports) {
     const auto id = static_cast<Id>(externals_.size());
     ids_[value] =
-        define(values[value].shape, nullptr, id,
+        define({values[value].dtype, values[value].shape}, coding(value), id,
                is_output ? XNN_VALUE_FLAG_EXTERNAL_OUTPUT : XNN_VALUE_FLAG_EXTERNAL_INPUT);
     externals_.push_back({id, data});
   }
@@ -37,37 +40,60 @@ void Network::note(const Status& status) {
   if (failure_) failure_ = status;
 }
 
-Id Network::define(const Shape& shape, const void* data, Id external, uint32_t flags) {
+bool Network::can_define(const Shape& shape) {
   // Its sizes are 32 bits in places.
   if (shape.element_count() == 0 || shape.element_count() > INT32_MAX) {
     note(unsupported("it does not take a tensor of shape ", shape));
   }
+  return static_cast<bool>(failure_);
+}
+
+Id Network::define(const Operand& value, Coding coding, Id external, uint32_t flags) {
   Id id = XNN_INVALID_VALUE_ID;
-  if (!failure_) return id;
-  const std::vector<size_t> dims = dims_of(shape);
-  note(xnn_define_tensor_value(graph(), xnn_datatype_fp32, dims.size(), dims.data(), data, external,
-                               flags, &id));
+  if (!can_define(value.shape)) return id;
+  const std::vector<size_t> dims = dims_of(value.shape);
+  note(value.dtype == DType::kInt8
+           ? xnn_define_quantized_tensor_value(graph(), xnn_datatype_qint8, coding.zero,
+                                               coding.scale, dims.size(), dims.data(), value.data,
+                                               external, flags, &id)
+           : xnn_define_tensor_value(graph(), xnn_datatype_fp32, dims.size(), dims.data(),
+                                     value.data, external, flags, &id));
   return id;
 }
 
 Id Network::value(ValueId id) {
   const auto [entry, is_new] = ids_.try_emplace(id);
-  const auto& [dtype, shape, data] = values_[id];
-  if (is_new) entry->second = data != nullptr ? constant(shape, data) : temporary(shape);
+  const Operand& given = values_[id];
+  if (is_new)
+    entry->second = given.data != nullptr ? constant(given, coding(id)) : define(given, coding(id));
   return entry->second;
 }
 
-Id Network::weight(ValueId id) { return define(values_[id].shape, values_[id].data); }
+Id Network::weight(ValueId id) { return define(values_[id]); }
 
-Id Network::constant(const Shape& shape, const void* floats) {
-  Result<Buffer> copy = allocate_floats(shape);
-  note(copy.error());
-  if (!copy) return XNN_INVALID_VALUE_ID;
-  std::copy_n(static_cast<const float*>(floats), shape.element_count(), copy->data<float>());
-  return define(shape, constants_.emplace_back(*std::move(copy)).data());
+Id Network::scaled_weight(const Operand& weight, std::vector<float> scales) {
+  Id id = XNN_INVALID_VALUE_ID;
+  if (!can_define(weight.shape)) return id;
+  const std::vector<size_t> dims = dims_of(weight.shape);
+  note(xnn_define_channelwise_quantized_tensor_value(
+      graph(), weight.dtype == DType::kInt8 ? xnn_datatype_qcint8 : xnn_datatype_qcint32,
+      scales_.emplace_back(std::move(scales)).data(), dims.size(), 0, dims.data(), weight.data,
+      XNN_INVALID_VALUE_ID, 0, &id));
+  return id;
 }
 
-Id Network::temporary(const Shape& shape) { return define(shape, nullptr); }
+Id Network::constant(const Operand& value, Coding coding) {
+  Result<Buffer> copy = allocate_padded(value.dtype, value.shape);
+  note(copy.error());
+  if (!can_define(value.shape)) return XNN_INVALID_VALUE_ID;
+  std::memcpy(copy->data(), value.data, byte_size(value.dtype, value.shape));
+  return define({value.dtype, value.shape, constants_.emplace_back(*std::move(copy)).data()},
+                coding);
+}
+
+Id Network::temporary_like(ValueId id, const Shape& shape) {
+  return define({values_[id].dtype, shape}, coding(id));
+}
 
 Status Network::finish(pthreadpool_t threads, bool fp16) {
   LUTRA_TRY(take_failure());

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "backends/xnnpack/codings.h"
 #include "backends/xnnpack/compatibility.h"
 #include "runtime/core/buffer.h"
 #include "runtime/program/graph.h"
@@ -17,7 +18,7 @@ Status to_status(xnn_status status);
 std::vector<size_t> dims_of(const Shape& shape);
 
 /// With room for XNNPACK to read past the end.
-Result<Buffer> allocate_floats(const Shape& shape);
+Result<Buffer> allocate_padded(DType dtype, const Shape& shape);
 
 class Network {
  public:
@@ -29,14 +30,19 @@ class Network {
   };
 
   /// `values` must last until `finish`.
-  Network(Operands values, std::span<const Port> ports);
+  Network(Operands values, std::span<const Port> ports, Codings codings = {});
+
+  Coding coding(ValueId id) const { return codings_[id]; }
 
   // These note a failure for `take_failure`, so that a definition reads as one expression.
   Id value(ValueId id);
   /// The same, for a constant that XNNPACK packs, and so reads only where it lies.
   Id weight(ValueId id);
-  Id constant(const Shape& shape, const void* floats);
-  Id temporary(const Shape& shape);
+  /// Such a constant of integers, with a scale for each entry of its first axis.
+  Id scaled_weight(const Operand& weight, std::vector<float> scales);
+  Id constant(const Operand& value, Coding coding = {});
+  /// With the type and the coding of `id`.
+  Id temporary_like(ValueId id, const Shape& shape);
   void note(xnn_status status) { note(to_status(status)); }
   void note(const Status& status);
   Status take_failure() { return std::exchange(failure_, {}); }
@@ -52,13 +58,16 @@ class Network {
     void operator()(xnn_runtime* runtime) const { xnn_delete_runtime(runtime); }
   };
 
-  Id define(const Shape& shape, const void* data, Id external = XNN_INVALID_VALUE_ID,
+  Id define(const Operand& value, Coding coding = {}, Id external = XNN_INVALID_VALUE_ID,
             uint32_t flags = 0);
+  bool can_define(const Shape& shape);
 
   Operands values_;
+  Codings codings_;
   std::map<ValueId, Id> ids_;
   std::vector<xnn_external_value> externals_;
   std::vector<Buffer> constants_;
+  std::vector<std::vector<float>> scales_;
   Status failure_;
   std::unique_ptr<xnn_subgraph, Delete> graph_;
   std::unique_ptr<xnn_runtime, Delete> runtime_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/claims.h"
+#include "backends/xnnpack/site.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
@@ -19,21 +20,6 @@ namespace {
 constexpr float kNoMin = -INFINITY;
 constexpr float kNoMax = INFINITY;
 
-/// A node that is being defined.
-struct Site {
-  Network& network;
-  const Node& node;
-  Operands inputs;
-  const Shape& shape;
-
-  xnn_subgraph_t graph() const { return network.graph(); }
-  Id input(size_t position = 0) const { return network.value(node.inputs[position]); }
-  Id output() const { return network.value(node.outputs[0]); }
-  Id weight(size_t position) const {
-    return position < inputs.size() ? network.weight(node.inputs[position]) : XNN_INVALID_VALUE_ID;
-  }
-};
-
 /// With the overhang that ceil_mode adds.
 int64_t pad_after(const SlidingAxis& axis) {
   return std::max<int64_t>(axis.source(axis.output - 1, 0) + axis.extent() - axis.input, 0);
@@ -45,14 +31,9 @@ Status check_layer(const Op& /*op*/, Operands inputs) {
 }
 
 xnn_status define_conv(const Site& at) {
-  const auto& conv = at.node.op.get<ops::Conv2d>();
-  const Shape& weight = at.inputs[1].shape;
-  const auto [rows, cols] = conv.geometry(at.inputs[0].shape, weight);
-  return xnn_define_convolution_2d(at.graph(), rows.pad_begin, pad_after(cols), pad_after(rows),
-                                   cols.pad_begin, rows.taps, cols.taps, rows.stride, cols.stride,
-                                   rows.dilation, cols.dilation, conv.groups, weight[kChannels],
-                                   weight[0] / conv.groups, kNoMin, kNoMax, at.input(),
-                                   at.weight(1), at.weight(2), at.output(), 0);
+  return define_convolution(at.graph(), at.node.op.get<ops::Conv2d>(), at.inputs[0].shape,
+                            at.inputs[1].shape,
+                            {at.input(), at.weight(1), at.weight(2), at.output()});
 }
 
 Status check_transposed(const Op& op, Operands inputs) {
@@ -208,10 +189,8 @@ xnn_status define_shuffle(const Site& at) {
 
 Status check_nothing(const Op& /*op*/, Operands /*inputs*/) { return {}; }
 
-xnn_status define_reshape(const Site& at) {
-  const std::vector<size_t> dims = dims_of(at.shape);
-  return xnn_define_static_reshape(at.graph(), dims.size(), dims.data(), at.input(), at.output(),
-                                   0);
+xnn_status define_view(const Site& at) {
+  return define_reshape(at.graph(), at.shape, at.input(), at.output());
 }
 
 Status check_unary(const Op& op, Operands /*inputs*/) {
@@ -225,13 +204,13 @@ xnn_status define_function(const Site& at) {
   const UnaryFunction function = at.node.op.unary();
   if (has_unary(function.kind)) return define_unary(at.graph(), function, at.input(), at.output());
   Network& network = at.network;
-  const Id first = network.temporary(at.shape);
+  const Id first = network.temporary_like(at.node.outputs[0], at.shape);
   if (function.kind == UnaryKind::kSilu) {
     network.note(define_unary(at.graph(), {UnaryKind::kSigmoid, 0, 0}, at.input(), first));
     return define_binary(at.graph(), BinaryKind::kMul, at.input(), first, at.output());
   }
-  const Id second = network.temporary(at.shape);
-  const auto number = [&](float value) { return network.constant({}, &value); };
+  const Id second = network.temporary_like(at.node.outputs[0], at.shape);
+  const auto number = [&](float value) { return network.constant({DType::kFloat32, {}, &value}); };
   network.note(
       define_binary(at.graph(), BinaryKind::kMul, at.input(), number(function.alpha), first));
   network.note(define_binary(at.graph(), BinaryKind::kAdd, first, number(function.beta), second));
@@ -252,16 +231,12 @@ Status check_binary(const Op& op, Operands inputs) {
 
 xnn_status define_arithmetic(const Site& at) {
   const BinaryKind kind = *at.node.op.def().binary;
-  const Id second = kind == BinaryKind::kPRelu
-                        ? at.network.constant({at.shape[kChannels]}, at.inputs[1].data)
-                        : at.input(1);
+  const Id second =
+      kind == BinaryKind::kPRelu
+          ? at.network.constant({DType::kFloat32, {at.shape[kChannels]}, at.inputs[1].data})
+          : at.input(1);
   return define_binary(at.graph(), kind, at.input(), second, at.output());
 }
-
-struct Rule {
-  Status (*check)(const Op& op, Operands inputs) = nullptr;
-  xnn_status (*define)(const Site& at) = nullptr;
-};
 
 Rule rule_for(const OpDef& def) {
   using namespace ops;
@@ -269,7 +244,7 @@ Rule rule_for(const OpDef& def) {
       {&kOpDef<Conv2d>, {check_layer, define_conv}},
       {&kOpDef<ConvTranspose2d>, {check_transposed, define_transposed}},
       {&kOpDef<Linear>, {check_layer, define_linear}},
-      {&kOpDef<MaxPool2d>, {check_max_pool, define_max_pool}},
+      {&kOpDef<MaxPool2d>, {check_max_pool, define_max_pool, kFloat32OrInt8}},
       {&kOpDef<AvgPool2d>, {check_avg_pool, define_avg_pool}},
       {&kOpDef<ReduceMean>, {check_mean, define_mean}},
       {&kOpDef<Softmax>, {check_softmax, define_softmax}},
@@ -281,10 +256,25 @@ Rule rule_for(const OpDef& def) {
   }
   if (def.unary != nullptr) return {check_unary, define_function};
   if (def.binary) return {check_binary, define_arithmetic};
-  return def.keeps_bytes ? Rule{check_nothing, define_reshape} : Rule{};
+  return def.keeps_bytes ? Rule{check_nothing, define_view, kFloat32OrInt8} : integer_rule_for(def);
 }
 
 }  // namespace
+
+xnn_status define_convolution(xnn_subgraph_t graph, const ops::Conv2d& conv, const Shape& input,
+                              const Shape& weight, const Layer& layer) {
+  const auto [rows, cols] = conv.geometry(input, weight);
+  return xnn_define_convolution_2d(graph, rows.pad_begin, pad_after(cols), pad_after(rows),
+                                   cols.pad_begin, rows.taps, cols.taps, rows.stride, cols.stride,
+                                   rows.dilation, cols.dilation, conv.groups, weight[kChannels],
+                                   weight[0] / conv.groups, layer.bounds.min, layer.bounds.max,
+                                   layer.input, layer.weight, layer.bias, layer.output, 0);
+}
+
+xnn_status define_reshape(xnn_subgraph_t graph, const Shape& shape, Id input, Id output) {
+  const std::vector<size_t> dims = dims_of(shape);
+  return xnn_define_static_reshape(graph, dims.size(), dims.data(), input, output, 0);
+}
 
 bool changes_layout(const Node& node) {
   const auto* transpose = node.op.as<ops::Transpose>();
@@ -293,13 +283,16 @@ bool changes_layout(const Node& node) {
 }
 
 Status check_node(const Node& node, Operands values) {
-  const Rule rule = changes_layout(node) ? Rule{check_nothing} : rule_for(node.op.def());
+  const Rule rule =
+      changes_layout(node) ? Rule{check_nothing, nullptr, kFloat32OrInt8} : rule_for(node.op.def());
   LUTRA_TRY(expect(rule.check != nullptr, "it lacks this operator"));
-  LUTRA_TRY(expect_types(node, values, kFloat32Only, kFloat32Only));
+  LUTRA_TRY(expect_types(node, values, rule.types, rule.types));
   const std::vector<Operand> inputs = select_values(values, node.inputs);
   const int rank = std::max(inputs[0].shape.rank(), values[node.outputs[0]].shape.rank());
   LUTRA_TRY(expect(rank <= XNN_MAX_TENSOR_DIMS, "it does not take so many axes"));
-  return rule.check(node.op, inputs);
+  LUTRA_TRY(rule.check(node.op, inputs));
+  return expect(Codings::count_agreeing({&node, 1}, values) == 1,
+                "it reads one value at two scales");
 }
 
 Status define_node(Network& network, const Node& node, Operands values) {

@@ -6,6 +6,8 @@
 
 #ifdef __aarch64__
 #include "runtime/executor/byte_products.h"
+#else
+#include "runtime/executor/cpu.h"
 #endif
 
 namespace lutra::kernels {
@@ -44,6 +46,26 @@ void pack_depthwise_panels(Isa isa, const int8_t* source, const IntFilter& filte
   }
 }
 
+void pack_depthwise_columns(Isa isa, const int8_t* source, const IntFilter& filter) {
+  const int64_t group = filter.gemm.group;
+  const PanelLayout layout{int_microkernels(isa), group, filter.shape[kWidth] * group};
+  for (int64_t channel = 0; channel < filter.shape[0]; ++channel) {
+    for (int64_t row = 0; row < filter.shape[kHeight]; ++row) {
+      for (int64_t col = 0; col < filter.shape[kWidth]; ++col) {
+        filter.weights.data<int8_t>()[layout.position(channel, col * group + row)] = *source++;
+      }
+    }
+  }
+}
+
+IntGemm choose_depthwise(Isa isa, [[maybe_unused]] const Shape& filter) {
+#ifndef __aarch64__
+  if (has_vnni(isa) && filter[kHeight] == 3 && filter[kWidth] == 3) return avx512_vnni::kDepthwise;
+#endif
+  const IntMicrokernels& microkernels = int_microkernels(isa);
+  return {TermType::kInt16, microkernels.depthwise_group, 1, microkernels.depthwise};
+}
+
 /// The fastest tile that this CPU has, for an input with these channels and this zero.
 const IntGemm& choose_gemm(Isa isa, [[maybe_unused]] int64_t channels,
                            [[maybe_unused]] int64_t zero) {
@@ -52,6 +74,7 @@ const IntGemm& choose_gemm(Isa isa, [[maybe_unused]] int64_t channels,
   if (products == ByteProducts::kMatrix) return neon_i8mm::kIntGemm;
   if (products == ByteProducts::kDot) return neon_dot::kIntGemm;
 #else
+  if (has_vnni(isa)) return avx512_vnni::kIntGemm;
   // A rectified feature map is nearly all small numbers. A picture is not, but has too few channels
   // anyway.
   constexpr int64_t kHighestRectifiedZero = -96;
@@ -95,11 +118,9 @@ Result<IntFilter> IntFilter::pack(Isa isa, const ops::IntLayer& layer, Operands 
   const Shape& given = weight.shape;
   IntFilter filter{.shape = given.rank() == 4 ? given : Shape{given[0], 1, 1, given[1]}};
   const Shape& shape = filter.shape;
-  const IntMicrokernels& microkernels = int_microkernels(isa);
   filter.is_depthwise = groups > 1 && groups == shape[0] && shape[kChannels] == 1;
   filter.groups = filter.is_depthwise ? 1 : groups;
-  filter.gemm = filter.is_depthwise ? IntGemm{TermType::kInt16, microkernels.depthwise_group, 1,
-                                              microkernels.depthwise, nullptr}
+  filter.gemm = filter.is_depthwise ? choose_depthwise(isa, shape)
                                     : choose_gemm(isa, shape[kChannels], layer.input_zero);
   const bool is_wide = filter.gemm.terms == TermType::kInt16;
   filter.depth = round_up(shape[kWidth] * shape[kChannels], filter.gemm.depth_unit);
@@ -110,8 +131,9 @@ Result<IntFilter> IntFilter::pack(Isa isa, const ops::IntLayer& layer, Operands 
   LUTRA_ASSIGN(filter.weights,
                Buffer::allocate_zeroed(filter.groups * filter.group_panels() * filter.panel_bytes));
   const auto pack_gemm = is_wide ? pack_gemm_panels<int16_t> : pack_gemm_panels<int8_t>;
-  (filter.is_depthwise ? pack_depthwise_panels : pack_gemm)(
-      isa, static_cast<const int8_t*>(weight.data), filter);
+  const auto pack_depthwise = is_wide ? pack_depthwise_panels : pack_depthwise_columns;
+  (filter.is_depthwise ? pack_depthwise : pack_gemm)(isa, static_cast<const int8_t*>(weight.data),
+                                                     filter);
   return filter;
 }
 

@@ -51,8 +51,7 @@ LUTRA_INLINE void multiply_panel(const PanelBlock& block, const int32_t* bias,
   constexpr int kPixels = Product::kPixels;
   constexpr int64_t kLineBytes = 64;
   constexpr int64_t kMostBytes = 48 * kLineBytes;
-  const int64_t panel =
-      block.tap_rows * block.depth * kPanelChannels * sizeof(typename Product::Term);
+  const int64_t panel = block.panel_bytes;
   const int64_t share = smaller(panel / (block.pixels / kPixels + 1), kMostBytes);
   const Place* places = block.places;
   int64_t left = block.pixels;
@@ -121,8 +120,7 @@ void small_layer(const PanelBlock& block) {
 }  // namespace
 
 const IntGemm kIntGemm{sizeof(ExactProduct::Term) > 1 ? TermType::kInt16 : TermType::kInt8,
-                       ExactProduct::kGroup, ExactProduct::kDepthUnit, layer<ExactProduct>,
-                       nullptr};
+                       ExactProduct::kGroup, ExactProduct::kDepthUnit, layer<ExactProduct>};
 
 #if defined(LUTRA_ISA_AVX2)
 const IntGemm kSmallGemm{TermType::kUint8, SmallProduct::kGroup, SmallProduct::kDepthUnit,

@@ -51,8 +51,8 @@ struct TileLimits {
 };
 
 /// Even pieces of at most `length`, and at least `least` of them if there can be.
-Pieces even_pieces(Range whole, int64_t length, int64_t least = 1) {
-  return Pieces::about(round_up(ceil_div(whole.size(), length), least), whole);
+Pieces even_pieces(Range whole, int64_t length, int64_t least = 1, int64_t unit = 1) {
+  return Pieces::about(round_up(ceil_div(whole.size(), length), least), whole, unit);
 }
 
 class IntLayerKernel final : public Kernel {
@@ -82,8 +82,9 @@ class IntLayerKernel final : public Kernel {
     const Pieces rows = even_pieces(window.rows, job.limits.rows, shares_pixels ? threads : 1);
     const Pieces cols = even_pieces(window.cols, job.limits.cols);
     const int64_t tiles = planes * rows.count() * cols.count();
-    const Pieces panels = even_pieces({0, filter_.group_panels()}, job.limits.panels,
-                                      threads == 1 ? 1 : ceil_div(2 * threads, tiles));
+    const Pieces panels =
+        even_pieces({0, filter_.group_panels()}, job.limits.panels,
+                    threads == 1 ? 1 : ceil_div(2 * threads, tiles), filter_.gemm.panels);
     call.threads->parallel_for(tiles * panels.count(), [&](int64_t task, int worker) {
       const Range panel_range = panels.take(task);
       const Range col_range = cols.take(task);
@@ -162,6 +163,7 @@ class IntLayerKernel final : public Kernel {
         .depth = filter_.depth,
         .tap_col_step = channels.size(),
         .weights = nullptr,
+        .panel_bytes = filter_.panel_bytes,
         .scales = nullptr,
         .lifts = filter_.scales.lifts(),
         .limits = limits_of(layer_.output),
@@ -175,14 +177,15 @@ class IntLayerKernel final : public Kernel {
 
     int8_t* corner = &output.at<int8_t>(
         {image, tile.rows.begin, tile.cols.begin, group * filter_.group_outputs()});
-    for (int64_t index = panels.begin; index < panels.end; ++index) {
+    for (int64_t index = panels.begin; index < panels.end; index += filter_.gemm.panels) {
       const int64_t first = index * kPanelChannels;
       const int64_t panel = group * filter_.group_panels() + index;
+      // A depthwise filter of bytes takes all of a tile's panels at once.
       if (filter_.is_depthwise) block.input = staged + (first - outputs.begin);
       block.weights = filter_.weights.data() + panel * filter_.panel_bytes;
       block.scales = &filter_.scales[panel];
       block.output = corner + first;
-      block.channels = std::min(outputs.end - first, kPanelChannels);
+      block.channels = std::min(outputs.end - first, filter_.gemm.panels * kPanelChannels);
       filter_.gemm.layer(block);
     }
   }

@@ -38,12 +38,17 @@ void widen_runs(const int8_t* source, int64_t source_step, int16_t* target, int6
   }
 }
 
-void make_unsigned(const int8_t* source, uint8_t* target, int64_t length) {
-  int64_t at = 0;
-  for (; at + 2 * kShorts <= length; at += 2 * kShorts)
-    store_as(target + at, load_as<Bytes>(source + at) ^ 0x80);
-  for (; at < length; at += kShorts)
-    store_as(target + at, load_chars(source + at, length - at) ^ INT8_MIN);
+void make_unsigned(const int8_t* source, int64_t source_step, uint8_t* target, int64_t runs,
+                   int64_t length) {
+  for (; runs > 0; --runs, source += source_step, target += length) {
+    int64_t at = 0;
+    for (; at + 2 * kShorts <= length; at += 2 * kShorts) {
+      store_as(target + at, load_as<Bytes>(source + at) ^ 0x80);
+    }
+    for (; at < length; at += kShorts) {
+      store_as(target + at, load_chars(source + at, length - at) ^ INT8_MIN);
+    }
+  }
 }
 
 /// `Side` is that of a square filter, or zero for any filter.

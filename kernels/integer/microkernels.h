@@ -46,7 +46,7 @@ struct Outliers {
   uint8_t* marks;
 };
 
-/// One panel of a layer, over the pixels of a tile.
+/// One panel of a layer, or as many as its IntGemm takes, over the pixels of a tile.
 struct PanelBlock {
   /// Tiles may read this many places past the last, which repeat it.
   static constexpr int64_t kSparePlaces = 1;
@@ -62,6 +62,7 @@ struct PanelBlock {
   int64_t depth;
   int64_t tap_col_step;
   const void* weights;
+  int64_t panel_bytes;
   const PanelScales* scales;
   /// Whether any channel has a lift, which few do.
   bool lifts;
@@ -86,7 +87,9 @@ struct IntGemm {
   /// If set, it comes first. It fills `block.outliers` from the staged terms, puts the places that
   /// read none first, and gives their count.
   int64_t (*set_outliers_aside)(const PanelBlock& block, void* staged, int64_t terms,
-                                Place* places);
+                                Place* places) = nullptr;
+  /// The most that one block may have.
+  int64_t panels = 1;
 };
 
 template <class A, class B, class Output>
@@ -129,8 +132,9 @@ struct IntMicrokernels {
   /// `runs` runs of `length` bytes. It may write a vector past the end of each.
   void (*widen)(const int8_t* source, int64_t source_step, int16_t* target, int64_t target_step,
                 int64_t runs, int64_t length);
-  /// Adds 128. It may write a vector past the end.
-  void (*make_unsigned)(const int8_t* source, uint8_t* target, int64_t length);
+  /// The same, but it adds 128, and its runs are written end to end.
+  void (*make_unsigned)(const int8_t* source, int64_t source_step, uint8_t* target, int64_t runs,
+                        int64_t length);
   /// Its input and weights are int16, with a whole number of pairs of taps.
   void (*depthwise)(const PanelBlock& block);
 
@@ -165,6 +169,12 @@ extern const IntGemm kIntGemm;
 namespace avx2 {
 extern const IntGemm kSmallGemm;
 }
+namespace avx512_vnni {
+extern const IntGemm kIntGemm;
+/// For filters of three by three. A panel is [tap column][slot][tap row], with a fourth row of
+/// zeros.
+extern const IntGemm kDepthwise;
+}  // namespace avx512_vnni
 #endif
 
 }  // namespace lutra::kernels

@@ -13,13 +13,11 @@ void copy_pixels(const IntMicrokernels& microkernels, const int8_t* source, int6
   if (step == channels) channels *= std::exchange(pixels, 1);
   if constexpr (sizeof(Term) > 1) {
     microkernels.widen(source, step, target, channels, pixels, channels);
+  } else if constexpr (std::is_unsigned_v<Term>) {
+    microkernels.make_unsigned(source, step, target, pixels, channels);
   } else {
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-      if constexpr (std::is_signed_v<Term>) {
-        std::memcpy(target + pixel * channels, source + pixel * step, channels);
-      } else {
-        microkernels.make_unsigned(source + pixel * step, target + pixel * channels, channels);
-      }
+      std::memcpy(target + pixel * channels, source + pixel * step, channels);
     }
   }
 }

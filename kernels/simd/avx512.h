@@ -3,9 +3,13 @@
 
 #include <immintrin.h>
 
+#if defined(LUTRA_ISA_AVX512_VNNI)
+#define LUTRA_ISA avx512_vnni
+#else
 #define LUTRA_ISA avx512
+#endif
 
-namespace lutra::kernels::avx512 {
+namespace lutra::kernels::LUTRA_ISA {
 
 using Vec = float __attribute__((vector_size(64)));
 inline constexpr int64_t kLanes = 16;
@@ -53,4 +57,4 @@ inline void store_partial(float* target, Vec v, int64_t count) {
 
 #endif
 
-}  // namespace lutra::kernels::avx512
+}  // namespace lutra::kernels::LUTRA_ISA

@@ -62,6 +62,11 @@ Isa with_half_precision(Isa isa) {
   return has_it ? Isa::kNeonFp16 : isa;
 }
 
+bool has_vnni(Isa isa) {
+  return isa == Isa::kAvx512 && cpuinfo_initialize() && cpuinfo_has_x86_avx512bw() &&
+         cpuinfo_has_x86_avx512vnni();
+}
+
 bool splits_wide_vectors() {
 #if defined(__x86_64__)
   if (!cpuinfo_initialize()) return false;

@@ -20,6 +20,9 @@ Result<Isa> choose_isa(std::string_view name);
 /// The form of `isa` that multiplies in half precision, if this CPU has one. Otherwise `isa`.
 Isa with_half_precision(Isa isa);
 
+/// Whether `isa` is AVX-512, and this CPU also has its instructions for bytes.
+bool has_vnni(Isa isa);
+
 /// Whether a 512-bit multiply takes as long as two of 256 bits.
 bool splits_wide_vectors();
 

@@ -18,7 +18,7 @@ struct Case {
   size_t given = 1;
 };
 
-/// By the operator's name. Those that take or give an image have tests of their own.
+/// By the operator's name. Those that take or give an image or int8 have tests of their own.
 const std::map<std::string_view, std::function<Case()>>& case_makers();
 
 }  // namespace lutra::test

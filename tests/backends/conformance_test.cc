@@ -121,9 +121,11 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
 };
 
 TEST_P(Conformance, EveryClaimedOperatorMatchesTheReference) {
-  const std::set<std::string_view> with_images{"grade_image", "read_image", "write_image"};
+  const std::set<std::string_view> tested_apart{"grade_image", "read_image", "write_image",
+                                                "quantize",    "dequantize", "int_conv2d",
+                                                "int_linear",  "int_add",    "int_mean"};
   for (const OpDef* def : all_op_defs()) {
-    if ((lacks(*def) && def->name != "transpose") || with_images.contains(def->name)) continue;
+    if ((lacks(*def) && def->name != "transpose") || tested_apart.contains(def->name)) continue;
     ASSERT_TRUE(case_makers().contains(def->name)) << def->name << " is claimed, and has no cases";
     const int wanted = def->unary != nullptr || def->keeps_bytes ? 3 : trials();
     int claimed = 0;

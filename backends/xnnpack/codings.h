@@ -1,0 +1,67 @@
+// XNNPACK wants a scale and a zero for each int8 value. A program holds only what each node
+// assumes: its zeros, and the ratios of its scales. This finds scales that suit a run of nodes.
+#pragma once
+
+#include <map>
+
+#include "runtime/ops/integer.h"
+#include "runtime/program/graph.h"
+
+namespace lutra::xnnpack {
+
+/// The byte q stands for scale * (q - zero).
+struct Coding {
+  float scale = 1;
+  int32_t zero = 0;
+
+  float real(int64_t level) const { return scale * static_cast<float>(level - zero); }
+};
+
+class Codings {
+ public:
+  /// How many of these nodes, from the first, agree about every value.
+  static size_t count_agreeing(std::span<const Node> nodes, Operands values);
+
+  Codings() = default;
+  /// The nodes must agree.
+  Codings(std::span<const Node> nodes, Operands values);
+
+  Coding operator[](ValueId id) const;
+
+ private:
+  /// One quantity of each value, of which some differences are known.
+  class Differences {
+   public:
+    /// It stands for the number 0.
+    static constexpr int64_t kOrigin = -1;
+
+    /// Learns that a - b is `difference`, unless something else is already known.
+    bool learn(int64_t a, int64_t b, double difference);
+    /// Where nothing ties a group to the origin, its first member is 0.
+    double operator[](int64_t id) const { return to_root(id).difference; }
+
+   private:
+    struct Link {
+      int64_t to;
+      double difference;
+    };
+    Link to_root(int64_t id) const;
+
+    std::map<int64_t, Link> links_;
+  };
+
+  bool learn(const Node& node, Operands values);
+  bool learn_zero(ValueId id, int64_t zero);
+  bool learn_ratio(int64_t a, int64_t b, double ratio);
+
+  Differences log_scales_;
+  Differences zeros_;
+};
+
+/// Of int8 convolutions and linear layers, and otherwise null.
+const ops::IntLayer* as_int_layer(const Op& op);
+
+/// The scale of one input of a sum, over that of its output.
+double term_ratio(const ops::IntAdd& sum, int term);
+
+}  // namespace lutra::xnnpack

@@ -1,0 +1,132 @@
+// The int8 operators. XNNPACK rescales in floats, so a result can be one level from the CPU's.
+#include "backends/claims.h"
+#include "backends/xnnpack/site.h"
+#include "runtime/ops/quantize.h"
+
+namespace lutra::xnnpack {
+
+namespace {
+
+using ops::IntLayer;
+
+/// XNNPACK takes factors from 2^least to just under 2^8. This leaves room for rounding.
+Status expect_factor(double factor, int least) {
+  constexpr double kMargin = 1.001;
+  return expect(factor >= std::ldexp(kMargin, least) && factor * kMargin < 256,
+                "its scales are too far apart");
+}
+
+Status expect_room(const ops::IntOutput& output) {
+  return expect(output.min < output.max, "it needs bounds that differ");
+}
+
+Bounds bounds_of(const Site& at, const ops::IntOutput& output) {
+  const Coding coding = at.network.coding(at.node.outputs[0]);
+  return {coding.real(output.min), coding.real(output.max)};
+}
+
+Status check_int_layer(const Op& op, Operands inputs) {
+  LUTRA_TRY(expect_room(as_int_layer(op)->output));
+  const Operand& weight = inputs[IntLayer::kWeight];
+  for (int64_t channel = 0; channel < weight.shape[0]; ++channel) {
+    LUTRA_TRY(expect_factor(IntLayer::rescale(inputs, channel).factor(), -32));
+  }
+  // Its NEON kernels add two products in 16 bits.
+  const std::span bytes(static_cast<const int8_t*>(weight.data), weight.shape.element_count());
+  return expect(std::ranges::find(bytes, INT8_MIN) == bytes.end(), "it takes no weight of -128");
+}
+
+Layer int_layer(const Site& at, const Shape& filter, Id input, Id output) {
+  const double input_scale = at.network.coding(at.node.inputs[0]).scale;
+  const double output_scale = at.network.coding(at.node.outputs[0]).scale;
+  const auto by_channel = [&](IntLayer::Input position, const Shape& shape, double unit) {
+    std::vector<float> scales(filter[0]);
+    for (int64_t channel = 0; channel < filter[0]; ++channel) {
+      scales[channel] = static_cast<float>(IntLayer::rescale(at.inputs, channel).factor() * unit);
+    }
+    const Operand& given = at.inputs[position];
+    return at.network.scaled_weight({given.dtype, shape, given.data}, std::move(scales));
+  };
+  return {input, by_channel(IntLayer::kWeight, filter, output_scale / input_scale),
+          by_channel(IntLayer::kBias, {filter[0]}, output_scale), output,
+          bounds_of(at, as_int_layer(at.node.op)->output)};
+}
+
+xnn_status define_int_conv(const Site& at) {
+  const Shape& filter = at.inputs[IntLayer::kWeight].shape;
+  return define_convolution(at.graph(), at.node.op.get<ops::IntConv2d>().conv, at.inputs[0].shape,
+                            filter, int_layer(at, filter, at.input(), at.output()));
+}
+
+// In XNNPACK of 2022, only a convolution has a scale for each channel.
+xnn_status define_int_linear(const Site& at) {
+  const Shape& matrix = at.inputs[IntLayer::kWeight].shape;
+  const int64_t rows = at.shape.element_count() / matrix[0];
+  const Shape image{1, 1, rows, matrix[1]};
+  const Shape filter{matrix[0], 1, 1, matrix[1]};
+  Network& network = at.network;
+  const Id input = network.temporary_like(at.node.inputs[0], image);
+  const Id output = network.temporary_like(at.node.outputs[0], {1, 1, rows, matrix[0]});
+  network.note(define_reshape(at.graph(), image, at.input(), input));
+  network.note(
+      define_convolution(at.graph(), {}, image, filter, int_layer(at, filter, input, output)));
+  return define_reshape(at.graph(), at.shape, output, at.output());
+}
+
+Status check_int_add(const Op& op, Operands /*inputs*/) {
+  const auto& sum = op.get<ops::IntAdd>();
+  LUTRA_TRY(expect(sum.weights[0] > 0, "it negates only the second input"));
+  for (const int term : {0, 1}) LUTRA_TRY(expect_factor(term_ratio(sum, term), -10));
+  return expect_room(sum.output);
+}
+
+xnn_status define_int_add(const Site& at) {
+  const auto& sum = at.node.op.get<ops::IntAdd>();
+  return define_binary(at.graph(), sum.weights[1] < 0 ? BinaryKind::kSub : BinaryKind::kAdd,
+                       at.input(0), at.input(1), at.output(), bounds_of(at, sum.output));
+}
+
+Status check_int_mean(const Op& op, Operands /*inputs*/) {
+  const ops::IntAverage& average = op.get<ops::IntMean>().average;
+  LUTRA_TRY(expect(average.output.min == INT8_MIN && average.output.max == INT8_MAX,
+                   "it does not clamp a mean"));
+  return expect_factor(average.scale, -8);
+}
+
+xnn_status define_int_mean(const Site& at) {
+  return define_mean_of_pixels(at.graph(), at.input(), at.output());
+}
+
+Status check_conversion(const Op& /*op*/, Operands inputs) {
+  LUTRA_TRY(expect_constants(inputs, 1, "scales"));
+  for (const Operand& each : inputs.subspan(1)) {
+    LUTRA_TRY(expect(each.shape.element_count() == 1 && each.shape.rank() <= inputs[0].shape.rank(),
+                     "it takes one scale for a whole tensor"));
+  }
+  const float scale = *static_cast<const float*>(inputs[1].data);
+  return expect(std::isnormal(scale) && scale > 0, "it needs a positive scale");
+}
+
+xnn_status define_conversion(const Site& at) {
+  return define_convert(at.graph(), at.input(), at.output());
+}
+
+}  // namespace
+
+Rule integer_rule_for(const OpDef& def) {
+  using namespace ops;
+  constexpr DTypeSet kLayerTypes = dtype_set(DType::kInt8, DType::kInt32);
+  constexpr std::pair<const OpDef*, Rule> kRules[] = {
+      {&kOpDef<IntConv2d>, {check_int_layer, define_int_conv, kLayerTypes}},
+      {&kOpDef<IntLinear>, {check_int_layer, define_int_linear, kLayerTypes}},
+      {&kOpDef<IntAdd>, {check_int_add, define_int_add, kInt8Only}},
+      {&kOpDef<IntMean>, {check_int_mean, define_int_mean, kInt8Only}},
+      {&kOpDef<Quantize>, {check_conversion, define_conversion, kFloat32OrInt8}},
+      {&kOpDef<Dequantize>, {check_conversion, define_conversion, kFloat32OrInt8}}};
+  for (const auto& [op, rule] : kRules) {
+    if (op == &def) return rule;
+  }
+  return {};
+}
+
+}  // namespace lutra::xnnpack

@@ -1,0 +1,278 @@
+// int8 layers with AVX-512 VNNI, whose register is one panel. They take four panels at a time, and
+// so store a whole register of bytes for each pixel.
+#include "kernels/integer/microkernels.h"
+#include "kernels/simd/vec.h"
+
+// GCC 12 warns about the undefined vectors that its own intrinsics start from.
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+namespace lutra::kernels::LUTRA_ISA {
+
+namespace {
+
+using Register = __m512i;
+constexpr int kPanels = 4;
+constexpr int64_t kGroup = 4;
+
+LUTRA_INLINE Register load_register(const void* source) { return _mm512_loadu_si512(source); }
+
+/// Adds four products to each lane. With the intrinsic, GCC copies the sums at every step.
+LUTRA_INLINE void add_products(Register& sums, Register terms, Register weights) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(terms), "v"(weights));
+}
+
+/// The Factor of each lane.
+class Scaler {
+ public:
+  /// `read(array)` gives the lanes of one of a PanelScales' arrays.
+  template <class Read>
+  LUTRA_INLINE Scaler(const PanelScales& scales, const Read& read)
+      : even_(read(scales.multiplier)),
+        odd_(_mm512_srli_epi64(even_, 32)),
+        shift_(read(scales.shift)),
+        half_(_mm512_srli_epi32(_mm512_sllv_epi32(_mm512_set1_epi32(1), shift_), 1)),
+        lift_(read(scales.lift)) {}
+
+  LUTRA_INLINE Register lifted(Register x) const {
+    const Register most = _mm512_srlv_epi32(_mm512_set1_epi32(INT32_MAX), lift_);
+    return _mm512_sllv_epi32(_mm512_max_epi32(_mm512_min_epi32(x, most), ~most), lift_);
+  }
+
+  LUTRA_INLINE Register scaled(Register x) const {
+    constexpr __mmask16 kEvenLanes = 0x5555;
+    const Register odd = _mm512_mul_epi32(_mm512_shuffle_epi32(x, _MM_PERM_DDBB), odd_);
+    const Register high_words =
+        _mm512_mask_shuffle_epi32(odd, kEvenLanes, _mm512_mul_epi32(x, even_), _MM_PERM_DDBB);
+    return _mm512_srav_epi32(_mm512_add_epi32(high_words, half_), shift_);
+  }
+
+ private:
+  Register even_;
+  Register odd_;
+  Register shift_;
+  Register half_;
+  Register lift_;
+};
+
+class PixelWriter {
+ public:
+  LUTRA_INLINE explicit PixelWriter(const PanelBlock& block)
+      : zero_(_mm512_set1_epi16(block.limits.zero)),
+        min_(_mm512_set1_epi8(static_cast<char>(block.limits.min))),
+        max_(_mm512_set1_epi8(static_cast<char>(block.limits.max))),
+        output_(block.output),
+        channels_(~uint64_t{0} >> (kPanels * kPanelChannels - block.channels)) {}
+
+  /// Each 128 bits of the result are from that quad of each register in turn.
+  template <int Count>
+  LUTRA_INLINE Register narrow(const Register (&scaled)[Count]) const {
+    const auto shorts = [&](int first) {
+      return _mm512_adds_epi16(
+          _mm512_packs_epi32(scaled[first % Count], scaled[(first + 1) % Count]), zero_);
+    };
+    return _mm512_min_epi8(_mm512_max_epi8(_mm512_packs_epi16(shorts(0), shorts(2)), min_), max_);
+  }
+
+  LUTRA_INLINE void store(const Place& place, Register bytes) const {
+    _mm512_mask_storeu_epi8(output_ + place.output, channels_, bytes);
+  }
+
+ private:
+  Register zero_;
+  Register min_;
+  Register max_;
+  int8_t* output_;
+  __mmask64 channels_;
+};
+
+/// Walks through the weights that follow a block's, as that block is multiplied.
+struct Lookahead {
+  const char* next;
+  int64_t step;
+};
+
+template <int Panels, int Pixels>
+LUTRA_INLINE void finish_tile(const PanelBlock& block, const Place* places,
+                              Register (&sums)[Pixels][Panels]) {
+  LUTRA_UNROLL
+  for (int panel = 0; panel < Panels; ++panel) {
+    const Scaler scaler(block.scales[panel], load_register);
+    LUTRA_UNROLL
+    for (int pixel = 0; pixel < Pixels; ++pixel) {
+      Register& each = sums[pixel][panel];
+      each = scaler.scaled(
+          __builtin_expect(static_cast<long>(block.lifts), 0) != 0 ? scaler.lifted(each) : each);
+    }
+  }
+  // The slots are AVX2's, in which the two middle quads are swapped.
+  const Register order = _mm512_setr_epi32(0, 8, 4, 12, 1, 9, 5, 13, 2, 10, 6, 14, 3, 11, 7, 15);
+  const PixelWriter writer(block);
+  LUTRA_UNROLL
+  for (int pixel = 0; pixel < Pixels; ++pixel) {
+    writer.store(places[pixel], _mm512_permutexvar_epi32(order, writer.narrow(sums[pixel])));
+  }
+}
+
+template <int Panels, int Pixels>
+LUTRA_INLINE void multiply_tile(const PanelBlock& block, const Place* places, Lookahead& ahead) {
+  using Group [[gnu::may_alias, gnu::aligned(1)]] = int32_t;
+  Register sums[Pixels][Panels];
+  const uint8_t* inputs[Pixels];
+  LUTRA_UNROLL
+  for (int pixel = 0; pixel < Pixels; ++pixel) {
+    inputs[pixel] = opaque(static_cast<const uint8_t*>(block.input) + places[pixel].input);
+    LUTRA_UNROLL
+    for (int panel = 0; panel < Panels; ++panel)
+      sums[pixel][panel] = load_register(block.scales[panel].bias);
+  }
+  const auto* weights = static_cast<const int8_t*>(block.weights);
+  int64_t start = 0;
+  int64_t rows = block.tap_rows;
+  do {
+    int64_t at = start;
+    const int64_t end = start + block.depth;
+    LUTRA_KEEP_LOOP
+    do {
+      Register group[Panels];
+      LUTRA_UNROLL
+      for (int panel = 0; panel < Panels; ++panel)
+        group[panel] = load_register(weights + panel * block.panel_bytes);
+      _mm_prefetch(ahead.next, _MM_HINT_T1);
+      ahead.next += ahead.step;
+      LUTRA_UNROLL
+      for (int pixel = 0; pixel < Pixels; ++pixel) {
+        const Register terms =
+            _mm512_set1_epi32(*reinterpret_cast<const Group*>(inputs[pixel] + at));
+        LUTRA_UNROLL
+        for (int panel = 0; panel < Panels; ++panel)
+          add_products(sums[pixel][panel], terms, group[panel]);
+      }
+      weights += sizeof(Register);
+      at += kGroup;
+    } while (at != end);
+    start += block.tap_row_step;
+  } while (--rows != 0);
+  finish_tile<Panels, Pixels>(block, places, sums);
+}
+
+template <int Panels>
+void multiply_panels(const PanelBlock& block) {
+  constexpr int kPixels = 6;
+  constexpr int64_t kLineBytes = sizeof(Register);
+  const int64_t tiles = (block.pixels + 1) / kPixels;
+  Lookahead ahead{static_cast<const char*>(block.weights) + Panels * block.panel_bytes,
+                  tiles <= Panels ? kLineBytes : (Panels * kLineBytes + tiles - 1) / tiles};
+  const Place* places = block.places;
+  const Place* end = places + block.pixels;
+  for (; end - places >= kPixels - 1; places += kPixels)
+    multiply_tile<Panels, kPixels>(block, places, ahead);
+  for (; places < end; places += 2) multiply_tile<Panels, 2>(block, places, ahead);
+}
+
+void layer(const PanelBlock& block) {
+  constexpr void (*kByPanels[])(const PanelBlock&) = {multiply_panels<1>, multiply_panels<2>,
+                                                      multiply_panels<3>, multiply_panels<4>};
+  kByPanels[(block.channels - 1) / kPanelChannels](block);
+}
+
+/// Three taps of each channel, one above the other. Register q has quad q of every panel.
+struct Column {
+  Register quads[4];
+
+  LUTRA_INLINE static Column load(const uint8_t* top, int64_t row_step) {
+    const Register a = load_register(top);
+    const Register b = load_register(top + row_step);
+    const Register c = load_register(top + 2 * row_step);
+    const Register low[] = {_mm512_unpacklo_epi8(a, b), _mm512_unpacklo_epi8(c, c)};
+    const Register high[] = {_mm512_unpackhi_epi8(a, b), _mm512_unpackhi_epi8(c, c)};
+    return {{_mm512_unpacklo_epi16(low[0], low[1]), _mm512_unpackhi_epi16(low[0], low[1]),
+             _mm512_unpacklo_epi16(high[0], high[1]), _mm512_unpackhi_epi16(high[0], high[1])}};
+  }
+};
+
+/// Reads a register of a Column from sixteen words of each panel.
+struct QuadReader {
+  int quad;
+  int64_t panel_bytes;
+  int64_t last_panel;
+
+  LUTRA_INLINE Register operator()(const void* words) const {
+    constexpr int kSlots[] = {0, 2, 1, 3};
+    const auto of = [&](int64_t panel) {
+      const char* first =
+          static_cast<const char*>(words) + smaller(panel, last_panel) * panel_bytes;
+      return _mm_loadu_si128(reinterpret_cast<const __m128i*>(first) + kSlots[quad]);
+    };
+    return _mm512_inserti64x4(_mm512_castsi256_si512(_mm256_setr_m128i(of(0), of(1))),
+                              _mm256_setr_m128i(of(2), of(3)), 1);
+  }
+};
+
+/// A pixel keeps the columns that it shares with the one before it.
+[[gnu::flatten]] void depthwise(const PanelBlock& given) {
+  const PanelBlock block = given;
+  const int64_t last_panel = (block.channels - 1) / kPanelChannels;
+  const auto scales_of = [&](int quad) {
+    return QuadReader{quad, sizeof(PanelScales), last_panel};
+  };
+  const Scaler scalers[] = {{*block.scales, scales_of(0)},
+                            {*block.scales, scales_of(1)},
+                            {*block.scales, scales_of(2)},
+                            {*block.scales, scales_of(3)}};
+  Register bias[4];
+  Register weights[4][3];
+  LUTRA_UNROLL
+  for (int quad = 0; quad < 4; ++quad) {
+    bias[quad] = scales_of(quad)(block.scales->bias);
+    LUTRA_UNROLL
+    for (int col = 0; col < 3; ++col) {
+      weights[quad][col] = QuadReader{
+          quad, block.panel_bytes, last_panel}(static_cast<const Register*>(block.weights) + col);
+    }
+  }
+  const PixelWriter writer(block);
+  const int64_t step = block.tap_col_step;
+  Column middle{};
+  Column right{};
+  int64_t previous = -3 * step;
+  for (const Place* place = block.places; place != block.places + block.pixels; ++place) {
+    const auto load = [&](int col) {
+      return Column::load(static_cast<const uint8_t*>(block.input) + place->input + col * step,
+                          block.tap_row_step);
+    };
+    Register sums[4] = {bias[0], bias[1], bias[2], bias[3]};
+    const auto add = [&](const Column& column, int col) {
+      LUTRA_UNROLL
+      for (int quad = 0; quad < 4; ++quad)
+        add_products(sums[quad], column.quads[quad], weights[quad][col]);
+    };
+    if (place->input == previous + step) {
+      add(middle, 0);
+      middle = right;
+    } else {
+      if (place->input != previous + 2 * step) right = load(0);
+      add(right, 0);
+      middle = load(1);
+    }
+    previous = place->input;
+    right = load(2);
+    add(middle, 1);
+    add(right, 2);
+    LUTRA_UNROLL
+    for (int quad = 0; quad < 4; ++quad) {
+      sums[quad] =
+          scalers[quad].scaled(block.lifts ? scalers[quad].lifted(sums[quad]) : sums[quad]);
+    }
+    writer.store(*place, writer.narrow(sums));
+  }
+}
+
+}  // namespace
+
+const IntGemm kIntGemm{TermType::kUint8, kGroup, kGroup, layer, nullptr, kPanels};
+const IntGemm kDepthwise{TermType::kUint8, kGroup, kGroup, depthwise, nullptr, kPanels};
+
+}  // namespace lutra::kernels::LUTRA_ISA
