@@ -51,12 +51,14 @@ test: build python arm-tools $(LUTRA_ONNX_TESTS)
 	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
 	$(VENV)/bin/pytest -m 'not slow'
 
+# The three CPUs multiply bytes in three ways: plainly, as matrices, and as dot products.
+test-arm64: ARM64_TESTS := build/arm64/bin/lutra_tests --gtest_brief=1
 test-arm64: build python
 	@scripts/install-packages test arm64
 	@scripts/make-arm64-sysroot $(LUTRA_ARM64_SYSROOT)
 	@$(call compile,arm64,lutra lutra_tests)
-	$(QEMU) -cpu cortex-a53 build/arm64/bin/lutra_tests --gtest_brief=1
-	$(QEMU) -cpu max build/arm64/bin/lutra_tests --gtest_brief=1
+	printf '%s\n' "cortex-a53 $(ARM64_TESTS)" "max $(ARM64_TESTS)" \
+	  "neoverse-n1 $(ARM64_TESTS) --gtest_filter=Int*" | xargs --max-procs=2 --max-lines=1 $(QEMU) -cpu
 	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64/bin/lutra" $(VENV)/bin/pytest -m portability
 
 # Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.

@@ -3,6 +3,7 @@
 #include "kernels/common/pieces.h"
 #include "kernels/common/tuned.h"
 #include "kernels/integer/factor.h"
+#include "runtime/executor/cpu.h"
 #include "runtime/ops/quantize.h"
 
 namespace lutra::kernels {
@@ -34,31 +35,39 @@ Terms terms_of(Pair zeros, Pair weights = {}, int64_t shift = 0) {
           narrow(shift)};
 }
 
+auto choose_add(Isa isa) {
+#ifndef __aarch64__
+  if (has_vnni(isa)) return &avx512_vnni::add;
+#endif
+  return int_microkernels(isa).add;
+}
+
 template <class PairOp>
 class IntPairKernel final : public Kernel {
  public:
   explicit IntPairKernel(const KernelRequest& request)
       : Kernel({.name = PairOp::kName, .strided = true}),
         microkernels_(int_microkernels(request.isa)),
+        add_(choose_add(request.isa)),
         op_(request.op.get<PairOp>()) {}
 
   Status run(const KernelCall& call) const override {
     const TensorView& b = call.inputs[1];
-    for_each_pair_block(call, b, reinterpret_cast<const int8_t*>(b.buffer),
-                        [&](const BytePair& block) {
-                          if constexpr (std::is_same_v<PairOp, ops::IntAdd>) {
-                            microkernels_.add(block, terms_of(op_.zeros, op_.weights, op_.shift),
-                                              limits_of(op_.output));
-                          } else {
-                            microkernels_.multiply(block, terms_of(op_.zeros),
-                                                   factor_of(op_.rescale), limits_of(op_.output));
-                          }
-                        });
+    for_each_pair_block(
+        call, b, reinterpret_cast<const int8_t*>(b.buffer), [&](const BytePair& block) {
+          if constexpr (std::is_same_v<PairOp, ops::IntAdd>) {
+            add_(block, terms_of(op_.zeros, op_.weights, op_.shift), limits_of(op_.output));
+          } else {
+            microkernels_.multiply(block, terms_of(op_.zeros), factor_of(op_.rescale),
+                                   limits_of(op_.output));
+          }
+        });
     return {};
   }
 
  private:
   const IntMicrokernels& microkernels_;
+  decltype(IntMicrokernels::add) add_;
   PairOp op_;
 };
 

@@ -1,5 +1,5 @@
-// int8 layers with AVX-512 VNNI, whose register is one panel. They take four panels at a time, and
-// so store a whole register of bytes for each pixel.
+// int8 layers and sums with AVX-512 VNNI. A register is one panel. Layers take four panels at a
+// time, and so store a whole register of bytes for each pixel.
 #include "kernels/integer/microkernels.h"
 #include "kernels/simd/vec.h"
 
@@ -14,6 +14,7 @@ namespace lutra::kernels::LUTRA_ISA {
 namespace {
 
 using Register = __m512i;
+constexpr int64_t kRegisterBytes = sizeof(Register);
 constexpr int kPanels = 4;
 constexpr int64_t kGroup = 4;
 
@@ -57,18 +58,21 @@ class Scaler {
   Register lift_;
 };
 
-class PixelWriter {
+LUTRA_INLINE __mmask64 first_bytes(int64_t count) {
+  return ~uint64_t{0} >> (kRegisterBytes - smaller(count, kRegisterBytes));
+}
+
+/// A ByteOutput in registers.
+class Limiter {
  public:
-  LUTRA_INLINE explicit PixelWriter(const PanelBlock& block)
-      : zero_(_mm512_set1_epi16(block.limits.zero)),
-        min_(_mm512_set1_epi8(static_cast<char>(block.limits.min))),
-        max_(_mm512_set1_epi8(static_cast<char>(block.limits.max))),
-        output_(block.output),
-        channels_(~uint64_t{0} >> (kPanels * kPanelChannels - block.channels)) {}
+  LUTRA_INLINE explicit Limiter(ByteOutput limits)
+      : zero_(_mm512_set1_epi16(limits.zero)),
+        min_(_mm512_set1_epi8(static_cast<char>(limits.min))),
+        max_(_mm512_set1_epi8(static_cast<char>(limits.max))) {}
 
   /// Each 128 bits of the result are from that quad of each register in turn.
   template <int Count>
-  LUTRA_INLINE Register narrow(const Register (&scaled)[Count]) const {
+  LUTRA_INLINE Register operator()(const Register (&scaled)[Count]) const {
     const auto shorts = [&](int first) {
       return _mm512_adds_epi16(
           _mm512_packs_epi32(scaled[first % Count], scaled[(first + 1) % Count]), zero_);
@@ -76,16 +80,10 @@ class PixelWriter {
     return _mm512_min_epi8(_mm512_max_epi8(_mm512_packs_epi16(shorts(0), shorts(2)), min_), max_);
   }
 
-  LUTRA_INLINE void store(const Place& place, Register bytes) const {
-    _mm512_mask_storeu_epi8(output_ + place.output, channels_, bytes);
-  }
-
  private:
   Register zero_;
   Register min_;
   Register max_;
-  int8_t* output_;
-  __mmask64 channels_;
 };
 
 /// Walks through the weights that follow a block's, as that block is multiplied.
@@ -109,10 +107,13 @@ LUTRA_INLINE void finish_tile(const PanelBlock& block, const Place* places,
   }
   // The slots are AVX2's, in which the two middle quads are swapped.
   const Register order = _mm512_setr_epi32(0, 8, 4, 12, 1, 9, 5, 13, 2, 10, 6, 14, 3, 11, 7, 15);
-  const PixelWriter writer(block);
+  const Limiter limit(block.limits);
+  const __mmask64 channels = first_bytes(block.channels);
+  int8_t* output = block.output;
   LUTRA_UNROLL
   for (int pixel = 0; pixel < Pixels; ++pixel) {
-    writer.store(places[pixel], _mm512_permutexvar_epi32(order, writer.narrow(sums[pixel])));
+    _mm512_mask_storeu_epi8(output + places[pixel].output, channels,
+                            _mm512_permutexvar_epi32(order, limit(sums[pixel])));
   }
 }
 
@@ -150,21 +151,25 @@ LUTRA_INLINE void multiply_tile(const PanelBlock& block, const Place* places, Lo
         for (int panel = 0; panel < Panels; ++panel)
           add_products(sums[pixel][panel], terms, group[panel]);
       }
-      weights += sizeof(Register);
+      weights += kRegisterBytes;
       at += kGroup;
     } while (at != end);
     start += block.tap_row_step;
   } while (--rows != 0);
+  // Otherwise GCC keeps a second copy of each sum in the loop, in the type that scales it.
+  LUTRA_UNROLL
+  for (int index = 0; index < Pixels * Panels; ++index) {
+    asm volatile("" : "+v"(sums[index / Panels][index % Panels]));
+  }
   finish_tile<Panels, Pixels>(block, places, sums);
 }
 
 template <int Panels>
 void multiply_panels(const PanelBlock& block) {
   constexpr int kPixels = 6;
-  constexpr int64_t kLineBytes = sizeof(Register);
   const int64_t tiles = (block.pixels + 1) / kPixels;
   Lookahead ahead{static_cast<const char*>(block.weights) + Panels * block.panel_bytes,
-                  tiles <= Panels ? kLineBytes : (Panels * kLineBytes + tiles - 1) / tiles};
+                  tiles <= Panels ? kRegisterBytes : (Panels * kRegisterBytes + tiles - 1) / tiles};
   const Place* places = block.places;
   const Place* end = places + block.pixels;
   for (; end - places >= kPixels - 1; places += kPixels)
@@ -233,7 +238,8 @@ struct QuadReader {
           quad, block.panel_bytes, last_panel}(static_cast<const Register*>(block.weights) + col);
     }
   }
-  const PixelWriter writer(block);
+  const Limiter limit(block.limits);
+  const __mmask64 channels = first_bytes(block.channels);
   const int64_t step = block.tap_col_step;
   Column middle{};
   Column right{};
@@ -266,11 +272,47 @@ struct QuadReader {
       sums[quad] =
           scalers[quad].scaled(block.lifts ? scalers[quad].lifted(sums[quad]) : sums[quad]);
     }
-    writer.store(*place, writer.narrow(sums));
+    _mm512_mask_storeu_epi8(block.output + place->output, channels, limit(sums));
   }
 }
 
 }  // namespace
+
+[[gnu::flatten]] void add(const BytePair& given, Terms terms, ByteOutput limits) {
+  const BytePair block = given;
+  if (block.a.col_step != 1 || block.b.col_step != 1 || block.output.col_step != 1) {
+    return avx2::kInt.add(block, terms, limits);
+  }
+  const Limiter limit(limits);
+  // Bytes are made unsigned, so that zeros widen them.
+  const Register flip = _mm512_set1_epi8(INT8_MIN);
+  const Register start =
+      _mm512_set1_epi32(((1 << terms.shift) >> 1) - (terms.zeros[0] - INT8_MIN) * terms.weights[0] -
+                        (terms.zeros[1] - INT8_MIN) * terms.weights[1]);
+  const Register weights = _mm512_unpacklo_epi16(_mm512_set1_epi16(terms.weights[0]),
+                                                 _mm512_set1_epi16(terms.weights[1]));
+  const Register shift = _mm512_set1_epi32(terms.shift);
+  const auto weigh = [&](Register pairs) {
+    return _mm512_srav_epi32(_mm512_dpwssd_epi32(start, pairs, weights), shift);
+  };
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t col = 0; col < block.cols; col += kRegisterBytes) {
+      const __mmask64 lanes = first_bytes(block.cols - col);
+      const Register a =
+          _mm512_maskz_loadu_epi8(lanes, block.a.first + row * block.a.row_step + col) ^ flip;
+      const Register b =
+          _mm512_maskz_loadu_epi8(lanes, block.b.first + row * block.b.row_step + col) ^ flip;
+      const Register low = _mm512_unpacklo_epi8(a, b);
+      const Register high = _mm512_unpackhi_epi8(a, b);
+      const Register sums[] = {weigh(_mm512_unpacklo_epi8(low, Register{})),
+                               weigh(_mm512_unpackhi_epi8(low, Register{})),
+                               weigh(_mm512_unpacklo_epi8(high, Register{})),
+                               weigh(_mm512_unpackhi_epi8(high, Register{}))};
+      _mm512_mask_storeu_epi8(block.output.first + row * block.output.row_step + col, lanes,
+                              limit(sums));
+    }
+  }
+}
 
 const IntGemm kIntGemm{TermType::kUint8, kGroup, kGroup, layer, nullptr, kPanels};
 const IntGemm kDepthwise{TermType::kUint8, kGroup, kGroup, depthwise, nullptr, kPanels};

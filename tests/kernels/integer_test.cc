@@ -37,6 +37,28 @@ TEST(IntConv, EveryRemainderOfChannelsAndPixels) {
   }
 }
 
+// VNNI takes up to four panels at once.
+TEST(IntConv, EveryCountOfPanels) {
+  for (const int64_t outputs : {48, 63, 64, 65, 111, 128, 137}) {
+    check_kernel(random_int_conv(kKeepsSize), int_layer_inputs({1, 3, 5, 7}, {outputs, 3, 3, 7}),
+                 0);
+    const int64_t stride = outputs % 3 + 1;
+    check_kernel(random_int_conv({.stride = {stride, stride}}, outputs),
+                 int_layer_inputs({1, 7, 11, outputs}, {outputs, 3, 3, 1}), 0);
+  }
+}
+
+TEST(IntConv, DepthwiseFactorsAboveOne) {
+  const auto inputs =
+      int_layer_inputs(random_chars({1, 5, 9, 19}), random_chars({19, 3, 3, 1}),
+                       generated<int32_t>(DType::kInt32, 19, [](int64_t o) { return o - 9; }),
+                       std::vector(19, Rescale::of(1.7)));
+  for (const int input : {0, 1}) {
+    for (uint8_t& byte : inputs[input].bytes()) byte = static_cast<uint8_t>(byte % 7 - 3);
+  }
+  check_kernel(ops::IntConv2d{{}, {kKeepsSize, 19}}, inputs, 0);
+}
+
 TEST(IntConv, AnyGeometryAndGroups) {
   for (int checked = 0; checked < 80;) {
     const int64_t groups = random_choice<int64_t>({1, 1, 2, 3});
