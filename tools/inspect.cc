@@ -71,7 +71,11 @@ Json describe(const Method& method) {
   for (const Node& node : method.nodes) {
     Json outputs = Json::array();
     for (const ValueId id : node.outputs) outputs.push_back(describe_value(method, id));
-    json["nodes"].push_back({{"op", node.op.name()},
+    // A script that looks for convolutions finds them in either precision.
+    constexpr std::string_view kIntegerPrefix = "int_";
+    const bool is_integer = node.op.name().starts_with(kIntegerPrefix);
+    json["nodes"].push_back({{"op", node.op.name().substr(is_integer ? kIntegerPrefix.size() : 0)},
+                             {"integer", is_integer},
                              {"name", node.name},
                              {"attributes", describe_attributes(node.op)},
                              {"inputs", node.inputs},

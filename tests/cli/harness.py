@@ -102,7 +102,12 @@ class Lutra:
         return json.loads(self.succeed("inspect", "p.lutra", "--json"))["methods"][0]
 
     def operators(self):
-        return [node["op"] for node in self.method()["nodes"]]
+        return [operator_of(node) for node in self.method()["nodes"]]
+
+
+def operator_of(node):
+    """Its name in the program."""
+    return f"int_{node['op']}" if node["integer"] else node["op"]
 
 
 def node(op, inputs, outputs="y", **attributes):

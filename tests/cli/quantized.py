@@ -1,7 +1,7 @@
 """What the tests of quantization share: a small network, samples, and ways to compare."""
 
 import numpy as np
-from harness import make_model, node, random
+from harness import make_model, node, operator_of, random
 
 FLOAT_ENDS = ("transpose", "unsqueeze", "squeeze")
 
@@ -69,7 +69,7 @@ def relative_error(actual, expected):
 def assert_one_int8_region(lutra):
     """Only changes of layout lie outside one quantize and one dequantize."""
     nodes = lutra.method()["nodes"]
-    names = [each["op"] for each in nodes]
+    names = [operator_of(each) for each in nodes]
     assert (names.count("quantize"), names.count("dequantize")) == (1, 1), names
     first, last = names.index("quantize"), names.index("dequantize")
     assert set(names[:first] + names[last + 1 :]) <= set(FLOAT_ENDS), names

@@ -66,7 +66,7 @@ def test_the_demo_beats_bilinear(lutra):
 def test_outside_answers(lutra, folder):
     facts = json.loads((folder / "case.json").read_text())
     lutra.compile(folder / "model.onnx")
-    ops = [op for op in lutra.operators() if op not in MOVEMENT]
+    ops = [node["op"] for node in lutra.method()["nodes"] if node["op"] not in MOVEMENT]
     assert ops == facts.get("only", ops)
     assert len(ops) <= facts.get("at_most", len(ops))
     assert set(facts.get("has", [])) <= set(ops)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import floats
+from harness import floats, operator_of
 from npu_models import Network, conv1d_net, mobilenet_v2, resnet18
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "lutra"
@@ -74,7 +74,7 @@ def expect_the_same_bits(lutra, model, inputs, target):
     for port, ours in zip(method["outputs"], lutra.run(inputs), strict=True):
         assert len(np.unique(ours)) > min(16, ours.size // 4), "the result is too flat to judge"
         np.testing.assert_array_equal(by_value[port["value"]], ours, strict=True)
-    return {node["op"] for node in method["nodes"]}
+    return set(map(operator_of, method["nodes"]))
 
 
 def image(net):
@@ -227,7 +227,7 @@ def test_vela_compiles_a_calibrated_network_as_one_region(lutra, network, target
     method = lutra.method()
     (payload,) = method["payloads"]
     assert (payload["format"], payload["target"]) == ("ethos-u", target)
-    left = {node["op"] for i, node in enumerate(method["nodes"]) if i not in payload["nodes"]}
+    left = {operator_of(node) for i, node in enumerate(method["nodes"]) if i not in payload["nodes"]}
     assert left <= {"quantize", "dequantize", "transpose", "reshape", "squeeze", "unsqueeze"}
     estimate = payload["details"]["estimate"]
     assert int(estimate.split()[0]) > 1000
