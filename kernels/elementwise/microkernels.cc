@@ -65,11 +65,11 @@ void gelu(const ElementwiseBlock& block) {
       float* output = block.output.first + row * block.output.row_step + col;
       const int64_t count = smaller(block.cols - col, kRun);
       Vec tails[kRun / kLanes];
-      for_each_vector(count, [&](size_t at, int64_t lanes) {
+      for_each_vector(count, [&](int64_t at, int64_t lanes) {
         tails[at / kLanes] = log2_of_normal_tail(abs(load(input + at, lanes)));
       });
       for (int64_t v = 0; v * kLanes < count; ++v) tails[v] = exp2_unchecked(tails[v]);
-      for_each_vector(count, [&](size_t at, int64_t lanes) {
+      for_each_vector(count, [&](int64_t at, int64_t lanes) {
         store(output + at, gelu_from_tail(load(input + at, lanes), tails[at / kLanes]), lanes);
       });
     }
