@@ -93,8 +93,9 @@ struct Trials {
       show("ranking layers", damages.size(), choice.size());
       damages[unit] = std::max(1 - measure({&unit, 1}).mean, 0.0);
     }
-    std::ranges::stable_sort(choice, std::greater(),
-                             [&](const Unit* unit) { return damages[unit]; });
+    std::ranges::sort(choice, {}, [&](const Unit* unit) {
+      return std::pair(-damages[unit], unit->head().outputs[0]);
+    });
     std::vector<LayerDamage> ranking;
     for (const Unit* unit : choice) {
       ranking.push_back({std::string(unit->head().op.name()), unit->head().name, damages[unit]});

@@ -20,8 +20,15 @@ WideTile choose_wide_tile(const Filter& filter, const ConvBlock& block) {
   if (pixels == 1) return {microkernels.lone, filter.lone_panels()};
   const SparseTile& sparse = microkernels.sparse;
   const bool skips = filter.sparse_panels() > 0 && pixels >= kMinSparsePixels &&
-                     sparse.percent_nonzero(block) < sparse.break_even;
+                     sparse.percent_nonzero(block) < filter.sparse_break_even();
   return skips ? WideTile{sparse.run, filter.sparse_panels()} : WideTile{};
+}
+
+/// Those of `outputs` for which this tap lies inside the image.
+Run run_of_tap(const SlidingAxis& axis, Range outputs, int64_t tap) {
+  const int64_t first = axis.source(0, tap);
+  const Range inside{ceil_div(-first, axis.stride), ceil_div(axis.input - first, axis.stride)};
+  return {inside.clipped_to(outputs), {tap, tap + 1}};
 }
 
 /// A matrix as an image one pixel high.
@@ -120,19 +127,60 @@ void Convolution::compute(int64_t image, const Window& tile, Range panels) const
   };
   const Window window{outputs_in(tile.rows, 0), outputs_in(tile.cols, 1)};
   if (try_sliding(image, window)) return;
+  if (filter.goes_by_taps()) return compute_by_taps(image, window, panels);
   for_each_block(geometry, window, [&](const Run& rows, const Run& cols) {
-    const ConvBlock block = block_for(image, rows, cols);
-    const auto [run_wide, group] = choose_wide_tile(filter, block);
-    for (int64_t index = panels.begin; index < panels.end;) {
-      const ConvBlock part = for_panel(block, rows, cols, index);
-      if (group > 0 && index + group <= panels.end && filter.are_alike(index, group)) {
-        run_wide(part, part.weight_lookahead);
-        index += group;
-      } else {
-        filter.panels()[index++].tile.run(part);
+    run_panels(block_for(image, rows, cols), rows, cols, panels, Start::kBias);
+  });
+}
+
+void Convolution::run_panels(const ConvBlock& block, const Run& rows, const Run& cols, Range panels,
+                             Start start) const {
+  const auto [run_wide, group] = choose_wide_tile(filter, block);
+  for (int64_t index = panels.begin; index < panels.end;) {
+    ConvBlock part = for_panel(block, rows, cols, index);
+    const int64_t panel_step = part.weight_lookahead;
+    if (start == Start::kZero) {
+      part.bias = filter.zeros(index);
+      part.weight_lookahead = part.depth * filter.panels()[index].width;
+    }
+    if (group > 0 && index + group <= panels.end && filter.are_alike(index, group)) {
+      run_wide(part, panel_step);
+      index += group;
+    } else {
+      filter.panels()[index++].tile.run(part);
+    }
+  }
+}
+
+// The output holds the sums so far. Blocks with no taps start them and finish them.
+void Convolution::compute_by_taps(int64_t image, const Window& window, Range panels) const {
+  if (window.rows.empty() || window.cols.empty()) return;
+  const auto continued = [](ConvBlock block) {
+    const auto [first, row_step, col_step] = block.target.output;
+    block.target.residual = {first, row_step, col_step};
+    return block;
+  };
+  const auto unrectified = [](ConvBlock block) {
+    block.target.rectifier = Rectifier::kNone;
+    return block;
+  };
+  const Run all_rows{window.rows, {}};
+  const Run all_cols{window.cols, {}};
+  const ConvBlock whole = block_for(image, all_rows, all_cols);
+  const Pieces batches(panels, filter.sparse_panels());
+  for (int64_t index = 0; index < batches.count(); ++index) {
+    run_panels(unrectified(whole), all_rows, all_cols, batches[index], Start::kBias);
+    for (int64_t row = 0; row < geometry.rows.taps; ++row) {
+      for (int64_t col = 0; col < geometry.cols.taps; ++col) {
+        const Run rows = run_of_tap(geometry.rows, window.rows, row);
+        const Run cols = run_of_tap(geometry.cols, window.cols, col);
+        if (rows.outputs.empty() || cols.outputs.empty()) continue;
+        run_panels(unrectified(continued(block_for(image, rows, cols))), rows, cols, batches[index],
+                   Start::kZero);
       }
     }
-  });
+    run_panels(continued(whole), all_rows, all_cols, batches[index], Start::kZero);
+  }
 }
 
 void convolve(Isa isa, const Filter& filter, const SlidingGeometry& geometry,

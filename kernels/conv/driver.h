@@ -23,9 +23,15 @@ struct Convolution {
   void compute(int64_t image, const Window& tile, Range panels) const;
 
  private:
+  /// Of a block's sums. Those that start from zero are one tap's.
+  enum class Start : uint8_t { kBias, kZero };
+
   /// What all panels have in common.
   ConvBlock block_for(int64_t image, const Run& rows, const Run& cols) const;
   ConvBlock for_panel(ConvBlock block, const Run& rows, const Run& cols, int64_t index) const;
+  void run_panels(const ConvBlock& block, const Run& rows, const Run& cols, Range panels,
+                  Start start) const;
+  void compute_by_taps(int64_t image, const Window& window, Range panels) const;
   /// Computes a depthwise window with its side borders, if there are tiles for that.
   bool try_sliding(int64_t image, const Window& window) const;
 };

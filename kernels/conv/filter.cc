@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/common/pieces.h"
+#include "runtime/executor/cpu.h"
 
 namespace lutra::kernels {
 
@@ -30,7 +31,7 @@ Result<Filter> Filter::pack(Isa isa, const TensorView& weight, const float* bias
   Filter filter(PanelPlan(isa, weight.shape, groups), weight.shape);
   const int64_t terms = weight.shape[kHeight] * weight.shape[kWidth] * weight.shape[kChannels];
   const auto bias_size = [&](const Panel& panel) {
-    return round_up(panel.outputs.size(), kCacheLineFloats);
+    return round_up(panel.outputs.size(), kCacheLineFloats) * (filter.goes_by_taps() ? 2 : 1);
   };
   const auto size = [&](const Panel& panel) {
     return bias_size(panel) +
@@ -60,8 +61,19 @@ Result<Filter> Filter::pack(Isa isa, const TensorView& weight, const float* bias
   }
   if (skips_zeros) {
     filter.sparse_panels_ = kSparseChannels / (microkernels.best_vectors * microkernels.lanes);
+    // Zen 4 takes twice as long over a dense tile's multiplies, and no longer over a sparse one's.
+    const bool is_slow_when_dense = isa == Isa::kAvx512 && splits_wide_vectors();
+    filter.sparse_break_even_ = microkernels.sparse.break_even * (is_slow_when_dense ? 2 : 1);
   }
   return filter;
+}
+
+bool Filter::goes_by_taps() const {
+  constexpr int64_t kLeastDepth = 128;
+  constexpr int64_t kLeastTerms = 2048;
+  const int64_t taps = shape_[kHeight] * shape_[kWidth];
+  return kind() == TileKind::kGemm && taps > 1 && shape_[kChannels] >= kLeastDepth &&
+         taps * shape_[kChannels] >= kLeastTerms;
 }
 
 int64_t Filter::lone_panels() const {

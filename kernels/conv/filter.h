@@ -1,6 +1,7 @@
 // A convolution's weights, rearranged once for the microkernels that suit them.
 #pragma once
 
+#include <numeric>
 #include <optional>
 #include <span>
 
@@ -37,6 +38,15 @@ class Filter {
   int64_t sparse_panels() const { return sparse_panels_; }
   /// The same, for the tile that computes a lone pixel.
   int64_t lone_panels() const;
+  /// As in SparseTile, for this CPU.
+  int64_t sparse_break_even() const { return sparse_break_even_; }
+  /// Whether a panel is too large to stay in the cache for every tile and border. Its taps are then
+  /// added one at a time, so that each is fetched once.
+  bool goes_by_taps() const;
+  /// A panel of such a filter has as many zeros as biases, after those.
+  const float* zeros(int64_t panel) const {
+    return std::midpoint(panels()[panel].bias, panels()[panel].weights);
+  }
   /// Whether `count` panels from `first` on suit a WideConvFunction.
   bool are_alike(int64_t first, int64_t count) const;
 
@@ -46,6 +56,7 @@ class Filter {
   PanelPlan plan_;
   Shape shape_;
   int64_t sparse_panels_ = 0;
+  int64_t sparse_break_even_ = 0;
   Buffer storage_;
 };
 

@@ -44,50 +44,62 @@ LUTRA_INLINE void add_lane_products(Vec (&sums)[PixelCount][Vectors],
   }
 }
 
-/// So many tiles of a block take turns to prefetch the next weights. One alone would ask for them
+/// The tiles of a block take turns to prefetch the next weights. A few alone would ask for them
 /// faster than memory can answer.
-inline constexpr int kPrefetchTurns = 4;
+struct PrefetchTurns {
+  /// There are four, eight or sixteen turns.
+  int log2_count;
+  int64_t turn = 0;
+
+  LUTRA_INLINE static PrefetchTurns among(int64_t tiles) {
+    return {tiles < 7 ? 2 : tiles < 14 ? 3 : 4};
+  }
+  LUTRA_INLINE int64_t share_of(int64_t floats) const { return floats >> log2_count; }
+  /// Where the next tile's share of so many floats starts.
+  LUTRA_INLINE int64_t take(int64_t floats) {
+    return (turn++ & ((1 << log2_count) - 1)) * share_of(floats);
+  }
+};
 
 /// Adds one tap: `depth` inputs of each pixel, from `inputs[pixel][at]` on. Meanwhile it prefetches
-/// a share of as many weights, from `upcoming` on.
+/// `share` weights for each, from `upcoming` on.
 template <int PixelCount, int Vectors>
 LUTRA_INLINE void add_tap(Vec (&sums)[PixelCount][Vectors],
                           const float* const (&inputs)[PixelCount], int64_t at, int64_t depth,
-                          const float* weights, const float* upcoming) {
+                          const float* weights, const float* upcoming, int64_t share) {
   constexpr int64_t kWidth = Vectors * kLanes;
-  constexpr int64_t kShare = kWidth / kPrefetchTurns;
   const int64_t end = at + depth;
   if constexpr (kMultipliesByLane) {
-    for (; at + kLanes <= end; at += kLanes, upcoming += kLanes * kShare) {
+    for (; at + kLanes <= end; at += kLanes, upcoming += kLanes * share) {
       prefetch_to_l2(upcoming);
       add_lane_products(sums, inputs, at, weights);
       weights += kLanes * kWidth;
     }
   }
   LUTRA_KEEP_LOOP
-  for (; at < end; ++at, weights += kWidth, upcoming += kShare) {
+  for (; at < end; ++at, weights += kWidth, upcoming += share) {
     // A narrow tile has no load to spare.
     if constexpr (Vectors > 1) prefetch_to_l2(upcoming);
     add_outer_product(sums, weights, [&](int p) { return splat(inputs[p][at]); });
   }
 }
 
-/// `inputs[pixel] + start` is each pixel's first tap. `turn` counts the block's tiles.
+/// `inputs[pixel] + start` is each pixel's first tap.
 template <int Vectors, bool OneTap, int PixelCount, class Locate>
 LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)[PixelCount],
-                            int64_t start, uint64_t turn, const Locate& locate) {
+                            int64_t start, PrefetchTurns& turns, const Locate& locate) {
   const int64_t tap_size = block.depth * Vectors * kLanes;
-  const float* upcoming =
-      block.weights + block.weight_lookahead + turn % kPrefetchTurns * (tap_size / kPrefetchTurns);
+  const float* upcoming = block.weights + block.weight_lookahead + turns.take(tap_size);
+  const int64_t share = turns.share_of(Vectors * kLanes);
   Vec sums[PixelCount][Vectors];
   for_each_register<PixelCount, Vectors>(
       [&](int p, int v) { sums[p][v] = load(block.bias + v * kLanes); });
   if constexpr (OneTap) {
-    add_tap(sums, inputs, start, block.depth, block.weights, upcoming);
+    add_tap(sums, inputs, start, block.depth, block.weights, upcoming, share);
   } else {
     for_each_tap(block, tap_size, [&](int64_t at, int64_t weight_offset) {
       add_tap(sums, inputs, start + at, block.depth, block.weights + weight_offset,
-              upcoming + weight_offset);
+              upcoming + weight_offset, share);
     });
   }
   finish_tile(sums, block.target, 0, block.channels - (Vectors - 1) * kLanes, locate);
@@ -96,8 +108,8 @@ LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)
 /// The first `cols` columns, in tiles that each lie within a row. With little depth, as in a 1x1
 /// or a first layer, every instruction around the multiplies counts.
 template <int PixelCount, int Vectors, bool OneTap>
-[[gnu::noinline, gnu::flatten]] void row_tiles(const ConvBlock& block, int64_t cols) {
-  uint64_t turn = 0;
+[[gnu::noinline, gnu::flatten]] void row_tiles(const ConvBlock& block, int64_t cols,
+                                               PrefetchTurns turns) {
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* inputs[PixelCount];
     LUTRA_UNROLL
@@ -109,35 +121,36 @@ template <int PixelCount, int Vectors, bool OneTap>
         prefetch_to_l2(inputs[p] + start + block.input_lookahead);
         prefetch_to_l2(AlongRow{row, col}(block.target.output, p) + block.output_lookahead);
       }
-      gemm_tile<Vectors, OneTap>(block, inputs, start, turn++, AlongRow{row, col});
+      gemm_tile<Vectors, OneTap>(block, inputs, start, turns, AlongRow{row, col});
     }
   }
 }
 
 template <int PixelCount, int Vectors>
 [[gnu::noinline, gnu::flatten]] void scattered_tile(const ConvBlock& block, PixelCursor& cursor,
-                                                    uint64_t turn) {
+                                                    PrefetchTurns turns) {
   const auto tile = cursor.next<PixelCount>();
-  gemm_tile<Vectors, false>(block, tile.inputs, 0, turn, tile);
+  gemm_tile<Vectors, false>(block, tile.inputs, 0, turns, tile);
 }
 
 template <int PixelCount, int Vectors>
 void gemm_block(const ConvBlock& block) {
   const int64_t done = block.cols / PixelCount * PixelCount;
+  auto turns = PrefetchTurns::among(block.rows * block.cols / PixelCount);
   if (done > 0 && block.tap_rows == 1 && block.tap_cols == 1) {
-    row_tiles<PixelCount, Vectors, true>(block, done);
+    row_tiles<PixelCount, Vectors, true>(block, done, turns);
   } else if (done > 0) {
-    row_tiles<PixelCount, Vectors, false>(block, done);
+    row_tiles<PixelCount, Vectors, false>(block, done, turns);
   }
   // The pixels that are left take the lowest tile that holds them.
   PixelCursor cursor(block, done);
-  for (uint64_t turn = block.rows * done / PixelCount; cursor.left() > 0; ++turn) {
+  for (turns.turn = block.rows * done / PixelCount; cursor.left() > 0; ++turns.turn) {
     if (cursor.left() <= 2) {
-      scattered_tile<2, Vectors>(block, cursor, turn);
+      scattered_tile<2, Vectors>(block, cursor, turns);
     } else if (cursor.left() <= 4) {
-      scattered_tile<4, Vectors>(block, cursor, turn);
+      scattered_tile<4, Vectors>(block, cursor, turns);
     } else {
-      scattered_tile<PixelCount, Vectors>(block, cursor, turn);
+      scattered_tile<PixelCount, Vectors>(block, cursor, turns);
     }
   }
 }

@@ -28,7 +28,7 @@ const ConvMicrokernels kConv{
     .max_vectors = 4,
     .narrower = &avx2::kConv,
     .lone = lone_block<4>,
-    .sparse = {sparse_block<4>, percent_nonzero, 62},
+    .sparse = {sparse_block<4>, percent_nonzero, 32},
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<6, 4>},
 #elif defined(LUTRA_ISA_AVX2)
     .gemm = {kGemm<8, 1>, kGemm<6, 2>, kGemm<4, 3>},

@@ -38,6 +38,19 @@ TEST(Conv, AnyGeometryAndGroups) {
   }
 }
 
+TEST(Conv, DeepFiltersGoTapByTap) {
+  // The second has taps that only ever meet padding, and the third skips zeros.
+  const ops::Conv2d strided{{.stride = {2, 2}, .pad_begin = {1, 1}, .pad_end = {1, 0}}};
+  check_kernel(strided, layer_inputs({2, 5, 7, 229}, {19, 3, 3, 229}), kConvTolerance);
+  check_kernel(ops::Conv2d{{.dilation = {3, 2}, .padding = Padding::kSameUpper}, 2},
+               layer_inputs({1, 2, 3, 2 * 131}, {2 * 9, 4, 4, 131}), kConvTolerance);
+  const auto inputs = layer_inputs({1, 6, 9, 229}, {67, 3, 3, 229});
+  for (float& value : inputs[0].values()) value = value > 1 ? value : 0;
+  check_kernel(strided, inputs, kConvTolerance);
+  check_kernel(ops::ConvTranspose2d{.stride = {2, 1}}, layer_inputs({1, 2, 3, 347}, {9, 4, 3, 347}),
+               kConvTolerance);
+}
+
 TEST(Conv, FewOutputsUseDotTiles) {
   for (const int64_t outputs : {1, 2, 3}) {
     for (const int64_t inputs : {9, 16, 37}) {

@@ -112,9 +112,8 @@ TEST(Lut, WildPixelsStayInsideTheTableAndSpoilOnlyThemselves) {
   for (const Isa isa : supported_isas()) {
     for (int trial = 0; trial < 8; ++trial) {
       const TestTensor result =
-          trial % 2 == 0
-              ? run_kernel(isa, ops::AdaptiveLut3d{random_sampling()}, inputs)
-              : run_kernel(isa, ops::Lut3d{random_sampling()}, {inputs[0], inputs[1]});
+          trial % 2 == 0 ? run_kernel(isa, ops::AdaptiveLut3d{random_sampling()}, inputs)
+                         : run_kernel(isa, ops::Lut3d{random_sampling()}, {inputs[0], inputs[1]});
       for (size_t at = 0; at < result.values().size(); ++at) {
         ASSERT_TRUE(is_wild(at) || std::isfinite(result.values()[at])) << isa_name(isa);
       }
