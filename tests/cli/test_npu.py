@@ -227,7 +227,9 @@ def test_vela_compiles_a_calibrated_network_as_one_region(lutra, network, target
     method = lutra.method()
     (payload,) = method["payloads"]
     assert (payload["format"], payload["target"]) == ("ethos-u", target)
-    left = {operator_of(node) for i, node in enumerate(method["nodes"]) if i not in payload["nodes"]}
+    left = {
+        operator_of(node) for i, node in enumerate(method["nodes"]) if i not in payload["nodes"]
+    }
     assert left <= {"quantize", "dequantize", "transpose", "reshape", "squeeze", "unsqueeze"}
     estimate = payload["details"]["estimate"]
     assert int(estimate.split()[0]) > 1000
