@@ -55,6 +55,7 @@ void report(benchmark::State& state, const std::string& unit, double work, doubl
 void measure(benchmark::State& state, const Case& layer, Isa isa) {
   Tensors tensors;
   std::vector<Operand> operands;
+  operands.reserve(layer.inputs.size());
   const auto* int_layer = layer.op.as<ops::IntConv2d>();
   for (const Shape& shape : layer.inputs) {
     operands.push_back(

@@ -17,11 +17,16 @@ namespace {
 
 using Choice = std::vector<const Unit*>;
 
+/// NaN is not.
+bool is_over_and_at_most(double number, double low, double high) {
+  return number > low && number <= high;
+}
+
 void check_request(const Method& method, const Calibration& calibration) {
-  if (!(calibration.percentile > 50 && calibration.percentile <= 100)) {
+  if (!is_over_and_at_most(calibration.percentile, 50, 100)) {
     refuse("the percentile must be over 50 and at most 100");
   }
-  if (const double floor = calibration.min_cosine.value_or(1); !(floor > 0 && floor <= 1)) {
+  if (!is_over_and_at_most(calibration.min_cosine.value_or(1), 0, 1)) {
     refuse("the least cosine must be over 0 and at most 1");
   }
   for (const Node& node : method.nodes) {
@@ -32,6 +37,7 @@ void check_request(const Method& method, const Calibration& calibration) {
 
 Samples open_samples(const Method& method, const Calibration& calibration) {
   std::vector<InputInfo> inputs;
+  inputs.reserve(method.inputs.size());
   for (const MethodInput& input : method.inputs) inputs.push_back(input.info);
   Samples samples = calibration.samples(method.name, inputs);
   if (samples.count == 0) refuse("there are no samples to calibrate with");

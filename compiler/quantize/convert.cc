@@ -93,8 +93,8 @@ class Converter {
     if (operand.data == nullptr) {
       range = ranges_.at(value);
     } else if (is_finite_constant(operand) && operand.shape.element_count() > 0) {
-      const auto [low, high] = std::ranges::minmax(elements_of<float>(operand));
-      range = {low, high};
+      const std::span elements = elements_of<float>(operand);
+      range = {std::ranges::min(elements), std::ranges::max(elements)};
     } else {
       return;
     }

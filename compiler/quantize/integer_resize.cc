@@ -21,7 +21,7 @@ bool samples_alike(const ops::ResizeAxis& resize, const ops::IntUpsample& upsamp
     std::map<int64_t, float> differences{{first, 1 - share}};
     differences[second] += share;
     const Range taps = resize.taps(out);
-    if (taps.size() > 0) resize.weights(out, weights.data());
+    if (!taps.empty()) resize.weights(out, weights.data());
     for (int64_t tap = 0; tap < taps.size(); ++tap) differences[taps.begin + tap] -= weights[tap];
     for (const auto& [pixel, difference] : differences) {
       if (std::fabs(difference) > kTolerance) return false;

@@ -12,6 +12,7 @@ namespace {
 std::vector<ValueId> judged_values(const Method& method) {
   constexpr DTypeSet kQuantities = dtype_set(DType::kFloat32, DType::kFloat16, DType::kUint8);
   std::vector<ValueId> values;
+  values.reserve(method.outputs.size());
   for (const MethodOutput& output : method.outputs) values.push_back(output.value);
   for (const Node& node : method.nodes) {
     if (method.values[node.outputs[0]].dtype != DType::kImage) continue;

@@ -84,6 +84,7 @@ void Lowering::compose_table(const Node& node, ValueId input) {
   const std::vector<float> before = table_of(input);
   Operand after{DType::kFloat32, {std::ssize(before)}};
   std::vector<Operand> operands;
+  operands.reserve(node.inputs.size());
   for (const ValueId each : node.inputs) {
     operands.push_back(each == input ? Operand{DType::kFloat32, after.shape, before.data()}
                                      : Operand{DType::kFloat32, {}, source_.values[each].data});

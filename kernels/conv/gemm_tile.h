@@ -52,7 +52,8 @@ struct PrefetchTurns {
   int64_t turn = 0;
 
   LUTRA_INLINE static PrefetchTurns among(int64_t tiles) {
-    return {tiles < 7 ? 2 : tiles < 14 ? 3 : 4};
+    if (tiles < 7) return {2};
+    return {tiles < 14 ? 3 : 4};
   }
   LUTRA_INLINE int64_t share_of(int64_t floats) const { return floats >> log2_count; }
   /// Where the next tile's share of so many floats starts.

@@ -13,7 +13,7 @@ namespace {
 template <class Product, int Pixels, class Finisher>
 LUTRA_INLINE void multiply_tile(const PanelBlock& block, const Place* places, const int32_t* bias,
                                 const Finisher& finisher) {
-  using Term = typename Product::Term;
+  using Term = Product::Term;
   typename Product::template Tile<Pixels> tile(bias);
   const Term* inputs[Pixels];
   LUTRA_UNROLL

@@ -118,7 +118,8 @@ LUTRA_INLINE void map_pairs(const RowBlock<int8_t, B, int8_t> block, const Funct
       const int64_t count = smaller(block.cols - col, kShorts);
       const auto read = [&](const auto* first, int64_t step) {
         if (step <= 1) return step == 0 ? repeated(*first) : load_shorts(first + col, count);
-        return collect<Shorts>(count, [&](int64_t lane) { return first[(col + lane) * step]; });
+        return collect<Shorts>(count,
+                               [&](int64_t lane) { return int16_t{first[(col + lane) * step]}; });
       };
       const Chars results = function(read(a, block.a.col_step), read(b, block.b.col_step));
       for (int64_t lane = 0; lane < count; ++lane) {

@@ -174,7 +174,7 @@ extern const IntGemm kIntGemm;
 /// For filters of three by three. A panel is [tap column][slot][tap row], with a fourth row of
 /// zeros.
 extern const IntGemm kDepthwise;
-void add(const BytePair& block, Terms terms, ByteOutput limits);
+void add(const BytePair& given, Terms terms, ByteOutput limits);
 }  // namespace avx512_vnni
 #endif
 

@@ -33,7 +33,7 @@ struct TileSums {
 /// `Product::add<Step>(sums, weights, input)` adds one group of terms to a pixel.
 template <class Product, int Pixels>
 struct LaneTile : TileSums<Pixels> {
-  using Term = typename Product::Term;
+  using Term = Product::Term;
   using TileSums<Pixels>::TileSums;
 
   template <int Step = 0>
@@ -54,7 +54,7 @@ struct LaneTile : TileSums<Pixels> {
 };
 
 template <class Product, class TermOf, int Group, int DepthUnit, int TilePixels>
-struct LaneProduct {
+struct LaneProduct {  // NOLINT(bugprone-crtp-constructor-accessibility): none is ever made.
   using Term = TermOf;
   template <int Pixels>
   using Tile = LaneTile<Product, Pixels>;

@@ -28,6 +28,7 @@ struct SmallProduct {
       for (int index = 0; index < 2 * Pixels; ++index) {
         const int group = index / Pixels;
         const Bytes* both = reinterpret_cast<const Bytes*>(weights) + kPanelVectors * group;
+        // NOLINTNEXTLINE(misc-const-correctness): the assembly writes it.
         PixelSums& totals = this->sums[index % Pixels];
         Ints low;
         Ints high;

@@ -208,7 +208,7 @@ struct QuadReader {
     constexpr int kSlots[] = {0, 2, 1, 3};
     const auto of = [&](int64_t panel) {
       const char* first =
-          static_cast<const char*>(words) + smaller(panel, last_panel) * panel_bytes;
+          opaque(static_cast<const char*>(words)) + smaller(panel, last_panel) * panel_bytes;
       return _mm_loadu_si128(reinterpret_cast<const __m128i*>(first) + kSlots[quad]);
     };
     return _mm512_inserti64x4(_mm512_castsi256_si512(_mm256_setr_m128i(of(0), of(1))),

@@ -1,5 +1,7 @@
 #include "runtime/ops/integer.h"
 
+#include <cmath>
+
 #include "runtime/ops/matmul.h"
 
 namespace lutra::ops {
@@ -104,7 +106,7 @@ Status IntAverage::check(const Operand& input, int64_t rows, int64_t cols) const
   if (rows > 0 && cols > kMaxCount / rows) {
     return invalid("an int8 mean of ", rows, "x", cols, " pixels is over the limit of ", kMaxCount);
   }
-  if (!(scale > 0 && scale < kInfinity)) return invalid("scale must be positive and finite");
+  if (scale <= 0 || !std::isfinite(scale)) return invalid("scale must be positive and finite");
   LUTRA_TRY(expect_zero(input_zero));
   return output.check();
 }
