@@ -8,6 +8,8 @@ const KernelRegistry& builtin_kernels() {
   static const KernelRegistry* const registry = [] {
     using namespace kernels;
     auto all = std::make_unique<KernelRegistry>();
+    // Some families serve any operator with a trait, and would be linked even with none.
+    if (kIsSelective && kSelectedOperators.empty()) return all.release();
     for (const auto add : {add_reference_kernels,     add_attention_kernels,
                            add_winograd_kernels,      add_conv_kernels,
                            add_copy_kernels,          add_elementwise_kernels,

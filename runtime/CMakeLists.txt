@@ -3,10 +3,12 @@ lutra_device_library(lutra_core STATIC
   core/dims.cc
   core/error.cc
   core/image.cc
+  core/status.cc
   core/tensor_view.cc
   core/yuv.cc)
 
 lutra_device_library(lutra_ops STATIC
+  ops/attribute.cc
   ops/catalog.cc
   ops/conv.cc
   ops/custom.cc

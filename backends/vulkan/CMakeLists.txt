@@ -1,5 +1,5 @@
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h)
-find_program(GLSLC glslc)
+find_program(GLSLC glslc HINTS ${ANDROID_NDK}/shader-tools/${ANDROID_HOST_TAG})
 if(NOT VULKAN_INCLUDE_DIR OR NOT GLSLC)
   message(STATUS "Vulkan's headers or glslc are not installed, so its backend is left out")
   return()

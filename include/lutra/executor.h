@@ -111,6 +111,10 @@ class Executor {
   Result<std::vector<StepTime>> profile(std::span<const Tensor> inputs,
                                         std::span<const MutableImage> frames = {});
 
+  /// Makes the run in progress, if there is one, fail soon with kCancelled. Any thread may call it.
+  /// Frames may be left half drawn, and the executor stays usable.
+  void cancel();
+
   /// From the pixels that the model saw to the picture of an image input, in the current plan.
   /// It undoes the resize, crop or letterbox that was attached to that input.
   Result<Transform> to_picture(size_t input = 0) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -16,21 +17,31 @@ enum class ErrorCode : uint8_t {
   kUnsupported = 3,      // The file is sound, but this build or device cannot run it.
   kIo = 4,
   kOutOfMemory = 5,
+  kCancelled = 6,
 };
 
 /// Success, or an error whose message names the cause. Success never allocates.
 class [[nodiscard]] Status {
  public:
   Status() = default;
-  Status(ErrorCode code, std::string message) : code_(code), message_(std::move(message)) {}
+  Status(ErrorCode code, std::string message);
+  Status(const Status& other);
+  Status& operator=(const Status& other);
+  Status(Status&&) noexcept = default;
+  Status& operator=(Status&&) noexcept = default;
+  ~Status() = default;
 
-  explicit operator bool() const { return code_ == ErrorCode::kOk; }
-  ErrorCode code() const { return code_; }
-  const std::string& message() const { return message_; }
+  explicit operator bool() const { return error_ == nullptr; }
+  ErrorCode code() const;
+  const std::string& message() const;
 
  private:
-  ErrorCode code_ = ErrorCode::kOk;
-  std::string message_;
+  // One pointer, so that passing an error on takes little code.
+  struct Error;
+  struct Free {
+    void operator()(Error* error) const;
+  };
+  std::unique_ptr<Error, Free> error_;
 };
 
 /// A value, or the error that prevented it. Test it before reading the value.

@@ -24,8 +24,9 @@ class ScratchLayout {
 
   template <class T>
   ScratchArray<T> copies(int64_t count, int64_t length) {
-    const ScratchArray<T> array{call_.scratch, bytes_, aligned_size(length * sizeof(T))};
-    bytes_ += count * array.stride;
+    const ScratchArray<T> array{call_.scratch, bytes_,
+                                aligned_size(saturated_size(length * sizeof(T)))};
+    bytes_ = saturated_size(bytes_ + count * array.stride);
     return array;
   }
   template <class T>

@@ -92,7 +92,7 @@ ConvBlock Convolution::for_panel(ConvBlock block, const Run& rows, const Run& co
   // Each panel prefetches another line of the pixels that come after this block.
   block.input_lookahead += index * kCacheLineFloats % shape[kChannels];
   block.weight_lookahead =
-      panels[std::min(index + 1, std::ssize(panels) - 1)].weights - panel.weights;
+      panels[std::min<int64_t>(index + 1, std::ssize(panels) - 1)].weights - panel.weights;
   return block;
 }
 

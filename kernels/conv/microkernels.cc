@@ -37,7 +37,7 @@ const ConvMicrokernels kConv{
     .lone = lone_block<2>,
     .sparse = {sparse_block<2>, percent_nonzero, 62},
     .dot = {kDot<8, 1>, kDot<6, 2>, kDot<4, 3>, kDot<2, 4>},
-#elif defined(LUTRA_ISA_SSE2)
+#elif defined(LUTRA_ISA_SSE2) || defined(__arm__)
     .gemm = {kGemm<8, 1>, kGemm<4, 2>},
     .best_vectors = 2,
     .max_vectors = 2,

@@ -36,7 +36,7 @@ Terms terms_of(Pair zeros, Pair weights = {}, int64_t shift = 0) {
 }
 
 auto choose_add(Isa isa) {
-#ifndef __aarch64__
+#ifdef __x86_64__
   if (has_vnni(isa)) return &avx512_vnni::add;
 #endif
   return int_microkernels(isa).add;

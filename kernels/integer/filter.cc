@@ -59,7 +59,7 @@ void pack_depthwise_columns(Isa isa, const int8_t* source, const IntFilter& filt
 }
 
 IntGemm choose_depthwise(Isa isa, [[maybe_unused]] const Shape& filter) {
-#ifndef __aarch64__
+#ifdef __x86_64__
   if (has_vnni(isa) && filter[kHeight] == 3 && filter[kWidth] == 3) return avx512_vnni::kDepthwise;
 #endif
   const IntMicrokernels& microkernels = int_microkernels(isa);
@@ -73,7 +73,7 @@ const IntGemm& choose_gemm(Isa isa, [[maybe_unused]] int64_t channels,
   const ByteProducts products = byte_products();
   if (products == ByteProducts::kMatrix) return neon_i8mm::kIntGemm;
   if (products == ByteProducts::kDot) return neon_dot::kIntGemm;
-#else
+#elif defined(__x86_64__)
   if (has_vnni(isa)) return avx512_vnni::kIntGemm;
   // A rectified feature map is nearly all small numbers. A picture is not, but has too few channels
   // anyway.

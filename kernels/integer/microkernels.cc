@@ -164,7 +164,7 @@ void prelu(const RowBlock<int8_t, int16_t, int8_t>& block, Terms terms, ByteOutp
 
 void look_up(const int8_t* input, const int8_t* table, int8_t* output, int64_t count) {
   int64_t at = 0;
-#if defined(LUTRA_ISA_NEON)
+#if defined(__aarch64__)
   const int8x16x4_t quarters[] = {vld1q_s8_x4(table), vld1q_s8_x4(table + 64),
                                   vld1q_s8_x4(table + 128), vld1q_s8_x4(table + 192)};
   for (; at + 16 <= count; at += 16) {

@@ -125,7 +125,7 @@ struct ExactProduct : LaneProduct<ExactProduct, int8_t, 4, 8, 4> {
 
 #elif defined(LUTRA_ISA_NEON)
 
-struct ExactProduct : LaneProduct<ExactProduct, int16_t, 1, 4, 4> {
+struct ExactProduct : LaneProduct<ExactProduct, int16_t, 1, 4, kRegisters / 8> {
   using Weights = int16x4_t;
 
   template <int Step>

@@ -51,6 +51,8 @@ LUTRA_INLINE void add_to_doubles(double* sums, Quad terms) {
 #elif defined(LUTRA_ISA_SSE2)
   _mm_storeu_pd(sums, _mm_loadu_pd(sums) + _mm_cvtps_pd(terms));
   _mm_storeu_pd(sums + 2, _mm_loadu_pd(sums + 2) + _mm_cvtps_pd(_mm_movehl_ps(terms, terms)));
+#elif !defined(__aarch64__)
+  for (int lane = 0; lane < 4; ++lane) sums[lane] += terms[lane];
 #else
   vst1q_f64(sums, vld1q_f64(sums) + vcvt_f64_f32(vget_low_f32(terms)));
   vst1q_f64(sums + 2, vld1q_f64(sums + 2) + vcvt_high_f64_f32(terms));

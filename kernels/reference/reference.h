@@ -19,28 +19,15 @@ inline size_t no_scratch(const Op& /*op*/, const KernelCall& /*call*/) { return 
 
 enum class Strides : uint8_t { kAny, kDense };
 
-class FunctionKernel final : public Kernel {
- public:
-  FunctionKernel(Op op, Function function, Strides strides, ScratchBytes scratch)
-      : Kernel({.name = "reference", .strided = strides == Strides::kAny}),
-        op_(std::move(op)),
-        function_(function),
-        scratch_(scratch) {}
+KernelResult make_kernel(const Op& op, Function function, Strides strides, ScratchBytes scratch);
 
-  size_t scratch_bytes(const KernelCall& call) const override { return scratch_(op_, call); }
-  Status run(const KernelCall& call) const override { return function_(op_, call); }
-
- private:
-  Op op_;
-  Function function_;
-  ScratchBytes scratch_;
-};
-
+/// Inlined, as `add_tuned` is.
 template <Function kFunction, Strides kStrides = Strides::kAny, ScratchBytes kScratch = no_scratch>
-void add(KernelRegistry& registry, const OpDef& op, DTypeSet dtypes = kAllTypes | kImageOnly) {
+[[gnu::always_inline]] inline void add(KernelRegistry& registry, const OpDef& op,
+                                       DTypeSet dtypes = kAllTypes | kImageOnly) {
+  if (!op.selected) return;
   registry.add({&op, Isa::kReference, dtypes, [](const KernelRequest& request) -> KernelResult {
-                  return std::make_unique<FunctionKernel>(request.op, kFunction, kStrides,
-                                                          kScratch);
+                  return make_kernel(request.op, kFunction, kStrides, kScratch);
                 }});
 }
 

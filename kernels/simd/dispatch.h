@@ -34,7 +34,7 @@
   }                                                            \
   inline const Table& getter(Isa isa) { return isa == Isa::kSse2 ? sse2::name : avx2::name; }
 
-#elif defined(__aarch64__)
+#elif defined(__ARM_NEON)
 
 #define LUTRA_TUNED_ISAS Isa::kNeon, Isa::kNeonFp16
 #define LUTRA_DECLARE_MICROKERNELS(Table, name, getter) \
@@ -45,6 +45,6 @@
 #define LUTRA_DECLARE_NARROW_MICROKERNELS LUTRA_DECLARE_MICROKERNELS
 
 #else
-#error "Lutra's kernels need x86-64 or arm64"
+#error "Lutra's kernels need x86-64, or Arm with NEON"
 #endif
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,4 +1,4 @@
-// Four lanes, for any arm64 CPU. Include vec.h rather than this.
+// Four lanes, for any Arm CPU with NEON. Include vec.h rather than this.
 #pragma once
 
 #include <arm_neon.h>
@@ -13,14 +13,28 @@
 #define LUTRA_ISA neon
 #endif
 
+#ifndef __aarch64__
+#include "kernels/simd/armv7.h"
+#endif
+
 namespace lutra::kernels::LUTRA_ISA {
 
 using Vec = float __attribute__((vector_size(16)));
 inline constexpr int64_t kLanes = 4;
+
+#ifdef __aarch64__
 inline constexpr int kRegisters = 32;
 inline constexpr bool kMultipliesByLane = true;
 
 LUTRA_INLINE Vec fma(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
+#else
+inline constexpr int kRegisters = 16;
+inline constexpr bool kMultipliesByLane = false;
+
+// Not every ARMv7 CPU can fuse them.
+LUTRA_INLINE Vec fma(Vec a, Vec b, Vec c) { return vmlaq_f32(c, a, b); }
+#endif
+
 LUTRA_INLINE Vec sqrt(Vec x) { return vsqrtq_f32(x); }
 LUTRA_INLINE Vec at_least(Vec x, Vec bound) { return vmaxq_f32(x, bound); }
 LUTRA_INLINE Vec at_most(Vec x, Vec bound) { return vminq_f32(x, bound); }

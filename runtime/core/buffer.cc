@@ -14,10 +14,11 @@ namespace {
 constexpr size_t kHugePage = size_t{2} << 20;
 }
 
-Result<Buffer> Buffer::allocate(size_t bytes) {
+Result<Buffer> Buffer::allocate(uint64_t bytes) {
   const bool huge = bytes >= kHugePage;
   void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {
+  if (bytes >= kTooManyBytes ||
+      posix_memalign(&memory, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {
     return make_error(ErrorCode::kOutOfMemory, "cannot allocate ", bytes, " bytes");
   }
 #ifdef MADV_HUGEPAGE
@@ -30,7 +31,7 @@ Result<Buffer> Buffer::allocate(size_t bytes) {
   return buffer;
 }
 
-Result<Buffer> Buffer::allocate_zeroed(size_t bytes) {
+Result<Buffer> Buffer::allocate_zeroed(uint64_t bytes) {
   LUTRA_ASSIGN(Buffer buffer, allocate(bytes));
   std::memset(buffer.data(), 0, bytes);
   return buffer;

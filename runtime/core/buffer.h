@@ -1,7 +1,9 @@
 // Large, aligned allocations whose failure is an error rather than an abort.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "lutra/status.h"
@@ -15,12 +17,19 @@ constexpr size_t aligned_size(size_t bytes) {
   return (bytes + kAlignment - 1) / kAlignment * kAlignment;
 }
 
+/// No allocation is this large. Where size_t has 32 bits, sums of sizes stop here rather than wrap.
+inline constexpr size_t kTooManyBytes = SIZE_MAX / 2 - kAlignment + 1;
+
+constexpr size_t saturated_size(uint64_t bytes) {
+  return static_cast<size_t>(std::min<uint64_t>(bytes, kTooManyBytes));
+}
+
 /// Owns uninitialised bytes.
 class Buffer {
  public:
   Buffer() = default;
-  static Result<Buffer> allocate(size_t bytes);
-  static Result<Buffer> allocate_zeroed(size_t bytes);
+  static Result<Buffer> allocate(uint64_t bytes);
+  static Result<Buffer> allocate_zeroed(uint64_t bytes);
 
   template <class T = std::byte>
   T* data() const {

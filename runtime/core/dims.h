@@ -103,6 +103,12 @@ constexpr bool lies_in(const Shape& shape, const ShapeRange& range) {
          std::ranges::equal(shape, range.max, std::less_equal());
 }
 
+/// The largest shape of its first range, unless that has no bound.
+inline std::optional<Shape> default_shape(const InputInfo& input) {
+  const Shape& largest = input.shapes[0].max;
+  return contains(largest, ShapeRange::kUnbounded) ? std::nullopt : std::optional(largest);
+}
+
 /// Refuses a negative dimension other than kUnknown, and too many dimensions or elements.
 Status check_shape(const Shape& shape);
 

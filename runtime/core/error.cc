@@ -1,5 +1,6 @@
 #include "runtime/core/error.h"
 
+#include <cinttypes>
 #include <cstdio>
 
 #include "runtime/core/dims.h"
@@ -10,6 +11,14 @@ namespace lutra {
 std::string to_text(double number) {
   char text[32];
   const int length = std::snprintf(text, sizeof text, "%g", number);
+  return {text, static_cast<size_t>(length)};
+}
+
+std::string integer_text(uint64_t bits, bool is_signed) {
+  char text[24];
+  const int length = is_signed
+                         ? std::snprintf(text, sizeof text, "%" PRId64, static_cast<int64_t>(bits))
+                         : std::snprintf(text, sizeof text, "%" PRIu64, bits);
   return {text, static_cast<size_t>(length)};
 }
 
@@ -39,6 +48,24 @@ std::string to_text(const ShapeRange& range) {
     if (range.max[axis] != ShapeRange::kUnbounded) text += to_text(range.max[axis]);
   }
   return text;
+}
+
+void TextPart::append_characters(const void* characters, std::string& text) {
+  text.append(static_cast<const char*>(characters));
+}
+
+std::string TextPart::join(std::initializer_list<TextPart> parts) {
+  std::string text;
+  for (const TextPart& part : parts) part.append_(part.value_, text);
+  return text;
+}
+
+Status TextPart::to_error(ErrorCode code, std::initializer_list<TextPart> parts) {
+  return {code, join(parts)};
+}
+
+Status in_context(std::string_view place, const Status& error) {
+  return make_error(error.code(), place, ": ", error.message());
 }
 
 }  // namespace lutra

@@ -18,18 +18,42 @@ std::string to_text(const Shape& shape);
 /// "?x3x1:4000x1:", the form that `lutra compile --shape` reads.
 std::string to_text(const ShapeRange& range);
 inline std::string_view to_text(std::string_view text) { return text; }
-std::string to_text(std::integral auto number) { return std::to_string(number); }
+std::string integer_text(uint64_t bits, bool is_signed);
+template <std::integral T>
+std::string to_text(T number) {
+  return integer_text(static_cast<uint64_t>(number), std::is_signed_v<T>);
+}
+
+/// Refers to one part of a message. There are hundreds of messages, so each must take little code.
+class TextPart {
+ public:
+  template <class T>
+  explicit TextPart(const T& value) : value_(&value), append_(append<T>) {}
+  template <size_t Size>
+  explicit TextPart(const char (&text)[Size]) : value_(text), append_(append_characters) {}
+
+  static std::string join(std::initializer_list<TextPart> parts);
+  [[gnu::cold]] static Status to_error(ErrorCode code, std::initializer_list<TextPart> parts);
+
+ private:
+  template <class T>
+  static void append(const void* value, std::string& text) {
+    text.append(to_text(*static_cast<const T*>(value)));
+  }
+  static void append_characters(const void* characters, std::string& text);
+
+  const void* value_;
+  void (*append_)(const void* value, std::string& text);
+};
 
 template <class... Parts>
 std::string join_text(const Parts&... parts) {
-  std::string text;
-  (text.append(to_text(parts)), ...);
-  return text;
+  return TextPart::join({TextPart(parts)...});
 }
 
 template <class... Parts>
-[[gnu::cold, gnu::noinline]] Status make_error(ErrorCode code, const Parts&... parts) {
-  return {code, join_text(parts...)};
+Status make_error(ErrorCode code, const Parts&... parts) {
+  return TextPart::to_error(code, {TextPart(parts)...});
 }
 
 template <class... Parts>
@@ -43,9 +67,7 @@ Status unsupported(const Parts&... parts) {
 }
 
 /// The same error, with the place where it happened in front.
-inline Status in_context(std::string_view place, const Status& error) {
-  return make_error(error.code(), place, ": ", error.message());
-}
+Status in_context(std::string_view place, const Status& error);
 
 }  // namespace lutra
 

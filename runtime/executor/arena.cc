@@ -18,14 +18,16 @@ bool live_together(const Block& a, const Block& b) {
   return a.first_step <= b.last_step && b.first_step <= a.last_step;
 }
 
-size_t end_of(const Block& block) { return block.offset + aligned_size(block.bytes); }
+size_t end_of(const Block& block) {
+  return saturated_size(uint64_t{block.offset} + aligned_size(block.bytes));
+}
 
 size_t peak_live_bytes(std::span<const Block> blocks) {
   std::vector<size_t> live;
   for (const Block& block : blocks) {
     live.resize(std::max(live.size(), block.last_step + 1));
     for (size_t step = block.first_step; step <= block.last_step; ++step) {
-      live[step] += aligned_size(block.bytes);
+      live[step] = saturated_size(uint64_t{live[step]} + aligned_size(block.bytes));
     }
   }
   return live.empty() ? 0 : std::ranges::max(live);

@@ -35,7 +35,7 @@ std::function<void()> Background::take() {
   is_working_ = !jobs_.empty();
   if (!is_working_) return {};
   std::function<void()> job = std::move(jobs_.front());
-  jobs_.pop_front();
+  jobs_.erase(jobs_.begin());
   return job;
 }
 

@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "lutra/status.h"
 
@@ -29,7 +29,7 @@ class Background {
   void join();
 
   std::mutex mutex_;
-  std::deque<std::function<void()>> jobs_;
+  std::vector<std::function<void()>> jobs_;
   bool is_working_ = false;
   // A std::thread that cannot start would throw.
   std::optional<pthread_t> thread_;

@@ -11,10 +11,13 @@ struct Context {
       : program(std::move(loaded)),
         options(std::move(chosen)),
         threads(std::move(pool)),
-        kernels(ProgramData::of(program), options, isa) {}
+        kernels(ProgramData::of(program), options, isa) {
+    threads.stop_when(is_cancelled);
+  }
 
   const Program program;
   const ExecutorOptions options;
+  std::atomic<bool> is_cancelled{false};
   ThreadPool threads;
   CpuKernels kernels;
   Background background;

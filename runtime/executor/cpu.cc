@@ -39,7 +39,7 @@ std::vector<Isa> supported_isas() {
   if (cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl()) {
     isas.push_back(Isa::kAvx512);
   }
-#elif defined(__aarch64__)
+#else
   isas.push_back(Isa::kNeon);
 #endif
   return isas;
@@ -57,8 +57,9 @@ Result<Isa> choose_isa(std::string_view name) {
 }
 
 Isa with_half_precision(Isa isa) {
-  const bool has_it =
-      isa == Isa::kNeon && cpuinfo_initialize() && cpuinfo_has_arm_neon_fp16_arith();
+  // The kernels for it are arm64's.
+  const bool has_it = sizeof(void*) == 8 && isa == Isa::kNeon && cpuinfo_initialize() &&
+                      cpuinfo_has_arm_neon_fp16_arith();
   return has_it ? Isa::kNeonFp16 : isa;
 }
 

@@ -20,6 +20,8 @@ Result<const Method*> find_method(const ProgramData& program, std::string_view n
 Status check_options(const ExecutorOptions& options) {
   if (options.kernels == nullptr) return invalid("the kernel registry is null");
   if (std::ranges::count(options.backends, nullptr) > 0) return invalid("a backend is null");
+  if (!kHasBackends && !options.backends.empty())
+    return unsupported("this selective build takes no backends");
   if (options.strict && options.checked) {
     return invalid("strict mode forbids the CPU, which checking a backend needs");
   }
@@ -122,6 +124,7 @@ struct Executor::State : Context {
 
   Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,
              std::vector<StepTime>* profile) {
+    is_cancelled = false;
     LUTRA_TRY(check_ownership(inputs));
     for (size_t stage = 0; stage < runners.size(); ++stage) {
       LUTRA_TRY(start_stage(stage, inputs, frames));
@@ -173,6 +176,8 @@ Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs,
   LUTRA_TRY(state_->run(inputs, frames, &times));
   return times;
 }
+
+void Executor::cancel() { state_->is_cancelled = true; }
 
 Result<Transform> Executor::to_picture(size_t input) const {
   const Plan* plan = state_->runners[0].plan();

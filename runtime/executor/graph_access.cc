@@ -1,13 +1,11 @@
 #include "runtime/executor/graph_access.h"
 
-#include "runtime/ops/catalog.h"
-
 namespace lutra {
 
 namespace {
 
 Attribute find_attribute(const Op& op, std::string_view name) {
-  for (Attribute& attribute : every_attribute(op)) {
+  for (Attribute& attribute : op.every_attribute()) {
     if (attribute.name == name) return std::move(attribute);
   }
   return {};

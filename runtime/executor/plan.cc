@@ -124,7 +124,7 @@ Result<Transform> Plan::to_picture(size_t input) const {
 Status Plan::prepare_regions(MemoryAllowance allowance) const {
   for (size_t index = 0; index < steps_.size(); ++index) {
     const Unit& unit = *steps_[index].unit;
-    if (!unit.supervisor) continue;
+    if (!unit.is_delegated()) continue;
     const Status status = unit.supervisor->prepare(bindings_[index].operands, allowance);
     if (!status) return in_context(unit.region.nodes[0]->label(), status);
   }
@@ -135,12 +135,13 @@ Status Plan::run(ThreadPool& threads, std::vector<StepTime>* profile) const {
   Status status;
   size_t next = 0;
   const auto has_next = [&](bool delegated) {
-    return status && next < steps_.size() &&
-           (steps_[next].unit->supervisor != nullptr) == delegated;
+    // The step before may have skipped tasks, so none may read what it wrote.
+    if (threads.is_stopped()) status = make_error(ErrorCode::kCancelled, "the run was cancelled");
+    return status && next < steps_.size() && steps_[next].unit->is_delegated() == delegated;
   };
   while (status && next < steps_.size()) {
     // Workers would spin while a GPU works, and XNNPACK needs them for its own loops.
-    while (has_next(true)) status = run_region(next++, profile);
+    while (kHasBackends && has_next(true)) status = run_region(next++, profile);
     if (!has_next(false)) continue;
     threads.with_workers([&] {
       while (has_next(false)) status = run_step(next++, profile);

@@ -21,6 +21,17 @@ class Scheduler {
     for (const Node& node : method_.nodes) {
       if (schedule_.shape_kernels[index_of(node)] == nullptr) nodes.push_back(&node);
     }
+    if constexpr (kHasBackends) {
+      LUTRA_TRY(add_parts(nodes));
+    } else {
+      schedule_.reasons.resize(method_.nodes.size());
+      LUTRA_TRY(add_cpu_units(nodes));
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  Status add_parts(std::span<const Node* const> nodes) {
     auto [parts, reasons] = partition(method_, nodes, start_backends(), !options_.strict);
     schedule_.reasons = std::move(reasons);
     if (options_.strict && !options_.backends.empty()) LUTRA_TRY(forbid_cpu_nodes(parts));
@@ -28,10 +39,9 @@ class Scheduler {
       LUTRA_TRY(backend == nullptr ? add_cpu_units(region.nodes)
                                    : add_region(*backend, std::move(region), parts.size() == 1));
     }
-    return std::move(schedule_);
+    return {};
   }
 
- private:
   size_t index_of(const Node& node) const { return &node - method_.nodes.data(); }
 
   Status find_shape_arithmetic() {
@@ -115,7 +125,7 @@ void Schedule::list_placement(std::vector<NodePlacement>& placement) const {
     placement.push_back({std::string(node.op.name()), node.name, "cpu", reason});
   }
   for (const Unit& unit : units) {
-    if (!unit.supervisor) continue;
+    if (!unit.is_delegated()) continue;
     for (const Node* node : unit.region.nodes) {
       unit.supervisor->describe(placement[first + (node - method->nodes.data())]);
     }

@@ -20,6 +20,7 @@ struct Unit {
   /// Set for a backend's region. It runs in place of the kernel, which only lends its traits.
   std::shared_ptr<Supervisor> supervisor{};
 
+  bool is_delegated() const { return kHasBackends && supervisor != nullptr; }
   /// The operator of a CPU node; null for a region.
   const Op* cpu_op() const { return region_kernel ? nullptr : &region.nodes[0]->op; }
 };

@@ -108,11 +108,28 @@ class Splitter {
   std::vector<std::map<ValueId, ValueId>> local_;
 };
 
+[[maybe_unused]] StagedMethod as_one_stage(Method method) {
+  StagedMethod staged;
+  Stage& stage = staged.stages.emplace_back();
+  for (const MethodOutput& output : method.outputs) {
+    staged.outputs.push_back({0, staged.outputs.size()});
+    if (method.values[output.value].dtype == DType::kImage)
+      stage.frames.push_back(staged.frame_count++);
+  }
+  stage.method = std::move(method);
+  return staged;
+}
+
 }  // namespace
 
 Result<StagedMethod> make_stages(Method method, const KernelRegistry& kernels) {
   LUTRA_ASSIGN(std::vector<Buffer> weights, expand_weights(method, kernels));
-  LUTRA_ASSIGN(StagedMethod staged, Splitter(method).run());
+  StagedMethod staged;
+  if constexpr (kHasCounts) {
+    LUTRA_ASSIGN(staged, Splitter(method).run());
+  } else {
+    staged = as_one_stage(std::move(method));
+  }
   staged.weights = std::move(weights);
   return staged;
 }

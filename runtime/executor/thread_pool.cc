@@ -24,7 +24,7 @@ void wait_until(const Condition& is_met) {
     } else {
 #if defined(__x86_64__)
       __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || defined(__arm__)
       asm volatile("yield");
 #endif
     }
@@ -64,7 +64,8 @@ void ThreadPool::Board::work(size_t worker) const {
   for (size_t offset = 0; offset < shares.size(); ++offset) {
     const size_t owner = (worker + offset) % shares.size();
     Share& share = shares[owner];
-    for (int64_t front = share.begin; decrement(share.unclaimed) >= 0; ++front) {
+    for (int64_t front = share.begin; decrement(share.unclaimed) >= 0 && !pool->is_stopped();
+         ++front) {
       invoke(body, owner == worker ? front : decrement(share.end), static_cast<int>(worker));
     }
   }
@@ -85,7 +86,7 @@ void ThreadPool::Board::serve(size_t worker) {
 void ThreadPool::dispatch(int64_t count, const void* body, Invoke invoke) {
   if (!board_ || count <= 1) {
     without_denormals([&] {
-      for (int64_t task = 0; task < count; ++task) invoke(body, task, 0);
+      for (int64_t task = 0; task < count && !is_stopped(); ++task) invoke(body, task, 0);
     });
   } else {
     with_workers([&] { share_out(count, body, invoke); });
@@ -104,6 +105,7 @@ void ThreadPool::share_out(int64_t count, const void* body, Invoke invoke) {
   }
   board.shares = std::span(shares_).first(workers);
   board.body = body;
+  board.pool = this;
   board.invoke = invoke;
   ++board.turn;
   without_denormals([&] { board.work(0); });

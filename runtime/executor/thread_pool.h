@@ -44,6 +44,10 @@ class ThreadPool {
     });
   }
 
+  /// While `flag` is set, loops skip their remaining tasks. It must outlive the pool.
+  void stop_when(const std::atomic<bool>& flag) { stop_ = &flag; }
+  bool is_stopped() const { return stop_ != nullptr && stop_->load(std::memory_order_relaxed); }
+
   /// For a library that runs its own loops on these threads, outside `with_workers`. Null for one.
   pthreadpool* native() const { return pool_.get(); }
 
@@ -63,6 +67,7 @@ class ThreadPool {
     alignas(kAlignment) std::span<Share> shares;
     const void* body = nullptr;
     Invoke invoke = nullptr;
+    const ThreadPool* pool = nullptr;
     /// Odd while a loop is open.
     std::atomic<uint64_t> turn{0};
     std::atomic<bool> standing_by{false};
@@ -83,6 +88,7 @@ class ThreadPool {
   std::vector<Share> shares_;
   /// Null for one thread.
   std::unique_ptr<Board> board_;
+  const std::atomic<bool>* stop_ = nullptr;
 };
 
 }  // namespace lutra

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -33,52 +32,48 @@ inline constexpr Enum kLastEnumerator = Enum::kLast;
 template <>
 inline constexpr DType kLastEnumerator<DType> = DType::kBool;
 
-template <class T>
-Attribute encode_attribute(const T& field) {
-  if constexpr (std::is_same_v<T, float>) {
-    return {.floats = {field}};
-  } else if constexpr (std::is_same_v<T, Triple>) {
-    return {.floats = {field.begin(), field.end()}};
-  } else if constexpr (std::is_scalar_v<T>) {
-    return {.ints = {static_cast<int64_t>(field)}};
-  } else {
-    return {.ints = {field.begin(), field.end()}};
-  }
-}
+/// One member of an operator's struct. All operators share the code that reads and writes these.
+struct Field {
+  enum class Kind : uint8_t { kFloat, kTriple, kChoice, kInteger, kPair, kDims, kList };
 
-template <class T>
-bool decode_integers(const std::vector<int64_t>& ints, T& field) {
-  if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
-    field = ints;
-  } else if constexpr (std::is_same_v<T, Dims>) {
-    field = Dims(ints);
-    return !field.too_long();
-  } else if constexpr (std::is_same_v<T, Pair>) {
-    if (ints.size() != 2) return false;
-    field = {ints[0], ints[1]};
-  } else {
-    if (ints.size() != 1) return false;
+  uint16_t tag;
+  Kind kind;
+  /// Of a flag or an enumeration.
+  uint8_t last_choice;
+  const char* name;
+  void* address;
+
+  Attribute encode() const;
+  /// Returns false if the attribute has the wrong kind, length or range.
+  bool decode(const Attribute& attribute) const;
+};
+
+/// What an operator's `fields` is given.
+struct FieldList {
+  std::vector<Field> fields;
+
+  template <class T>
+  void operator()(uint16_t tag, const char* name, T& field) {
     if constexpr (std::is_enum_v<T>) {
-      if (ints[0] < 0 || ints[0] > static_cast<int64_t>(kLastEnumerator<T>)) return false;
-    } else if constexpr (std::is_same_v<T, bool>) {
-      if (ints[0] != 0 && ints[0] != 1) return false;
+      static_assert(sizeof(T) == 1);
+      add(tag, Field::Kind::kChoice, static_cast<uint8_t>(kLastEnumerator<T>), name, &field);
+    } else {
+      add(tag, kind_of(&field), 1, name, &field);
     }
-    field = static_cast<T>(ints[0]);
   }
-  return true;
-}
 
-/// Returns false if the attribute has the wrong kind, length or range for the field.
-template <class T>
-bool decode_attribute(const Attribute& attribute, T& field) {
-  if constexpr (std::is_same_v<T, float> || std::is_same_v<T, Triple>) {
-    if (attribute.floats.size() * sizeof(float) != sizeof(T) || !attribute.ints.empty())
-      return false;
-    std::memcpy(&field, attribute.floats.data(), sizeof(T));
-    return true;
-  } else {
-    return attribute.floats.empty() && decode_integers(attribute.ints, field);
+ private:
+  static constexpr Field::Kind kind_of(float* /*field*/) { return Field::Kind::kFloat; }
+  static constexpr Field::Kind kind_of(Triple* /*field*/) { return Field::Kind::kTriple; }
+  static constexpr Field::Kind kind_of(bool* /*field*/) { return Field::Kind::kChoice; }
+  static constexpr Field::Kind kind_of(int64_t* /*field*/) { return Field::Kind::kInteger; }
+  static constexpr Field::Kind kind_of(Pair* /*field*/) { return Field::Kind::kPair; }
+  static constexpr Field::Kind kind_of(Dims* /*field*/) { return Field::Kind::kDims; }
+  static constexpr Field::Kind kind_of(std::vector<int64_t>* /*field*/) {
+    return Field::Kind::kList;
   }
-}
+
+  void add(uint16_t tag, Field::Kind kind, uint8_t last_choice, const char* name, void* address);
+};
 
 }  // namespace lutra

@@ -32,16 +32,14 @@ namespace {
 
 using namespace ops;
 
-template <class T>
-std::vector<Attribute> list_attributes(const Op& op) {
-  return op_detail::list_fields(op.get<T>());
-}
-
+/// The selected ones. Nothing refers to the others, so the linker drops them.
 template <class... Ops>
 struct CatalogOf {
-  static constexpr std::array<const OpDef*, sizeof...(Ops)> kDefs{&kOpDef<Ops>...};
-  static constexpr std::array<std::vector<Attribute> (*)(const Op&), sizeof...(Ops)> kListers{
-      list_attributes<Ops>...};
+  static constexpr auto kDefs = [] {
+    std::array<const OpDef*, (0 + ... + int{kOpDef<Ops>.selected})> selected{};
+    std::ranges::copy_if(std::array{&kOpDef<Ops>...}, selected.begin(), &OpDef::selected);
+    return selected;
+  }();
 };
 
 using Catalog =
@@ -65,11 +63,6 @@ std::span<const OpDef* const> all_op_defs() { return Catalog::kDefs; }
 const OpDef* find_op_def(std::string_view name) {
   const auto* found = std::ranges::find(Catalog::kDefs, name, &OpDef::name);
   return found == Catalog::kDefs.end() ? nullptr : *found;
-}
-
-std::vector<Attribute> every_attribute(const Op& op) {
-  const auto* found = std::ranges::find(Catalog::kDefs, &op.def());
-  return Catalog::kListers[found - Catalog::kDefs.begin()](op);
 }
 
 }  // namespace lutra

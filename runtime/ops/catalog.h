@@ -13,7 +13,4 @@ std::span<const OpDef* const> all_op_defs();
 /// Null if this runtime has no such operator.
 const OpDef* find_op_def(std::string_view name);
 
-/// Unlike `Op::attributes`, it includes those that have their default.
-std::vector<Attribute> every_attribute(const Op& op);
-
 }  // namespace lutra

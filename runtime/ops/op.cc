@@ -20,8 +20,43 @@ Result<std::vector<Operand>> Op::infer(Operands inputs) const {
   return outputs;
 }
 
-std::vector<Attribute> op_detail::without_defaults(std::vector<Attribute> attributes,
-                                                   std::span<const Attribute> defaults) {
+Op::Op(const OpDef& def, const void* source) : def_(&def), self_(def.create(source), def.destroy) {}
+
+Op Op::with_permuted_axes(const Dims& new_axis) const {
+  Op copy(*def_, self_.get());
+  def_->permute_axes(copy.self_.get(), new_axis);
+  return copy;
+}
+
+std::vector<Field> Op::fields() const {
+  FieldList list;
+  if (def_->list_fields != nullptr) def_->list_fields(self_.get(), list);
+  return std::move(list.fields);
+}
+
+Result<Op> OpDef::decode(std::span<const Attribute> attributes) const {
+  Op op(*this, nullptr);
+  const std::vector<Field> fields = op.fields();
+  for (const Attribute& attribute : attributes) {
+    const auto field = std::ranges::find(fields, attribute.tag, &Field::tag);
+    if (field == fields.end())
+      return unsupported("attribute ", attribute.tag, " is unknown to this runtime");
+    if (!field->decode(attribute)) {
+      return unsupported("attribute '", field->name, "' has a value unknown to this runtime");
+    }
+  }
+  return op;
+}
+
+std::vector<Attribute> Op::every_attribute() const {
+  std::vector<Attribute> attributes;
+  for (const Field& field : fields()) attributes.push_back(field.encode());
+  return attributes;
+}
+
+std::vector<Attribute> Op::attributes() const {
+  std::vector<Attribute> attributes = every_attribute();
+  const std::vector<Attribute> defaults = Op(*def_, nullptr).every_attribute();
   const auto bits = [](float value) { return std::bit_cast<uint32_t>(value); };
   std::erase_if(attributes, [&](const Attribute& attribute) {
     const Attribute& usual = *std::ranges::find(defaults, attribute.tag, &Attribute::tag);

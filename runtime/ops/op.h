@@ -31,6 +31,7 @@
 #include "runtime/ops/attribute.h"
 #include "runtime/ops/function.h"
 #include "runtime/ops/operand.h"
+#include "runtime/ops/selection.h"
 
 namespace lutra {
 
@@ -48,16 +49,22 @@ struct OpDef {
   bool takes_image = false;
   bool in_place = false;
   bool keeps_bytes = false;
+  /// False where a selective build leaves it out.
+  bool selected = true;
   std::optional<BinaryKind> binary;
 
-  Result<Op> (*decode)(std::span<const Attribute> attributes) = nullptr;
-  std::vector<Attribute> (*encode)(const void* self) = nullptr;
+  /// A copy of `source`, or if that is null, the struct with its defaults.
+  void* (*create)(const void* source) = nullptr;
+  void (*destroy)(void* self) = nullptr;
   Status (*infer)(const void* self, Operands inputs, std::span<Operand> outputs) = nullptr;
   // These are null where the operator lacks the trait.
+  void (*list_fields)(void* self, FieldList& list) = nullptr;
   Layout (*view)(const void* self, Operands inputs, const Layout& input) = nullptr;
   Window (*input_window)(const void* self, Operands inputs, const Window& output) = nullptr;
   UnaryFunction (*unary)(const void* self) = nullptr;
-  Op (*permute_axes)(const void* self, const Dims& new_axis) = nullptr;
+  void (*permute_axes)(void* self, const Dims& new_axis) = nullptr;
+
+  Result<Op> decode(std::span<const Attribute> attributes) const;
 };
 
 template <class T>
@@ -77,7 +84,7 @@ inline constexpr OpDef kOpDef = make_op_def<T>();
 class Op {
  public:
   template <Operator T>
-  Op(T op) : def_(&kOpDef<T>), self_(std::make_shared<const T>(std::move(op))) {}
+  Op(const T& op) : Op(kOpDef<T>, &op) {}
 
   const OpDef& def() const { return *def_; }
   std::string_view name() const { return def_->name; }
@@ -85,7 +92,10 @@ class Op {
   /// The operator's struct, or null if this is another operator.
   template <Operator T>
   const T* as() const {
-    return def_ == &kOpDef<T> ? &get<T>() : nullptr;
+    if constexpr (is_selected(T::kName)) {
+      if (def_ == &kOpDef<T>) return &get<T>();
+    }
+    return nullptr;
   }
   /// The struct of an operator known to be a T.
   template <Operator T>
@@ -94,7 +104,8 @@ class Op {
   }
 
   /// The attributes that differ from their defaults.
-  std::vector<Attribute> attributes() const { return def_->encode(self_.get()); }
+  std::vector<Attribute> attributes() const;
+  std::vector<Attribute> every_attribute() const;
 
   /// Runs every check, and gives each output's dtype and shape.
   Result<std::vector<Operand>> infer(Operands inputs) const;
@@ -107,51 +118,18 @@ class Op {
     return def_->input_window(self_.get(), inputs, output);
   }
   UnaryFunction unary() const { return def_->unary(self_.get()); }
-  Op with_permuted_axes(const Dims& new_axis) const {
-    return def_->permute_axes(self_.get(), new_axis);
-  }
+  Op with_permuted_axes(const Dims& new_axis) const;
 
  private:
+  friend struct OpDef;
+  Op(const OpDef& def, const void* source);
+  std::vector<Field> fields() const;
+
   const OpDef* def_;
-  std::shared_ptr<const void> self_;
+  std::shared_ptr<void> self_;
 };
 
 namespace op_detail {
-
-template <class T, class Visitor>
-void visit_fields(T& op, Visitor&& visit) {
-  if constexpr (requires { T::fields(op, visit); }) T::fields(op, visit);
-}
-
-template <class T>
-std::vector<Attribute> list_fields(const T& op) {
-  std::vector<Attribute> attributes;
-  visit_fields(op, [&](uint16_t tag, std::string_view name, const auto& field) {
-    attributes.push_back(encode_attribute(field));
-    attributes.back().tag = tag;
-    attributes.back().name = name;
-  });
-  return attributes;
-}
-
-std::vector<Attribute> without_defaults(std::vector<Attribute> attributes,
-                                        std::span<const Attribute> defaults);
-
-template <class T>
-Result<Op> decode(std::span<const Attribute> attributes) {
-  T op{};
-  for (const Attribute& attribute : attributes) {
-    Status status = unsupported("attribute ", attribute.tag, " is unknown to this runtime");
-    visit_fields(op, [&](uint16_t tag, std::string_view name, auto& field) {
-      if (tag != attribute.tag) return;
-      status = decode_attribute(attribute, field)
-                   ? Status()
-                   : unsupported("attribute '", name, "' has a value unknown to this runtime");
-    });
-    LUTRA_TRY(status);
-  }
-  return Op(std::move(op));
-}
 
 template <class T>
 const T& cast(const void* self) {
@@ -166,11 +144,14 @@ constexpr OpDef make_op_def() {
   OpDef def;
   def.name = T::kName;
   def.arity = T::kArity;
-  def.decode = op_detail::decode<T>;
-  def.encode = [](const void* self) {
-    return op_detail::without_defaults(op_detail::list_fields(cast<T>(self)),
-                                       op_detail::list_fields(T{}));
+  def.selected = is_selected(T::kName);
+  def.create = [](const void* source) -> void* {
+    return source != nullptr ? new T(cast<T>(source)) : new T{};
   };
+  def.destroy = [](void* self) { delete static_cast<T*>(self); };
+  if constexpr (requires(T& op, FieldList& list) { T::fields(op, list); }) {
+    def.list_fields = [](void* self, FieldList& list) { T::fields(*static_cast<T*>(self), list); };
+  }
   using Outputs = std::remove_cvref_t<decltype(*std::declval<T>().infer({}))>;
   if constexpr (!std::is_same_v<Outputs, Operand>) def.output_count = std::tuple_size_v<Outputs>;
   def.infer = [](const void* self, Operands inputs, std::span<Operand> outputs) -> Status {
@@ -185,7 +166,10 @@ constexpr OpDef make_op_def() {
   if constexpr (requires { T::kTakesImage; }) def.takes_image = T::kTakesImage;
   if constexpr (requires { T::kShapeInputs; }) def.shape_inputs = T::kShapeInputs;
   if constexpr (requires { T::kReadsOnlyShapes; }) def.reads_only_shapes = T::kReadsOnlyShapes;
-  if constexpr (requires { T::kCounts; }) def.counts = T::kCounts;
+  if constexpr (requires { T::kCounts; }) {
+    static_assert(std::ranges::count(kCountingOperators, T::kName) == 1);
+    def.counts = T::kCounts;
+  }
   if constexpr (requires { T::kBroadcasts; }) def.broadcasts = T::kBroadcasts;
   if constexpr (requires { T::kInPlace; }) def.in_place = T::kInPlace;
   if constexpr (requires { T::kKeepsBytes; }) def.keeps_bytes = T::kKeepsBytes;
@@ -204,10 +188,8 @@ constexpr OpDef make_op_def() {
     def.unary = [](const void* self) { return cast<T>(self).unary(); };
   }
   if constexpr (requires { &T::permute_axes; }) {
-    def.permute_axes = [](const void* self, const Dims& new_axis) {
-      T op = cast<T>(self);
-      op.permute_axes(new_axis);
-      return Op(std::move(op));
+    def.permute_axes = [](void* self, const Dims& new_axis) {
+      static_cast<T*>(self)->permute_axes(new_axis);
     };
   }
   return def;

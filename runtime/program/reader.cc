@@ -121,8 +121,10 @@ Result<std::vector<const OpDef*>> read_operators(const fb::Program& stored) {
     defs.push_back(find_op_def(name->string_view()));
     if (defs.back() == nullptr) unknown += join_text(unknown.empty() ? "" : ", ", name->str());
   }
-  if (!unknown.empty()) return unsupported("operators unknown to this runtime: ", unknown);
-  return defs;
+  if (unknown.empty()) return defs;
+  return unsupported(kIsSelective ? "operators left out of this selective build: "
+                                  : "operators unknown to this runtime: ",
+                     unknown);
 }
 
 InputInfo read_input(const fb::Input& stored) {

@@ -32,7 +32,9 @@ void absorb_block(State& state, const std::byte* block) {
     words[i / 4] = words[i / 4] << 8 | std::to_integer<uint32_t>(block[i]);
   }
   auto [a, b, c, d, e, f, g, h] = state;
+#ifndef __OPTIMIZE_SIZE__
 #pragma GCC unroll 16
+#endif
   for (size_t round = 0; round < 64; ++round) {
     uint32_t& word = words[round % 16];
     if (round >= 16) {

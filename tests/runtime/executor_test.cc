@@ -153,6 +153,29 @@ TEST(Executor, KeepsToItsMemoryBudget) {
   EXPECT_TRUE(executor.run({TestTensor::random({1, 3, 8, 8}).operand()}));
 }
 
+TEST(Executor, CancellingStopsOnlyTheRunInProgress) {
+  const Program program = varied_network().program();
+  const TestTensor input = TestTensor::random(kLargeImage);
+  const std::vector expected = run(program, {input});
+  for (const int threads : {1, 3}) {
+    Executor executor = or_refuse(Executor::create(program, {.threads = threads}));
+    {
+      const std::jthread canceller([&](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); std::this_thread::yield()) executor.cancel();
+      });
+      Status status;
+      for (int tries = 0; tries < 5000 && status; ++tries)
+        status = executor.run({input.operand()}).error();
+      EXPECT_EQ(status.code(), ErrorCode::kCancelled);
+    }
+    executor.cancel();
+    std::vector<TestTensor> outputs;
+    for (const Tensor& output : or_refuse(executor.run({input.operand()})))
+      outputs.push_back(TestTensor::copy_of(output));
+    EXPECT_TRUE(all_match(outputs, expected, 0));
+  }
+}
+
 TEST(Executor, RefusesBadOptions) {
   const Program program = varied_network().program();
   EXPECT_THAT(error_of(Executor::create(program, {.method = "other"})),

@@ -130,7 +130,8 @@ class VgfParser {
         !description.numbers<int64_t>(kStrides).empty()) {
       return damaged_payload("resource ", resource, " is not a dense tensor of integers");
     }
-    return VgfTensor{format, shape, shape.element_count() * element_bytes(format)};
+    return VgfTensor{format, shape,
+                     static_cast<size_t>(shape.element_count()) * element_bytes(format)};
   }
 
   Status read_bindings(const FlatTable& segment) {

@@ -186,7 +186,7 @@ class KernelFile {
     if (!is_fenced) return 0;
     if (npu().hangs) {
       const std::lldiv_t seconds = std::lldiv(fields.at<int64_t>(8), 1'000'000'000);
-      const timespec deadline{seconds.quot, seconds.rem};
+      const timespec deadline{static_cast<time_t>(seconds.quot), static_cast<long>(seconds.rem)};
       clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, nullptr);
       return ETIME;
     }
@@ -384,13 +384,18 @@ void ethosu_get_hw_info(void* /*driver*/, uint32_t* fields) {
       fields);
 }
 
-int ethosu_invoke_v3(void* driver, std::byte* stream, int size, std::byte* const* regions,
+int ethosu_invoke_v3(void* driver, std::byte* stream, int size, const uint64_t* addresses,
                      const size_t* sizes, int count, void* /*context*/) {
-  static_assert(sizeof(*regions) == sizeof(uint64_t));
   if (driver != &npu() || npu().reservations != 1) return complain(-1, "it was not reserved");
   if (size % 4 != 0) return complain(-1, "the stream is not whole words");
   if (is_made_to_fail()) return -1;
-  return invoke_core(std::span(stream, size), std::span(regions, count), sizes);
+  std::array<std::byte*, 8> regions{};
+  if (count > std::ssize(regions)) return complain(-1, "there are too many regions");
+  // On a little-endian CPU, a pointer is the first bytes of an address.
+  for (int index = 0; index < count; ++index) {
+    std::memcpy(static_cast<void*>(&regions[index]), &addresses[index], sizeof(std::byte*));
+  }
+  return invoke_core(std::span(stream, size), std::span(regions).first(count), sizes);
 }
 
 }  // extern "C"

@@ -1,0 +1,37 @@
+// What this build has. cmake/Selection.cmake defines the macros for a selective one.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+namespace lutra {
+
+#ifdef LUTRA_OPERATORS
+inline constexpr bool kIsSelective = true;
+/// Each name is followed by a comma.
+inline constexpr std::string_view kSelectedOperators = LUTRA_OPERATORS;
+#else
+inline constexpr bool kIsSelective = false;
+inline constexpr std::string_view kSelectedOperators;
+#endif
+
+#ifdef LUTRA_WITHOUT_BACKENDS
+inline constexpr bool kHasBackends = false;
+#else
+inline constexpr bool kHasBackends = true;
+#endif
+
+constexpr bool is_selected(std::string_view name) {
+  for (std::string_view rest = kSelectedOperators; !rest.empty();
+       rest.remove_prefix(rest.find(',') + 1)) {
+    if (rest.substr(0, rest.find(',')) == name) return true;
+  }
+  return !kIsSelective;
+}
+
+/// Those after which a shape depends on data. With none, a build needs no code to cut stages.
+inline constexpr std::string_view kCountingOperators[] = {"non_max_suppression", "non_zero",
+                                                          "read_number"};
+inline constexpr bool kHasCounts = std::ranges::any_of(kCountingOperators, is_selected);
+
+}  // namespace lutra
