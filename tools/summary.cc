@@ -90,11 +90,6 @@ Result<std::string> describe_cost(const Program& program, const StagedMethod& st
 
 }  // namespace
 
-std::optional<Shape> default_shape(const InputInfo& input) {
-  const Shape& largest = input.shapes[0].max;
-  return contains(largest, ShapeRange::kUnbounded) ? std::nullopt : std::optional(largest);
-}
-
 std::string summarize(const Program& program, std::span<const compiler::Report> reports) {
   const ProgramData& data = ProgramData::of(program);
   // The program's cache refers to these until the summary is done.

@@ -10,9 +10,6 @@
 
 namespace lutra::tools {
 
-/// The largest shape of an input's first range. Nothing if that has no bound.
-std::optional<Shape> default_shape(const InputInfo& input);
-
 /// `reports` has one entry for each method.
 std::string summarize(const Program& program, std::span<const compiler::Report> reports);
 

@@ -1,0 +1,158 @@
+#include "bindings/c/benchmark/measurement.h"
+
+#include <bit>
+#include <cstdio>
+
+#include "runtime/core/error.h"
+
+namespace lutra::c {
+
+namespace {
+
+/// Of the well-formed UTF-8 character that starts the text, or zero.
+size_t character_length(std::string_view text) {
+  const auto byte = [&](size_t at) {
+    return at < text.size() ? static_cast<uint8_t>(text[at]) : 0U;
+  };
+  if (byte(0) < 0x80) return 1;
+  const int length = std::countl_one(static_cast<uint8_t>(byte(0)));
+  if (length < 2 || length > 4) return 0;
+  uint32_t code = byte(0) & (0x7FU >> length);
+  for (int at = 1; at < length; ++at) {
+    if (byte(at) >> 6 != 2) return 0;
+    code = code << 6 | (byte(at) & 0x3F);
+  }
+  // The first of these also leaves out the controls from U+0080.
+  constexpr uint32_t kLeast[] = {0xA0, 0x800, 0x10000};
+  const bool is_surrogate = code >> 11 == 0xD800 >> 11;
+  return code >= kLeast[length - 2] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+}
+
+/// Names come from the model's file. Controls and broken characters become question marks.
+std::string printable(std::string_view text) {
+  std::string clean;
+  while (!text.empty()) {
+    const size_t length = character_length(text);
+    const bool is_control = length == 1 && (text[0] < ' ' || text[0] == '\x7F');
+    clean += length == 0 || is_control ? "?" : text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return clean;
+}
+
+std::string quoted(std::string_view text) {
+  std::string json = "\"";
+  for (const char each : printable(text)) {
+    if (each == '"' || each == '\\') json += '\\';
+    json += each;
+  }
+  return json + '"';
+}
+
+/// With three decimals. printf would take its decimal mark from the app's locale.
+std::string decimal(double number, int width = 0) {
+  const auto thousandths = static_cast<long long>(
+      number * 1000 + 0.5);  // NOLINT(bugprone-incorrect-roundings): none is negative.
+  char text[40];
+  std::snprintf(text, sizeof text, "%*lld.%03lld", std::max(width - 4, 0), thousandths / 1000,
+                thousandths % 1000);
+  return text;
+}
+
+template <class Items, class Describe>
+std::string json_list(const Items& items, const Describe& describe) {
+  std::string json;
+  for (const auto& item : items) json += join_text(json.empty() ? "" : ", ", describe(item));
+  return join_text("[", json, "]");
+}
+
+/// The last period's time over the fastest one's.
+double slowdown(const Measurement& measurement) {
+  if (measurement.periods.empty()) return 1;
+  const double fastest =
+      std::ranges::min(measurement.periods, {}, &Period::median_milliseconds).median_milliseconds;
+  return fastest > 0 ? measurement.periods.back().median_milliseconds / fastest : 1;
+}
+
+}  // namespace
+
+std::string to_json(const Measurement& measurement) {
+  const auto step = [](const StepTime& each) {
+    return join_text("{\"ops\": ", quoted(each.ops), ", \"node\": ", quoted(each.node),
+                     ", \"kernel\": ", quoted(each.kernel),
+                     ", \"ms\": ", decimal(each.milliseconds), "}");
+  };
+  const auto node = [](const NodePlacement& each) {
+    return join_text("{\"op\": ", quoted(each.op), ", \"node\": ", quoted(each.node),
+                     ", \"backend\": ", quoted(each.backend), ", \"reason\": ", quoted(each.reason),
+                     "}");
+  };
+  const auto period = [](const Period& each) {
+    return join_text("{\"end_s\": ", decimal(each.end_seconds),
+                     ", \"median_ms\": ", decimal(each.median_milliseconds), "}");
+  };
+  std::string json;
+  const auto add = [&](std::string_view key, const std::string& value) {
+    json += join_text(json.empty() ? "{" : ",", "\n \"", key, "\": ", value);
+  };
+  add("threads", to_text(measurement.threads));
+  add("devices", json_list(measurement.devices, quoted));
+  add("load_ms", decimal(measurement.loading));
+  add("create_ms", decimal(measurement.creating));
+  add("first_run_ms", decimal(measurement.first_run));
+  add("runs", to_text(measurement.runs.size()));
+  add("min_ms", decimal(measurement.runs.front()));
+  add("median_ms", decimal(measurement.percentile(50)));
+  add("p90_ms", decimal(measurement.percentile(90)));
+  add("p99_ms", decimal(measurement.percentile(99)));
+  add("max_ms", decimal(measurement.runs.back()));
+  add("periods", json_list(measurement.periods, period));
+  add("slowdown", decimal(slowdown(measurement)));
+  add("arena_bytes", to_text(measurement.arena_bytes));
+  add("resident_bytes", to_text(measurement.resident_bytes));
+  add("profile", json_list(measurement.profile, step));
+  add("placement", json_list(measurement.placement, node));
+  return json + "\n}\n";
+}
+
+std::string to_table(const Measurement& measurement) {
+  constexpr int kWidth = 10;
+  constexpr double kMebibyte = 1 << 20;
+  std::string table = "        ms  step\n";
+  for (const StepTime& step : measurement.profile) {
+    table += join_text(decimal(step.milliseconds, kWidth),
+                       printable(join_text("  ", step.ops, " '", step.node, "', by ", step.kernel)),
+                       "\n");
+  }
+  for (const NodePlacement& node : measurement.placement) {
+    if (node.reason.empty()) continue;
+    table += printable(join_text(node.op, " '", node.node, "' runs on ", node.backend, " (",
+                                 node.reason, ")")) +
+             "\n";
+  }
+  if (!measurement.periods.empty()) table += "\n   until s   median ms\n";
+  for (const auto& [end, median] : measurement.periods) {
+    table += join_text(decimal(end, kWidth), "  ", decimal(median, kWidth), "\n");
+  }
+  table += join_text("\nthreads    ", measurement.threads, "\n");
+  for (const std::string& device : measurement.devices)
+    table += join_text("device     ", printable(device), "\n");
+  table += join_text("cold, ms   load ", decimal(measurement.loading), ", create ",
+                     decimal(measurement.creating), ", first run ", decimal(measurement.first_run),
+                     "\n");
+  table +=
+      join_text("warm, ms   best ", decimal(measurement.runs.front()), ", median ",
+                decimal(measurement.percentile(50)), ", p90 ", decimal(measurement.percentile(90)),
+                ", p99 ", decimal(measurement.percentile(99)), ", worst ",
+                decimal(measurement.runs.back()), ", of ", measurement.runs.size(), " runs\n");
+  if (!measurement.periods.empty()) {
+    table += join_text("sustained  the last period takes ", decimal(slowdown(measurement)),
+                       "x the fastest\n");
+  }
+  return table +
+         join_text("peak, MiB  arena ",
+                   decimal(static_cast<double>(measurement.arena_bytes) / kMebibyte), ", process ",
+                   decimal(static_cast<double>(measurement.resident_bytes) / kMebibyte), "\n");
+}
+
+}  // namespace lutra::c

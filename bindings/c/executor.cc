@@ -1,0 +1,166 @@
+// Executors, which keep the C form of what they last gave.
+#include <atomic>
+
+#include "bindings/c/values.h"
+
+using namespace lutra;
+using namespace lutra::c;
+
+struct lutra_executor {  // NOLINT(readability-identifier-naming)
+  Executor executor;
+  std::atomic<bool> is_busy{false};
+  Arguments arguments{};
+  std::vector<lutra_tensor> outputs{};
+  std::vector<StepTime> profile{};
+  std::vector<lutra_step_time> steps{};
+  std::vector<NodePlacement> placement{};
+  std::vector<lutra_node_placement> nodes{};
+};
+
+namespace {
+
+/// Calls `body()` with the executor to itself, unless one of `results` is null.
+template <class Body>
+lutra_status alone(lutra_executor* executor, std::initializer_list<const void*> results,
+                   const Body& body) {
+  if (const Status status = expect_pointers({executor}); !status) return report(status);
+  if (const Status status = expect_pointers(results); !status) return report(status);
+  if (executor->is_busy.exchange(true, std::memory_order_acquire)) {
+    return fail(LUTRA_BUSY, "the executor is busy on another thread");
+  }
+  const lutra_status status = report(body());
+  executor->is_busy.store(false, std::memory_order_release);
+  return status;
+}
+
+/// Fills `list` with `convert(item)`, and gives it to the caller.
+template <class Item, class Source, class Convert>
+void give_list(const Source& source, const Convert& convert, std::vector<Item>& list,
+               const Item** first, size_t* count) {
+  list.resize(source.size());
+  std::ranges::transform(source, list.begin(), convert);
+  *first = list.data();
+  *count = list.size();
+}
+
+Status give_outputs(lutra_executor& executor, const Result<std::span<const Tensor>>& result,
+                    const lutra_tensor** outputs, size_t* count) {
+  LUTRA_TRY(result.error());
+  give_list(
+      *result, [](const Tensor& output) { return to_c(output); }, executor.outputs, outputs, count);
+  return {};
+}
+
+Status create_executor(const lutra_program* program, const lutra_executor_options* given,
+                       lutra_executor** executor) {
+  LUTRA_TRY(expect_pointers({executor}));
+  *executor = nullptr;
+  LUTRA_TRY(expect_pointers({program}));
+  LUTRA_ASSIGN(const ExecutorOptions options, to_executor_options(given));
+  LUTRA_ASSIGN(Executor created, Executor::create(program->program, options));
+  *executor = new lutra_executor{std::move(created)};
+  return {};
+}
+
+}  // namespace
+
+Result<ExecutorOptions> lutra::c::to_executor_options(const lutra_executor_options* given) {
+  LUTRA_ASSIGN(const lutra_executor_options options, read_options(given));
+  LUTRA_TRY(expect_array(static_cast<const void*>(options.backends), options.backend_count));
+  ExecutorOptions converted{.method = or_empty(options.method),
+                            .threads = options.threads,
+                            .isa = or_empty(options.isa),
+                            .fp16 = options.fp16,
+                            .memory_budget = options.memory_budget,
+                            .strict = options.strict,
+                            .checked = options.checked};
+  for (const lutra_backend* each : std::span(options.backends, options.backend_count)) {
+    converted.backends.push_back(each != nullptr ? each->backend : nullptr);
+  }
+  return converted;
+}
+
+lutra_status lutra_executor_create(const lutra_program* program,
+                                   const lutra_executor_options* options,
+                                   lutra_executor** executor) {
+  return report(create_executor(program, options, executor));
+}
+
+void lutra_executor_free(lutra_executor* executor) { delete executor; }
+
+lutra_status lutra_executor_prepare(lutra_executor* executor, const lutra_tensor* inputs,
+                                    size_t input_count, const lutra_tensor** outputs,
+                                    size_t* output_count) {
+  return alone(executor, {outputs, output_count}, [&] {
+    Arguments& arguments = executor->arguments;
+    LUTRA_TRY(arguments.read(inputs, input_count, nullptr, 0));
+    return give_outputs(*executor, executor->executor.prepare(arguments.inputs()), outputs,
+                        output_count);
+  });
+}
+
+lutra_status lutra_executor_run(lutra_executor* executor, const lutra_tensor* inputs,
+                                size_t input_count, const lutra_image* frames, size_t frame_count,
+                                const lutra_tensor** outputs, size_t* output_count) {
+  return alone(executor, {outputs, output_count}, [&] {
+    Arguments& arguments = executor->arguments;
+    LUTRA_TRY(arguments.read(inputs, input_count, frames, frame_count));
+    return give_outputs(*executor, executor->executor.run(arguments.inputs(), arguments.frames()),
+                        outputs, output_count);
+  });
+}
+
+lutra_status lutra_executor_profile(lutra_executor* executor, const lutra_tensor* inputs,
+                                    size_t input_count, const lutra_image* frames,
+                                    size_t frame_count, const lutra_step_time** steps,
+                                    size_t* step_count) {
+  return alone(executor, {steps, step_count}, [&]() -> Status {
+    Arguments& arguments = executor->arguments;
+    LUTRA_TRY(arguments.read(inputs, input_count, frames, frame_count));
+    LUTRA_ASSIGN(executor->profile,
+                 executor->executor.profile(arguments.inputs(), arguments.frames()));
+    const auto convert = [](const StepTime& step) {
+      return lutra_step_time{step.ops.c_str(), step.node.c_str(), step.kernel.c_str(),
+                             step.milliseconds};
+    };
+    give_list(executor->profile, convert, executor->steps, steps, step_count);
+    return {};
+  });
+}
+
+lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node_placement** nodes,
+                                      size_t* node_count) {
+  return alone(executor, {nodes, node_count}, [&] {
+    executor->placement = executor->executor.placement();
+    const auto convert = [](const NodePlacement& node) {
+      return lutra_node_placement{node.op.c_str(), node.node.c_str(), node.backend.c_str(),
+                                  node.reason.c_str(), node.settled};
+    };
+    give_list(executor->placement, convert, executor->nodes, nodes, node_count);
+    return Status();
+  });
+}
+
+lutra_status lutra_executor_arena_bytes(lutra_executor* executor, size_t* bytes) {
+  return alone(executor, {bytes}, [&] {
+    *bytes = executor->executor.memory_use().arena_bytes;
+    return Status();
+  });
+}
+
+lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,
+                                       lutra_transform* transform) {
+  return alone(executor, {transform}, [&]() -> Status {
+    LUTRA_ASSIGN(const Transform found, executor->executor.to_picture(input));
+    *transform = to_c(found);
+    return {};
+  });
+}
+
+void lutra_executor_cancel(lutra_executor* executor) {
+  if (executor != nullptr) executor->executor.cancel();
+}
+
+int32_t lutra_executor_threads(const lutra_executor* executor) {
+  return executor != nullptr ? executor->executor.threads() : 0;
+}

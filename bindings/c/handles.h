@@ -1,0 +1,50 @@
+// What the C API's opaque types hold, and how its calls report failure.
+#pragma once
+
+#include <cstring>
+
+#include "lutra/c_api.h"
+#include "lutra/lutra.h"
+#include "runtime/core/error.h"
+
+// NOLINTBEGIN(readability-identifier-naming): the C API names them.
+struct lutra_program {
+  lutra::Program program;
+  double load_milliseconds = 0;
+  std::string sha256 = program.sha256();
+};
+
+struct lutra_backend {
+  std::shared_ptr<lutra::Backend> backend;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace lutra::c {
+
+/// Keeps the message for `lutra_last_error`.
+lutra_status fail(lutra_status code, std::string_view message);
+lutra_status report(const Status& status);
+
+/// Refuses if any is null.
+Status expect_pointers(std::initializer_list<const void*> pointers);
+/// An empty array may be null.
+Status expect_array(const void* first, size_t count);
+
+/// Copies it for `lutra_text_free`.
+Status give_text(std::string_view text, char** copy);
+
+inline const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+Status copy_options(const void* given, void* known, size_t known_size);
+
+/// Members that the caller's version of the struct lacks are zero.
+template <class Options>
+Result<Options> read_options(const Options* given) {
+  Options options{};
+  LUTRA_TRY(copy_options(given, &options, sizeof options));
+  return options;
+}
+
+Result<ExecutorOptions> to_executor_options(const lutra_executor_options* given);
+
+}  // namespace lutra::c

@@ -1,0 +1,286 @@
+/* Lutra from C. It mirrors the C++ headers beside it, which say more about each call.
+ *
+ * Its layouts and symbols are stable. A struct that starts with `size` may grow: set that to its
+ * sizeof, and zero the rest for the defaults. A null pointer to one also means the defaults.
+ */
+#ifndef LUTRA_C_API_H_
+#define LUTRA_C_API_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(readability-identifier-naming, performance-enum-size): C has its own style. */
+
+typedef enum lutra_status {
+  LUTRA_OK = 0,
+  LUTRA_INVALID_ARGUMENT = 1,
+  LUTRA_INVALID_PROGRAM = 2,
+  LUTRA_UNSUPPORTED = 3,
+  LUTRA_IO = 4,
+  LUTRA_OUT_OF_MEMORY = 5,
+  LUTRA_CANCELLED = 6,
+  LUTRA_BUSY = 7 /* Another thread is using the executor. */
+} lutra_status;
+
+/* The cause of this thread's latest failure. It lasts until the next one. */
+const char* lutra_last_error(void);
+const char* lutra_version(void);
+
+/* Frees text that a call gave as `char**`. Like each `free` here, it takes null. */
+void lutra_text_free(char* text);
+
+/* Tensors and images */
+
+enum {
+  LUTRA_FLOAT32 = 0,
+  LUTRA_FLOAT16 = 1,
+  LUTRA_INT8 = 2,
+  LUTRA_UINT8 = 3,
+  LUTRA_INT32 = 4,
+  LUTRA_INT64 = 5,
+  LUTRA_BOOL = 6,
+  LUTRA_IMAGE = 7
+};
+
+enum { LUTRA_MAX_RANK = 8 };
+
+/* A dense, row-major array of `bytes` bytes. An input of dtype LUTRA_IMAGE has a lutra_image as its
+ * data, and needs nothing else. Such an output has a height and a width, and no data. */
+typedef struct lutra_tensor {
+  int32_t dtype;
+  int32_t rank;
+  int64_t shape[LUTRA_MAX_RANK];
+  const void* data;
+  size_t bytes;
+} lutra_tensor;
+
+enum {
+  LUTRA_RGB = 0,
+  LUTRA_RGBA = 1,
+  LUTRA_BGRA = 2,
+  LUTRA_GREY = 3,
+  LUTRA_YUV420 = 4,
+  /* Only for lutra_image_in_buffer, which describes them as LUTRA_YUV420. */
+  LUTRA_NV12 = 100,
+  LUTRA_NV21 = 101,
+  LUTRA_I420 = 102
+};
+
+enum {
+  LUTRA_BT601_FULL = 0,
+  LUTRA_BT601_LIMITED = 1,
+  LUTRA_BT709_FULL = 2,
+  LUTRA_BT709_LIMITED = 3
+};
+
+typedef struct lutra_plane {
+  void* data; /* An input's is only read. */
+  size_t bytes;
+  int32_t row_stride;
+  int32_t pixel_stride;
+} lutra_plane;
+
+/* Describes pixels that the caller owns. Whatever uses them checks the description first. */
+typedef struct lutra_image {
+  int32_t format;
+  int32_t width;
+  int32_t height;
+  int32_t encoding;
+  lutra_plane planes[3];
+  int32_t crop[4];     /* Left, top, width and height, in stored pixels. All zero means none. */
+  int32_t orientation; /* EXIF's number. Zero is upright too. */
+} lutra_image;
+
+/* Takes (x, y) to origin + x * x_axis + y * y_axis. */
+typedef struct lutra_transform {
+  float x_axis[2];
+  float y_axis[2];
+  float origin[2];
+} lutra_transform;
+
+/* A picture in one buffer. A `row_stride` of zero means that rows have no padding. */
+lutra_image lutra_image_in_buffer(int32_t format, void* data, size_t bytes, int32_t width,
+                                  int32_t height, int32_t row_stride);
+/* Turns the picture further, clockwise, by a multiple of 90 degrees. */
+lutra_image lutra_image_rotated(lutra_image image, int32_t degrees);
+lutra_image lutra_image_mirrored(lutra_image image);
+/* From the picture to stored pixels. */
+lutra_transform lutra_image_to_stored(lutra_image image);
+
+/* Programs. Any number of threads may use one, and it may be freed before its executors. */
+
+typedef struct lutra_program lutra_program;
+
+typedef struct lutra_load_options {
+  size_t size;
+  const char* weights_path;
+  const void* weights;
+  size_t weights_bytes;
+  bool trusts_weights; /* Skips their SHA-256. */
+} lutra_load_options;
+
+lutra_status lutra_program_load_file(const char* path, const lutra_load_options* options,
+                                     lutra_program** program);
+/* Memory that is 64-byte aligned is used in place, and must outlive the program's executors. */
+lutra_status lutra_program_load_memory(const void* data, size_t bytes,
+                                       const lutra_load_options* options, lutra_program** program);
+/* Part of an open file, at any alignment. The caller may close the descriptor. */
+lutra_status lutra_program_load_descriptor(int descriptor, uint64_t offset, uint64_t bytes,
+                                           const lutra_load_options* options,
+                                           lutra_program** program);
+void lutra_program_free(lutra_program* program);
+
+/* Every shape from `min` to `max`. INT64_MAX is no bound. */
+typedef struct lutra_shape_range {
+  int32_t rank;
+  int64_t min[LUTRA_MAX_RANK];
+  int64_t max[LUTRA_MAX_RANK];
+} lutra_shape_range;
+
+/* These give null, or false, for what does not exist. Their text lasts as long as the program. */
+const char* lutra_program_method_name(const lutra_program* program, size_t method);
+const char* lutra_program_input_name(const lutra_program* program, size_t method, size_t input);
+const char* lutra_program_output_name(const lutra_program* program, size_t method, size_t output);
+/* One of the ranges that an input accepts, and its dtype. The first is the default. */
+bool lutra_program_input_shapes(const lutra_program* program, size_t method, size_t input,
+                                size_t index, int32_t* dtype, lutra_shape_range* range);
+const char* lutra_program_metadata(const lutra_program* program, const char* key);
+const char* lutra_program_sha256(const lutra_program* program);
+
+/* Backends. Executors may share one, and it may be freed before them. */
+
+typedef struct lutra_backend lutra_backend;
+
+lutra_backend* lutra_xnnpack_backend(void);
+/* `cache_folder` keeps compiled shaders, and may be null. */
+lutra_backend* lutra_vulkan_backend(const char* cache_folder);
+lutra_backend* lutra_arm_backend(void);
+void lutra_backend_free(lutra_backend* backend);
+
+/* Executors. A call that overlaps another on the same one gives LUTRA_BUSY. */
+
+typedef struct lutra_executor lutra_executor;
+
+typedef struct lutra_executor_options {
+  size_t size;
+  const char* method;
+  const char* isa;
+  lutra_backend* const* backends; /* Best first. */
+  size_t backend_count;
+  size_t memory_budget;
+  int32_t threads;
+  bool fp16;
+  bool strict;
+  bool checked;
+} lutra_executor_options;
+
+typedef struct lutra_node_placement {
+  const char* op;
+  const char* node;
+  const char* backend;
+  const char* reason;
+  bool settled;
+} lutra_node_placement;
+
+typedef struct lutra_step_time {
+  const char* ops;
+  const char* node;
+  const char* kernel;
+  double milliseconds;
+} lutra_step_time;
+
+lutra_status lutra_executor_create(const lutra_program* program,
+                                   const lutra_executor_options* options,
+                                   lutra_executor** executor);
+/* No other call on it may be in progress. */
+void lutra_executor_free(lutra_executor* executor);
+
+/* Outputs belong to the executor, and last until it next prepares, runs or profiles. Each other
+ * list lasts until it is asked for again. */
+lutra_status lutra_executor_prepare(lutra_executor* executor, const lutra_tensor* inputs,
+                                    size_t input_count, const lutra_tensor** outputs,
+                                    size_t* output_count);
+/* Outputs that are images are drawn into `frames`, in order. */
+lutra_status lutra_executor_run(lutra_executor* executor, const lutra_tensor* inputs,
+                                size_t input_count, const lutra_image* frames, size_t frame_count,
+                                const lutra_tensor** outputs, size_t* output_count);
+lutra_status lutra_executor_profile(lutra_executor* executor, const lutra_tensor* inputs,
+                                    size_t input_count, const lutra_image* frames,
+                                    size_t frame_count, const lutra_step_time** steps,
+                                    size_t* step_count);
+lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node_placement** nodes,
+                                      size_t* node_count);
+/* The bytes of the current plan's tensors and scratch. */
+lutra_status lutra_executor_arena_bytes(lutra_executor* executor, size_t* bytes);
+/* From the pixels that the model saw to the picture of an image input. */
+lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,
+                                       lutra_transform* transform);
+
+/* Any thread may call these two at any time. A run in progress soon gives LUTRA_CANCELLED. */
+void lutra_executor_cancel(lutra_executor* executor);
+int32_t lutra_executor_threads(const lutra_executor* executor);
+
+/* Colour tables. They are immutable. */
+
+typedef struct lutra_color_table lutra_color_table;
+
+typedef struct lutra_fit_options {
+  size_t size;
+  int32_t points;
+  float smoothness;
+  int32_t threads;
+  bool adaptive;
+} lutra_fit_options;
+
+lutra_status lutra_color_table_load_cube(const char* path, lutra_color_table** table);
+lutra_status lutra_color_table_parse_cube(const void* data, size_t bytes,
+                                          lutra_color_table** table);
+lutra_status lutra_color_table_from_hald(lutra_image image, lutra_color_table** table);
+/* `entries` is [3, points, points, points]: the output channel, then blue, green and red. */
+lutra_status lutra_color_table_from_entries(const float* entries, size_t count, int32_t points,
+                                            lutra_color_table** table);
+lutra_status lutra_color_table_fit(lutra_image before, lutra_image after,
+                                   const lutra_fit_options* options, lutra_color_table** table);
+void lutra_color_table_free(lutra_color_table* table);
+
+/* Along each axis. Zero where there is only a 1D table. */
+int32_t lutra_color_table_points(const lutra_color_table* table);
+const float* lutra_color_table_entries(const lutra_color_table* table);
+const char* lutra_color_table_title(const lutra_color_table* table);
+lutra_status lutra_color_table_to_cube(const lutra_color_table* table, char** text);
+/* A program from one image to one frame. */
+lutra_status lutra_color_table_to_program(const lutra_color_table* table, bool tetrahedral,
+                                          lutra_program** program);
+
+/* Benchmarks */
+
+typedef struct lutra_benchmark_options {
+  size_t size;
+  /* One for each input, or none. What is left out is made up: an input with no data gets noise,
+   * and one with a rank of -1 its default shape. An image with no data needs a height and a width.
+   */
+  const lutra_tensor* inputs;
+  size_t input_count;
+  /* Of warm runs. The default is one second. Over two, the report shows how the speed changed. */
+  double seconds;
+  int32_t runs; /* A fixed count, in place of `seconds`. */
+  bool json;    /* Otherwise the report is a table. */
+} lutra_benchmark_options;
+
+/* Creates an executor, times it, and describes the result. */
+lutra_status lutra_benchmark(const lutra_program* program,
+                             const lutra_executor_options* executor_options,
+                             const lutra_benchmark_options* options, char** report);
+
+/* NOLINTEND(readability-identifier-naming, performance-enum-size) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* LUTRA_C_API_H_ */
