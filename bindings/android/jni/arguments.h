@@ -1,0 +1,30 @@
+// Tensors and images, as Arguments.java lays them out.
+#pragma once
+
+#include "bindings/android/jni/java.h"
+
+namespace lutra::jni {
+
+/// For each value.
+inline constexpr size_t kNumbers = 16;
+
+class Arguments {
+ public:
+  Arguments(JNIEnv* env, jlongArray values, jobjectArray buffers);
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+  ~Arguments() = default;
+
+  // Both have an entry for each value. An image's tensor points to its entry in the other.
+  std::span<const lutra_tensor> tensors() const { return tensors_; }
+  std::span<const lutra_image> images() const { return images_; }
+
+ private:
+  std::vector<lutra_tensor> tensors_;
+  std::vector<lutra_image> images_;
+};
+
+/// Into as many entries as `target` has room for.
+void describe_outputs(JNIEnv* env, std::span<const lutra_tensor> outputs, jlongArray target);
+
+}  // namespace lutra::jni

@@ -1,0 +1,79 @@
+// The native methods for colour tables.
+#include "bindings/android/jni/arguments.h"
+#include "bindings/android/jni/records.h"
+
+namespace lutra::jni {
+
+namespace {
+
+const lutra_color_table* table_at(jlong handle) { return from_handle<lutra_color_table>(handle); }
+
+jlong load_cube(JNIEnv* env, jclass /*owner*/, jbyteArray path) {
+  lutra_color_table* table = nullptr;
+  succeeds(env, lutra_color_table_load_cube(Text(env, path).c_str(), &table));
+  return to_handle(table);
+}
+
+jlong parse_cube(JNIEnv* env, jclass /*owner*/, jbyteArray bytes) {
+  const Text contents(env, bytes);
+  lutra_color_table* table = nullptr;
+  succeeds(env, lutra_color_table_parse_cube(contents.c_str(), contents.size(), &table));
+  return to_handle(table);
+}
+
+jlong table_from_entries(JNIEnv* env, jclass /*owner*/, jfloatArray given, jint size) {
+  std::vector<float> entries(env->GetArrayLength(given));
+  env->GetFloatArrayRegion(given, 0, static_cast<jsize>(entries.size()), entries.data());
+  lutra_color_table* table = nullptr;
+  succeeds(env, lutra_color_table_from_entries(entries.data(), entries.size(), size, &table));
+  return to_handle(table);
+}
+
+jlong table_from_images(JNIEnv* env, jclass /*owner*/, jlongArray values, jobjectArray buffers,
+                        jint size, jfloat smoothness, jboolean adaptive) {
+  const Arguments arguments(env, values, buffers);
+  const std::span images = arguments.images();
+  const lutra_fit_options options{sizeof options, size, smoothness, 0, adaptive == JNI_TRUE};
+  lutra_color_table* table = nullptr;
+  succeeds(env, images.size() == 1 ? lutra_color_table_from_hald(images[0], &table)
+                                   : lutra_color_table_fit(images[0], images[1], &options, &table));
+  return to_handle(table);
+}
+
+void free_table(JNIEnv* /*env*/, jclass /*owner*/, jlong table) {
+  lutra_color_table_free(from_handle<lutra_color_table>(table));
+}
+
+jbyteArray describe_table(JNIEnv* env, jclass /*owner*/, jlong table) {
+  return Records()
+      .integer(lutra_color_table_points(table_at(table)))
+      .text(lutra_color_table_title(table_at(table)))
+      .finish(env);
+}
+
+jbyteArray to_cube(JNIEnv* env, jclass /*owner*/, jlong table) {
+  char* text = nullptr;
+  return succeeds(env, lutra_color_table_to_cube(table_at(table), &text)) ? take_text(env, text)
+                                                                          : nullptr;
+}
+
+jlong to_program(JNIEnv* env, jclass /*owner*/, jlong table, jboolean tetrahedral) {
+  lutra_program* program = nullptr;
+  succeeds(env, lutra_color_table_to_program(table_at(table), tetrahedral == JNI_TRUE, &program));
+  return to_handle(program);
+}
+
+}  // namespace
+
+Natives color_table_natives() {
+  return {native("loadCube", "([B)J", load_cube),
+          native("parseCube", "([B)J", parse_cube),
+          native("tableFromEntries", "([FI)J", table_from_entries),
+          native("tableFromImages", "([J[Ljava/nio/ByteBuffer;IFZ)J", table_from_images),
+          native("freeTable", "(J)V", free_table),
+          native("describeTable", "(J)[B", describe_table),
+          native("toCube", "(J)[B", to_cube),
+          native("toProgram", "(JZ)J", to_program)};
+}
+
+}  // namespace lutra::jni

@@ -1,0 +1,163 @@
+// The native methods for executors and benchmarks.
+#include <algorithm>
+
+#include "bindings/android/jni/arguments.h"
+#include "bindings/android/jni/records.h"
+
+namespace lutra::jni {
+
+namespace {
+
+/// From Executor.Builder.
+class Options {
+ public:
+  Options(JNIEnv* env, jbyteArray method, jlongArray numbers)
+      : method_(env, method), numbers_(read_longs(env, numbers)) {
+    for (const jlong backend : std::span(numbers_).subspan(kBackends))
+      backends_.push_back(from_handle<lutra_backend>(backend));
+  }
+
+  lutra_executor_options get() const {
+    return {sizeof(lutra_executor_options),
+            method_.c_str(),
+            nullptr,
+            backends_.data(),
+            backends_.size(),
+            static_cast<size_t>(std::min<uint64_t>(numbers_[kBudget], SIZE_MAX)),
+            static_cast<int32_t>(numbers_[kThreads]),
+            numbers_[kFp16] != 0,
+            numbers_[kStrict] != 0,
+            numbers_[kChecked] != 0};
+  }
+
+ private:
+  enum Place : uint8_t { kThreads, kBudget, kFp16, kStrict, kChecked, kBackends };
+
+  Text method_;
+  std::vector<jlong> numbers_;
+  std::vector<lutra_backend*> backends_;
+};
+
+lutra_executor* executor_at(jlong handle) { return from_handle<lutra_executor>(handle); }
+
+jlong create_executor(JNIEnv* env, jclass /*owner*/, jlong program, jbyteArray method,
+                      jlongArray numbers) {
+  const Options given(env, method, numbers);
+  const lutra_executor_options options = given.get();
+  lutra_executor* executor = nullptr;
+  succeeds(env, lutra_executor_create(from_handle<lutra_program>(program), &options, &executor));
+  return to_handle(executor);
+}
+
+jbyteArray benchmark(JNIEnv* env, jclass /*owner*/, jlong program, jbyteArray method,
+                     jlongArray numbers, jlongArray values, jobjectArray buffers, jdouble seconds,
+                     jint runs, jboolean json) {
+  const Options given(env, method, numbers);
+  const lutra_executor_options chosen = given.get();
+  const Arguments inputs(env, values, buffers);
+  const lutra_benchmark_options options{
+      sizeof options, inputs.tensors().data(), inputs.tensors().size(), seconds,
+      runs,           json == JNI_TRUE};
+  char* report = nullptr;
+  if (!succeeds(env,
+                lutra_benchmark(from_handle<lutra_program>(program), &chosen, &options, &report)))
+    return nullptr;
+  return take_text(env, report);
+}
+
+void free_executor(JNIEnv* /*env*/, jclass /*owner*/, jlong executor) {
+  lutra_executor_free(executor_at(executor));
+}
+
+void run(JNIEnv* env, jclass /*owner*/, jlong executor, jboolean only_prepares, jint input_count,
+         jlongArray values, jobjectArray buffers, jlongArray described) {
+  const Arguments arguments(env, values, buffers);
+  const lutra_tensor* inputs = arguments.tensors().data();
+  const std::span frames = arguments.images().subspan(input_count);
+  const lutra_tensor* outputs = nullptr;
+  size_t count = 0;
+  const lutra_status status =
+      only_prepares == JNI_TRUE
+          ? lutra_executor_prepare(executor_at(executor), inputs, input_count, &outputs, &count)
+          : lutra_executor_run(executor_at(executor), inputs, input_count, frames.data(),
+                               frames.size(), &outputs, &count);
+  if (succeeds(env, status)) describe_outputs(env, {outputs, count}, described);
+}
+
+void copy_output(JNIEnv* env, jclass /*owner*/, jlong address, jobject target) {
+  const std::span bytes = bytes_of(env, target);
+  std::copy_n(from_handle<const std::byte>(address), bytes.size(), bytes.begin());
+}
+
+jbyteArray profile(JNIEnv* env, jclass /*owner*/, jlong executor, jint input_count,
+                   jlongArray values, jobjectArray buffers) {
+  const Arguments arguments(env, values, buffers);
+  const std::span frames = arguments.images().subspan(input_count);
+  const lutra_step_time* steps = nullptr;
+  size_t count = 0;
+  if (!succeeds(env,
+                lutra_executor_profile(executor_at(executor), arguments.tensors().data(),
+                                       input_count, frames.data(), frames.size(), &steps, &count)))
+    return nullptr;
+  Records records;
+  for (const lutra_step_time& step : std::span(steps, count)) {
+    records.item().text(step.ops).text(step.node).text(step.kernel).real(step.milliseconds);
+  }
+  return records.end_list().finish(env);
+}
+
+jbyteArray placement(JNIEnv* env, jclass /*owner*/, jlong executor) {
+  const lutra_node_placement* nodes = nullptr;
+  size_t count = 0;
+  if (!succeeds(env, lutra_executor_placement(executor_at(executor), &nodes, &count)))
+    return nullptr;
+  Records records;
+  for (const lutra_node_placement& node : std::span(nodes, count)) {
+    records.item()
+        .text(node.op)
+        .text(node.node)
+        .text(node.backend)
+        .text(node.reason)
+        .integer(node.settled ? 1 : 0);
+  }
+  return records.end_list().finish(env);
+}
+
+jlong arena_bytes(JNIEnv* env, jclass /*owner*/, jlong executor) {
+  size_t bytes = 0;
+  succeeds(env, lutra_executor_arena_bytes(executor_at(executor), &bytes));
+  return static_cast<jlong>(bytes);
+}
+
+jbyteArray to_picture(JNIEnv* env, jclass /*owner*/, jlong executor, jint input) {
+  lutra_transform transform;
+  if (!succeeds(env, lutra_executor_to_picture(executor_at(executor), input, &transform)))
+    return nullptr;
+  return Records().transform(transform).finish(env);
+}
+
+void cancel(JNIEnv* /*env*/, jclass /*owner*/, jlong executor) {
+  lutra_executor_cancel(executor_at(executor));
+}
+
+jint threads(JNIEnv* /*env*/, jclass /*owner*/, jlong executor) {
+  return lutra_executor_threads(executor_at(executor));
+}
+
+}  // namespace
+
+Natives executor_natives() {
+  return {native("createExecutor", "(J[B[J)J", create_executor),
+          native("benchmark", "(J[B[J[J[Ljava/nio/ByteBuffer;DIZ)[B", benchmark),
+          native("freeExecutor", "(J)V", free_executor),
+          native("run", "(JZI[J[Ljava/nio/ByteBuffer;[J)V", run),
+          native("copyOutput", "(JLjava/nio/ByteBuffer;)V", copy_output),
+          native("profile", "(JI[J[Ljava/nio/ByteBuffer;)[B", profile),
+          native("placement", "(J)[B", placement),
+          native("arenaBytes", "(J)J", arena_bytes),
+          native("toPicture", "(JI)[B", to_picture),
+          native("cancel", "(J)V", cancel),
+          native("threads", "(J)I", threads)};
+}
+
+}  // namespace lutra::jni

@@ -1,0 +1,48 @@
+// The native methods for images. Only these two calls on a Bitmap need Android's own libraries.
+#include <android/bitmap.h>
+
+#include "bindings/android/jni/arguments.h"
+#include "bindings/android/jni/records.h"
+
+namespace lutra::jni {
+
+namespace {
+
+jint reorient(JNIEnv* /*env*/, jclass /*owner*/, jint orientation, jint degrees, jboolean mirrors) {
+  lutra_image image{};
+  image.orientation = orientation;
+  image = lutra_image_rotated(image, degrees);
+  return (mirrors == JNI_TRUE ? lutra_image_mirrored(image) : image).orientation;
+}
+
+jbyteArray to_stored(JNIEnv* env, jclass /*owner*/, jlongArray values, jobjectArray buffers) {
+  const Arguments arguments(env, values, buffers);
+  return Records().transform(lutra_image_to_stored(arguments.images()[0])).finish(env);
+}
+
+jobject lock_bitmap(JNIEnv* env, jclass /*owner*/, jobject bitmap) {
+  AndroidBitmapInfo info{};
+  void* pixels = nullptr;
+  if (AndroidBitmap_getInfo(env, bitmap, &info) != ANDROID_BITMAP_RESULT_SUCCESS ||
+      AndroidBitmap_lockPixels(env, bitmap, &pixels) != ANDROID_BITMAP_RESULT_SUCCESS) {
+    if (env->ExceptionCheck() == JNI_FALSE)
+      throw_error(env, LUTRA_INVALID_ARGUMENT, "the bitmap's pixels cannot be locked");
+    return nullptr;
+  }
+  return env->NewDirectByteBuffer(pixels, jlong{info.stride} * info.height);
+}
+
+void unlock_bitmap(JNIEnv* env, jclass /*owner*/, jobject bitmap) {
+  AndroidBitmap_unlockPixels(env, bitmap);
+}
+
+}  // namespace
+
+Natives image_natives() {
+  return {native("reorient", "(IIZ)I", reorient),
+          native("toStored", "([J[Ljava/nio/ByteBuffer;)[B", to_stored),
+          native("lockBitmap", "(Ljava/lang/Object;)Ljava/nio/ByteBuffer;", lock_bitmap),
+          native("unlockBitmap", "(Ljava/lang/Object;)V", unlock_bitmap)};
+}
+
+}  // namespace lutra::jni

@@ -1,0 +1,89 @@
+// The native methods for programs and backends.
+#include "bindings/android/jni/records.h"
+
+namespace lutra::jni {
+
+namespace {
+
+jlong load_program(JNIEnv* env, jclass /*owner*/, jbyteArray path, jobject memory, jint descriptor,
+                   jlong offset, jlong length, jboolean trusts_weights, jbyteArray weights_path,
+                   jobject weights) {
+  const Text weights_file(env, weights_path);
+  const std::span weight_bytes = bytes_of(env, weights);
+  const lutra_load_options options{sizeof options, weights_file.c_str(), weight_bytes.data(),
+                                   weight_bytes.size(), trusts_weights == JNI_TRUE};
+  const std::span bytes = bytes_of(env, memory);
+  lutra_program* program = nullptr;
+  if (path != nullptr) {
+    succeeds(env, lutra_program_load_file(Text(env, path).c_str(), &options, &program));
+  } else if (memory != nullptr) {
+    succeeds(env, lutra_program_load_memory(bytes.data(), bytes.size(), &options, &program));
+  } else {
+    succeeds(env, lutra_program_load_descriptor(descriptor, offset, length, &options, &program));
+  }
+  return to_handle(program);
+}
+
+void free_program(JNIEnv* /*env*/, jclass /*owner*/, jlong program) {
+  lutra_program_free(from_handle<lutra_program>(program));
+}
+
+void describe_shapes(const lutra_program* program, size_t method, size_t input, Records& records) {
+  int32_t dtype = 0;
+  lutra_shape_range range;
+  for (size_t index = 0; lutra_program_input_shapes(program, method, input, index, &dtype, &range);
+       ++index) {
+    records.item().integer(dtype).integer(range.rank);
+    for (const int64_t* bound : {range.min, range.max}) {
+      for (const int64_t size : std::span(bound, range.rank)) records.integer(size);
+    }
+  }
+  records.end_list();
+}
+
+jbyteArray describe_program(JNIEnv* env, jclass /*owner*/, jlong handle) {
+  const auto* program = from_handle<lutra_program>(handle);
+  Records records;
+  records.text(lutra_program_sha256(program));
+  for (size_t method = 0; const char* name = lutra_program_method_name(program, method); ++method) {
+    records.item().text(name);
+    for (size_t at = 0; const char* input = lutra_program_input_name(program, method, at); ++at) {
+      describe_shapes(program, method, at, records.item().text(input));
+    }
+    records.end_list();
+    for (size_t at = 0; const char* output = lutra_program_output_name(program, method, at); ++at) {
+      records.item().text(output);
+    }
+    records.end_list();
+  }
+  return records.end_list().finish(env);
+}
+
+jbyteArray metadata(JNIEnv* env, jclass /*owner*/, jlong program, jbyteArray key) {
+  const char* value =
+      lutra_program_metadata(from_handle<lutra_program>(program), Text(env, key).c_str());
+  return value != nullptr ? to_java(env, value) : nullptr;
+}
+
+jlong create_backend(JNIEnv* env, jclass /*owner*/, jint kind, jbyteArray cache_folder) {
+  if (kind == 1) return to_handle(lutra_vulkan_backend(Text(env, cache_folder).c_str()));
+  return to_handle(kind == 0 ? lutra_xnnpack_backend() : lutra_arm_backend());
+}
+
+void free_backend(JNIEnv* /*env*/, jclass /*owner*/, jlong backend) {
+  lutra_backend_free(from_handle<lutra_backend>(backend));
+}
+
+}  // namespace
+
+Natives program_natives() {
+  return {
+      native("loadProgram", "([BLjava/nio/ByteBuffer;IJJZ[BLjava/nio/ByteBuffer;)J", load_program),
+      native("freeProgram", "(J)V", free_program),
+      native("describeProgram", "(J)[B", describe_program),
+      native("metadata", "(J[B)[B", metadata),
+      native("createBackend", "(I[B)J", create_backend),
+      native("freeBackend", "(J)V", free_backend)};
+}
+
+}  // namespace lutra::jni

@@ -1,0 +1,60 @@
+package ai.lutra;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Tensors and images as jni/arguments.cc reads them. Closing it unlocks their pixels. */
+final class Arguments implements AutoCloseable {
+  static final int NUMBERS = 16;
+  static final int BUFFERS = 3;
+  static final int MAX_RANK = 8;
+
+  // A tensor's numbers are its dtype, its rank, its shape and, of an output, its address.
+  static final int RANK = 1;
+  static final int SHAPE = 2;
+  static final int ADDRESS = SHAPE + MAX_RANK;
+
+  final long[] values;
+  final @Nullable ByteBuffer[] buffers;
+  private final List<Runnable> unlocks = new ArrayList<>();
+  private int count;
+
+  private Arguments(int size) {
+    values = new long[size * NUMBERS];
+    buffers = new ByteBuffer[size * BUFFERS];
+  }
+
+  static Arguments of(Input[] inputs, Image... frames) {
+    Arguments arguments = new Arguments(inputs.length + frames.length);
+    try {
+      for (Input input : inputs) {
+        input.addTo(arguments);
+      }
+      for (Image frame : frames) {
+        frame.addTo(arguments, true);
+      }
+      return arguments;
+    } catch (RuntimeException failure) {
+      arguments.close();
+      throw failure;
+    }
+  }
+
+  void add(long[] numbers, @Nullable ByteBuffer... data) {
+    System.arraycopy(numbers, 0, values, count * NUMBERS, numbers.length);
+    System.arraycopy(data, 0, buffers, count++ * BUFFERS, data.length);
+  }
+
+  void whenClosed(Runnable unlock) {
+    unlocks.add(unlock);
+  }
+
+  @Override
+  public void close() {
+    for (Runnable unlock : unlocks) {
+      unlock.run();
+    }
+  }
+}

@@ -1,0 +1,37 @@
+package ai.lutra;
+
+import java.io.File;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An accelerator. Where the build or the device lacks it, executors use the next one or the CPU,
+ * and {@link Executor#placement} says why. They may share it, and outlive closing it.
+ */
+public final class Backend implements AutoCloseable {
+  final Handle handle;
+
+  private Backend(int kind, @Nullable File cacheFolder) {
+    long address =
+        Native.createBackend(kind, Native.utf8(cacheFolder == null ? null : cacheFolder.getPath()));
+    handle = new Handle(this, "backend", address, Native::freeBackend, null);
+  }
+
+  public static Backend xnnpack() {
+    return new Backend(0, null);
+  }
+
+  /** The GPU. An existing {@code cacheFolder} keeps compiled shaders for the next process. */
+  public static Backend vulkan(@Nullable File cacheFolder) {
+    return new Backend(1, cacheFolder);
+  }
+
+  /** Arm's NPUs, for a program that has payloads. */
+  public static Backend arm() {
+    return new Backend(2, null);
+  }
+
+  @Override
+  public void close() {
+    handle.close();
+  }
+}

@@ -1,0 +1,56 @@
+package ai.lutra;
+
+import java.nio.charset.StandardCharsets;
+
+/** What lutra-bench measures, inside the app. From {@link Executor.Builder#benchmark}. */
+public final class Benchmark {
+  private final Executor.Builder options;
+  private Input[] inputs = {};
+  private double seconds;
+  private int runs;
+
+  Benchmark(Executor.Builder options) {
+    this.options = options;
+  }
+
+  /**
+   * The default is noise in each input's default shape. {@link Tensor#shaped} asks for noise too.
+   */
+  public Benchmark inputs(Input... all) {
+    inputs = all.clone();
+    return this;
+  }
+
+  /** Of warm runs. The default is one. Over two, the report shows how the speed changed. */
+  public Benchmark seconds(double duration) {
+    seconds = duration;
+    return this;
+  }
+
+  /** A fixed count, in place of the seconds. */
+  public Benchmark runs(int count) {
+    runs = count;
+    return this;
+  }
+
+  /** Runs it. */
+  public String toTable() {
+    return measure(false);
+  }
+
+  /** Runs it. */
+  public String toJson() {
+    return measure(true);
+  }
+
+  private String measure(boolean json) {
+    try (Arguments given = Arguments.of(inputs)) {
+      byte[] report =
+          options.call(
+              (program, method, numbers) ->
+                  Native.benchmark(
+                      program, method, numbers, given.values, given.buffers, seconds, runs, json));
+      return new String(report, StandardCharsets.UTF_8);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package ai.lutra;
+
+import java.io.File;
+import java.nio.charset.StandardCharsets;
+import java.util.Objects;
+
+/** An immutable colour grade. Its programs outlive closing it. */
+public final class ColorTable implements AutoCloseable {
+  private final Handle handle;
+  private final int size;
+  private final String title;
+
+  private ColorTable(long address) {
+    handle = new Handle(this, "colour table", address, Native::freeTable, null);
+    Records records = new Records(handle.use(Native::describeTable));
+    size = (int) records.integer();
+    title = records.text();
+  }
+
+  /** In Adobe's or Resolve's form. An error names the line. */
+  public static ColorTable loadCube(File file) {
+    return new ColorTable(Native.loadCube(Native.utf8(file.getPath())));
+  }
+
+  public static ColorTable parseCube(byte[] contents) {
+    return new ColorTable(Native.parseCube(Objects.requireNonNull(contents)));
+  }
+
+  /** {@code entries} is [3, size, size, size]: the output channel, then blue, green and red. */
+  public static ColorTable fromEntries(float[] entries, int size) {
+    return new ColorTable(Native.tableFromEntries(Objects.requireNonNull(entries), size));
+  }
+
+  public static ColorTable fromHald(Image picture) {
+    return fromImages(0, 0, false, picture);
+  }
+
+  /** Learns the smooth table that best turns one picture into another of the same shape. */
+  public static ColorTable fit(Image before, Image after) {
+    return fit(before, after, 0, 0, false);
+  }
+
+  /** A size or a smoothness of zero means the default. {@code adaptive} also learns a shaper. */
+  public static ColorTable fit(
+      Image before, Image after, int size, float smoothness, boolean adaptive) {
+    return fromImages(size, smoothness, adaptive, before, after);
+  }
+
+  private static ColorTable fromImages(
+      int size, float smoothness, boolean adaptive, Image... images) {
+    try (Arguments given = Arguments.of(images)) {
+      return new ColorTable(
+          Native.tableFromImages(given.values, given.buffers, size, smoothness, adaptive));
+    }
+  }
+
+  /** Points along each axis. Zero where there is only a 1D table. */
+  public int getSize() {
+    return size;
+  }
+
+  public String getTitle() {
+    return title;
+  }
+
+  public String toCube() {
+    return new String(handle.use(Native::toCube), StandardCharsets.UTF_8);
+  }
+
+  /** For {@link Executor#draw}. It interpolates trilinearly. */
+  public Program toProgram() {
+    return toProgram(false);
+  }
+
+  public Program toProgram(boolean tetrahedral) {
+    return new Program(handle.use(address -> Native.toProgram(address, tetrahedral)), null);
+  }
+
+  @Override
+  public void close() {
+    handle.close();
+  }
+}

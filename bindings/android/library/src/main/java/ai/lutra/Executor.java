@@ -1,0 +1,257 @@
+package ai.lutra;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one method of a program. A call that overlaps another throws {@link
+ * LutraException.Code#BUSY}; for concurrent runs, build several. Any thread may cancel or close it
+ * at any time.
+ */
+public final class Executor implements AutoCloseable {
+  /** From {@link Program#executor}. */
+  public static final class Builder {
+    private final Program program;
+    private @Nullable String method;
+    private Backend[] backends = {};
+    private int threads;
+    private long memoryBudget;
+    private boolean fp16;
+    private boolean strict;
+    private boolean checked;
+
+    /** A native call that takes these options. */
+    interface Call<T> {
+      T apply(long program, byte @Nullable [] method, long[] numbers);
+    }
+
+    Builder(Program program) {
+      this.program = program;
+    }
+
+    /** The default is the first. */
+    public Builder method(String name) {
+      method = name;
+      return this;
+    }
+
+    /** The default is one for each performance core. The count never changes a result. */
+    public Builder threads(int count) {
+      threads = count;
+      return this;
+    }
+
+    /** Best first. What they leave runs on the CPU. */
+    public Builder backends(Backend... inOrder) {
+      backends = inOrder.clone();
+      return this;
+    }
+
+    /** The most that tensors and scratch may take. Zero means no limit. */
+    public Builder memoryBudget(long bytes) {
+      if (bytes < 0) {
+        throw new IllegalArgumentException("the budget is negative");
+      }
+      memoryBudget = bytes;
+      return this;
+    }
+
+    /** Lets layers multiply in half precision, where that is faster. */
+    public Builder fp16(boolean allowed) {
+      fp16 = allowed;
+      return this;
+    }
+
+    /** Fails, rather than falling back to the CPU. */
+    public Builder strict(boolean isStrict) {
+      strict = isStrict;
+      return this;
+    }
+
+    /** Answers on the CPU until a backend has proved to agree with it, and to be faster. */
+    public Builder checked(boolean isChecked) {
+      checked = isChecked;
+      return this;
+    }
+
+    public Executor build() {
+      return call(
+          (loaded, name, numbers) ->
+              new Executor(
+                  Native.createExecutor(loaded, name, numbers),
+                  program.handle.borrowed(),
+                  outputCount()));
+    }
+
+    /** Of an executor with these options. */
+    public Benchmark benchmark() {
+      return new Benchmark(this);
+    }
+
+    private int outputCount() {
+      for (MethodInfo info : program.getMethods()) {
+        if (info.getName().equals(method)) {
+          return info.getOutputs().size();
+        }
+      }
+      return program.getMethods().get(0).getOutputs().size();
+    }
+
+    <T> T call(Call<T> call) {
+      long[] fixed = {threads, memoryBudget, fp16 ? 1 : 0, strict ? 1 : 0, checked ? 1 : 0};
+      Backend[] chosen = backends;
+      long[] numbers = Arrays.copyOf(fixed, fixed.length + chosen.length);
+      int acquired = 0;
+      try {
+        for (; acquired < chosen.length; ++acquired) {
+          numbers[fixed.length + acquired] = chosen[acquired].handle.acquire();
+        }
+        return program.handle.use(loaded -> call.apply(loaded, Native.utf8(method), numbers));
+      } finally {
+        while (acquired > 0) {
+          chosen[--acquired].handle.release();
+        }
+      }
+    }
+  }
+
+  private static final Image[] NO_FRAMES = {};
+
+  private final Handle handle;
+  private final AtomicBoolean isBusy = new AtomicBoolean();
+  private final long[] described;
+  private final @Nullable Tensor[] outputs;
+
+  private Executor(long address, @Nullable Object borrowed, int outputCount) {
+    handle = new Handle(this, "executor", address, Native::freeExecutor, borrowed);
+    described = new long[outputCount * Arguments.NUMBERS];
+    outputs = new Tensor[outputCount];
+  }
+
+  /**
+   * Inputs are read in place. Outputs are copied to buffers that Java owns, so that they stay safe
+   * to read after closing. The next run overwrites those whose shapes it keeps.
+   */
+  public List<Tensor> run(Input... inputs) {
+    return run(inputs, NO_FRAMES, false);
+  }
+
+  /**
+   * Outputs that are images are drawn straight into {@code frames}, in order. Their tensors have
+   * only a height and a width.
+   */
+  public List<Tensor> run(List<? extends Input> inputs, List<Image> frames) {
+    return run(inputs.toArray(new Input[0]), frames.toArray(NO_FRAMES), false);
+  }
+
+  /** For a method with one input and one image to draw. */
+  public List<Tensor> draw(Input input, Image frame) {
+    return run(new Input[] {input}, new Image[] {frame}, false);
+  }
+
+  /** Plans ahead of the first run, and gives the outputs' shapes with no data. */
+  public List<Tensor> prepare(Input... inputs) {
+    return run(inputs, NO_FRAMES, true);
+  }
+
+  /** Runs once, and times each step. */
+  public List<StepTime> profile(List<? extends Input> inputs, List<Image> frames) {
+    Input[] given = inputs.toArray(new Input[0]);
+    try (Arguments arguments = Arguments.of(given, frames.toArray(NO_FRAMES))) {
+      byte[] steps =
+          alone(
+              address ->
+                  Native.profile(address, given.length, arguments.values, arguments.buffers));
+      return new Records(steps).list(StepTime::new);
+    }
+  }
+
+  /** Where each node runs now. A backend's failure or a new input size can change that. */
+  public List<NodePlacement> placement() {
+    return new Records(alone(Native::placement)).list(NodePlacement::new);
+  }
+
+  /** Of the current plan's tensors and scratch. */
+  public long arenaBytes() {
+    return alone(Native::arenaBytes);
+  }
+
+  /** From the pixels that the model last saw to the picture of an image input. */
+  public Transform toPicture(int input) {
+    return new Transform(new Records(alone(address -> Native.toPicture(address, input))));
+  }
+
+  public int getThreads() {
+    return handle.use(Native::threads);
+  }
+
+  /** A run in progress soon throws {@link LutraException.Code#CANCELLED}. Later ones work. */
+  public void cancel() {
+    long address = handle.tryAcquire();
+    if (address != 0) {
+      Native.cancel(address);
+      handle.release();
+    }
+  }
+
+  /** It cancels a run in progress, and does not wait for it. */
+  @Override
+  public void close() {
+    cancel();
+    handle.close();
+  }
+
+  private <T> T alone(LongFunction<T> call) {
+    if (isBusy.getAndSet(true)) {
+      throw new LutraException(LutraException.Code.BUSY, "the executor is busy on another thread");
+    }
+    try {
+      return handle.use(call);
+    } finally {
+      isBusy.set(false);
+    }
+  }
+
+  private List<Tensor> run(Input[] inputs, Image[] frames, boolean onlyPrepares) {
+    try (Arguments arguments = Arguments.of(inputs, frames)) {
+      return alone(
+          address -> {
+            Native.run(
+                address,
+                onlyPrepares,
+                inputs.length,
+                arguments.values,
+                arguments.buffers,
+                described);
+            List<Tensor> results = new ArrayList<>(outputs.length);
+            for (int index = 0; index < outputs.length; ++index) {
+              results.add(output(index, onlyPrepares));
+            }
+            return Collections.unmodifiableList(results);
+          });
+    }
+  }
+
+  private Tensor output(int index, boolean onlyShape) {
+    int first = index * Arguments.NUMBERS;
+    DType dtype = DType.of(described[first]);
+    int start = first + Arguments.SHAPE;
+    long[] shape =
+        Arrays.copyOfRange(described, start, start + (int) described[first + Arguments.RANK]);
+    if (onlyShape || dtype == DType.IMAGE) {
+      return Tensor.shaped(dtype, shape);
+    }
+    Tensor tensor = outputs[index];
+    if (tensor == null || !tensor.holds(dtype, shape)) {
+      tensor = Tensor.allocate(dtype, shape);
+      outputs[index] = tensor;
+    }
+    Native.copyOutput(described[first + Arguments.ADDRESS], tensor.data());
+    return tensor;
+  }
+}

@@ -1,0 +1,127 @@
+package ai.lutra;
+
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The C API. Text crosses as UTF-8, since JNI aborts on bytes that are not its own variant of that.
+ * Results with several parts come back as {@link Records}.
+ */
+final class Native {
+  static {
+    System.loadLibrary("lutra_jni");
+  }
+
+  private Native() {}
+
+  static byte @Nullable [] utf8(@Nullable String text) {
+    if (text == null) {
+      return null;
+    }
+    if (text.indexOf('\0') >= 0) {
+      throw new IllegalArgumentException("the text has a null character");
+    }
+    return text.getBytes(StandardCharsets.UTF_8);
+  }
+
+  /** A view of its remaining bytes, which keeps them alive. */
+  static ByteBuffer remainingOf(ByteBuffer buffer) {
+    if (!buffer.isDirect()) {
+      throw new IllegalArgumentException(
+          "the buffer must be direct; see ByteBuffer.allocateDirect");
+    }
+    return buffer.slice();
+  }
+
+  /** From the path if there is one, else from the memory, and else from the descriptor. */
+  static native long loadProgram(
+      byte @Nullable [] path,
+      @Nullable ByteBuffer memory,
+      int descriptor,
+      long offset,
+      long length,
+      boolean trustsWeights,
+      byte @Nullable [] weightsPath,
+      @Nullable ByteBuffer weights);
+
+  static native void freeProgram(long program);
+
+  static native byte[] describeProgram(long program);
+
+  static native byte @Nullable [] metadata(long program, byte @Nullable [] key);
+
+  static native long createBackend(int kind, byte @Nullable [] cacheFolder);
+
+  static native void freeBackend(long backend);
+
+  /**
+   * {@code numbers} are the threads, the budget, fp16, strict and checked, and then the backends.
+   */
+  static native long createExecutor(long program, byte @Nullable [] method, long[] numbers);
+
+  static native byte[] benchmark(
+      long program,
+      byte @Nullable [] method,
+      long[] numbers,
+      long[] values,
+      @Nullable ByteBuffer[] buffers,
+      double seconds,
+      int runs,
+      boolean json);
+
+  static native void freeExecutor(long executor);
+
+  /** Describes the outputs in {@code outputs}, as {@link Arguments} does tensors. */
+  static native void run(
+      long executor,
+      boolean onlyPrepares,
+      int inputCount,
+      long[] values,
+      @Nullable ByteBuffer[] buffers,
+      long[] outputs);
+
+  /** Fills {@code target} from an output that the latest run described. */
+  static native void copyOutput(long address, ByteBuffer target);
+
+  static native byte[] profile(
+      long executor, int inputCount, long[] values, @Nullable ByteBuffer[] buffers);
+
+  static native byte[] placement(long executor);
+
+  static native long arenaBytes(long executor);
+
+  static native byte[] toPicture(long executor, int input);
+
+  static native void cancel(long executor);
+
+  static native int threads(long executor);
+
+  /** The orientation after turning clockwise, and then mirroring if asked. */
+  static native int reorient(int orientation, int degrees, boolean mirrors);
+
+  static native byte[] toStored(long[] values, @Nullable ByteBuffer[] buffers);
+
+  static native long loadCube(byte @Nullable [] path);
+
+  static native long parseCube(byte[] bytes);
+
+  static native long tableFromEntries(float[] entries, int size);
+
+  /** A Hald CLUT from one image, or a fit between two. */
+  static native long tableFromImages(
+      long[] values, @Nullable ByteBuffer[] buffers, int size, float smoothness, boolean adaptive);
+
+  static native void freeTable(long table);
+
+  static native byte[] describeTable(long table);
+
+  static native byte[] toCube(long table);
+
+  static native long toProgram(long table, boolean tetrahedral);
+
+  /** The rows of an ARGB_8888 Bitmap, valid until it is unlocked. */
+  static native ByteBuffer lockBitmap(Object bitmap);
+
+  static native void unlockBitmap(Object bitmap);
+}

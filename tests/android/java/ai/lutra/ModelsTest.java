@@ -1,0 +1,151 @@
+package ai.lutra;
+
+import static org.junit.Assert.assertArrayEquals;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertNull;
+import static org.junit.Assert.assertSame;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import java.io.File;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.List;
+import org.junit.Test;
+
+public final class ModelsTest {
+  @Test
+  public void trainedModelsGiveTheReferenceAnswers() {
+    File[] cases = Fixtures.file("cases").listFiles();
+    assertTrue(cases.length > 0);
+    for (File folder : cases) {
+      try (Program program = Program.load(new File(folder, "model.lutra"));
+          Executor executor = program.executor().build()) {
+        List<Tensor> outputs = executor.run(Fixtures.tensor(new File(folder, "input")));
+        assertEquals(program.getMethods().get(0).getOutputs().size(), outputs.size());
+        for (int index = 0; index < outputs.size(); ++index) {
+          assertClose(Fixtures.tensor(new File(folder, "output_" + index)), outputs.get(index));
+        }
+      }
+    }
+  }
+
+  private static void assertClose(Tensor expected, Tensor actual) {
+    assertArrayEquals(expected.getShape(), actual.getShape());
+    float largest = 1;
+    for (float value : expected.toFloatArray()) {
+      largest = Math.max(largest, Math.abs(value));
+    }
+    assertArrayEquals(expected.toFloatArray(), actual.toFloatArray(), 1e-4f * largest);
+  }
+
+  @Test
+  public void loadsFromABufferAtAnyAlignment() {
+    ByteBuffer file = Fixtures.read(Fixtures.file("twice.lutra"));
+    for (int lead = 0; lead < 64; ++lead) {
+      ByteBuffer shifted = ByteBuffer.allocateDirect(lead + file.capacity());
+      shifted.position(lead).put(file.duplicate()).position(lead);
+      try (Program program = Program.load(shifted);
+          Executor executor = program.executor().build()) {
+        float[] doubled = executor.run(Tensor.of(new float[] {1, -3}, 2)).get(0).toFloatArray();
+        assertArrayEquals(new float[] {2, -6}, doubled, 0);
+      }
+    }
+  }
+
+  @Test
+  public void readsInputsInPlaceAndReusesOutputs() {
+    ByteBuffer bytes = ByteBuffer.allocateDirect(12).order(ByteOrder.nativeOrder());
+    Tensor input = Tensor.wrap(bytes.position(4), DType.FLOAT32, 2);
+    try (Executor executor = Fixtures.executor("twice.lutra")) {
+      Tensor first = executor.run(input).get(0);
+      bytes.putFloat(8, 21);
+      assertSame(first, executor.run(input).get(0));
+      assertEquals(42, first.getBuffer().getFloat(4), 0);
+      assertEquals(0, executor.run(Tensor.allocate(DType.FLOAT32, 0)).get(0).toFloatArray().length);
+    }
+  }
+
+  @Test
+  public void describesAProgramAndItsPlan() {
+    try (Program program = Program.load(Fixtures.file("twice.lutra"));
+        Backend arm = Backend.arm();
+        Executor executor = program.executor().backends(arm).threads(3).build()) {
+      MethodInfo.InputInfo input = program.getMethods().get(0).getInputs().get(0);
+      assertEquals("x", input.getName());
+      assertEquals(DType.FLOAT32, input.getDtype());
+      assertArrayEquals(new long[] {Long.MAX_VALUE}, input.getShapes().get(0).getMax());
+      assertEquals("otter \ud83e\udda6", program.metadata("n\u00e4me"));
+      assertNull(program.metadata("absent"));
+      assertEquals(64, program.getSha256().length());
+      assertEquals(3, executor.getThreads());
+      assertEquals(
+          "FLOAT32[70]", executor.prepare(Tensor.shaped(DType.FLOAT32, 70)).get(0).toString());
+      assertTrue(executor.arenaBytes() >= 280);
+      NodePlacement node = executor.placement().get(0);
+      assertEquals("cpu", node.backend);
+      assertTrue(node.reason, node.reason.startsWith("arm: "));
+      assertEquals(
+          node.op,
+          executor.profile(List.of(Tensor.allocate(DType.FLOAT32, 5)), List.of()).get(0).ops);
+    }
+  }
+
+  @Test
+  public void benchmarksOnNoise() {
+    try (Program program = Program.load(Fixtures.file("enlarge_picture.lutra"))) {
+      Benchmark benchmark = program.executor().threads(1).benchmark().runs(3);
+      Fixtures.expect(LutraException.Code.INVALID_ARGUMENT, "needs a shape", benchmark::toJson);
+      benchmark.inputs(Tensor.shaped(DType.IMAGE, 24, 32));
+      assertTrue(benchmark.toJson().contains("\"runs\": 3,"));
+      assertTrue(benchmark.toTable().contains("of 3 runs"));
+    }
+  }
+
+  @Test
+  public void refusalsAreExceptions() {
+    Fixtures.expect(
+        LutraException.Code.IO, "absent.lutra", () -> Program.load(Fixtures.file("absent.lutra")));
+    Fixtures.expect(
+        LutraException.Code.INVALID_PROGRAM,
+        "not a Lutra program",
+        () -> Program.load(ByteBuffer.allocateDirect(99)));
+    Fixtures.expect(
+        IllegalArgumentException.class, "direct", () -> Program.load(ByteBuffer.allocate(99)));
+    Fixtures.expect(
+        IllegalArgumentException.class,
+        "8 bytes left",
+        () -> Tensor.wrap(ByteBuffer.allocateDirect(8), DType.FLOAT32, 3));
+    Fixtures.expect(
+        IllegalArgumentException.class,
+        "no buffer",
+        () -> Tensor.allocate(DType.INT64, 1 << 20, 1 << 20));
+    try (Program program = Program.load(Fixtures.file("twice.lutra"));
+        Executor executor = program.executor().memoryBudget(1000).build()) {
+      Fixtures.expect(
+          LutraException.Code.INVALID_ARGUMENT,
+          "no method 'other'",
+          () -> program.executor().method("other").build());
+      Fixtures.expect(
+          LutraException.Code.INVALID_ARGUMENT,
+          "input 'x'",
+          () -> executor.run(Tensor.allocate(DType.INT32, 2)));
+      Fixtures.expect(
+          LutraException.Code.INVALID_ARGUMENT,
+          "has no data",
+          () -> executor.run(Tensor.shaped(DType.FLOAT32, 2)));
+      Fixtures.expect(
+          LutraException.Code.INVALID_ARGUMENT,
+          "aligned",
+          () ->
+              executor.run(
+                  Tensor.wrap(ByteBuffer.allocateDirect(5).position(1), DType.FLOAT32, 1)));
+      Fixtures.expect(
+          LutraException.Code.OUT_OF_MEMORY,
+          "budget",
+          () -> executor.run(Tensor.allocate(DType.FLOAT32, 9999)));
+      assertThrows(LutraException.class, () -> executor.run());
+      assertThrows(NullPointerException.class, () -> executor.run((Input) null));
+    }
+  }
+}
