@@ -10,13 +10,14 @@ ZOO := $(CACHE)/zoo
 TORCH := $(ZOO)/venv
 BIN := build/release/bin
 CXX_SOURCES = $(shell find backends benchmarks bindings color compiler examples include kernels runtime tests tools \
-                -name '*.cc' -o -name '*.h')
+                -name '*.cc' -o -name '*.c' -o -name '*.h')
 
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
-export LUTRA_ARM64_SYSROOT ?= $(CACHE)/arm64-sysroot
+export LUTRA_SYSROOTS ?= $(CACHE)/sysroots
 export LUTRA_ARM_TOOLS ?= $(CACHE)/arm-tools
+export LUTRA_JARS ?= $(CACHE)/jars
 export LUTRA_NEWER_XNNPACK ?= $(CACHE)/xnnpack-trixie
 export LUTRA_ONNX_TESTS ?= $(CACHE)/onnx-1.21.0
 export LUTRA_TORCHTUNE ?= $(CACHE)/torchtune-0.6.1
@@ -24,18 +25,21 @@ export LUTRA_SCIKIT_IMAGE ?= $(CACHE)/scikit-image-0.26.0
 export LUTRA_PYTHON ?= $(TORCH)/bin/python
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
+# The framework's classes name annotations that are not published with them.
+JAVAC = javac --release 11 -Xlint:all,-classfile,-processing -Werror -cp '$(LUTRA_JARS)/*'
+
 # $(call compile,PRESET,TARGETS)
 compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) --target $(2)
 
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
 .PHONY: bench-xnnpack test-newer-xnnpack estimate-neon extension test-python test-install wheel torch
-.PHONY: arm-tools
+.PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni
 .NOTPARALLEL:
 
 build:
 	@scripts/install-packages build
-	@$(call compile,release,lutra examples)
+	@$(call compile,release,lutra lutra-bench examples)
 
 demo: build
 	$(BIN)/lutra compile examples/upscale/upscale.onnx -o build/demo/upscale.lutra
@@ -52,14 +56,53 @@ test: build python arm-tools $(LUTRA_ONNX_TESTS)
 	$(VENV)/bin/pytest -m 'not slow'
 
 # The three CPUs multiply bytes in three ways: plainly, as matrices, and as dot products.
-test-arm64: ARM64_TESTS := build/arm64/bin/lutra_tests --gtest_brief=1
+test-arm64: ARM64_TESTS := build/arm64-test/bin/lutra_tests --gtest_brief=1
 test-arm64: build python
 	@scripts/install-packages test arm64
-	@scripts/make-arm64-sysroot $(LUTRA_ARM64_SYSROOT)
-	@$(call compile,arm64,lutra lutra_tests)
+	@scripts/make-sysroot arm64 $(LUTRA_SYSROOTS)
+	@$(call compile,arm64-test,lutra lutra_tests)
 	printf '%s\n' "cortex-a53 $(ARM64_TESTS)" "max $(ARM64_TESTS)" \
 	  "neoverse-n1 $(ARM64_TESTS) --gtest_filter=Int*" | xargs --max-procs=2 --max-lines=1 $(QEMU) -cpu
-	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64/bin/lutra" $(VENV)/bin/pytest -m portability
+	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64-test/bin/lutra" $(VENV)/bin/pytest -m portability
+
+# The CPU library for arm64, built for size, and lutra-bench.
+arm64:
+	@scripts/install-packages build arm64
+	@scripts/make-sysroot arm64 $(LUTRA_SYSROOTS)
+	@$(call compile,arm64,all)
+
+test-size: arm64 build python
+	$(VENV)/bin/pytest tests/packaging/test_size.py -s
+
+test-armv7:
+	@scripts/install-packages build test armv7
+	@scripts/make-sysroot armhf $(LUTRA_SYSROOTS)
+	@$(call compile,armv7,lutra_tests)
+	seq 0 1 | GTEST_TOTAL_SHARDS=2 xargs --max-procs=2 -I{} env GTEST_SHARD_INDEX={} \
+	  qemu-arm -L /usr/arm-linux-gnueabihf -cpu cortex-a9 build/armv7/bin/lutra_tests --gtest_brief=1
+
+test-package: build python
+	@scripts/install-packages test
+	@$(call compile,release,lutra_static lutra_shared)
+	$(VENV)/bin/pytest tests/packaging/test_package.py
+
+# The Java package and its library, for this machine's JVM.
+java: jars
+	@scripts/install-packages build
+	@$(call compile,jni,lutra_jni heap_probe)
+	rm -rf build/jni/classes
+	$(JAVAC) -d build/jni/classes bindings/android/library/src/main/java/ai/lutra/*.java
+
+test-java: java build python
+	$(VENV)/bin/pytest tests/android
+
+jars:
+	@scripts/install-packages java
+	@scripts/fetch-jars $(LUTRA_JARS)
+
+bench-jni: java build
+	$(BIN)/lutra compile examples/upscale/upscale.onnx -o build/jni/upscale.lutra >/dev/null
+	java -cp build/jni/classes -Djava.library.path=build/jni/lib benchmarks/CallCost.java build/jni/upscale.lutra
 
 # Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.
 SANITIZED := env LD_PRELOAD=libvulkan_lvp.so $(CURDIR)/build/sanitize/bin
@@ -105,10 +148,13 @@ wheel:
 test-install: wheel torch
 	scripts/check-install build/wheels/lutra-*.whl $(TORCH)
 
-lint: python torch
+lint: python torch jars
 	@scripts/install-packages build test bench clang
 	@$(call compile,lint,lutra_schema lutra_shaders)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
+	scripts/format-java $(LUTRA_JARS) --dry-run --set-exit-if-changed
+	@scripts/make-venv $(CACHE)/workflow-lint .github/requirements.txt
+	$(CACHE)/workflow-lint/bin/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy --cache-dir $(CACHE)/mypy
@@ -127,9 +173,10 @@ estimate-neon: python
 	@scripts/install-packages clang arm64 llvm
 	$(VENV)/bin/python scripts/estimate_neon.py
 
-format: python
+format: python jars
 	@scripts/install-packages clang
 	@clang-format-19 -i $(CXX_SOURCES)
+	scripts/format-java $(LUTRA_JARS) --replace
 	$(VENV)/bin/ruff format
 
 # The text above the table stays as it is.

@@ -1,6 +1,6 @@
 # For compare.py.
 lutra_device_library(lutra_peer MODULE lutra_peer.cc)
-target_link_libraries(lutra_peer PRIVATE lutra::lutra)
+target_link_libraries(lutra_peer PRIVATE lutra_color lutra_backends)
 if(TARGET lutra_xnnpack)
   target_sources(lutra_peer PRIVATE plain_xnnpack.cc)
   target_compile_definitions(lutra_peer PRIVATE LUTRA_HAS_XNNPACK)
@@ -9,8 +9,10 @@ endif()
 # Calls within the module are direct, as they are in an app.
 target_link_options(lutra_peer PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>)
 
-find_package(benchmark QUIET)
-if(NOT benchmark_FOUND)
+if(NOT TARGET benchmark::benchmark)
+  find_package(benchmark QUIET)
+endif()
+if(NOT TARGET benchmark::benchmark)
   message(STATUS "Google Benchmark is not installed, so there is no kernel_benchmarks target")
   return()
 endif()

@@ -8,7 +8,12 @@ function(lutra_require variable what)
 endfunction()
 
 # Not every distribution ships CMake files for these, so look for the files themselves.
+# A project that builds one itself, as Android's must, has a target of that name.
 function(lutra_find_library name header)
+  if(TARGET ${name})
+    add_library(lutra::${name} ALIAS ${name})
+    return()
+  endif()
   find_path(${name}_INCLUDE_DIR ${header})
   find_library(${name}_LIBRARY ${name})
   lutra_require(${name}_INCLUDE_DIR ${header})
@@ -19,6 +24,9 @@ function(lutra_find_library name header)
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
+if(LUTRA_FETCH_DEPENDENCIES)
+  include(${CMAKE_CURRENT_LIST_DIR}/FetchDependencies.cmake)
+endif()
 lutra_find_library(cpuinfo cpuinfo.h)
 lutra_find_library(pthreadpool pthreadpool.h)
 find_package(Threads REQUIRED)

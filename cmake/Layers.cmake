@@ -28,12 +28,26 @@ function(lutra_configure target)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
 
+# Nothing unwinds through the runtime, and a debugger has the tables that -g writes.
+set(LUTRA_SMALL_FLAGS -fno-asynchronous-unwind-tables -fno-unwind-tables -fvisibility-inlines-hidden -fno-semantic-interposition)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  # The objects keep their machine code too, so an app links the static library as any other.
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18 AND (ANDROID OR CMAKE_SHARED_LINKER_FLAGS MATCHES =lld))
+    set(LUTRA_LTO_FLAGS -flto -ffat-lto-objects CACHE INTERNAL "")
+  endif()
+  list(APPEND LUTRA_SMALL_FLAGS -Oz ${LUTRA_LTO_FLAGS})
+endif()
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  target_compile_definitions(lutra_settings INTERFACE _FILE_OFFSET_BITS=64)
+endif()
+
 # Code that ships inside an app.
 function(lutra_device_library target type)
   add_library(${target} ${type} ${ARGN})
   lutra_configure(${target})
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti
-    $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wglobal-constructors>)
+    $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wglobal-constructors>
+    "$<$<CONFIG:MinSizeRel>:${LUTRA_SMALL_FLAGS}>")
 endfunction()
 
 # Code that runs on the developer's machine.

@@ -18,6 +18,7 @@ lutra_executable(lutra_tests
   backends/tosa_test.cc
   backends/vulkan_test.cc
   backends/xnnpack_int8_test.cc
+  bindings/c_api_test.cc
   color/cube_test.cc
   color/fit_test.cc
   compiler/assembler_test.cc
@@ -54,7 +55,7 @@ lutra_executable(lutra_tests
   support/test_image.cc
   support/test_tensor.cc)
 target_link_libraries(lutra_tests PRIVATE
-  lutra::lutra lutra_arm_offline lutra_compiler lutra_schema GTest::gmock_main)
+  lutra_c lutra_arm_offline lutra_compiler lutra_schema GTest::gmock_main)
 # The code under test is optimised fully, and the tests need not be.
 target_compile_options(lutra_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME lutra_tests COMMAND lutra_tests)
