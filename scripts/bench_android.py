@@ -13,12 +13,23 @@ import sys
 from pathlib import Path
 
 REMOTE = "/data/local/tmp/lutra-bench"
-HEADS = ["Program", "Threads", "Cold, ms", "Median, ms", "p99, ms", "Slowdown", "Peak, MiB", "On a backend"]
+HEADS = [
+    "Program",
+    "Threads",
+    "Cold, ms",
+    "Median, ms",
+    "p99, ms",
+    "Slowdown",
+    "Peak, MiB",
+    "On a backend",
+]
 
 
 def adb(*arguments: str | Path) -> str:
     try:
-        result = subprocess.run(["adb", *arguments], capture_output=True, text=True, errors="replace")
+        result = subprocess.run(
+            ["adb", *arguments], capture_output=True, text=True, errors="replace"
+        )
     except FileNotFoundError:
         sys.exit("error: adb is not on the PATH; it is in Android's platform tools")
     if result.returncode != 0:

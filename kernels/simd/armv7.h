@@ -8,6 +8,9 @@
 #define vrndq_f32 truncate_lanes
 #define vmaxnmq_f32 larger_number
 #define vminnmq_f32 smaller_number
+// Its own promises the CPU an alignment of 32 bytes.
+#undef vld1q_u8_x4
+#define vld1q_u8_x4 load_64_bytes
 
 namespace lutra::kernels::LUTRA_ISA {
 
@@ -55,6 +58,10 @@ LUTRA_INLINE int16x8_t vqmovn_high_s32(int16x4_t low, int32x4_t high) {
 }
 LUTRA_INLINE uint8x16_t vqmovun_high_s16(uint8x8_t low, int16x8_t high) {
   return vcombine_u8(low, vqmovun_s16(high));
+}
+
+LUTRA_INLINE uint8x16x4_t load_64_bytes(const uint8_t* from) {
+  return {{vld1q_u8(from), vld1q_u8(from + 16), vld1q_u8(from + 32), vld1q_u8(from + 48)}};
 }
 
 LUTRA_INLINE uint8x16_t vqtbl1q_u8(uint8x16_t table, uint8x16_t index) {

@@ -1,6 +1,8 @@
 #include "runtime/executor/arena.h"
 
 #include <algorithm>
+#include <compare>
+#include <cstdlib>
 #include <iterator>
 #include <numeric>
 #include <vector>
@@ -22,6 +24,18 @@ size_t end_of(const Block& block) {
   return saturated_size(uint64_t{block.offset} + aligned_size(block.bytes));
 }
 
+/// std::sort would add 1.4 KB to every app for each order.
+template <class Order>
+void sort_blocks(std::vector<Block*>& blocks, Order) {
+  if (blocks.empty()) return;
+  std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(Block*),
+             [](const void* a, const void* b) {
+               const auto order =
+                   Order{}(*static_cast<Block* const*>(a), *static_cast<Block* const*>(b));
+               return static_cast<int>(std::is_gt(order)) - static_cast<int>(std::is_lt(order));
+             });
+}
+
 size_t peak_live_bytes(std::span<const Block> blocks) {
   std::vector<size_t> live;
   for (const Block& block : blocks) {
@@ -38,8 +52,8 @@ size_t place_in_order(std::span<Block* const> order) {
   // Placed blocks are listed under each period in which they live, so that a block meets only its
   // neighbours in time.
   constexpr size_t kStepsInPeriod = 32;
-  std::vector<std::vector<const Block*>> by_period;
-  std::vector<const Block*> rivals;
+  std::vector<std::vector<Block*>> by_period;
+  std::vector<Block*> rivals;
   size_t total = 0;
   for (Block* block : order) {
     block->offset = 0;
@@ -52,7 +66,7 @@ size_t place_in_order(std::span<Block* const> order) {
                            [&](const Block* placed) { return live_together(*block, *placed); });
       by_period[period].push_back(block);
     }
-    std::ranges::sort(rivals, {}, &Block::offset);
+    sort_blocks(rivals, [](const Block* a, const Block* b) { return a->offset <=> b->offset; });
     for (const Block* rival : rivals) {
       if (end_of(*block) <= rival->offset) break;
       block->offset = std::max(block->offset, end_of(*rival));
@@ -67,8 +81,8 @@ size_t place_in_order(std::span<Block* const> order) {
 MemoryUse place_blocks(std::span<Block> blocks) {
   std::vector<Block*> order(blocks.size());
   std::iota(order.begin(), order.end(), blocks.data());
-  std::ranges::sort(order, [](const Block* a, const Block* b) {
-    return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
+  sort_blocks(order, [](const Block* a, const Block* b) {
+    return a->bytes != b->bytes ? b->bytes <=> a->bytes : a <=> b;
   });
 
   MemoryUse use{.arena_bytes = SIZE_MAX, .live_bytes = peak_live_bytes(blocks)};

@@ -1,5 +1,8 @@
 #include "runtime/executor/graph_access.h"
 
+// A shared library exports these, so its linker could not drop them.
+#ifndef LUTRA_WITHOUT_BACKENDS
+
 namespace lutra {
 
 namespace {
@@ -46,3 +49,5 @@ std::vector<ValueId> Subgraph::inputs() const { return values_of(method_->inputs
 std::vector<ValueId> Subgraph::outputs() const { return values_of(method_->outputs); }
 
 }  // namespace lutra
+
+#endif

@@ -3,6 +3,7 @@
 #include "runtime/executor/dense_call.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
+#include "runtime/ops/selection.h"
 
 namespace lutra {
 
@@ -30,6 +31,7 @@ Result<Buffer> evaluate(const Op& op, Operands inputs, const KernelRegistry& ker
 
 Result<std::vector<Buffer>> expand_weights(Method& method, const KernelRegistry& kernels) {
   std::vector<Buffer> buffers;
+  if constexpr (!is_selected("dequantize") && !is_selected("cast")) return buffers;
   for (const Node& node : method.nodes) {
     const std::vector<Operand> inputs = select_values(method.values, node.inputs);
     // A payload needs all its nodes.

@@ -9,7 +9,17 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import CASES, ROOT, UPSCALE, Lutra, make_model, node, random, read_tensors, run_onnxruntime
+from harness import (
+    CASES,
+    ROOT,
+    UPSCALE,
+    Lutra,
+    make_model,
+    node,
+    random,
+    read_tensors,
+    run_onnxruntime,
+)
 
 JARS = Path(os.environ["LUTRA_JARS"])
 HERE = Path(__file__).parent
@@ -34,7 +44,9 @@ def add_case(lutra, name, model, image, outputs):
 def fixtures(tmp_path_factory):
     lutra = Lutra(tmp_path_factory.mktemp("java"))
     upscale, image = UPSCALE / "upscale.onnx", random(1, 3, 19, 23)
-    add_case(lutra, "upscale", upscale, image, run_onnxruntime(onnx.load(upscale), {"image": image}))
+    add_case(
+        lutra, "upscale", upscale, image, run_onnxruntime(onnx.load(upscale), {"image": image})
+    )
     for case in CASES.glob("models/*"):
         data = case / "test_data_set_0"
         (image,), outputs = read_tensors(data, "input"), read_tensors(data, "output")
@@ -63,7 +75,16 @@ def run_junit(fixtures, folders, tests, *options):
     settings = (f"-Djava.library.path={ROOT}/build/jni/lib", f"-Dlutra.fixtures={fixtures}")
     names = [f"ai.lutra.{name}" for name in tests]
     result = subprocess.run(
-        ["java", "-Xcheck:jni", *settings, *options, "-cp", ":".join(path), "org.junit.runner.JUnitCore", *names],
+        [
+            "java",
+            "-Xcheck:jni",
+            *settings,
+            *options,
+            "-cp",
+            ":".join(path),
+            "org.junit.runner.JUnitCore",
+            *names,
+        ],
         cwd=fixtures,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -21,11 +21,15 @@ case $1 in push) cp "$2" "$3" ;; shell) eval "$2" ;; esac
 def bench(lutra):
     lutra.compile(UPSCALE / "upscale.onnx")
     command = [BUILD / "bin/lutra-bench", "p.lutra"]
-    return lambda *options: subprocess.run([*command, *options], cwd=lutra.folder, capture_output=True, text=True)
+    return lambda *options: subprocess.run(
+        [*command, *options], cwd=lutra.folder, capture_output=True, text=True
+    )
 
 
 def test_reports_times_memory_and_placement(lutra, bench):
-    report = json.loads(bench(*SHAPE, "--runs", "7", "--threads", "2", "--backend", "xnnpack", "--json").stdout)
+    report = json.loads(
+        bench(*SHAPE, "--runs", "7", "--threads", "2", "--backend", "xnnpack", "--json").stdout
+    )
     assert (report["runs"], report["threads"], report["periods"]) == (7, 2, [])
     times = [report[f"{name}_ms"] for name in ("min", "median", "p90", "p99", "max")]
     assert times == sorted(times)
@@ -67,7 +71,10 @@ def test_refusals(bench, options, status, cause):
 
 @pytest.fixture
 def phone(tmp_path, monkeypatch):
-    for name, text in {"adb": FAKE_ADB, "kernel_benchmarks": '#!/bin/sh\necho kernels "$2"'}.items():
+    for name, text in {
+        "adb": FAKE_ADB,
+        "kernel_benchmarks": '#!/bin/sh\necho kernels "$2"',
+    }.items():
         (tmp_path / "bin").mkdir(exist_ok=True)
         (tmp_path / "bin" / name).write_text(text)
         (tmp_path / "bin" / name).chmod(0o755)
@@ -82,7 +89,9 @@ def test_the_script_prints_a_table_and_cleans_up(lutra, phone, capsys):
     arguments = [str(lutra.folder / "p.lutra"), "--build", str(lutra.folder), "--"]
     bench_android.main([*arguments, *SHAPE, "--runs", "2", "--threads", "1"])
     output = capsys.readouterr().out
-    assert all(part in output for part in ("Otter 9", "| p | 1 |", "kernels --benchmark_filter=neon"))
+    assert all(
+        part in output for part in ("Otter 9", "| p | 1 |", "kernels --benchmark_filter=neon")
+    )
     with pytest.raises(SystemExit, match="its size is open"):
         bench_android.main(arguments)
     assert not phone.exists()

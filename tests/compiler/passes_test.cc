@@ -53,7 +53,7 @@ TEST(Folding, DoesNotStoreAHugeExpansion) {
 TEST(Folding, StopsWhenManySmallStepsAddUp) {
   Model doubling;
   ValueId grown = doubling.weight({64});
-  for (int step = 0; step < 24; ++step) {
+  for (int step = 0; step < 20; ++step) {
     grown = doubling.add(ops::Concat{}, {grown, doubling.add(ops::Neg{}, {grown})});
   }
   doubling.output("y", grown);

@@ -62,7 +62,8 @@ TEST(Sparse, TheseInputsAreSparseEnough) {
   block.depth = 64;
   block.input = {image.values().data(), 0, 64};
   for (const Isa isa : tuned_isas()) {
-    if (isa == Isa::kSse2) continue;  // It has too few registers for a sparse tile.
+    // SSE2 and ARMv7 have too few registers for a sparse tile.
+    if (isa == Isa::kSse2 || sizeof(void*) == 4) continue;
     const SparseTile& sparse = conv_microkernels(isa).sparse;
     EXPECT_NEAR(sparse.percent_nonzero(block), 16, 7);
     EXPECT_LT(sparse.percent_nonzero(block), sparse.break_even);

@@ -27,4 +27,6 @@ def assert_runs(command, program, model, side, env=None):
     grey = np.full((1, 3, side, side), 0.5, np.float32)
     (expected,) = run_onnxruntime(model, {model.graph.input[0].name: grey})
     assert int(size) == expected.size
-    assert float(mean) == pytest.approx(expected.mean(), abs=1e-5 * np.abs(expected).max())
+    assert float(mean) == pytest.approx(
+        float(expected.mean()), abs=1e-5 * float(np.abs(expected).max())
+    )

@@ -19,7 +19,9 @@ MODEL = UPSCALE / "upscale.onnx"
 def check(tmp_path_factory):
     lutra = Lutra(tmp_path_factory.mktemp("program"))
     lutra.compile(MODEL)
-    return lambda app, env=None: assert_runs([app], lutra.folder / "p.lutra", onnx.load(MODEL), 21, env)
+    return lambda app, env=None: assert_runs(
+        [app], lutra.folder / "p.lutra", onnx.load(MODEL), 21, env
+    )
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,14 @@ def installed(tmp_path_factory):
 
 def consume(folder, language, library, *options, env=None):
     source = shutil.copytree(HERE / "consumer", folder / "source")
-    return build(source, folder / "build", f"-DLANGUAGE={language}", f"-DLIBRARY={library}", *options, env=env)
+    return build(
+        source,
+        folder / "build",
+        f"-DLANGUAGE={language}",
+        f"-DLIBRARY={library}",
+        *options,
+        env=env,
+    )
 
 
 @pytest.mark.parametrize("language", ["C", "CXX"])
@@ -49,7 +58,10 @@ def test_by_pkg_config(tmp_path, installed, check, linking):
     prefix = shutil.copytree(installed, tmp_path / "moved")
     (libraries,) = {file.parent for file in prefix.rglob("liblutra.*")}
     (libraries / ("liblutra.a" if linking == "--shared" else "liblutra.so")).unlink()
-    env = os.environ | {"PKG_CONFIG_PATH": f"{libraries}/pkgconfig", "LD_LIBRARY_PATH": str(libraries)}
+    env = os.environ | {
+        "PKG_CONFIG_PATH": f"{libraries}/pkgconfig",
+        "LD_LIBRARY_PATH": str(libraries),
+    }
     flags = shlex.split(call("pkgconf", "--cflags", "--libs", linking, "lutra", env=env))
     strict = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
     call("cc", *strict, HERE / "consumer/app.c", *flags, "-o", tmp_path / "app")
@@ -67,12 +79,19 @@ def test_from_the_archive(tmp_path, check):
 
 
 def test_from_a_git_address_with_no_host_dependency(tmp_path, check):
-    repository = shutil.copytree(ROOT, tmp_path / "lutra", ignore=shutil.ignore_patterns("build", ".*"))
+    repository = shutil.copytree(
+        ROOT, tmp_path / "lutra", ignore=shutil.ignore_patterns("build", ".*")
+    )
     git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost")
     for command in ("init --initial-branch=main", "add --all", "commit --message=test"):
         call(*git, *command.split())
     absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("Protobuf", "PNG", "fmt")]
-    options = (f"-DREPOSITORY=file://{repository}", "-DCMAKE_UNITY_BUILD=ON", "-DLUTRA_VULKAN=OFF", "-DLUTRA_XNNPACK=OFF")
+    options = (
+        f"-DREPOSITORY=file://{repository}",
+        "-DCMAKE_UNITY_BUILD=ON",
+        "-DLUTRA_VULKAN=OFF",
+        "-DLUTRA_XNNPACK=OFF",
+    )
     env = os.environ | {"CCACHE_BASEDIR": str(tmp_path)}
     check(consume(tmp_path, "CXX", "lutra::lutra", *options, *absent, env=env))
 
@@ -85,7 +104,9 @@ def exported(library):
 def test_the_shared_library_exports_only_what_the_headers_declare():
     headers = "".join(file.read_text() for file in (ROOT / "include/lutra").iterdir())
     symbols = exported(RELEASE / "lib/liblutra.so")
-    assert {name for name in symbols if "::" not in name} == set(re.findall(r"\b(lutra_\w+)\(", headers))
+    assert {name for name in symbols if "::" not in name} == set(
+        re.findall(r"\b(lutra_\w+)\(", headers)
+    )
     for symbol in symbols:
         path = re.sub(r"<.*?>(?=::)|\[abi:\w+]", "", symbol.partition("(")[0])
         assert re.fullmatch(r"lutra[\w:~=]+", path), symbol
@@ -93,7 +114,9 @@ def test_the_shared_library_exports_only_what_the_headers_declare():
 
 
 def test_the_shared_library_exports_all_the_public_functions():
-    listing = call("nm", "--defined-only", "--extern-only", "--demangle", RELEASE / "lib/liblutra.a")
+    listing = call(
+        "nm", "--defined-only", "--extern-only", "--demangle", RELEASE / "lib/liblutra.a"
+    )
     public = r" T (lutra::(?:ColorTable|Executor|GraphNode|Program|Status|Subgraph)::.*)"
     defined = {name for name in re.findall(public, listing) if "::State" not in name}
     assert len(defined) > 30

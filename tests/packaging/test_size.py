@@ -13,7 +13,11 @@ ARM64 = ROOT / "build/arm64"
 QEMU = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
 SMALL = (
     *("--toolchain", ROOT / "cmake/arm-linux.cmake", "-DLUTRA_ARCH=arm64"),
-    *("-DCMAKE_BUILD_TYPE=MinSizeRel", "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"),
+    *(
+        "-DCMAKE_BUILD_TYPE=MinSizeRel",
+        "-DCMAKE_UNITY_BUILD=ON",
+        "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
+    ),
     *("-DLUTRA_XNNPACK=OFF", "-DLUTRA_VULKAN=OFF", "-DLUTRA_ARM=OFF"),
 )
 
@@ -23,7 +27,9 @@ def check_library(library, most_bytes, tmp_path):
     size = (tmp_path / "stripped.so").stat().st_size
     print(f"\n{library.relative_to(ROOT)}: {size:,} bytes stripped, of {most_bytes:,}")
     assert size <= most_bytes
-    segments = re.findall(r"^ *LOAD .* (0x\w+)$", call("readelf", "--segments", "--wide", library), re.MULTILINE)
+    segments = re.findall(
+        r"^ *LOAD .* (0x\w+)$", call("readelf", "--segments", "--wide", library), re.MULTILINE
+    )
     assert {int(alignment, 16) % 16384 for alignment in segments} == {0}
 
 
@@ -34,7 +40,9 @@ def build_selective(name, programs):
 
 def refusal(app, lutra):
     lutra.compile(UPSCALE / "upscale.onnx")
-    result = subprocess.run([*QEMU, app, lutra.folder / "p.lutra", "8"], capture_output=True, text=True)
+    result = subprocess.run(
+        [*QEMU, app, lutra.folder / "p.lutra", "8"], capture_output=True, text=True
+    )
     assert result.returncode == 1
     return result.stderr
 
@@ -76,7 +84,15 @@ def test_the_benchmark_runs(tmp_path):
 def test_selecting_from_a_bad_file(tmp_path, contents, cause):
     if contents:
         (tmp_path / "bad.lutra").write_bytes(contents)
-    command = ["cmake", "-S", HERE / "selective", "-B", tmp_path / "build", *SMALL, f"-DPROGRAMS={tmp_path}/bad.lutra"]
+    command = [
+        "cmake",
+        "-S",
+        HERE / "selective",
+        "-B",
+        tmp_path / "build",
+        *SMALL,
+        f"-DPROGRAMS={tmp_path}/bad.lutra",
+    ]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert cause in " ".join(result.stderr.split())

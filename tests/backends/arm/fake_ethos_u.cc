@@ -24,6 +24,7 @@ namespace lutra::test {
 namespace {
 
 constexpr const char* kFileName = "fake-ethos-u";
+constexpr bool kIs64Bit = sizeof(void*) == 8;
 
 FakeEthosU& npu() { return FakeEthosU::get(); }
 bool is_u65() { return npu().id >> 28 == 1; }
@@ -55,7 +56,7 @@ class KernelFile {
       : descriptor_(descriptor), driver_(std::move(driver)) {}
 
   int call(uint32_t request, Fields fields) {
-    if (request == 0xC0406400) return give_version(fields);
+    if (request == (kIs64Bit ? 0xC0406400 : 0xC0246400)) return give_version(fields);
     if (driver_ != "ethosu") return complain(EINVAL, "an ioctl went to another driver");
     switch (request) {
       case 0xC0106440:
@@ -100,8 +101,9 @@ class KernelFile {
   }
 
   int give_version(Fields fields) const {
-    driver_.copy(fields.at<char*>(24), fields.at<size_t>(16));
-    fields.at<size_t>(16) = driver_.size();
+    auto& length = fields.at<size_t>(kIs64Bit ? 16 : 12);
+    driver_.copy(fields.at<char*>(kIs64Bit ? 24 : 16), length);
+    length = driver_.size();
     return 0;
   }
 

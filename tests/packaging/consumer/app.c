@@ -16,9 +16,10 @@ int main(int count, char** words) {
   lutra_executor* executor = NULL;
   const lutra_tensor* outputs = NULL;
   size_t output_count = 0;
-  const bool ran = lutra_program_load_file(words[1], NULL, &program) == LUTRA_OK &&
-                   lutra_executor_create(program, &options, &executor) == LUTRA_OK &&
-                   lutra_executor_run(executor, &input, 1, NULL, 0, &outputs, &output_count) == LUTRA_OK;
+  const bool ran =
+      lutra_program_load_file(words[1], NULL, &program) == LUTRA_OK &&
+      lutra_executor_create(program, &options, &executor) == LUTRA_OK &&
+      lutra_executor_run(executor, &input, 1, NULL, 0, &outputs, &output_count) == LUTRA_OK;
   if (ran) {
     const int results = (int)(outputs[0].bytes / sizeof(float));
     double sum = 0;
