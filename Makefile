@@ -8,11 +8,13 @@ LOCALES := $(CACHE)/locales
 ZOO := $(CACHE)/zoo
 # The environment with PyTorch. The extension module is built for it.
 TORCH := $(ZOO)/venv
+COREMLTOOLS := $(CACHE)/coremltools-9.0
 BIN := build/release/bin
 CXX_SOURCES = $(shell find backends benchmarks bindings color compiler examples include kernels runtime tests tools \
-                -name '*.cc' -o -name '*.c' -o -name '*.h')
+                -name '*.cc' -o -name '*.c' -o -name '*.mm' -o -name '*.h')
 
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+export CMAKE_OBJCXX_COMPILER_LAUNCHER ?= ccache
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
 export LUTRA_SYSROOTS ?= $(CACHE)/sysroots
@@ -34,7 +36,7 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
 .PHONY: bench-xnnpack test-newer-xnnpack estimate-neon extension test-python test-install wheel torch
-.PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni
+.PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni test-apple test-coreml
 .NOTPARALLEL:
 
 build:
@@ -104,6 +106,15 @@ bench-jni: java build
 	$(BIN)/lutra compile examples/upscale/upscale.onnx -o build/jni/upscale.lutra >/dev/null
 	java -cp build/jni/classes -Djava.library.path=build/jni/lib benchmarks/CallCost.java build/jni/upscale.lutra
 
+test-apple: build python
+	@scripts/install-packages test objc clang arm64
+	@$(call compile,gnustep,objc_tests)
+	scripts/check-arc backends/coreml/apple.mm bindings/apple/*.mm
+	$(VENV)/bin/pytest tests/apple
+
+test-coreml: extension $(COREMLTOOLS)
+	PYTHONPATH=$(COREMLTOOLS) $(TORCH)/bin/pytest tests/coreml
+
 # Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.
 SANITIZED := env LD_PRELOAD=libvulkan_lvp.so $(CURDIR)/build/sanitize/bin
 
@@ -149,7 +160,7 @@ test-install: wheel torch
 	scripts/check-install build/wheels/lutra-*.whl $(TORCH)
 
 lint: python torch jars
-	@scripts/install-packages build test bench clang
+	@scripts/install-packages build test bench clang objc
 	@$(call compile,lint,lutra_schema lutra_shaders)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	scripts/format-java $(LUTRA_JARS) --dry-run --set-exit-if-changed
@@ -246,6 +257,12 @@ torch:
 $(LUTRA_TORCHTUNE): | torch
 	$(TORCH)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade \
 	  --target $@.partial torchtune==0.6.1
+	mv $@.partial $@
+
+# With those of its dependencies that the environment with PyTorch lacks.
+$(COREMLTOOLS): | torch
+	$(TORCH)/bin/pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+	  --target $@.partial coremltools==9.0 attrs==26.1.0 cattrs==26.2.1 pyaml==26.7.0
 	mv $@.partial $@
 
 # Only its sample photos are used.

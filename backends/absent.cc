@@ -1,6 +1,6 @@
-#include "backends/absent.h"
-
+// Stands in for each backend that this build lacks.
 #include "lutra/accelerators.h"
+#include "lutra/backend.h"
 #include "runtime/core/error.h"
 
 namespace lutra {
@@ -9,7 +9,7 @@ namespace {
 
 class AbsentBackend final : public Backend {
  public:
-  explicit AbsentBackend(std::string name) : name_(std::move(name)) {}
+  explicit AbsentBackend(const char* name) : name_(name) {}
 
   std::string_view name() const override { return name_; }
   Status supports(const GraphNode& /*node*/, std::span<const Tensor> /*values*/) const override {
@@ -23,14 +23,14 @@ class AbsentBackend final : public Backend {
  private:
   Status absence() const { return unsupported("this build has no ", name_, " backend"); }
 
-  std::string name_;
+  std::string_view name_;
 };
 
-}  // namespace
-
-std::shared_ptr<Backend> absent_backend(std::string name) {
-  return std::make_shared<AbsentBackend>(std::move(name));
+[[maybe_unused]] std::shared_ptr<Backend> absent_backend(const char* name) {
+  return std::make_shared<AbsentBackend>(name);
 }
+
+}  // namespace
 
 #ifndef LUTRA_HAS_XNNPACK
 std::shared_ptr<Backend> xnnpack_backend() { return absent_backend("xnnpack"); }
@@ -39,6 +39,12 @@ std::shared_ptr<Backend> xnnpack_backend() { return absent_backend("xnnpack"); }
 #ifndef LUTRA_HAS_VULKAN
 std::shared_ptr<Backend> vulkan_backend(const VulkanOptions& /*options*/) {
   return absent_backend("vulkan");
+}
+#endif
+
+#ifndef LUTRA_HAS_COREML
+std::shared_ptr<Backend> coreml_backend(const CoreMlOptions& /*options*/) {
+  return absent_backend("coreml");
 }
 #endif
 

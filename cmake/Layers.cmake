@@ -23,6 +23,7 @@ function(lutra_configure target)
     $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
+    OBJCXX_STANDARD 20
     UNITY_BUILD_BATCH_SIZE 12
     POSITION_INDEPENDENT_CODE ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -8,6 +8,10 @@ foreach(backend IN ITEMS lutra_xnnpack lutra_vulkan lutra_arm)
     list(APPEND LUTRA_LAYERS ${backend})
   endif()
 endforeach()
+if(LUTRA_COREML AND APPLE)
+  list(APPEND LUTRA_LAYERS lutra_coreml)
+  set(LUTRA_FRAMEWORKS "-framework CoreML" "-framework Foundation")
+endif()
 if(TARGET lutra_xnnpack)
   list(PREPEND LUTRA_DEPENDENCIES XNNPACK)
 endif()
@@ -44,7 +48,8 @@ foreach(kind IN ITEMS static shared)
   target_include_directories(lutra_${kind} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
   target_compile_features(lutra_${kind} INTERFACE cxx_std_20)
-  target_link_libraries(lutra_${kind} PRIVATE ${dependencies} Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(lutra_${kind} PRIVATE
+    ${dependencies} ${LUTRA_FRAMEWORKS} Threads::Threads ${CMAKE_DL_LIBS})
   set_target_properties(lutra_${kind} PROPERTIES
     OUTPUT_NAME lutra
     LINKER_LANGUAGE CXX

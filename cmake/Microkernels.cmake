@@ -1,6 +1,6 @@
 # The instruction sets of the target architecture, and the flags for each.
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" OR CMAKE_OSX_ARCHITECTURES STREQUAL arm64)
   set(LUTRA_ISAS NEON)
   set(LUTRA_FP16_ISAS NEON_FP16)
   set(LUTRA_NEON_FP16_FLAGS -march=armv8.2-a+fp16 -DLUTRA_ISA_NEON)

@@ -13,26 +13,28 @@ LEVELS = {
     "runtime/program": 3,
     "runtime/executor": 4,
     "kernels": 5,
-    "backends/arm/offline": 7,  # It comes before the other backends, which ship in apps.
+    "backends/arm/offline": 7,  # These two come before the other backends, which ship in apps.
+    "backends/coreml/offline": 8,
     "backends": 5,
     "color": 6,
     "compiler": 7,
     "bindings/python": 8,  # It comes before the other bindings, which ship in apps.
     "bindings": 7,
-    "tools": 8,
+    "tools": 9,
 }
-HOST_LAYERS = ("backends/arm/offline", "compiler", "bindings/python", "tools")
+HOST_LAYERS = ("backends/arm/offline", "backends/coreml/offline", "compiler", "bindings/python", "tools")
 
 # A header, and the only folders that may include it.
 CONFINED = {
     r"schema/": ("runtime/program", "compiler/emit"),
     r"flatbuffers/": ("runtime/program", "compiler/emit", "backends/arm/offline"),
     r"vulkan/": ("backends/vulkan",),
+    r"CoreML/": ("backends/coreml/apple.mm",),
     r"xnnpack\.h": ("backends/xnnpack",),
     r"onnx/|google/protobuf/": ("compiler/onnx",),
     r"(iostream|[ifos]stream|stdexcept|filesystem)$|fmt/|nlohmann/|CLI/": HOST_LAYERS,
 }
-INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
+INCLUDE = re.compile(r'\s*#\s*(?:include|import)\s*[<"]([^>"]+)')
 
 
 def layer_of(path: str) -> str | None:
@@ -57,7 +59,7 @@ def find_faults(root: Path) -> Iterator[str]:
     for layer in LEVELS:
         for path in sorted((root / layer).rglob("*")):
             source = path.relative_to(root).as_posix()
-            if path.suffix not in (".h", ".cc") or layer_of(source) != layer:
+            if path.suffix not in (".h", ".cc", ".mm") or layer_of(source) != layer:
                 continue
             for number, line in enumerate(path.read_text().splitlines(), 1):
                 if (include := INCLUDE.match(line)) and (fault := fault_in(source, include[1])):

@@ -13,6 +13,8 @@ endif()
 lutra_executable(lutra_tests
   backends/cases.cc
   backends/conformance_test.cc
+  backends/coreml_cache_test.cc
+  backends/coreml_test.cc
   backends/fallback_test.cc
   backends/partition_test.cc
   backends/tosa_test.cc
@@ -55,7 +57,7 @@ lutra_executable(lutra_tests
   support/test_image.cc
   support/test_tensor.cc)
 target_link_libraries(lutra_tests PRIVATE
-  lutra_c lutra_arm_offline lutra_compiler lutra_schema GTest::gmock_main)
+  lutra_c lutra_arm_offline lutra_compiler lutra_coreml_offline lutra_schema GTest::gmock_main)
 # The code under test is optimised fully, and the tests need not be.
 target_compile_options(lutra_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME lutra_tests COMMAND lutra_tests)

@@ -25,15 +25,17 @@ lutra_executable(lutra
   inspect.cc
   main.cc
   payload.cc
+  payload_arm.cc
   payload_compilers.cc
+  payload_coreml.cc
   payload_npz.cc
   process.cc
   progress.cc
   run.cc
   session.cc
   summary.cc)
-set_source_files_properties(main.cc PROPERTIES
+set_source_files_properties(main.cc payload_coreml.cc PROPERTIES
   COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lutra PRIVATE
-  lutra_arm_offline lutra_backends lutra_compiler lutra_io
+  lutra_arm_offline lutra_backends lutra_compiler lutra_coreml_offline lutra_io
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

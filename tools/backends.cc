@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "backends/absent.h"
 #include "compiler/ir/error.h"
 #include "lutra/accelerators.h"
 
@@ -29,8 +28,10 @@ ExecutorOptions executor_options(const SessionArguments& arguments) {
       options.backends.push_back(vulkan_backend({arguments.cache_folder}));
     } else if (name == "arm") {
       options.backends.push_back(arm_backend());
+    } else if (name == "coreml") {
+      options.backends.push_back(coreml_backend({arguments.cache_folder}));
     } else {
-      options.backends.push_back(name == "xnnpack" ? xnnpack_backend() : absent_backend(name));
+      options.backends.push_back(xnnpack_backend());
     }
   }
   return options;

@@ -18,6 +18,10 @@ struct PayloadArguments {
   std::string folder;
   /// For Vela or the model converter.
   std::vector<std::string> tool_arguments;
+  // These three are for Core ML.
+  std::optional<std::string> compute_units;
+  std::optional<std::string> deployment_target;
+  bool allows_low_precision = false;
 };
 
 struct CompileArguments {
@@ -26,6 +30,8 @@ struct CompileArguments {
   std::string output;
   std::string weights_file;
   compiler::Options options;
+  /// One of the given flags that change a model, if there is any.
+  std::string model_option;
   PayloadArguments payload;
   compiler::WeightFormat weight_format = compiler::WeightFormat::kFloat32;
   /// The folder of samples, which asks for `calibration`.

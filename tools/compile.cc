@@ -69,6 +69,18 @@ std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+/// A program, such as one from PyTorch, can be given a payload and nothing else.
+bool takes_program(const CompileArguments& arguments) {
+  if (arguments.models.size() != 1 || !arguments.models[0].ends_with(".lutra")) return false;
+  if (!arguments.payload.target)
+    refuse(arguments.models[0], ": it is already a program; --payload can add to it");
+  if (!arguments.model_option.empty()) {
+    refuse(arguments.models[0], ": it is already a program, so ", arguments.model_option,
+           " cannot change it");
+  }
+  return true;
+}
+
 }  // namespace
 
 void compile(const CompileArguments& arguments) {
@@ -77,32 +89,44 @@ void compile(const CompileArguments& arguments) {
   for (const compiler::Source& source : sources) {
     protect_input(source.path, arguments.output, "the program would overwrite the model");
   }
-  std::optional<compiler::WeightFile> weights;
+  std::optional<compiler::WeightFile> weight_file;
   if (!arguments.weights_file.empty()) {
-    weights = open_weight_file(arguments.weights_file, arguments.output);
+    weight_file = open_weight_file(arguments.weights_file, arguments.output);
   }
+  compiler::WeightFile* const weights = weight_file ? &*weight_file : nullptr;
+  const auto weight_bytes = [&] {
+    return weights != nullptr ? weights->bytes() : std::span<const std::byte>();
+  };
 
   std::optional<Progress> progress("compiling");
-  std::string calibrations;
-  const compiler::Options options = with_quantization(arguments, *progress, calibrations);
-  compiler::Compiled compiled =
-      compiler::compile_onnx(sources, options, weights ? &*weights : nullptr);
-  const std::span weight_bytes = weights ? weights->bytes() : std::span<const std::byte>();
-  std::string report =
-      summarize(or_refuse(Program::load(compiled.program,
-                                        {.verify_weights = false, .weights = weight_bytes})),
-                compiled.reports);
-  report += calibrations;
-
+  std::string report;
+  std::vector<std::byte> program;
   OutputFiles files;
-  report += add_payloads(arguments.payload, compiled.program, weights ? &*weights : nullptr, files);
+  if (takes_program(arguments)) {
+    const Program given = or_refuse(Program::load(arguments.models[0]));
+    report = add_payloads(arguments.payload, given, weights, program, files);
+  } else {
+    std::string calibrations;
+    compiler::Compiled compiled = compiler::compile_onnx(
+        sources, with_quantization(arguments, *progress, calibrations), weights);
+    // Regions are cut from the graph as a device will load it.
+    const Program portable = or_refuse(
+        Program::load(compiled.program, {.verify_weights = false, .weights = weight_bytes()}));
+    report = summarize(portable, compiled.reports) + calibrations;
+    if (arguments.payload.target) {
+      report += add_payloads(arguments.payload, portable, weights, program, files);
+    } else {
+      program = std::move(compiled.program);
+    }
+  }
+
   const auto add = [&](const std::string& path, std::span<const std::byte> bytes) {
     files.add(path, as_text(bytes));
     report += fmt::format("wrote {} ({} bytes)\n", path, bytes.size());
   };
   // The weights go first, so that no program is ever there without them.
-  if (weights) add(arguments.weights_file, weight_bytes);
-  add(arguments.output, compiled.program);
+  if (weights != nullptr) add(arguments.weights_file, weight_bytes());
+  add(arguments.output, program);
   files.commit();
   progress.reset();
   fmt::print("{}", report);

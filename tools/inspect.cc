@@ -38,7 +38,16 @@ Region region_of(const PayloadNodes& entry, const Method& method) {
   std::vector<const Node*> nodes;
   nodes.reserve(entry.nodes.size());
   for (const uint32_t index : entry.nodes) nodes.push_back(&method.nodes[index]);
-  return Region::around(std::move(nodes), method, method.count_reads());
+  Region region = Region::around(std::move(nodes), method, method.count_reads());
+  // A payload has its own copy of compressed weights.
+  std::vector<bool> is_weight(method.values.size());
+  for (const Node& node : method.nodes) {
+    is_weight[node.outputs[0]] = std::ranges::all_of(node.inputs, [&](ValueId id) {
+      return is_weight[id] || method.values[id].data != nullptr;
+    });
+  }
+  std::erase_if(region.inputs, [&](ValueId id) { return is_weight[id]; });
+  return region;
 }
 
 Json describe_payload(const PayloadNodes& entry, const Method& method) {

@@ -7,6 +7,7 @@
 #include "compiler/onnx/operator_table.h"
 #include "runtime/executor/thread_pool.h"
 #include "tools/commands.h"
+#include "tools/payload_maker.h"
 
 namespace lutra::tools {
 
@@ -96,9 +97,44 @@ void add_quantization(CLI::App& command, CompileArguments& arguments) {
   add_white(command, arguments.white)->needs(calibrate);
 }
 
+constexpr const char* kPayloadGroup = "Payloads";
+
+void add_payload(CLI::App& command, PayloadArguments& arguments) {
+  command.option_defaults()->group(kPayloadGroup);
+  CLI::Option* const payload =
+      command
+          .add_option("--payload", arguments.target,
+                      "Also compile regions for coreml, tosa, vgf or an NPU such as ethos-u55-128")
+          ->type_name("TARGET");
+  command.add_option("--save-payload", arguments.folder, "Write each region as a file too")
+      ->type_name("DIR")
+      ->needs(payload);
+  command
+      .add_option("--payload-arg", arguments.tool_arguments,
+                  "Pass an argument to Arm's compiler, as in --payload-arg=--optimise=Size")
+      ->allow_extra_args(false)
+      ->needs(payload);
+  command
+      .add_option("--compute-units", arguments.compute_units,
+                  "What Core ML may use; all by default")
+      ->check(CLI::IsMember(kComputeUnitNames))
+      ->needs(payload);
+  command
+      .add_option("--deployment-target", arguments.deployment_target,
+                  "The oldest system for Core ML; ios16 by default")
+      ->check(CLI::IsMember(kDeploymentTargetNames))
+      ->needs(payload);
+  command
+      .add_flag("--allow-low-precision", arguments.allows_low_precision,
+                "Have Core ML compute in half precision, as the Neural Engine needs")
+      ->needs(payload);
+}
+
 void add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("compile", "Turn an ONNX model into a program");
-  command.add_option("model", arguments.models, "The .onnx file, or one for each method")
+  command
+      .add_option("model", arguments.models,
+                  "The .onnx file, or one for each method; or a .lutra file, to add a payload")
       ->type_name("[METHOD=]FILE")
       ->required();
   command.add_option("-o,--output", arguments.output, "The .lutra file to write")->required();
@@ -134,21 +170,18 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                  [&](const std::string& text) {
                    arguments.options.image_outputs.push_back(compiler::parse_image_output(text));
                  });
-  CLI::Option* payload =
-      command
-          .add_option("--payload", arguments.payload.target,
-                      "Also compile int8 regions for tosa, vgf or an NPU such as ethos-u55-128")
-          ->type_name("TARGET");
-  command.add_option("--save-payload", arguments.payload.folder, "Write each region as a file too")
-      ->type_name("DIR")
-      ->needs(payload);
-  command
-      .add_option("--payload-arg", arguments.payload.tool_arguments,
-                  "Pass an argument to Arm's compiler, as in --payload-arg=--optimise=Size")
-      ->allow_extra_args(false)
-      ->needs(payload);
   add_quantization(command, arguments);
-  command.callback([&] { compile(arguments); });
+  add_payload(command, arguments.payload);
+  command.callback([&] {
+    for (const CLI::Option* option : command.parse_order()) {
+      const std::string name = option->get_name();
+      if (option->get_group() != kPayloadGroup && name != "model" && name != "--output" &&
+          name != "--weights-file") {
+        arguments.model_option = name;
+      }
+    }
+    compile(arguments);
+  });
 }
 
 void add_grade(CLI::App& app, GradeArguments& arguments) {
@@ -196,7 +229,9 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"cpu", "xnnpack", "vulkan", "arm", "coreml"}));
-  command.add_option("--cache", arguments.cache_folder, "A folder for compiled GPU shaders")
+  command
+      .add_option("--cache", arguments.cache_folder,
+                  "A folder for compiled shaders and Core ML models")
       ->check(CLI::ExistingDirectory);
   command.add_flag("--strict", arguments.strict, "Refuse, rather than fall back to the CPU");
   add_threads(command, arguments.threads);

@@ -2,67 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-
+#include "backends/arm/offline/target.h"
 #include "compiler/emit/writer.h"
-#include "runtime/program/payload.h"
-#include "tools/payload_compilers.h"
+#include "tools/payload_maker.h"
 
 namespace lutra::tools {
 
 namespace {
-
-using arm_offline::Family;
-using arm_offline::LoweredMethod;
-using arm_offline::LoweredRegion;
-using arm_offline::Target;
-
-const Target& find_target(const std::string& name) {
-  const auto* found = std::ranges::find(arm_offline::kTargets, name, &Target::name);
-  if (found == std::end(arm_offline::kTargets)) {
-    refuse("there is no payload target '", name, "'; the targets are ",
-           join_list(arm_offline::kTargets, ", ", &Target::name));
-  }
-  return *found;
-}
-
-/// The nodes that compute int8 from int8.
-std::vector<const Node*> integer_nodes(const Method& method) {
-  std::vector<const Node*> nodes;
-  for (const Node& node : method.nodes) {
-    const auto is_int8 = [&](ValueId id) { return method.values[id].dtype == DType::kInt8; };
-    if (is_int8(node.outputs[0]) && is_int8(node.inputs[0])) nodes.push_back(&node);
-  }
-  return nodes;
-}
-
-/// An open input is fine where the int8 nodes do not depend on its size, as with a resized image.
-void expect_fixed_sizes(const Method& method) {
-  const auto is_open = [&](ValueId id) { return !is_known(method.values[id].shape); };
-  const auto input = std::ranges::find_if(method.inputs, is_open, &MethodInput::value);
-  if (input == method.inputs.end()) return;
-  for (const Node* node : integer_nodes(method)) {
-    if (!is_open(node->outputs[0])) continue;
-    refuse("a payload needs fixed sizes, and input '", input->info.name, "' has shape ",
-           method.values[input->value].shape, "; fix it with --shape");
-  }
-}
-
-[[noreturn]] void refuse_empty_payload(std::span<const Method> methods,
-                                       std::span<const LoweredMethod> lowered,
-                                       const Target& target) {
-  for (size_t index = 0; index < methods.size(); ++index) {
-    const std::vector<const Node*> nodes = integer_nodes(methods[index]);
-    if (nodes.empty()) continue;
-    // A transpose at the model's edge is seldom the cause.
-    const Node* node =
-        *std::ranges::max_element(nodes, {}, [](const Node* each) { return each->inputs.size(); });
-    refuse(target.name, " can run none of the program: ", node->label(), ": ",
-           lowered[index].reasons[node - methods[index].nodes.data()]);
-  }
-  refuse("--payload ", target.name,
-         " needs an int8 model, and this one computes in float; quantize it with --calibrate DIR");
-}
 
 /// One line for each operator and reason.
 std::string describe_cpu_nodes(const Method& method, std::span<const std::string> reasons) {
@@ -92,108 +38,77 @@ std::string describe_cpu_nodes(const Method& method, std::span<const std::string
   return text;
 }
 
-/// Compiles regions, and keeps the results while the payloads refer to them.
-class PayloadMaker {
- public:
-  PayloadMaker(const PayloadArguments& arguments, const Target& target)
-      : arguments_(arguments), target_(target) {}
+/// Gives the region's nodes their payload, and returns a report.
+std::string attach(const MadeRegion& region, int number, Method& method) {
+  const auto payload = std::make_shared<Payload>(region.payload);
+  payload->node_count = region.nodes.size();
+  payload->bytes = region.bytes;
+  for (const size_t node : region.nodes) method.nodes[node].payload = payload;
+  std::string report = fmt::format("  region {:<2} {} of the {} nodes, in {} bytes\n", number,
+                                   region.nodes.size(), method.nodes.size(), region.bytes.size());
+  for (const auto& [key, value] : payload->details)
+    report += fmt::format("    {:9} {}\n", key, value);
+  return report;
+}
 
-  /// Gives the region's nodes their payload, and returns a report.
-  std::string attach(const LoweredRegion& lowered, Method& method) {
-    const std::string name = join_text("region ", made_.size());
-    made_.push_back({&lowered, refusing_at(name, [&] { return compile(lowered, method); })});
-    const CompiledRegion& compiled = made_.back().compiled;
-    const std::vector<const Node*>& nodes = lowered.region.nodes;
-    const bool suits_any = target_.family == Family::kTosa || target_.family == Family::kVgf;
-    const auto payload = std::make_shared<const Payload>(
-        Payload{.format = std::string(suits_any ? target_.name : "ethos-u"),
-                .target = std::string(suits_any ? "" : target_.name),
-                .node_count = nodes.size(),
-                .bytes = compiled.payload,
-                .details = compiled.details});
-    for (const Node* node : nodes) method.nodes[node - method.nodes.data()].payload = payload;
-
-    std::string report = fmt::format("  {:9} {} of the {} nodes, in {} bytes\n", name, nodes.size(),
-                                     method.nodes.size(), compiled.payload.size());
-    for (const auto& [key, value] : compiled.details) {
-      report += fmt::format("    {:9} {}\n", key, value);
-    }
-    return report;
+std::string save(const MadeRegion& region, int number, const std::filesystem::path& folder,
+                 OutputFiles& files) {
+  std::string report;
+  for (const auto& [ending, content] : region.files) {
+    const std::string path = folder / join_text("region_", number, ending);
+    files.add(path, content);
+    report += fmt::format("wrote {} ({} bytes)\n", path, content.size());
   }
-
-  std::string save(OutputFiles& files) const {
-    std::string report;
-    for (size_t index = 0; index < made_.size(); ++index) {
-      const auto add = [&](std::string_view extension, std::string_view content) {
-        const std::string path =
-            std::filesystem::path(arguments_.folder) / join_text("region_", index, extension);
-        files.add(path, content);
-        report += fmt::format("wrote {} ({} bytes)\n", path, content.size());
-      };
-      const auto& [lowered, compiled] = made_[index];
-      add(".tosa", {reinterpret_cast<const char*>(lowered->tosa.data()), lowered->tosa.size()});
-      if (!compiled.extension.empty()) add(compiled.extension, compiled.file);
-    }
-    return report;
-  }
-
- private:
-  struct Made {
-    const LoweredRegion* lowered;
-    CompiledRegion compiled;
-  };
-
-  CompiledRegion compile(const LoweredRegion& lowered, const Method& method) const {
-    if (target_.family == Family::kTosa) return {lowered.tosa};
-    if (target_.family == Family::kVgf) {
-      return run_model_converter(lowered, arguments_.tool_arguments);
-    }
-    return run_vela(lowered, method.values, target_, arguments_.tool_arguments);
-  }
-
-  const PayloadArguments& arguments_;
-  Target target_;
-  std::deque<Made> made_;
-};
+  return report;
+}
 
 }  // namespace
 
 void check_payload_target(const PayloadArguments& arguments) {
   if (!arguments.target) return;
-  if (find_target(*arguments.target).family == Family::kTosa && !arguments.tool_arguments.empty()) {
-    refuse("--payload tosa runs no tool, so --payload-arg has nowhere to go");
+  const std::string& name = *arguments.target;
+  if (name != coreml::kFormat &&
+      std::ranges::count(arm_offline::kTargets, name, &arm_offline::Target::name) == 0) {
+    refuse("there is no payload target '", name, "'; the targets are ", coreml::kFormat, ", ",
+           join_list(arm_offline::kTargets, ", ", &arm_offline::Target::name));
+  }
+  if ((name == "tosa" || name == coreml::kFormat) && !arguments.tool_arguments.empty()) {
+    refuse("--payload ", name, " runs no tool, so --payload-arg has nowhere to go");
+  }
+  if (name != coreml::kFormat &&
+      (arguments.compute_units || arguments.deployment_target || arguments.allows_low_precision)) {
+    refuse(
+        "--compute-units, --deployment-target and --allow-low-precision are only for --payload "
+        "coreml");
   }
 }
 
-std::string add_payloads(const PayloadArguments& arguments, std::vector<std::byte>& program,
-                         compiler::WeightFile* weights, OutputFiles& files) {
-  if (!arguments.target) return {};
-  const Target& target = find_target(*arguments.target);
-  const std::span weight_bytes = weights != nullptr ? weights->bytes() : std::span<std::byte>();
-  // Regions are cut from the graph as a device will load it.
-  const Program portable =
-      or_refuse(Program::load(program, {.verify_weights = false, .weights = weight_bytes}));
+std::string add_payloads(const PayloadArguments& arguments, const Program& portable,
+                         compiler::WeightFile* weights, std::vector<std::byte>& program,
+                         OutputFiles& files) {
   const ProgramData& data = ProgramData::of(portable);
   std::vector<Method> methods = data.methods;
-  std::vector<LoweredMethod> lowered;
-  for (const Method& method : methods) {
-    expect_fixed_sizes(method);
-    lowered.push_back(or_refuse(arm_offline::lower_method(method, target)));
+  for (Method& method : methods) {
+    for (Node& node : method.nodes) node.payload.reset();
   }
-  if (std::ranges::all_of(lowered, [](const auto& each) { return each.regions.empty(); })) {
-    refuse_empty_payload(methods, lowered, target);
-  }
-
-  PayloadMaker maker(arguments, target);
+  const std::vector<MadeMethod> made = arguments.target == coreml::kFormat
+                                           ? make_coreml_payloads(arguments, methods)
+                                           : make_arm_payloads(arguments, methods);
   std::string report;
+  std::string saved;
+  int number = 0;
   for (size_t index = 0; index < methods.size(); ++index) {
-    Method& method = methods[index];
-    report += fmt::format("payload {} for method {}\n", target.name, method.name);
-    for (const LoweredRegion& each : lowered[index].regions) report += maker.attach(each, method);
-    report += describe_cpu_nodes(method, lowered[index].reasons);
+    report += fmt::format("payload {} for method {}\n", *arguments.target, methods[index].name);
+    for (const MadeRegion& region : made[index].regions) {
+      report += attach(region, number, methods[index]);
+      if (!arguments.folder.empty()) saved += save(region, number, arguments.folder, files);
+      ++number;
+    }
+    if (made[index].regions.empty()) report += "  no region: the whole method runs on the CPU\n";
+    report += describe_cpu_nodes(methods[index], made[index].reasons);
   }
   program = compiler::write_methods(methods, data.metadata, weights);
-  return arguments.folder.empty() ? report : report + maker.save(files);
+  return report + saved;
 }
 
 }  // namespace lutra::tools

@@ -1,4 +1,4 @@
-// `lutra compile --payload`: compiles a program's int8 regions ahead of time for an accelerator.
+// `lutra compile --payload`: compiles a program's regions ahead of time for an accelerator.
 #pragma once
 
 #include <cstddef>
@@ -14,9 +14,10 @@ namespace lutra::tools {
 /// Refuses an unknown target. It is quick, so it can come before any long work.
 void check_payload_target(const PayloadArguments& arguments);
 
-/// Replaces `program` with one that has the same graph, and payloads. Adds the files that are to be
-/// saved, and returns a report. Does nothing unless a target is named.
-std::string add_payloads(const PayloadArguments& arguments, std::vector<std::byte>& program,
-                         compiler::WeightFile* weights, OutputFiles& files);
+/// Sets `program` to one with the same graph as `portable`, and new payloads. Adds the files that
+/// are to be saved, and returns a report.
+std::string add_payloads(const PayloadArguments& arguments, const Program& portable,
+                         compiler::WeightFile* weights, std::vector<std::byte>& program,
+                         OutputFiles& files);
 
 }  // namespace lutra::tools

@@ -9,4 +9,10 @@ lutra_backend* lutra_vulkan_backend(const char* cache_folder) {
 
 lutra_backend* lutra_arm_backend() { return new lutra_backend{lutra::arm_backend()}; }
 
+lutra_backend* lutra_coreml_backend(const char* cache_folder, uint64_t cache_bytes) {
+  lutra::CoreMlOptions options{lutra::c::or_empty(cache_folder)};
+  if (cache_bytes > 0) options.cache_bytes = cache_bytes;
+  return new lutra_backend{lutra::coreml_backend(options)};
+}
+
 void lutra_backend_free(lutra_backend* backend) { delete backend; }

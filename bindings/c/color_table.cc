@@ -19,12 +19,13 @@ constexpr bool kHasTables = true;
 
 template <class Make>
 lutra_status make_table(lutra_color_table** table, const Make& make) {
-  if (table == nullptr) return report(expect_pointers({table}));
+  if (table == nullptr) return report(expect_pointers(table));
   *table = nullptr;
   if constexpr (kHasTables) {
     Result<ColorTable> made = make();
-    if (made) *table = new lutra_color_table{*std::move(made)};
-    return report(made.error());
+    if (!made) return report(made.error());
+    *table = new lutra_color_table{*std::move(made)};
+    return LUTRA_OK;
   }
   return fail(LUTRA_UNSUPPORTED, "this selective build has no colour tables");
 }
@@ -33,7 +34,7 @@ lutra_status make_table(lutra_color_table** table, const Make& make) {
 
 lutra_status lutra_color_table_load_cube(const char* path, lutra_color_table** table) {
   return make_table(table, [&]() -> Result<ColorTable> {
-    LUTRA_TRY(expect_pointers({path}));
+    LUTRA_TRY(expect_pointers(path));
     return ColorTable::load_cube(path);
   });
 }
@@ -84,15 +85,16 @@ const char* lutra_color_table_title(const lutra_color_table* table) {
 }
 
 lutra_status lutra_color_table_to_cube(const lutra_color_table* table, char** text) {
-  if (!kHasTables || table == nullptr || text == nullptr) return report(expect_pointers({nullptr}));
+  if (!kHasTables || table == nullptr || text == nullptr) return report(null_argument());
   return report(give_text(table->table.to_cube(), text));
 }
 
 lutra_status lutra_color_table_to_program(const lutra_color_table* table, bool tetrahedral,
                                           lutra_program** program) {
-  if (!kHasTables || table == nullptr || program == nullptr)
-    return report(expect_pointers({nullptr}));
+  if (!kHasTables || table == nullptr || program == nullptr) return report(null_argument());
   Result<Program> made = table->table.to_program({tetrahedral});
-  *program = made ? new lutra_program{*std::move(made)} : nullptr;
-  return report(made.error());
+  *program = nullptr;
+  if (!made) return report(made.error());
+  *program = new lutra_program{*std::move(made)};
+  return LUTRA_OK;
 }

@@ -23,7 +23,7 @@ namespace {
 template <class Body>
 lutra_status alone(lutra_executor* executor, std::initializer_list<const void*> results,
                    const Body& body) {
-  if (const Status status = expect_pointers({executor}); !status) return report(status);
+  if (const Status status = expect_pointers(executor); !status) return report(status);
   if (const Status status = expect_pointers(results); !status) return report(status);
   if (executor->is_busy.exchange(true, std::memory_order_acquire)) {
     return fail(LUTRA_BUSY, "the executor is busy on another thread");
@@ -53,9 +53,9 @@ Status give_outputs(lutra_executor& executor, const Result<std::span<const Tenso
 
 Status create_executor(const lutra_program* program, const lutra_executor_options* given,
                        lutra_executor** executor) {
-  LUTRA_TRY(expect_pointers({executor}));
+  LUTRA_TRY(expect_pointers(executor));
   *executor = nullptr;
-  LUTRA_TRY(expect_pointers({program}));
+  LUTRA_TRY(expect_pointers(program));
   LUTRA_ASSIGN(const ExecutorOptions options, to_executor_options(given));
   LUTRA_ASSIGN(Executor created, Executor::create(program->program, options));
   *executor = new lutra_executor{std::move(created)};

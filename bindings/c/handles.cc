@@ -23,12 +23,10 @@ lutra_status report(const Status& status) {
   return status ? LUTRA_OK : fail(static_cast<lutra_status>(status.code()), status.message());
 }
 
-Status expect_pointers(std::initializer_list<const void*> pointers) {
-  return std::ranges::count(pointers, nullptr) == 0 ? Status() : invalid("an argument is null");
-}
+Status null_argument() { return invalid("an argument is null"); }
 
 Status expect_array(const void* first, size_t count) {
-  return count == 0 ? Status() : expect_pointers({first});
+  return count == 0 ? Status() : expect_pointers(first);
 }
 
 Status give_text(std::string_view text, char** copy) {

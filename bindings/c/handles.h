@@ -25,8 +25,13 @@ namespace lutra::c {
 lutra_status fail(lutra_status code, std::string_view message);
 lutra_status report(const Status& status);
 
+Status null_argument();
+
 /// Refuses if any is null.
-Status expect_pointers(std::initializer_list<const void*> pointers);
+Status expect_pointers(const auto*... pointers) {
+  return ((pointers != nullptr) && ...) ? Status() : null_argument();
+}
+
 /// An empty array may be null.
 Status expect_array(const void* first, size_t count);
 

@@ -14,7 +14,7 @@ std::span<const std::byte> as_file(const void* data, size_t bytes) {
 /// `load(options)` gives the program.
 template <class Load>
 Status load_program(const lutra_load_options* given, lutra_program** program, const Load& load) {
-  LUTRA_TRY(expect_pointers({program}));
+  LUTRA_TRY(expect_pointers(program));
   *program = nullptr;
   LUTRA_ASSIGN(const lutra_load_options options, read_options(given));
   const Stopwatch loading;
@@ -43,7 +43,7 @@ const InputInfo* input_at(const lutra_program* program, size_t method, size_t in
 lutra_status lutra_program_load_file(const char* path, const lutra_load_options* options,
                                      lutra_program** program) {
   return report(load_program(options, program, [&](const LoadOptions& chosen) -> Result<Program> {
-    LUTRA_TRY(expect_pointers({path}));
+    LUTRA_TRY(expect_pointers(path));
     return Program::load(path, chosen);
   }));
 }

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -23,6 +24,17 @@ struct VulkanOptions {
 
 /// The GPU, through Vulkan 1.1. Executors that share the backend share its device and shaders.
 std::shared_ptr<Backend> vulkan_backend(const VulkanOptions& options = {});
+
+struct CoreMlOptions {
+  /// Compiled models are kept in its subfolder "lutra-coreml". Empty means the app's Caches folder.
+  std::string cache_folder{};
+  /// Beyond it, the longest unused go. Those that this backend's executors use are kept.
+  uint64_t cache_bytes = uint64_t{1} << 30;
+};
+
+/// Apple's GPU and Neural Engine. It runs only the payloads that `lutra compile --payload coreml`
+/// makes.
+std::shared_ptr<Backend> coreml_backend(const CoreMlOptions& options = {});
 
 struct ArmOptions {
   /// How long a run waits for an Ethos-U under Linux. The CPU then takes over.

@@ -160,6 +160,8 @@ lutra_backend* lutra_xnnpack_backend(void);
 /* `cache_folder` keeps compiled shaders, and may be null. */
 lutra_backend* lutra_vulkan_backend(const char* cache_folder);
 lutra_backend* lutra_arm_backend(void);
+/* Null and zero mean the app's Caches folder and 1 GiB. */
+lutra_backend* lutra_coreml_backend(const char* cache_folder, uint64_t cache_bytes);
 void lutra_backend_free(lutra_backend* backend);
 
 /* Executors. A call that overlaps another on the same one gives LUTRA_BUSY. */

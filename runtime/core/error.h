@@ -28,7 +28,8 @@ std::string to_text(T number) {
 class TextPart {
  public:
   template <class T>
-  explicit TextPart(const T& value) : value_(&value), append_(append<T>) {}
+  explicit TextPart(const T& value)
+      : value_(static_cast<const void*>(&value)), append_(append<T>) {}
   template <size_t Size>
   explicit TextPart(const char (&text)[Size]) : value_(text), append_(append_characters) {}
 

@@ -26,7 +26,7 @@ size_t end_of(const Block& block) {
 
 /// std::sort would add 1.4 KB to every app for each order.
 template <class Order>
-void sort_blocks(std::vector<Block*>& blocks, Order) {
+void sort_blocks(std::vector<Block*>& blocks, Order /*order*/) {
   if (blocks.empty()) return;
   std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(Block*),
              [](const void* a, const void* b) {

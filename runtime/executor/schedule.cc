@@ -16,7 +16,7 @@ class Scheduler {
 
   Result<Schedule> run() && {
     schedule_.method = &method_;
-    LUTRA_TRY(find_shape_arithmetic());
+    LUTRA_TRY(find_shape_kernels());
     std::vector<const Node*> nodes;
     for (const Node& node : method_.nodes) {
       if (schedule_.shape_kernels[index_of(node)] == nullptr) nodes.push_back(&node);
@@ -44,22 +44,14 @@ class Scheduler {
 
   size_t index_of(const Node& node) const { return &node - method_.nodes.data(); }
 
-  Status find_shape_arithmetic() {
-    std::vector<bool>& decides = schedule_.decides_shape;
-    decides.resize(method_.values.size());
-    schedule_.shape_kernels.resize(method_.nodes.size());
-    for (size_t index = method_.nodes.size(); index-- > 0;) {
-      const Node& node = method_.nodes[index];
-      const OpDef& def = node.op.def();
-      const bool needed =
-          std::ranges::any_of(node.outputs, [&](ValueId id) { return decides[id]; });
-      if (needed || def.reads_only_shapes) {
-        LUTRA_ASSIGN(schedule_.shape_kernels[index], context_.kernels.find(method_, node));
-      }
-      if (def.reads_only_shapes) continue;
-      for (size_t position = 0; position < node.inputs.size(); ++position) {
-        if (needed || has_input(def.shape_inputs, position)) decides[node.inputs[position]] = true;
-      }
+  Status find_shape_kernels() {
+    auto [nodes, values] = find_shape_arithmetic(method_);
+    schedule_.decides_shape = std::move(values);
+    schedule_.shape_kernels.resize(nodes.size());
+    for (size_t index = 0; index < nodes.size(); ++index) {
+      if (!nodes[index]) continue;
+      LUTRA_ASSIGN(schedule_.shape_kernels[index],
+                   context_.kernels.find(method_, method_.nodes[index]));
     }
     return {};
   }
@@ -117,6 +109,24 @@ class Scheduler {
 };
 
 }  // namespace
+
+ShapeArithmetic find_shape_arithmetic(const Method& method) {
+  ShapeArithmetic found{std::vector<bool>(method.nodes.size()),
+                        std::vector<bool>(method.values.size())};
+  for (size_t index = method.nodes.size(); index-- > 0;) {
+    const Node& node = method.nodes[index];
+    const OpDef& def = node.op.def();
+    const bool needed =
+        std::ranges::any_of(node.outputs, [&](ValueId id) { return found.values[id]; });
+    found.nodes[index] = needed || def.reads_only_shapes;
+    if (def.reads_only_shapes) continue;
+    for (size_t position = 0; position < node.inputs.size(); ++position) {
+      if (needed || has_input(def.shape_inputs, position))
+        found.values[node.inputs[position]] = true;
+    }
+  }
+  return found;
+}
 
 void Schedule::list_placement(std::vector<NodePlacement>& placement) const {
   const size_t first = placement.size();

@@ -47,6 +47,15 @@ struct Schedule {
   void list_placement(std::vector<NodePlacement>& placement) const;
 };
 
+struct ShapeArithmetic {
+  /// Whether each runs while preparing.
+  std::vector<bool> nodes;
+  /// Whether the elements of each decide a shape.
+  std::vector<bool> values;
+};
+
+ShapeArithmetic find_shape_arithmetic(const Method& method);
+
 /// `context` must outlive the schedule.
 Result<Schedule> make_schedule(Context& context, const Method& method);
 

@@ -11,9 +11,9 @@ namespace lutra {
 /// Every node of the region points to it. Its inputs and outputs are in the order that
 /// `Region::around` gives.
 struct Payload {
-  /// "tosa", "vgf" or "ethos-u".
+  /// "coreml", "tosa", "vgf" or "ethos-u".
   std::string format;
-  /// The hardware that it is for, such as "ethos-u55-128". Empty if it suits any.
+  /// What it is for, such as "ethos-u55-128" or "ios16". Empty if it suits any.
   std::string target;
   size_t node_count = 0;
   /// Mapped from the program's file.

@@ -6,20 +6,9 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-import numpy as np
-import onnx
 import pytest
-from harness import (
-    CASES,
-    ROOT,
-    UPSCALE,
-    Lutra,
-    make_model,
-    node,
-    random,
-    read_tensors,
-    run_onnxruntime,
-)
+from app_fixtures import make_fixtures
+from harness import ROOT, Lutra
 
 JARS = Path(os.environ["LUTRA_JARS"])
 HERE = Path(__file__).parent
@@ -27,36 +16,10 @@ LIBRARY = ROOT / "build/jni/classes"
 JNI_WARNING = re.compile(r"(WARNING|FATAL ERROR) in native method|WARNING: JNI")
 
 
-def save_tensor(path, array):
-    path.write_bytes(np.int64([array.ndim, *array.shape]).tobytes() + array.tobytes())
-
-
-def add_case(lutra, name, model, image, outputs):
-    folder = lutra.folder / "cases" / name
-    folder.mkdir(parents=True)
-    lutra.succeed("compile", model, "-o", folder / "model.lutra")
-    save_tensor(folder / "input", image)
-    for index, output in enumerate(outputs):
-        save_tensor(folder / f"output_{index}", output)
-
-
 @pytest.fixture(scope="module")
 def fixtures(tmp_path_factory):
     lutra = Lutra(tmp_path_factory.mktemp("java"))
-    upscale, image = UPSCALE / "upscale.onnx", random(1, 3, 19, 23)
-    add_case(
-        lutra, "upscale", upscale, image, run_onnxruntime(onnx.load(upscale), {"image": image})
-    )
-    for case in CASES.glob("models/*"):
-        data = case / "test_data_set_0"
-        (image,), outputs = read_tensors(data, "input"), read_tensors(data, "output")
-        add_case(lutra, case.name, case / "model.onnx", image, outputs)
-    pictures = ("--image-input", "0", "--image-output", "0")
-    lutra.succeed("compile", upscale, "-o", "enlarge_picture.lutra", *pictures)
-
-    twice = make_model([node("Add", "x x")], {"x": random(2)})
-    twice.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "n"
-    lutra.succeed("compile", lutra.save(twice), "-o", "twice.lutra", "--metadata", "näme=otter 🦦")
+    make_fixtures(lutra)
     with zipfile.ZipFile(lutra.folder / "app.apk", "w") as apk:
         apk.write(lutra.folder / "twice.lutra", "assets/stored.lutra")
         apk.write(lutra.folder / "twice.lutra", "assets/squeezed.lutra", zipfile.ZIP_DEFLATED)

@@ -24,11 +24,11 @@ Times a program on noise.
   --runs N               The default is a second's worth
   --sustain SECONDS      Runs for so long, and shows how the speed changes
   --threads N            The default is one for each performance core
-  --backend NAME,...     xnnpack, vulkan or arm, best first
+  --backend NAME,...     xnnpack, vulkan, arm or coreml, best first
   --strict               Refuses rather than falls back to the CPU
   --checked              Tries each backend against the CPU first
   --fp16                 Multiplies in half precision where the device can
-  --cache FOLDER         Keeps compiled GPU shaders there
+  --cache FOLDER         Keeps compiled shaders and Core ML models there
   --method NAME          The default is the first
   --isa NAME             The default is the fastest
   --weights-file FILE    If the program's is not beside it
@@ -163,9 +163,10 @@ std::string set_shape(std::string_view text, const std::vector<std::string_view>
   lutra_tensor& tensor = inputs[input - names.begin()];
   tensor.rank = 0;
   for (const std::string_view size : split(text.substr(equals + 1), 'x')) {
-    if (tensor.rank == LUTRA_MAX_RANK || !read_positive(size, tensor.shape[tensor.rank++])) {
+    if (tensor.rank == LUTRA_MAX_RANK || !read_positive(size, tensor.shape[tensor.rank])) {
       return std::string("'").append(text) + "' is not a shape such as 1x3x512x512";
     }
+    ++tensor.rank;
   }
   return {};
 }
@@ -173,6 +174,7 @@ std::string set_shape(std::string_view text, const std::vector<std::string_view>
 lutra_backend* make_backend(std::string_view name, const char* cache) {
   if (name == "xnnpack") return lutra_xnnpack_backend();
   if (name == "vulkan") return lutra_vulkan_backend(cache);
+  if (name == "coreml") return lutra_coreml_backend(cache, 0);
   return name == "arm" ? lutra_arm_backend() : nullptr;
 }
 

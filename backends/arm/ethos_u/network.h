@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "backends/arm/byte_reader.h"
 #include "backends/arm/ethos_u/identity.h"
 #include "backends/arm/ethos_u_payload.h"
 #include "backends/arm/npu.h"
+#include "backends/byte_reader.h"
 
 namespace lutra::arm {
 

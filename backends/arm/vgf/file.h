@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "backends/arm/byte_reader.h"
 #include "backends/arm/npu.h"
+#include "backends/byte_reader.h"
 
 namespace lutra::arm {
 

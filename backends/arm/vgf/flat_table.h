@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "backends/arm/byte_reader.h"
+#include "backends/byte_reader.h"
 
 namespace lutra::arm {
 

@@ -45,13 +45,19 @@ jbyteArray describe_program(JNIEnv* env, jclass /*owner*/, jlong handle) {
   const auto* program = from_handle<lutra_program>(handle);
   Records records;
   records.text(lutra_program_sha256(program));
-  for (size_t method = 0; const char* name = lutra_program_method_name(program, method); ++method) {
+  for (size_t method = 0;; ++method) {
+    const char* name = lutra_program_method_name(program, method);
+    if (name == nullptr) break;
     records.item().text(name);
-    for (size_t at = 0; const char* input = lutra_program_input_name(program, method, at); ++at) {
+    for (size_t at = 0;; ++at) {
+      const char* input = lutra_program_input_name(program, method, at);
+      if (input == nullptr) break;
       describe_shapes(program, method, at, records.item().text(input));
     }
     records.end_list();
-    for (size_t at = 0; const char* output = lutra_program_output_name(program, method, at); ++at) {
+    for (size_t at = 0;; ++at) {
+      const char* output = lutra_program_output_name(program, method, at);
+      if (output == nullptr) break;
       records.item().text(output);
     }
     records.end_list();

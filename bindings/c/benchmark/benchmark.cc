@@ -135,7 +135,7 @@ Result<Measurement> measure(const lutra_program& loaded, const ExecutorOptions& 
 [[maybe_unused]] Status run_benchmark(const lutra_program* program,
                                       const lutra_executor_options* executor_options,
                                       const lutra_benchmark_options* given, char** report) {
-  LUTRA_TRY(expect_pointers({program, report}));
+  LUTRA_TRY(expect_pointers(program, report));
   *report = nullptr;
   LUTRA_ASSIGN(const ExecutorOptions chosen, to_executor_options(executor_options));
   LUTRA_ASSIGN(const lutra_benchmark_options options, read_options(given));

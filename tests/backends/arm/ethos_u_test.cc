@@ -1,6 +1,7 @@
 // The Arm backend on a fake Ethos-U. The payloads here only copy bytes, and the nodes beside them
 // compute something else, so a result shows which of the two ran.
 #include <chrono>
+#include <cstring>
 
 #include "backends/arm/ethos_u_payload.h"
 #include "lutra/accelerators.h"

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace lutra::arm {
+namespace lutra {
 
 using Bytes = std::span<const std::byte>;
 
@@ -51,4 +51,4 @@ inline bool is_aligned(const void* address, size_t alignment) {
   return reinterpret_cast<uintptr_t>(address) % alignment == 0;
 }
 
-}  // namespace lutra::arm
+}  // namespace lutra

@@ -1,0 +1,189 @@
+// The only file that calls Core ML. It is built with ARC.
+#import <CoreML/CoreML.h>
+
+#include "backends/coreml/framework.h"
+#include "runtime/core/error.h"
+
+namespace lutra::coreml {
+
+namespace {
+
+std::string from_ns(NSString* text) {
+  const char* characters = [text UTF8String];
+  return characters != nullptr ? characters : "";
+}
+
+NSString* to_ns(std::string_view text) {
+  NSString* string = [[NSString alloc] initWithBytes:text.data()
+                                              length:text.size()
+                                            encoding:NSUTF8StringEncoding];
+  return string != nil ? string : @"";
+}
+
+NSURL* url_of(const std::string& folder) {
+  return [NSURL fileURLWithPath:to_ns(folder) isDirectory:YES];
+}
+
+Status failure(NSError* error) {
+  return unsupported(error != nil ? from_ns([error localizedDescription]) : "it gave no reason");
+}
+
+/// The caller's thread may have no pool, and Core ML raises exceptions for some failures.
+template <class Work>
+auto guarded(const Work& work) -> decltype(work()) {
+  @autoreleasepool {
+    @try {
+      return work();
+    } @catch (NSException* exception) {
+      return unsupported(from_ns([exception reason]));
+    }
+  }
+}
+
+NSArray<NSNumber*>* to_numbers(const Dims& dims) {
+  NSMutableArray<NSNumber*>* numbers = [NSMutableArray array];
+  for (const int64_t dim : dims) [numbers addObject:[NSNumber numberWithLongLong:dim]];
+  return numbers;
+}
+
+Dims to_dims(NSArray<NSNumber*>* numbers) {
+  Dims dims;
+  for (NSNumber* number in numbers) dims.push_back([number longLongValue]);
+  return dims;
+}
+
+/// Of one of kFeatureTypes.
+MLMultiArrayDataType array_type(DType dtype) {
+  if (dtype == DType::kInt32) return MLMultiArrayDataTypeInt32;
+  return dtype == DType::kFloat16 ? MLMultiArrayDataTypeFloat16 : MLMultiArrayDataTypeFloat32;
+}
+
+/// Arrays over Lutra's own memory, by name.
+NSDictionary<NSString*, id>* share(std::span<const Feature> features, NSError** error) {
+  NSMutableDictionary<NSString*, id>* arrays = [NSMutableDictionary dictionary];
+  for (const Feature& feature : features) {
+    const TensorView& view = feature.view;
+    MLMultiArray* array = [[MLMultiArray alloc] initWithDataPointer:view.buffer
+                                                              shape:to_numbers(view.shape)
+                                                           dataType:array_type(view.dtype)
+                                                            strides:to_numbers(view.strides)
+                                                        deallocator:nil
+                                                              error:error];
+    if (array == nil) return nil;
+    [arrays setObject:array forKey:to_ns(feature.name)];
+  }
+  return arrays;
+}
+
+Status hand_over(MLMultiArray* array, const Feature& output, CompiledModel::Receiver receive) {
+  if (array == nil || [array dataType] != array_type(output.view.dtype)) {
+    return unsupported("it gave no array of ", output.view.dtype, " for '", output.name, "'");
+  }
+  Status status = unsupported("it gave no memory for '", output.name, "'");
+  Status* const verdict = &status;
+  const Feature* const wanted = &output;
+  // The strides may change as it brings the elements to the CPU.
+  [array getBytesWithHandler:^(const void* bytes, NSInteger) {
+    const Layout layout{to_dims([array shape]), to_dims([array strides])};
+    *verdict =
+        receive(*wanted, TensorView::dense(wanted->view.dtype, {}, bytes).with_layout(layout));
+  }];
+  return status;
+}
+
+class AppleModel final : public CompiledModel {
+ public:
+  explicit AppleModel(MLModel* model) : model_(model) {}
+
+  Status predict(std::span<const Feature> inputs, std::span<const Feature> outputs,
+                 Receiver receive) override {
+    return guarded([&]() -> Status {
+      NSError* error = nil;
+      NSDictionary<NSString*, id>* given = share(inputs, &error);
+      NSDictionary<NSString*, id>* backings = share(outputs, &error);
+      if (given == nil || backings == nil) return failure(error);
+      MLDictionaryFeatureProvider* features =
+          [[MLDictionaryFeatureProvider alloc] initWithDictionary:given error:&error];
+      if (features == nil) return failure(error);
+
+      MLPredictionOptions* options = [[MLPredictionOptions alloc] init];
+      if (takes_backings_) [options setOutputBackings:backings];
+      id<MLFeatureProvider> results = [model_ predictionFromFeatures:features
+                                                             options:options
+                                                               error:&error];
+      // A model whose outputs have open sizes may refuse the caller's memory.
+      if (results == nil && std::exchange(takes_backings_, false)) {
+        results = [model_ predictionFromFeatures:features error:&error];
+      }
+      if (results == nil) return failure(error);
+      for (const Feature& output : outputs) {
+        MLFeatureValue* value = [results featureValueForName:to_ns(output.name)];
+        LUTRA_TRY(hand_over([value multiArrayValue], output, receive));
+      }
+      return {};
+    });
+  }
+
+ private:
+  MLModel* model_;
+  bool takes_backings_ = true;
+};
+
+class AppleFramework final : public Framework {
+ public:
+  std::string system_version() const override {
+    @autoreleasepool {
+      return from_ns([[NSProcessInfo processInfo] operatingSystemVersionString]);
+    }
+  }
+
+  Target newest_target() const override {
+    if (@available(iOS 26, macOS 26, *)) return Target::kIos26;
+    if (@available(iOS 18, macOS 15, *)) return Target::kIos18;
+    if (@available(iOS 17, macOS 14, *)) return Target::kIos17;
+    return Target::kIos16;
+  }
+
+  std::string cache_folder() const override {
+    @autoreleasepool {
+      NSString* caches = [NSSearchPathForDirectoriesInDomains(NSCachesDirectory, NSUserDomainMask,
+                                                              YES) firstObject];
+      return from_ns(caches != nil ? caches : NSTemporaryDirectory());
+    }
+  }
+
+  Status compile(const std::string& package, const std::string& compiled) override {
+    return guarded([&]() -> Status {
+      NSError* error = nil;
+      NSURL* temporary = [MLModel compileModelAtURL:url_of(package) error:&error];
+      if (temporary == nil) return failure(error);
+      NSFileManager* files = [NSFileManager defaultManager];
+      if ([files moveItemAtURL:temporary toURL:url_of(compiled) error:&error]) return {};
+      [files removeItemAtURL:temporary error:nil];
+      return failure(error);
+    });
+  }
+
+  Result<std::unique_ptr<CompiledModel>> load(const std::string& compiled,
+                                              const Settings& settings) override {
+    return guarded([&]() -> Result<std::unique_ptr<CompiledModel>> {
+      MLModelConfiguration* configuration = [[MLModelConfiguration alloc] init];
+      [configuration setComputeUnits:static_cast<MLComputeUnits>(settings.units)];
+      [configuration setAllowLowPrecisionAccumulationOnGPU:settings.allows_low_precision];
+      NSError* error = nil;
+      MLModel* model = [MLModel modelWithContentsOfURL:url_of(compiled)
+                                         configuration:configuration
+                                                 error:&error];
+      if (model == nil) return failure(error);
+      return std::make_unique<AppleModel>(model);
+    });
+  }
+};
+
+}  // namespace
+
+}  // namespace lutra::coreml
+
+std::shared_ptr<lutra::Backend> lutra::coreml_backend(const CoreMlOptions& options) {
+  return coreml::make_backend(std::make_shared<coreml::AppleFramework>(), options);
+}

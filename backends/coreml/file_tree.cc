@@ -1,0 +1,83 @@
+#include "backends/coreml/file_tree.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "runtime/core/error.h"
+
+namespace lutra::coreml {
+
+namespace {
+
+Status cannot_write(const std::string& path) {
+  return make_error(ErrorCode::kIo, "cannot write ", path, ": ", std::strerror(errno));
+}
+
+}  // namespace
+
+std::vector<std::string> names_in(const std::string& folder) {
+  std::vector<std::string> names;
+  DIR* const stream = opendir(folder.c_str());
+  if (stream == nullptr) return names;
+  while (const dirent* entry = readdir(stream)) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  closedir(stream);
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<TreeEntry> list_tree(const std::string& root) {
+  std::vector<TreeEntry> entries;
+  for (std::vector<std::string> pending(1); !pending.empty();) {
+    const std::string path = std::move(pending.back());
+    pending.pop_back();
+    struct stat facts{};
+    if (lstat((root + path).c_str(), &facts) != 0) continue;
+    const bool is_folder = S_ISDIR(facts.st_mode);
+    entries.push_back({path, is_folder, is_folder ? 0 : static_cast<uint64_t>(facts.st_size)});
+    if (!is_folder) continue;
+    for (const std::string& name : names_in(root + path)) {
+      pending.push_back(join_text(path, "/", name));
+    }
+  }
+  return entries;
+}
+
+void remove_tree(const std::string& root) {
+  for (std::vector<TreeEntry> entries = list_tree(root); !entries.empty(); entries.pop_back()) {
+    std::remove((root + entries.back().path).c_str());
+  }
+}
+
+Status make_folder(const std::string& path) {
+  // A sandbox refuses even to try the parents that exist, so only the last verdict counts.
+  for (size_t end = 0; (end = path.find('/', end + 1)) != std::string::npos;) {
+    mkdir(path.substr(0, end).c_str(), S_IRWXU);
+  }
+  return mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST ? Status() : cannot_write(path);
+}
+
+Result<std::string> make_unique_folder(const std::string& prefix) {
+  std::string path = prefix + "XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) return cannot_write(path);
+  return path;
+}
+
+Status write_file(const std::string& path, Bytes content) {
+  LUTRA_TRY(make_folder(path.substr(0, path.rfind('/'))));
+  std::FILE* const file = std::fopen(path.c_str(), "wb");
+  if (file == nullptr) return cannot_write(path);
+  const bool is_whole =
+      content.empty() || std::fwrite(content.data(), content.size(), 1, file) == 1;
+  return std::fclose(file) == 0 && is_whole ? Status() : cannot_write(path);
+}
+
+}  // namespace lutra::coreml

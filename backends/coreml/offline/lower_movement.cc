@@ -1,0 +1,220 @@
+// Operators that move elements without changing them.
+#include "backends/coreml/offline/site.h"
+#include "runtime/ops/indexing.h"
+#include "runtime/ops/movement.h"
+#include "runtime/ops/pad.h"
+#include "runtime/ops/shape.h"
+
+namespace lutra::mil {
+
+namespace {
+
+Held transpose(const Site& site, const ops::Transpose& op) {
+  Held x = site.held(0);
+  for (int64_t& axis : x.order) axis = position_in(op.axes, axis);
+  return x;
+}
+
+Held reshape(const Site& site, const ops::Reshape& /*op*/) {
+  const Held x = site.held(0);
+  Dims longer;
+  for (const int64_t axis : x.order) {
+    if (site.operands[0].shape[axis] != 1) longer.push_back(axis);
+  }
+  // Moving axes of one element moves no data.
+  const Id source = std::ranges::is_sorted(longer) ? x.id : site.plain(0);
+  return {site.reshape(source, site.shape), Site::plain_order(site.shape)};
+}
+
+Held squeeze(const Site& site, const ops::Squeeze& op) {
+  const Held x = site.held(0);
+  if (op.axes.rank() == 0) return x;
+  const Dims kept = other_axes(op.axes, x.order.rank());
+  Dims axes;
+  Dims order;
+  for (int place = 0; place < x.order.rank(); ++place) {
+    contains(op.axes, x.order[place]) ? axes.push_back(place)
+                                      : order.push_back(position_in(kept, x.order[place]));
+  }
+  return site.result("squeeze", order, {{"x", x.id}, {"axes", integers(axes)}});
+}
+
+Held unsqueeze(const Site& site, const ops::Unsqueeze& op) {
+  const Held x = site.held(0);
+  if (op.axes.rank() == 0) return x;
+  // The new axes take their own places, and the others fill the rest as they are held.
+  const Dims old_axes = other_axes(op.axes, site.shape.rank());
+  Dims order = Site::plain_order(site.shape);
+  for (int place = 0; place < old_axes.rank(); ++place)
+    order[old_axes[place]] = old_axes[x.order[place]];
+  return site.result("expand_dims", order,
+                     {{"x", x.id}, {"axes", integers(other_axes(old_axes, order.rank()))}});
+}
+
+Held concat(const Site& site, const ops::Concat& op) {
+  size_t first = 0;
+  while (site.is_constant(first)) ++first;
+  const Dims order = site.held(first).order;
+  std::vector<Id> parts;
+  parts.reserve(site.operands.size());
+  for (size_t position = 0; position < site.operands.size(); ++position) {
+    parts.push_back(site.input(position, order));
+  }
+  return site.result("concat", order,
+                     {{"values", parts},
+                      {"axis", integer(position_in(order, op.axis))},
+                      {"interleave", flag(false)}});
+}
+
+/// One axis, as slice_by_index takes it.
+struct Cut {
+  int64_t begin = 0;
+  int64_t end = 0;
+  int64_t step = 1;
+  bool runs_out = true;
+};
+
+Cut cut_of(const Site& site, int entry, int64_t axis) {
+  const int64_t size = site.operands[0].shape[axis];
+  const auto read = [&](size_t position) {
+    return std::clamp<int64_t>(index_at(site.operands[position], entry), -INT32_MAX, INT32_MAX);
+  };
+  const int64_t step = site.operands.size() > 3 ? read(3) : 1;
+  if (!is_known(size)) {
+    if (step < 0) refuse("it steps backwards along an open size");
+    const bool runs_out = read(2) == INT32_MAX;
+    return {read(1), runs_out ? 0 : read(2), step, runs_out};
+  }
+  const int64_t begin = std::clamp<int64_t>(read(1) + (read(1) < 0 ? size : 0), 0, size - 1);
+  const int64_t end = begin + (site.shape[axis] - 1) * step + (step > 0 ? 1 : -1);
+  return {begin, std::max<int64_t>(end, 0), step, end < 0};
+}
+
+/// `cuts` is by the input's own axes.
+Id cut(const Site& site, const Held& x, std::span<const Cut> cuts, const Shape& result) {
+  const auto field = [&](auto Cut::* member) {
+    Dims fields;
+    for (const int64_t axis : x.order) fields.push_back(cuts[axis].*member);
+    return fields;
+  };
+  const Literal none = flags(filled_dims(x.order.rank(), 0));
+  return site.add("slice_by_index", select_dims(result, x.order),
+                  {{"x", x.id},
+                   {"begin", integers(field(&Cut::begin))},
+                   {"end", integers(field(&Cut::end))},
+                   {"stride", integers(field(&Cut::step))},
+                   {"begin_mask", none},
+                   {"end_mask", flags(field(&Cut::runs_out))},
+                   {"squeeze_mask", none}});
+}
+
+Held slice(const Site& site, const ops::Slice& op) {
+  site.expect_constants(1, "bounds");
+  const Held x = site.held(0);
+  std::vector<Cut> cuts(x.order.rank());
+  for (int entry = 0; entry < op.axes.rank(); ++entry) {
+    cuts[op.axes[entry]] = cut_of(site, entry, op.axes[entry]);
+  }
+  return {cut(site, x, cuts, site.shape), x.order};
+}
+
+Held gather(const Site& site, const ops::Gather& op) {
+  site.expect_constants(1, "indices");
+  const Operand& given = site.operands[1];
+  const int64_t size = site.operands[0].shape[op.axis];
+  if (!is_known(size)) refuse("it gathers along an open size");
+  std::vector<int64_t> indices(given.shape.element_count());
+  for (int64_t at = 0; int64_t& index : indices) {
+    index = index_at(given, at++);
+    if (index < -size || index >= size) refuse("an index is out of range");
+    if (index < 0) index += size;
+  }
+  if (given.shape.rank() > 0) {
+    return {site.gather(site.plain(0), op.axis, indices, given.shape),
+            Site::plain_order(site.shape)};
+  }
+  // The Neural Engine has slices, and no gather.
+  Shape sliced = site.operands[0].shape;
+  sliced[op.axis] = 1;
+  std::vector<Cut> cuts(sliced.rank());
+  cuts[op.axis] = {indices[0], indices[0] + 1, 1, false};
+  const Id row = cut(site, {site.plain(0), Site::plain_order(sliced)}, cuts, sliced);
+  return site.result("squeeze", Site::plain_order(site.shape),
+                     {{"x", row}, {"axes", integers(Dims{op.axis})}});
+}
+
+Held expand(const Site& site, const ops::Expand& /*op*/) {
+  site.expect_constants(1, "sizes");
+  const Dims order = Site::plain_order(site.shape);
+  const Id x = site.broadcast(0, order);
+  Dims repeats;
+  for (const int64_t axis : order) {
+    const int64_t size = site.build[x].shape[axis];
+    if (!is_known(size) && size != site.shape[axis]) refuse("it may repeat an open size");
+    repeats.push_back(size == 1 ? site.shape[axis] : 1);
+  }
+  return site.result("tile", order, {{"x", x}, {"reps", integers(repeats)}});
+}
+
+Held pad(const Site& site, const ops::Pad& op) {
+  site.expect_constants(1, "amounts");
+  if (op.mode == ops::PadMode::kWrap) refuse("it has no padding that wraps");
+  const int rank = site.shape.rank();
+  std::vector<Pair> amounts(rank);
+  for (int entry = 0; entry < op.axes.rank(); ++entry) {
+    const Pair sides{index_at(site.operands[1], entry),
+                     index_at(site.operands[1], op.axes.rank() + entry)};
+    const int64_t size = site.operands[0].shape[op.axes[entry]];
+    if (std::ranges::min(sides) < 0) refuse("it has no negative padding");
+    if (op.mode != ops::PadMode::kConstant && is_known(size) && std::ranges::max(sides) >= size) {
+      refuse("the padding is as wide as the input");
+    }
+    amounts[op.axes[entry]] = sides;
+  }
+  Dims order = site.held(0).order;
+  if (op.mode != ops::PadMode::kConstant) {
+    // Core ML reflects and repeats only along the last two axes.
+    const auto is_plain = [&](int64_t axis) { return amounts[axis] == Pair{}; };
+    if (rank - std::ranges::count_if(order, is_plain) > 2) refuse("it pads more than two axes");
+    if (!std::all_of(order.begin(), order.begin() + std::max(rank - 2, 0), is_plain)) {
+      std::ranges::stable_partition(order, is_plain);
+    }
+  }
+  std::vector<int64_t> flat;
+  for (const int64_t axis : order)
+    flat.insert(flat.end(), amounts[axis].begin(), amounts[axis].end());
+  constexpr std::string_view kModes[] = {"constant", "reflect", "replicate"};
+  const float fill =
+      site.operands.size() > 2 ? *static_cast<const float*>(site.operands[2].data) : 0;
+  return site.result("pad", order,
+                     {{"x", site.input(0, order)},
+                      {"pad", integers(flat)},
+                      {"mode", text(kModes[static_cast<int>(op.mode)])},
+                      {"constant_val", site.number(fill)}});
+}
+
+Held depth_to_space(const Site& site, const ops::DepthToSpace& op) {
+  if (op.block == 1) return site.held(0);
+  return site.result(op.channel_major ? "pixel_shuffle" : "depth_to_space", kPlanar,
+                     {{"x", site.input(0, kPlanar)},
+                      {op.channel_major ? "upscale_factor" : "block_size", integer(op.block)}});
+}
+
+constexpr Rule kMovementRules[] = {
+    rule<ops::Concat, concat>(),
+    rule<ops::DepthToSpace, depth_to_space>(),
+    rule<ops::Expand, expand>(),
+    rule<ops::Gather, gather>(),
+    rule<ops::Pad, pad>(),
+    rule<ops::Reshape, reshape>(),
+    rule<ops::Slice, slice>(),
+    rule<ops::Squeeze, squeeze>(),
+    rule<ops::Transpose, transpose>(),
+    rule<ops::Unsqueeze, unsqueeze>(),
+};
+
+}  // namespace
+
+std::span<const Rule> movement_rules() { return kMovementRules; }
+
+}  // namespace lutra::mil

@@ -1,0 +1,105 @@
+#include "backends/coreml/offline/lowering.h"
+
+#include "backends/coreml/offline/site.h"
+#include "backends/coreml/payload.h"
+#include "runtime/ops/elementwise.h"
+#include "runtime/ops/indexing.h"
+#include "runtime/ops/movement.h"
+
+namespace lutra::mil {
+
+namespace {
+
+const Rule& find_rule(const Op& op) {
+  for (const std::span<const Rule> rules :
+       {elementwise_rules(), layer_rules(), movement_rules(), resize_rules(), statistics_rules()}) {
+    const auto found = std::ranges::find(rules, &op.def(), &Rule::op);
+    if (found != rules.end()) return *found;
+  }
+  refuse("it lacks this operator");
+}
+
+bool is_data(const Node& node, size_t position) {
+  return !has_input(node.op.def().shape_inputs, position);
+}
+
+void check_value(const Operand& value, DTypeSet allowed) {
+  if (!contains(allowed, value.dtype)) refuse("it does not take ", value.dtype);
+  if (contains(value.shape, 0)) refuse("it has no empty tensors");
+  if (value.shape.rank() > kMaxRank) refuse("its tensors have at most ", kMaxRank, " axes");
+  if (value.shape.rank() == 0 && value.data == nullptr) refuse("its arrays have at least one axis");
+}
+
+void check_operands(const Node& node, Operands values) {
+  const bool converts =
+      node.op.as<ops::Cast>() != nullptr || node.op.as<ops::Transpose>() != nullptr;
+  const DTypeSet allowed = converts ? coreml::kFeatureTypes : kFloat32Only;
+  bool has_variable = false;
+  for (size_t position = 0; position < node.inputs.size(); ++position) {
+    if (!is_data(node, position) || (position == 1 && node.op.as<ops::Gather>() != nullptr))
+      continue;
+    check_value(values[node.inputs[position]], allowed);
+    has_variable |= values[node.inputs[position]].data == nullptr;
+  }
+  check_value(values[node.outputs[0]], allowed);
+  if (!has_variable) refuse("its inputs are all constants");
+}
+
+}  // namespace
+
+std::vector<ValueId> data_inputs(const Region& region) {
+  std::set<ValueId> read;
+  for (const Node* node : region.nodes) {
+    for (size_t position = 0; position < node->inputs.size(); ++position) {
+      if (is_data(*node, position)) read.insert(node->inputs[position]);
+    }
+  }
+  std::vector<ValueId> inputs = region.inputs;
+  std::erase_if(inputs, [&](ValueId id) { return !read.contains(id); });
+  return inputs;
+}
+
+Function lower(const Region& region, const Source& source,
+               const std::map<ValueId, std::string>& names) {
+  Builder build;
+  Values values(build, source);
+  const auto claim_name = [&](ValueId id) {
+    return build.claim_name(names.contains(id) ? names.at(id) : join_text("value_", id));
+  };
+  for (const ValueId id : data_inputs(region)) {
+    const auto& [dtype, shape, data] = source.values[id];
+    values.define(
+        id, {build.add_input(claim_name(id), type_of(dtype), shape), Site::plain_order(shape)});
+  }
+  std::map<ValueId, std::string> output_names;
+  for (const ValueId id : region.outputs) output_names[id] = claim_name(id);
+
+  for (const Node* node : region.nodes) {
+    build.set_stem(node->name);
+    const ValueId result = node->outputs[0];
+    values.define(result, find_rule(node->op).lower({build, values, source, *node,
+                                                     select_values(source.values, node->inputs),
+                                                     source.values[result].shape}));
+  }
+  for (const ValueId id : region.outputs) {
+    const auto& [dtype, shape, data] = source.values[id];
+    build.set_stem(output_names[id]);
+    build.add_output(output_names[id],
+                     values.cast(values.in_order(id, Site::plain_order(shape)), type_of(dtype)));
+  }
+  return std::move(build).finish();
+}
+
+// Lowering the node alone is the test, so what is accepted and what is lowered cannot differ.
+Status check_lowers(const Node& node, const Source& source) try {
+  find_rule(node.op);
+  check_operands(node, source.values);
+  Region region{{&node}, node.inputs, node.outputs};
+  std::erase_if(region.inputs, [&](ValueId id) { return source.values[id].data != nullptr; });
+  lower(region, source, {});
+  return {};
+} catch (const Refusal& refusal) {
+  return unsupported(refusal.what());
+}
+
+}  // namespace lutra::mil

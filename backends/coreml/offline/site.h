@@ -1,0 +1,68 @@
+// What the rule that lowers one node works with. A rule declines its node by refusing.
+#pragma once
+
+#include "backends/coreml/offline/values.h"
+#include "compiler/ir/error.h"
+
+namespace lutra::mil {
+
+struct Site {
+  Builder& build;
+  Values& values;
+  const Source& source;
+  const Node& node;
+  std::vector<Operand> operands;
+  /// The result's.
+  Shape shape;
+
+  bool is_constant(size_t position) const { return operands[position].data != nullptr; }
+  /// `role` names the inputs from `first` on.
+  void expect_constants(size_t first, std::string_view role) const;
+
+  Id input(size_t position, const Dims& order) const {
+    return values.in_order(node.inputs[position], order);
+  }
+  /// With its axes in their own order.
+  Id plain(size_t position) const { return input(position, plain_order(operands[position].shape)); }
+  /// In the order that costs nothing.
+  Held held(size_t position) const;
+  /// Gives it the result's rank, as broadcasting would.
+  Id broadcast(size_t position, const Dims& order) const;
+
+  Literal number(float value) const;
+
+  Id add(std::string_view operation, const Shape& result, Arguments arguments) const {
+    return build.add(operation, source.real, result, std::move(arguments));
+  }
+  /// An operation on `x` that keeps its shape.
+  Id map(std::string_view operation, Id x, Arguments others = {}) const;
+  /// An operation whose result has the node's shape.
+  Held result(std::string_view operation, const Dims& order, Arguments arguments) const {
+    return {add(operation, select_dims(shape, order), std::move(arguments)), order};
+  }
+  Id reduce(std::string_view operation, Id x, const Dims& axes) const;
+  /// The indices lie in range, and have the shape `arrangement`.
+  Id gather(Id x, int64_t axis, std::span<const int64_t> indices, const Shape& arrangement) const;
+  /// At most one size is open.
+  Id reshape(Id x, const Shape& target) const;
+
+  static Dims plain_order(const Shape& of) { return axis_range(0, of.rank()); }
+};
+
+struct Rule {
+  const OpDef* op;
+  Held (*lower)(const Site& site);
+};
+
+template <class T, Held (*Lower)(const Site&, const T&)>
+constexpr Rule rule() {
+  return {&kOpDef<T>, [](const Site& site) { return Lower(site, site.node.op.get<T>()); }};
+}
+
+std::span<const Rule> elementwise_rules();
+std::span<const Rule> layer_rules();
+std::span<const Rule> movement_rules();
+std::span<const Rule> resize_rules();
+std::span<const Rule> statistics_rules();
+
+}  // namespace lutra::mil

@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <atomic>
+#include <span>
+
+#include "bindings/apple/arguments.h"
+
+using lutra::apple::Arguments;
+using lutra::apple::succeeds;
+
+struct LutraExecutorState {
+  lutra_executor* handle;
+  /// It owns any memory that the executor uses in place.
+  LutraProgram* program;
+  std::atomic<bool> is_busy{false};
+};
+
+namespace {
+
+/// Has the executor to itself, until its results have been copied too.
+class Turn {
+ public:
+  Turn(LutraExecutorState& state, NSError** error)
+      : state_(state), is_taken_(!state.is_busy.exchange(true)) {
+    if (!is_taken_)
+      lutra::apple::fail(LutraErrorBusy, "the executor is busy on another thread", error);
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (is_taken_) state_.is_busy = false;
+  }
+
+  explicit operator bool() const { return is_taken_; }
+
+ private:
+  LutraExecutorState& state_;
+  bool is_taken_;
+};
+
+/// Gives `use` the options as the C API takes them.
+lutra_status with_options(LutraExecutorOptions* options, const auto& use) {
+  NS_VALID_UNTIL_END_OF_SCOPE NSArray<LutraBackend*>* chosen = [options backends];
+  NS_VALID_UNTIL_END_OF_SCOPE NSString* method = [options method];
+  std::vector<lutra_backend*> backends;
+  for (id backend in chosen) {
+    backends.push_back([backend isKindOfClass:[LutraBackend class]]
+                           ? [static_cast<LutraBackend*>(backend) handle]
+                           : nullptr);
+  }
+  lutra_executor_options described{};
+  described.size = sizeof described;
+  described.method = [method UTF8String];
+  described.backends = backends.data();
+  described.backend_count = backends.size();
+  described.memory_budget = [options memoryBudget];
+  described.threads =
+      static_cast<int32_t>(std::clamp<NSInteger>([options threads], INT32_MIN, INT32_MAX));
+  described.fp16 = [options fp16] != NO;
+  described.strict = [options strict] != NO;
+  described.checked = [options checked] != NO;
+  return use(&described);
+}
+
+NSArray<LutraTensor*>* copy_outputs(std::span<const lutra_tensor> outputs, bool with_data) {
+  NSMutableArray<LutraTensor*>* tensors = [NSMutableArray array];
+  for (const lutra_tensor& output : outputs) {
+    NSMutableArray<NSNumber*>* shape = [NSMutableArray array];
+    for (const int64_t size : std::span(output.shape, output.rank))
+      [shape addObject:[NSNumber numberWithLongLong:size]];
+    NSData* data = with_data && output.dtype != LUTRA_IMAGE
+                       ? [NSData dataWithBytes:output.data length:output.bytes]
+                       : nil;
+    [tensors addObject:LUTRA_AUTORELEASED([[LutraTensor alloc]
+                           initWithData:data
+                               dataType:static_cast<LutraDataType>(output.dtype)
+                                  shape:shape])];
+  }
+  return tensors;
+}
+
+}  // namespace
+
+@implementation LutraExecutor
+
+- (instancetype)initWithProgram:(LutraProgram*)program
+                        options:(LutraExecutorOptions*)options
+                          error:(NSError**)error {
+  self = [super init];
+  lutra_executor* handle = nullptr;
+  const auto create = [&](const lutra_executor_options* described) {
+    return lutra_executor_create([program handle], described, &handle);
+  };
+  if (self == nil || !succeeds(with_options(options, create), error)) {
+    LUTRA_RELEASE(self);
+    return nil;
+  }
+  _state = new LutraExecutorState{handle, LUTRA_RETAINED(program)};
+  return self;
+}
+
+- (void)dealloc {
+  if (_state != nullptr) {
+    lutra_executor_free(_state->handle);
+    LUTRA_RELEASE(_state->program);
+    delete _state;
+  }
+  LUTRA_SUPER_DEALLOC;
+}
+
+- (NSArray<LutraTensor*>*)runWithInputs:(NSArray<id<LutraInput>>*)inputs error:(NSError**)error {
+  return [self runWithInputs:inputs frames:[NSArray array] error:error];
+}
+
+- (NSArray<LutraTensor*>*)runWithInputs:(NSArray<id<LutraInput>>*)inputs
+                                 frames:(NSArray<LutraImage*>*)frames
+                                  error:(NSError**)error {
+  const Turn turn(*_state, error);
+  Arguments given;
+  if (!turn || !given.read(inputs, frames, error)) return nil;
+  const lutra_tensor* outputs = nullptr;
+  size_t count = 0;
+  const lutra_status status =
+      lutra_executor_run(_state->handle, given.inputs.data(), given.inputs.size(),
+                         given.frames.data(), given.frames.size(), &outputs, &count);
+  return succeeds(status, error) ? copy_outputs({outputs, count}, true) : nil;
+}
+
+- (NSArray<LutraTensor*>*)prepareWithInputs:(NSArray<id<LutraInput>>*)inputs
+                                      error:(NSError**)error {
+  const Turn turn(*_state, error);
+  Arguments given;
+  if (!turn || !given.read(inputs, nil, error)) return nil;
+  const lutra_tensor* outputs = nullptr;
+  size_t count = 0;
+  const lutra_status status = lutra_executor_prepare(_state->handle, given.inputs.data(),
+                                                     given.inputs.size(), &outputs, &count);
+  return succeeds(status, error) ? copy_outputs({outputs, count}, false) : nil;
+}
+
+- (NSArray<LutraStepTime*>*)profileWithInputs:(NSArray<id<LutraInput>>*)inputs
+                                       frames:(NSArray<LutraImage*>*)frames
+                                        error:(NSError**)error {
+  const Turn turn(*_state, error);
+  Arguments given;
+  if (!turn || !given.read(inputs, frames, error)) return nil;
+  const lutra_step_time* steps = nullptr;
+  size_t count = 0;
+  const lutra_status status =
+      lutra_executor_profile(_state->handle, given.inputs.data(), given.inputs.size(),
+                             given.frames.data(), given.frames.size(), &steps, &count);
+  if (!succeeds(status, error)) return nil;
+  NSMutableArray<LutraStepTime*>* times = [NSMutableArray array];
+  for (const lutra_step_time& step : std::span(steps, count)) {
+    [times addObject:LUTRA_AUTORELEASED([[LutraStepTime alloc] initWithStep:&step])];
+  }
+  return times;
+}
+
+- (NSArray<LutraNodePlacement*>*)placementWithError:(NSError**)error {
+  const Turn turn(*_state, error);
+  const lutra_node_placement* nodes = nullptr;
+  size_t count = 0;
+  if (!turn || !succeeds(lutra_executor_placement(_state->handle, &nodes, &count), error))
+    return nil;
+  NSMutableArray<LutraNodePlacement*>* places = [NSMutableArray array];
+  for (const lutra_node_placement& node : std::span(nodes, count)) {
+    [places addObject:LUTRA_AUTORELEASED([[LutraNodePlacement alloc] initWithPlacement:&node])];
+  }
+  return places;
+}
+
+- (CGAffineTransform)toPictureOfInput:(NSUInteger)input error:(NSError**)error {
+  const Turn turn(*_state, error);
+  lutra_transform transform{};
+  if (turn) succeeds(lutra_executor_to_picture(_state->handle, input, &transform), error);
+  return lutra::apple::to_affine(transform);
+}
+
+- (void)cancel {
+  lutra_executor_cancel(_state->handle);
+}
+
+- (NSInteger)threads {
+  return lutra_executor_threads(_state->handle);
+}
+
++ (NSString*)benchmarkProgram:(LutraProgram*)program
+                      options:(LutraExecutorOptions*)options
+                       inputs:(NSArray<id<LutraInput>>*)inputs
+                      seconds:(NSTimeInterval)seconds
+                         json:(BOOL)json
+                        error:(NSError**)error {
+  Arguments given;
+  if (!given.read(inputs, nil, error)) return nil;
+  const lutra_benchmark_options work{sizeof work, given.inputs.data(), given.inputs.size(), seconds,
+                                     0,           json != NO};
+  char* text = nullptr;
+  const auto measure = [&](const lutra_executor_options* described) {
+    return lutra_benchmark([program handle], described, &work, &text);
+  };
+  if (!succeeds(with_options(options, measure), error)) return nil;
+  NSString* report = lutra::apple::to_string(text);
+  lutra_text_free(text);
+  return report;
+}
+
+@end

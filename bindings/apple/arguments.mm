@@ -1,0 +1,56 @@
+#include "bindings/apple/arguments.h"
+
+namespace lutra::apple {
+
+Arguments::~Arguments() {
+  for (const Lock& held : locks_) [held.image unlockForWriting:held.writes];
+}
+
+bool Arguments::read(NSArray* given_inputs, NSArray* given_frames, NSError** error) {
+  for (id input in given_inputs) {
+    if ([input isKindOfClass:[LutraTensor class]]) {
+      if (!add_tensor(input, error)) return false;
+    } else if ([input isKindOfClass:[LutraImage class]]) {
+      if (!lock(input, NO, pictures_.emplace_back(), error)) return false;
+      inputs.push_back({LUTRA_IMAGE, 0, {}, &pictures_.back(), 0});
+    } else {
+      return fail(LutraErrorInvalidArgument, "an input is neither a LutraTensor nor a LutraImage",
+                  error);
+    }
+  }
+  for (id frame in given_frames) {
+    if (![frame isKindOfClass:[LutraImage class]]) {
+      return fail(LutraErrorInvalidArgument, "a frame is not a LutraImage", error);
+    }
+    if (!lock(frame, YES, frames.emplace_back(), error)) return false;
+  }
+  return true;
+}
+
+bool Arguments::add_tensor(LutraTensor* tensor, NSError** error) {
+  NSData* data = [tensor data];
+  const LutraDataType type = [tensor dataType];
+  if (type < LutraDataTypeFloat32 || type > LutraDataTypeImage) {
+    return fail(LutraErrorInvalidArgument, "a tensor's data type does not exist", error);
+  }
+  if (type == LutraDataTypeImage && data != nil) {
+    return fail(LutraErrorInvalidArgument, "an image is not an array; see LutraImage", error);
+  }
+  lutra_tensor described{static_cast<int32_t>(type), 0, {}, [data bytes], [data length]};
+  for (id size in [tensor shape]) {
+    if (described.rank == LUTRA_MAX_RANK || ![size isKindOfClass:[NSNumber class]]) {
+      return fail(LutraErrorInvalidArgument, "a shape must be at most 8 numbers", error);
+    }
+    described.shape[described.rank++] = [size longLongValue];
+  }
+  inputs.push_back(described);
+  return true;
+}
+
+bool Arguments::lock(LutraImage* image, BOOL writes, lutra_image& described, NSError** error) {
+  if (![image lockForWriting:writes into:&described error:error]) return false;
+  locks_.push_back({image, writes});
+  return true;
+}
+
+}  // namespace lutra::apple

@@ -1,0 +1,43 @@
+// Between Foundation's values and those of the C API.
+#pragma once
+
+#import <Lutra/Lutra.h>
+
+#include <string>
+
+#include "bindings/apple/ownership.h"
+#include "lutra/c_api.h"
+
+namespace lutra::apple {
+
+/// Never nil, even for a name from a file that is not UTF-8.
+NSString* to_string(const char* text);
+CGAffineTransform to_affine(const lutra_transform& transform);
+
+/// These set `error`, unless it is null. They give whether all is well.
+bool succeeds(lutra_status status, NSError** error);
+bool fail(LutraErrorCode code, const std::string& cause, NSError** error);
+
+}  // namespace lutra::apple
+
+@interface LutraBackend (Bridge)
+- (lutra_backend*)handle;
+@end
+
+@interface LutraProgram (Bridge)
+- (const lutra_program*)handle;
+@end
+
+@interface LutraImage (Bridge)
+/// Describes the pixels, which stay where they are until the matching unlock.
+- (BOOL)lockForWriting:(BOOL)writes into:(lutra_image*)image error:(NSError**)error;
+- (void)unlockForWriting:(BOOL)writes;
+@end
+
+@interface LutraNodePlacement (Bridge)
+- (instancetype)initWithPlacement:(const lutra_node_placement*)placement;
+@end
+
+@interface LutraStepTime (Bridge)
+- (instancetype)initWithStep:(const lutra_step_time*)step;
+@end

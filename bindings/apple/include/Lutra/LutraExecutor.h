@@ -1,0 +1,95 @@
+#import <Lutra/LutraBackend.h>
+#import <Lutra/LutraImage.h>
+#import <Lutra/LutraProgram.h>
+#import <Lutra/LutraReports.h>
+
+NS_ASSUME_NONNULL_BEGIN
+
+@interface LutraExecutorOptions : NSObject {
+ @private
+  NSString* _method;
+  NSArray<LutraBackend*>* _backends;
+  NSInteger _threads;
+  NSUInteger _memoryBudget;
+  BOOL _fp16;
+  BOOL _strict;
+  BOOL _checked;
+}
+
+/// The default is the first.
+@property(copy, nullable) NSString* method;
+/// Best first. What they leave runs on the CPU.
+@property(copy, nullable) NSArray<LutraBackend*>* backends;
+/// The default is one for each performance core. The count never changes a result.
+@property NSInteger threads;
+/// The most bytes that tensors and scratch may take. Zero means no limit.
+@property NSUInteger memoryBudget;
+/// Lets the CPU multiply in half precision, and lets a checked backend differ by as much.
+@property BOOL fp16;
+/// Fails, rather than falling back to the CPU.
+@property BOOL strict;
+/// Answers on the CPU until a backend has loaded, and has proved to agree and to be faster.
+@property BOOL checked;
+
+@end
+
+/// Runs one method of a program. A call that overlaps another fails with LutraErrorBusy; for
+/// concurrent runs, make several.
+NS_SWIFT_SENDABLE
+@interface LutraExecutor : NSObject {
+ @private
+  struct LutraExecutorState* _state;
+}
+
+/// Unless `checked` is set, it waits for Core ML to compile, so keep it off the main thread.
+- (nullable instancetype)initWithProgram:(LutraProgram*)program
+                                 options:(nullable LutraExecutorOptions*)options
+                                   error:(NSError**)error NS_DESIGNATED_INITIALIZER;
+- (instancetype)init NS_UNAVAILABLE;
+
+/// Inputs are read in place. The outputs are copies, which outlast later runs.
+- (nullable NSArray<LutraTensor*>*)runWithInputs:(NSArray<id<LutraInput>>*)inputs
+                                           error:(NSError**)error NS_SWIFT_NAME(run(_:));
+
+/// Outputs that are images are drawn straight into `frames`, in order.
+- (nullable NSArray<LutraTensor*>*)runWithInputs:(NSArray<id<LutraInput>>*)inputs
+                                          frames:(NSArray<LutraImage*>*)frames
+                                           error:(NSError**)error NS_SWIFT_NAME(run(_:into:));
+
+/// Plans ahead of the first run, and gives the outputs' shapes.
+- (nullable NSArray<LutraTensor*>*)prepareWithInputs:(NSArray<id<LutraInput>>*)inputs
+                                               error:(NSError**)error NS_SWIFT_NAME(prepare(_:));
+
+/// Runs once, and times each step.
+- (nullable NSArray<LutraStepTime*>*)profileWithInputs:(NSArray<id<LutraInput>>*)inputs
+                                                frames:(NSArray<LutraImage*>*)frames
+                                                 error:(NSError**)error
+    NS_SWIFT_NAME(profile(_:into:));
+
+/// Where each node runs now. A backend's failure or a new input size can change that.
+- (nullable NSArray<LutraNodePlacement*>*)placementWithError:(NSError**)error
+    NS_SWIFT_NAME(placement());
+
+/// From the pixels that the model last saw to the picture of an image input.
+- (CGAffineTransform)toPictureOfInput:(NSUInteger)input
+                                error:(NSError**)error NS_SWIFT_NAME(toPicture(input:))
+                                          __attribute__((swift_error(nonnull_error)));
+
+/// From any thread. A run in progress soon fails with LutraErrorCancelled, and later ones work.
+- (void)cancel;
+
+@property(readonly) NSInteger threads;
+
+/// What lutra-bench measures, as a table or as JSON. With no inputs, or for a tensor with no data,
+/// it makes up noise. Over two seconds, the report shows how the speed changed.
++ (nullable NSString*)benchmarkProgram:(LutraProgram*)program
+                               options:(nullable LutraExecutorOptions*)options
+                                inputs:(NSArray<id<LutraInput>>*)inputs
+                               seconds:(NSTimeInterval)seconds
+                                  json:(BOOL)json
+                                 error:(NSError**)error
+    NS_SWIFT_NAME(benchmark(_:options:inputs:seconds:json:));
+
+@end
+
+NS_ASSUME_NONNULL_END

@@ -1,0 +1,200 @@
+// Programs, tensors and executors.
+#include <cmath>
+#include <thread>
+
+#include "tests/apple/support.h"
+
+namespace lutra::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Executors : public Wrapper {
+ protected:
+  /// The file has the rank, the sizes, and then floats.
+  static LutraTensor* read_tensor(const std::filesystem::path& file) {
+    NSData* all = [NSData dataWithContentsOfURL:url(file)];
+    const auto* header = static_cast<const int64_t*>([all bytes]);
+    const NSUInteger start = sizeof(int64_t) * (1 + header[0]);
+    return tensor([all subdataWithRange:NSMakeRange(start, [all length] - start)],
+                  numbers({header + 1, static_cast<size_t>(header[0])}));
+  }
+
+  static LutraTensor* vector_of(const std::vector<float>& values) {
+    return tensor([NSData dataWithBytes:values.data() length:values.size() * sizeof(float)],
+                  @[ [NSNumber numberWithUnsignedLong:values.size()] ]);
+  }
+
+  static LutraTensor* blank_picture(int64_t side) {
+    return tensor([NSMutableData dataWithLength:3 * side * side * sizeof(float)],
+                  numbers({{1, 3, side, side}}));
+  }
+};
+
+TEST_F(Executors, GiveTrainedModelsReferenceAnswers) {
+  int count = 0;
+  for (const std::filesystem::path folder : std::filesystem::directory_iterator("cases")) {
+    SCOPED_TRACE(folder);
+    NSArray* outputs =
+        [executor_for(load(folder / "model.lutra")) runWithInputs:@[ read_tensor(folder / "input") ]
+                                                            error:&error];
+    ASSERT_TRUE(outputs != nil) << text([error localizedDescription]);
+    for (int index = 0; LutraTensor * output in outputs) {
+      LutraTensor* stored = read_tensor(folder / ("output_" + std::to_string(index++)));
+      EXPECT_TRUE([[output shape] isEqual:[stored shape]]);
+      const std::vector<float> expected = floats(stored);
+      const auto [low, high] = std::ranges::minmax(expected);
+      EXPECT_THAT(
+          floats(output),
+          testing::Pointwise(testing::FloatNear(1e-4F * std::max({-low, high, 1.0F})), expected));
+      ++count;
+    }
+  }
+  EXPECT_GT(count, 0);
+}
+
+TEST_F(Executors, ReadInputsInPlaceAndGiveLastingOutputs) {
+  float values[] = {1, 2};
+  NSArray* inputs = @[ tensor(
+      [NSData dataWithBytesNoCopy:values length:sizeof values freeWhenDone:NO], @[ @2 ]) ];
+  LutraExecutor* executor = executor_for(load("twice.lutra"));
+  LutraTensor* first = [[executor runWithInputs:inputs error:&error] firstObject];
+  values[1] = 5;
+  EXPECT_THAT(floats([[executor runWithInputs:inputs error:&error] firstObject]),
+              ElementsAre(2, 10));
+  EXPECT_THAT(floats(first), ElementsAre(2, 4));
+}
+
+TEST_F(Executors, KeepTheirProgramAndItsData) {
+  LutraExecutor* executor = nil;
+  @autoreleasepool {
+    NSData* mapped = [NSData dataWithContentsOfMappedFile:@"cases/upscale/model.lutra"];
+    executor = [executor_for([[[LutraProgram alloc] initWithData:mapped
+                                                           error:&error] autorelease]) retain];
+  }
+  EXPECT_EQ(GSDebugAllocationCount([LutraProgram class]), 1);
+  EXPECT_TRUE([executor runWithInputs:@[ blank_picture(8) ] error:&error] != nil);
+  [executor release];
+}
+
+TEST_F(Executors, DescribeAProgramAndItsPlan) {
+  LutraProgram* program = load("twice.lutra");
+  EXPECT_TRUE([[program methodNames] isEqual:@[ @"forward" ]]);
+  EXPECT_TRUE([[program inputNamesOfMethod:nil] isEqual:@[ @"x" ]]);
+  EXPECT_TRUE([[program outputNamesOfMethod:@"forward"] isEqual:@[ @"y" ]]);
+  EXPECT_EQ([[program inputNamesOfMethod:@"other"] count], 0U);
+  EXPECT_EQ([[program sha256] length], 64U);
+  EXPECT_EQ(text([program metadataForKey:[NSString stringWithUTF8String:"näme"]]), "otter 🦦");
+  EXPECT_TRUE([program metadataForKey:@"other"] == nil);
+
+  LutraExecutorOptions* options = [[LutraExecutorOptions new] autorelease];
+  options.threads = 3;
+  options.backends = @[ [LutraBackend coreML] ];
+  LutraExecutor* executor = executor_for(program, options);
+  EXPECT_EQ([executor threads], 3);
+  LutraTensor* planned = [[executor prepareWithInputs:@[ tensor(nil, @[ @7 ]) ]
+                                                error:&error] firstObject];
+  EXPECT_TRUE([[planned shape] isEqual:@[ @7 ]] && [planned data] == nil);
+  LutraNodePlacement* node = [[executor placementWithError:&error] firstObject];
+  EXPECT_EQ(text(node.backend), "cpu");
+  EXPECT_THAT(text(node.reason), HasSubstr("no coreml backend"));
+  EXPECT_TRUE(node.settled);
+  LutraStepTime* step = [[executor profileWithInputs:@[ vector_of({1}) ] frames:@[]
+                                               error:&error] firstObject];
+  EXPECT_EQ(text(step.ops), text(node.op));
+  EXPECT_GT(step.milliseconds, 0);
+
+  options.strict = YES;
+  expect_error(executor_for(program, options), LutraErrorUnsupported, "strict mode");
+}
+
+TEST_F(Executors, Benchmark) {
+  const auto measure = [&](NSArray* inputs, BOOL json) {
+    return [LutraExecutor benchmarkProgram:load("twice.lutra")
+                                   options:nil
+                                    inputs:inputs
+                                   seconds:0.01
+                                      json:json
+                                     error:&error];
+  };
+  NSData* report = [measure(@[ tensor(nil, @[ @9 ]) ], YES) dataUsingEncoding:NSUTF8StringEncoding];
+  EXPECT_GT([[[NSJSONSerialization JSONObjectWithData:report options:0
+                                                error:&error] objectForKey:@"runs"] intValue],
+            0);
+  EXPECT_THAT(text(measure(@[ vector_of({1}) ], NO)), HasSubstr("warm, ms"));
+  expect_error(measure(@[], NO), LutraErrorInvalidArgument, "its size is open");
+}
+
+TEST_F(Executors, RefuseBadPrograms) {
+  const auto from_data = [&](NSData* data) {
+    return [[LutraProgram alloc] initWithData:data error:&error];
+  };
+  expect_error(load("missing.lutra"), LutraErrorIO, "missing.lutra");
+  expect_error([[LutraProgram alloc] initWithContentsOfURL:[NSURL URLWithString:@"data:,a"]
+                                                     error:&error],
+               LutraErrorInvalidArgument, "names no file");
+  NSMutableData* damaged = [NSMutableData dataWithContentsOfFile:@"twice.lutra"];
+  static_cast<uint8_t*>([damaged mutableBytes])[80] ^= 1;
+  expect_error(from_data(damaged), LutraErrorInvalidProgram, "damaged");
+  expect_error(from_data([NSData data]), LutraErrorInvalidProgram, "");
+  NSData* cube = [@"LUT_3D_SIZE 2\n0 0 x\n" dataUsingEncoding:NSUTF8StringEncoding];
+  expect_error([[LutraProgram alloc] initWithCubeData:cube tetrahedral:NO error:&error],
+               LutraErrorInvalidArgument, "line 2");
+  EXPECT_TRUE([[LutraProgram alloc] initWithData:damaged error:nullptr] == nil);
+
+  expect_error(executor_for(nil), LutraErrorInvalidArgument, "null");
+  LutraExecutorOptions* options = [[LutraExecutorOptions new] autorelease];
+  options.method = @"other";
+  expect_error(executor_for(load("twice.lutra"), options), LutraErrorInvalidArgument, "'other'");
+}
+
+TEST_F(Executors, RefuseBadInputsAndStayUsable) {
+  LutraExecutor* executor = executor_for(load("twice.lutra"));
+  NSData* eight = [NSMutableData dataWithLength:8];
+  const std::pair<id, const char*> inputs[] = {
+      {tensor(eight, @[ @3 ]), "it has 8 bytes"},
+      {tensor(eight, @[ @2 ], LutraDataTypeInt32), "int32"},
+      {tensor(eight, @[ @-2 ]), "negative"},
+      {tensor(eight, @[ @"2" ]), "numbers"},
+      {tensor(eight, numbers(std::vector<int64_t>(9, 1))), "at most 8"},
+      {tensor(eight, @[ @1, @1 ], LutraDataTypeImage), "not an array"},
+      {tensor(nil, @[ @2 ]), "no data"},
+      {@"text", "neither"}};
+  for (const auto& [input, cause] : inputs) {
+    expect_error([executor runWithInputs:@[ input ] error:&error], LutraErrorInvalidArgument,
+                 cause);
+  }
+  expect_error([executor runWithInputs:@[] error:&error], LutraErrorInvalidArgument,
+               "takes 1 input");
+  EXPECT_THAT(floats([[executor runWithInputs:@[ vector_of({4}) ] error:&error] firstObject]),
+              ElementsAre(8));
+}
+
+TEST_F(Executors, AreBusyDuringARunThatCanBeCancelled) {
+  LutraExecutor* executor = executor_for(load("cases/upscale/model.lutra"));
+  NSArray* large = @[ blank_picture(512) ];
+  std::atomic<NSInteger> code = 0;
+  std::atomic<bool> was_busy = false;
+  std::thread worker([&] {
+    GSRegisterCurrentThread();
+    while (code != LutraErrorCancelled) {
+      @autoreleasepool {
+        NSError* failure = nil;
+        if ([executor runWithInputs:large error:&failure] == nil) code = [failure code];
+      }
+    }
+    GSUnregisterCurrentThread();
+  });
+  while (code != LutraErrorCancelled) {
+    was_busy =
+        was_busy || ([executor placementWithError:&error] == nil && [error code] == LutraErrorBusy);
+    if (was_busy) [executor cancel];
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  worker.join();
+  EXPECT_TRUE([executor runWithInputs:@[ blank_picture(8) ] error:&error] != nil);
+}
+
+}  // namespace
+}  // namespace lutra::test

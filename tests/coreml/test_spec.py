@@ -1,0 +1,215 @@
+"""What `--payload coreml` can be asked for, and what it records."""
+
+import hashlib
+
+import numpy as np
+import onnx
+import pytest
+from harness import UPSCALE, floats, make_model, node, random
+from mil_interpreter import constant_of
+from npu_models import Network
+from packages import assert_close, assert_matches_cpu, compile_packages, compile_whole
+
+FILES = ("Manifest.json", "Data/com.apple.CoreML/model.mlmodel", "Data/com.apple.CoreML/weights/weight.bin")
+WEIGHT = random(32, 8, 3, 3) + np.linspace(-2, 2, 32, dtype=np.float32)[:, None, None, None]
+
+
+def convolution(shape=(1, 8, "rows", "cols"), weight=WEIGHT, op="Conv"):
+    return make_model([node(op, "x w")], {"x": shape}, {"w": weight})
+
+
+def array_of(feature):
+    return feature.type.multiArrayType
+
+
+def bounds_of(feature):
+    return [(each.lowerBound, each.upperBound) for each in array_of(feature).shapeRange.sizeRanges]
+
+
+def listed_by(feature):
+    return [each.shape for each in array_of(feature).enumeratedShapes.shapes]
+
+
+def intended(weight, mode):
+    """By the formulas of ML Programs."""
+    if mode == "fp16":
+        return weight.astype(np.float16).astype(np.float32)
+    rows = weight.reshape(len(weight), -1).astype(np.float64)
+    low, high = np.minimum(rows.min(1, keepdims=True), 0), np.maximum(rows.max(1, keepdims=True), 0)
+    scale, zero = (high - low) / 255, np.rint((-128 * high - 127 * low) / (high - low))
+    if mode == "linear_symmetric":
+        scale, zero = np.maximum(high, -low) / 127, 0
+    scale = scale.astype(np.float32)
+    stored = np.clip(np.rint(rows.astype(np.float32) / scale) + zero, -128, 127)
+    return (scale * (stored - zero)).astype(np.float32).reshape(weight.shape)
+
+
+@pytest.mark.parametrize("op", ["Conv", "ConvTranspose"])
+@pytest.mark.parametrize("mode", ["fp16", "linear", "linear_symmetric"])
+def test_coremltools_expands_weights_to_what_is_intended(lutra, mode, op):
+    axes = (0, 1, 2, 3) if op == "Conv" else (1, 0, 2, 3)
+    package = compile_whole(lutra, convolution((1, 8, 5, 6), WEIGHT.transpose(axes), op), "--weights", mode)
+    assert package.kinds[0] == ("constexpr_cast" if mode == "fp16" else "constexpr_affine_dequantize")
+    np.testing.assert_array_equal(constant_of(package.operations[0]), intended(WEIGHT, mode).transpose(axes))
+    assert (package.path / FILES[2]).stat().st_size < WEIGHT.nbytes * (0.55 if mode == "fp16" else 0.35)
+    assert lutra.method()["payloads"][0]["details"]["weight_quantization"] == mode
+    assert_matches_cpu(lutra, package, [random(1, 8, 5, 6)])
+
+
+@pytest.mark.parametrize("target", ["ios16", "ios17", "ios18", "ios26"])
+def test_each_deployment_target(lutra, target):
+    options = ("--deployment-target", target, "--weights", "linear", "--allow-low-precision")
+    package = compile_whole(lutra, convolution((1, 8, 5, 6)), *options)
+    assert package.spec.specificationVersion == {"ios16": 7, "ios17": 8, "ios18": 9, "ios26": 10}[target]
+    assert_close(package.run({"x": random(1, 8, 5, 6)}), lutra.run([random(1, 8, 5, 6)]), 3e-3)
+
+
+def test_a_fixed_shape(lutra):
+    description = compile_whole(lutra, convolution(), "--shape", "x=1x8x5x6").spec.description
+    assert array_of(description.input[0]).WhichOneof("ShapeFlexibility") is None
+    assert [array_of(each).shape for each in (*description.input, *description.output)] == [[1, 8, 5, 6], [1, 32, 3, 4]]
+
+
+def test_enumerated_shapes(lutra):
+    shapes = [[1, 8, 7, 9], [1, 8, 20, 4], [1, 8, 3, 3]]
+    package = compile_whole(lutra, convolution(), "--shape", "x=1x8x7x9,1x8x20x4,1x8x3x3")
+    (feature,) = package.spec.description.input
+    assert (array_of(feature).shape, listed_by(feature)) == (shapes[0], shapes)
+    for shape in shapes:
+        assert_matches_cpu(lutra, package, [random(*shape)])
+
+
+def test_a_range_with_a_default(lutra):
+    package = compile_whole(lutra, convolution(), "--shape", "x=1x8x7x9,1x8x4:30x5:40")
+    (feature,) = package.spec.description.input
+    assert array_of(feature).shape == [1, 8, 7, 9]
+    assert bounds_of(feature) == [(1, 1), (8, 8), (4, 30), (5, 40)]
+
+
+def test_only_one_input_is_enumerated(lutra):
+    model = make_model([node("Add", "a b")], {"a": (1, "n"), "b": (1, "n")})
+    package = compile_whole(lutra, model, "--shape", "a=1x4,1x9", "--shape", "b=1x4,1x9")
+    assert [bounds_of(each) for each in package.spec.description.input] == [[(1, 1), (4, 9)]] * 2
+
+
+@pytest.mark.parametrize("shapes", ["1x8x10x12,1x8x22x6", "1x8x6:22x6:12"])
+def test_a_later_region_has_the_shapes_that_follow(lutra, shapes):
+    nodes = [
+        node("Conv", "x w", "a"),
+        node("Resize", "a - scales", "b", mode="linear", antialias=1),
+        node("Conv", "b v"),
+    ]
+    weights = {"w": WEIGHT, "scales": floats(1, 1, 0.5, 0.5), "v": random(16, 32, 1, 1)}
+    report, (_, second) = compile_packages(lutra, make_model(nodes, {"x": (1, 8, "h", "w")}, weights), "--shape", f"x={shapes}")
+    assert "it has no antialiased resize" in report
+    (feature,) = second.spec.description.input
+    if "," in shapes:
+        assert listed_by(feature) == [[1, 4, 5, 32], [1, 10, 2, 32]]
+    else:
+        assert bounds_of(feature) == [(1, 1), (1, 10), (1, 5), (32, 32)]
+
+
+def test_a_computed_size_does_not_split_a_region(lutra):
+    nodes = [
+        node("Conv", "x w", "a"),
+        node("Shape", "a", "batch", end=1),
+        node("Concat", "batch rest", "target", axis=0),
+        node("Reshape", "a target"),
+    ]
+    model = make_model(nodes, {"x": ("n", 8, 4, 4)}, {"w": WEIGHT, "rest": np.int64([4, 32])})
+    package = compile_whole(lutra, model, "--shape", "x=1:8x8x4x4")
+    assert package.inputs == ["x"]
+    assert_matches_cpu(lutra, package, [random(3, 8, 4, 4)])
+
+
+def test_what_follows_a_count_stays_on_the_cpu(lutra):
+    nodes = [node("Conv", "x w", "a"), node("NonZero", "a", "b"), node("Cast", "b", "c", to=1), node("MatMul", "v c")]
+    model = make_model(nodes, {"x": (1, 8, 4, 4)}, {"w": WEIGHT, "v": random(50, 4)})
+    report, (package,) = compile_packages(lutra, model)
+    assert "it comes after a size that depends on data" in report
+    assert "matmul" not in package.kinds
+
+
+def test_pictures_are_read_and_graded_on_the_cpu(lutra):
+    options = ("--image-input", "0:fit=crop:size=32x32", "--image-output", "0")
+    report, (package,) = compile_packages(lutra, UPSCALE / "upscale.onnx", *options)
+    assert "read_image" in report
+    assert sorted(array_of(package.spec.description.input[0]).shape) == [1, 3, 32, 32]
+
+
+def test_a_lookup_table_is_declined(lutra):
+    model = make_model([node("ai.lutra.Lut3d", "x table")], {"x": (1, 3, 4, 4)}, {"table": random(3, 5, 5, 5)})
+    model.opset_import.append(onnx.helper.make_opsetid("ai.lutra", 1))
+    report, packages = compile_packages(lutra, model)
+    assert packages == []
+    assert "the whole method runs on the CPU" in report
+    assert "lacks this operator" in report
+
+
+@pytest.mark.parametrize(("given", "code"), [("float16", 65552), ("int32", 131104)])
+def test_dtypes(lutra, given, code):
+    package = compile_whole(lutra, convolution((1, 8, 5, 6)), "--dtype", f"x={given}", "--dtype", "y=float16")
+    description = package.spec.description
+    assert [array_of(each).dataType for each in (*description.input, *description.output)] == [code, 65552]
+    assert_matches_cpu(lutra, package, [(9 * random(1, 8, 5, 6)).astype(given)], tolerance=1e-3)
+
+
+def test_names_are_made_valid_and_follow_renaming(lutra):
+    net = Network()
+    x, other = net.input(1, 4, 5, 5), net.input(1, 4, 5, 5)
+    results = [net.conv(net.add("Add", x, other), 4, 4, taps) for taps in (1, 3, 5)]
+    renames = zip([x, other, *results], ["input.1", "input:1", "649", "tensor", "scores"], strict=True)
+    options = [word for old, new in renames for word in ("--rename", f"{old}={new}")]
+    package = compile_whole(lutra, net.float_model(" ".join(results)), *options)
+    assert package.inputs == ["input_1", "input_1_1"]
+    assert package.outputs == ["var_649", "var_tensor", "scores"]
+    assert_matches_cpu(lutra, package, list(net.inputs.values()))
+
+
+def test_inspect_shows_the_hash_and_the_settings(lutra):
+    options = ("--compute-units", "cpu_and_ne", "--allow-low-precision", "--deployment-target", "ios18")
+    package = compile_whole(lutra, convolution(), "--shape", "x=1x8x5x6,1x8x7x7", *options)
+    expected = {
+        "allow_low_precision": "true",
+        "compute_units": "cpu_and_ne",
+        "deployment_target": "ios18",
+        "inputs": "x fp32 1x8x5x6 or 1x8x7x7",
+        "outputs": "y fp32 [1, 32, ?, ?]",
+        "producer": lutra.succeed("--version").strip(),
+        "sha256": hashlib.sha256(b"".join((package.path / file).read_bytes() for file in FILES)).hexdigest(),
+        "weight_quantization": "none",
+    }
+    assert lutra.method()["payloads"][0]["details"] == expected
+    assert f"sha256: {expected['sha256']}" in lutra.succeed("inspect", "p.lutra")
+    assert package.spec.description.metadata.userDefined["ai.lutra.producer"] == expected["producer"]
+
+
+def test_a_payload_can_be_added_to_a_program_or_replaced(lutra):
+    model, program = convolution((1, 8, 5, 6)), lutra.folder / "p.lutra"
+    lutra.compile(model, "--payload", "coreml")
+    direct = program.read_bytes()
+    for options in ((), ("--payload", "coreml", "--allow-low-precision")):
+        lutra.compile(model, *options)
+        earlier = program.rename(lutra.folder / "earlier.lutra")
+        lutra.compile(earlier, "--payload", "coreml")
+        assert program.read_bytes() == direct
+    assert "--payload can add to it" in lutra.refuse_model(earlier)
+    assert "--weights cannot change it" in lutra.refuse_model(earlier, "--payload", "coreml", "--weights", "fp16")
+
+
+def test_a_constant_beyond_half_precision_is_declined(lutra):
+    model = convolution((1, 8, 5, 6), WEIGHT * 1e5)
+    assert "too large for half precision" in compile_packages(lutra, model, "--allow-low-precision")[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("coreml",), "input 'x' has shape 1x8x?x?; fix or bound it with --shape"),
+        (("coreml", "--shape", "x=1x8x1:2x1:2"), "too small for a kernel"),
+        (("coreml", "--payload-arg=-O"), "runs no tool"),
+        (("tosa", "--compute-units", "all"), "only for --payload coreml"),
+    ],
+)
+def test_refusals(lutra, options, cause):
+    assert cause in lutra.refuse_model(convolution(), "--save-payload", "saved", "--payload", *options)
