@@ -22,7 +22,13 @@ LEVELS = {
     "bindings": 7,
     "tools": 9,
 }
-HOST_LAYERS = ("backends/arm/offline", "backends/coreml/offline", "compiler", "bindings/python", "tools")
+HOST_LAYERS = (
+    "backends/arm/offline",
+    "backends/coreml/offline",
+    "compiler",
+    "bindings/python",
+    "tools",
+)
 
 # A header, and the only folders that may include it.
 CONFINED = {

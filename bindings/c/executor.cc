@@ -19,12 +19,10 @@ struct lutra_executor {  // NOLINT(readability-identifier-naming)
 
 namespace {
 
-/// Calls `body()` with the executor to itself, unless one of `results` is null.
+/// Calls `body()` with the executor to itself, if the other arguments are sound.
 template <class Body>
-lutra_status alone(lutra_executor* executor, std::initializer_list<const void*> results,
-                   const Body& body) {
-  if (const Status status = expect_pointers(executor); !status) return report(status);
-  if (const Status status = expect_pointers(results); !status) return report(status);
+lutra_status alone(lutra_executor* executor, const Status& arguments, const Body& body) {
+  if (executor == nullptr || !arguments) return report(null_argument());
   if (executor->is_busy.exchange(true, std::memory_order_acquire)) {
     return fail(LUTRA_BUSY, "the executor is busy on another thread");
   }
@@ -91,7 +89,7 @@ void lutra_executor_free(lutra_executor* executor) { delete executor; }
 lutra_status lutra_executor_prepare(lutra_executor* executor, const lutra_tensor* inputs,
                                     size_t input_count, const lutra_tensor** outputs,
                                     size_t* output_count) {
-  return alone(executor, {outputs, output_count}, [&] {
+  return alone(executor, expect_pointers(outputs, output_count), [&] {
     Arguments& arguments = executor->arguments;
     LUTRA_TRY(arguments.read(inputs, input_count, nullptr, 0));
     return give_outputs(*executor, executor->executor.prepare(arguments.inputs()), outputs,
@@ -102,7 +100,7 @@ lutra_status lutra_executor_prepare(lutra_executor* executor, const lutra_tensor
 lutra_status lutra_executor_run(lutra_executor* executor, const lutra_tensor* inputs,
                                 size_t input_count, const lutra_image* frames, size_t frame_count,
                                 const lutra_tensor** outputs, size_t* output_count) {
-  return alone(executor, {outputs, output_count}, [&] {
+  return alone(executor, expect_pointers(outputs, output_count), [&] {
     Arguments& arguments = executor->arguments;
     LUTRA_TRY(arguments.read(inputs, input_count, frames, frame_count));
     return give_outputs(*executor, executor->executor.run(arguments.inputs(), arguments.frames()),
@@ -114,7 +112,7 @@ lutra_status lutra_executor_profile(lutra_executor* executor, const lutra_tensor
                                     size_t input_count, const lutra_image* frames,
                                     size_t frame_count, const lutra_step_time** steps,
                                     size_t* step_count) {
-  return alone(executor, {steps, step_count}, [&]() -> Status {
+  return alone(executor, expect_pointers(steps, step_count), [&]() -> Status {
     Arguments& arguments = executor->arguments;
     LUTRA_TRY(arguments.read(inputs, input_count, frames, frame_count));
     LUTRA_ASSIGN(executor->profile,
@@ -130,7 +128,7 @@ lutra_status lutra_executor_profile(lutra_executor* executor, const lutra_tensor
 
 lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node_placement** nodes,
                                       size_t* node_count) {
-  return alone(executor, {nodes, node_count}, [&] {
+  return alone(executor, expect_pointers(nodes, node_count), [&] {
     executor->placement = executor->executor.placement();
     const auto convert = [](const NodePlacement& node) {
       return lutra_node_placement{node.op.c_str(), node.node.c_str(), node.backend.c_str(),
@@ -142,7 +140,7 @@ lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node
 }
 
 lutra_status lutra_executor_arena_bytes(lutra_executor* executor, size_t* bytes) {
-  return alone(executor, {bytes}, [&] {
+  return alone(executor, expect_pointers(bytes), [&] {
     *bytes = executor->executor.memory_use().arena_bytes;
     return Status();
   });
@@ -150,7 +148,7 @@ lutra_status lutra_executor_arena_bytes(lutra_executor* executor, size_t* bytes)
 
 lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,
                                        lutra_transform* transform) {
-  return alone(executor, {transform}, [&]() -> Status {
+  return alone(executor, expect_pointers(transform), [&]() -> Status {
     LUTRA_ASSIGN(const Transform found, executor->executor.to_picture(input));
     *transform = to_c(found);
     return {};

@@ -116,8 +116,10 @@ ShapeArithmetic find_shape_arithmetic(const Method& method) {
   for (size_t index = method.nodes.size(); index-- > 0;) {
     const Node& node = method.nodes[index];
     const OpDef& def = node.op.def();
-    const bool needed =
-        std::ranges::any_of(node.outputs, [&](ValueId id) { return found.values[id]; });
+    // A count is computed by a run, and its readers are planned afterwards.
+    const bool needed = !def.counts && std::ranges::any_of(node.outputs, [&](ValueId id) {
+      return found.values[id];
+    });
     found.nodes[index] = needed || def.reads_only_shapes;
     if (def.reads_only_shapes) continue;
     for (size_t position = 0; position < node.inputs.size(); ++position) {

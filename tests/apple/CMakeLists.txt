@@ -17,4 +17,6 @@ target_link_libraries(lutra_objc PUBLIC fake_core_video gnustep-base objc)
 find_package(GTest CONFIG REQUIRED)
 lutra_executable(objc_tests executor_test.mm image_test.mm)
 target_link_libraries(objc_tests PRIVATE lutra_objc GTest::gmock_main Threads::Threads)
+# GNUstep declares its counts of objects only for debugging.
+target_compile_options(objc_tests PRIVATE -UNDEBUG -O1)
 set_target_properties(lutra_objc objc_tests PROPERTIES UNITY_BUILD OFF)

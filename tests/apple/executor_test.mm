@@ -34,13 +34,15 @@ class Executors : public Wrapper {
 
 TEST_F(Executors, GiveTrainedModelsReferenceAnswers) {
   int count = 0;
-  for (const std::filesystem::path folder : std::filesystem::directory_iterator("cases")) {
+  for (const auto& entry : std::filesystem::directory_iterator("cases")) {
+    const std::filesystem::path& folder = entry.path();
     SCOPED_TRACE(folder);
     NSArray* outputs =
         [executor_for(load(folder / "model.lutra")) runWithInputs:@[ read_tensor(folder / "input") ]
                                                             error:&error];
     ASSERT_TRUE(outputs != nil) << text([error localizedDescription]);
-    for (int index = 0; LutraTensor * output in outputs) {
+    int index = 0;
+    for (LutraTensor* output in outputs) {
       LutraTensor* stored = read_tensor(folder / ("output_" + std::to_string(index++)));
       EXPECT_TRUE([[output shape] isEqual:[stored shape]]);
       const std::vector<float> expected = floats(stored);

@@ -1,6 +1,7 @@
 // The programs that test_apple.py compiles, and short ways to use them.
 #pragma once
 
+#import <Foundation/NSDebug.h>
 #import <Lutra/Lutra.h>
 #include <gmock/gmock.h>
 

@@ -17,7 +17,7 @@ def test_on_gnustep(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "complaint"),
-    [("[text release]", "ARC forbids"), ("void* kept = text; (void)kept", "bridged cast")],
+    [("[text dealloc]", "ARC forbids"), ("(void)(const void*)text", "bridged cast")],
 )
 def test_the_arc_check_finds_faults(tmp_path, statement, complaint):
     source = tmp_path / "faulty.mm"

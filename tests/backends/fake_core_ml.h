@@ -99,7 +99,8 @@ class CoreMlTest : public testing::Test {
 
   /// Of x * factor, where x has 2 to 9 rows of 5.
   std::vector<std::byte> payload_for(float factor) const {
-    Method method = graph_of(factor).method;
+    compiler::Graph graph = graph_of(factor);
+    Method& method = graph.method;
     method.inputs[0].info.shapes = {{{2, 5}, {9, 5}}};
     return coreml::write_payload(coreml::lower_method(method, settings).regions.at(0), settings,
                                  {});

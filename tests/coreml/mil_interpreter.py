@@ -28,12 +28,16 @@ def padding_of(x, pad_type, pad, extents, strides):
 
 
 def conv(x, weight, strides, pad_type, pad, dilations, groups, bias=None):
-    extents = [(taps - 1) * step + 1 for taps, step in zip(weight.shape[2:], dilations, strict=True)]
+    extents = [
+        (taps - 1) * step + 1 for taps, step in zip(weight.shape[2:], dilations, strict=True)
+    ]
     x = functional.pad(x, sides_of(padding_of(x, pad_type, pad, extents, strides)))
     return functional.conv2d(x, weight, bias, strides, 0, dilations, groups)
 
 
-def conv_transpose(x, weight, strides, pad_type, pad, dilations, groups, bias=None, output_shape=None):
+def conv_transpose(
+    x, weight, strides, pad_type, pad, dilations, groups, bias=None, output_shape=None
+):
     assert pad_type == "custom"
     assert min(pad) >= 0
     whole = functional.conv_transpose2d(x, weight, bias, strides, 0, 0, groups, dilations)
@@ -46,13 +50,21 @@ def pool(reduce, x, kernel_sizes, strides, pad_type, pad, ceil_mode, padding):
     """Padding has the value `padding`, and what rounding up adds is NaN."""
     sides = np.reshape(padding_of(x, pad_type, pad, kernel_sizes, strides), (2, 2))
     overhang = []
-    for size, taps, stride, (before, after) in zip(x.shape[2:], kernel_sizes, strides, sides, strict=True):
-        count = (math.ceil if ceil_mode else math.floor)((size + before + after - taps) / stride) + 1
+    for size, taps, stride, (before, after) in zip(
+        x.shape[2:], kernel_sizes, strides, sides, strict=True
+    ):
+        count = (math.ceil if ceil_mode else math.floor)(
+            (size + before + after - taps) / stride
+        ) + 1
         if ceil_mode and (count - 1) * stride >= size + before and before + after > 0:
             count -= 1
         overhang += [0, (count - 1) * stride + taps - size - before - after]
-    x = functional.pad(functional.pad(x, sides_of(sides), value=padding), sides_of(overhang), value=math.nan)
-    return reduce(x.unfold(2, kernel_sizes[0], strides[0]).unfold(3, kernel_sizes[1], strides[1]), (4, 5))
+    x = functional.pad(
+        functional.pad(x, sides_of(sides), value=padding), sides_of(overhang), value=math.nan
+    )
+    return reduce(
+        x.unfold(2, kernel_sizes[0], strides[0]).unfold(3, kernel_sizes[1], strides[1]), (4, 5)
+    )
 
 
 def avg_pool(exclude_padding_from_average, **arguments):
@@ -78,7 +90,9 @@ def resize_bilinear(x, target_size_height, target_size_width, sampling_mode):
 
 def upsample_bilinear(x, scale_factor_height, scale_factor_width, align_corners):
     sizes = (x.shape[2] * scale_factor_height, x.shape[3] * scale_factor_width)
-    return resize_bilinear(x, *sizes, "STRICT_ALIGN_CORNERS" if align_corners else "UNALIGN_CORNERS")
+    return resize_bilinear(
+        x, *sizes, "STRICT_ALIGN_CORNERS" if align_corners else "UNALIGN_CORNERS"
+    )
 
 
 def upsample_nearest_neighbor(x, scale_factor_height, scale_factor_width):
@@ -91,7 +105,9 @@ def pad(x, pad, mode, constant_val):
     if mode == "constant":
         return torch.from_numpy(np.pad(x.numpy(), amounts, constant_values=float(constant_val)))
     assert not np.any(amounts[:-2]), "Core ML reflects and repeats only along the last two axes"
-    return torch.from_numpy(np.pad(x.numpy(), amounts, {"reflect": "reflect", "replicate": "edge"}[mode]))
+    return torch.from_numpy(
+        np.pad(x.numpy(), amounts, {"reflect": "reflect", "replicate": "edge"}[mode])
+    )
 
 
 def slice_by_index(x, begin, end, stride, begin_mask, end_mask, squeeze_mask):
@@ -135,7 +151,9 @@ def linear(x, weight, bias):
 
 
 def reduction(function):
-    return lambda x, axes, keep_dims: torch.from_numpy(function(x.double().numpy(), tuple(axes), keepdims=keep_dims)).float()
+    return lambda x, axes, keep_dims: torch.from_numpy(
+        function(x.double().numpy(), tuple(axes), keepdims=keep_dims)
+    ).float()
 
 
 def of_x(function):
@@ -150,23 +168,50 @@ UNARY = "abs acos asin atan atanh ceil cos cosh erf exp floor relu sigmoid sin s
 OPERATIONS = {
     **{name: of_x(getattr(torch, name)) for name in UNARY.split()},
     **{name: of_x(getattr(functional, name)) for name in ("relu6", "silu", "softplus")},
-    **{name: of_x_and_y(getattr(torch, name)) for name in ("add", "maximum", "minimum", "mul", "pow", "sub")},
-    **{f"reduce_{name}": reduction(getattr(np, name)) for name in ("max", "mean", "min", "prod", "sum")},
+    **{
+        name: of_x_and_y(getattr(torch, name))
+        for name in ("add", "maximum", "minimum", "mul", "pow", "sub")
+    },
+    **{
+        f"reduce_{name}": reduction(getattr(np, name))
+        for name in ("max", "mean", "min", "prod", "sum")
+    },
     **{
         function.__name__: function
         for function in (
-            *(avg_pool, concat, conv, conv_transpose, depth_to_space, gather, gelu, layer_norm, linear),
-            *(max_pool, pad, resize_bilinear, slice_by_index, upsample_bilinear, upsample_nearest_neighbor),
+            *(
+                avg_pool,
+                concat,
+                conv,
+                conv_transpose,
+                depth_to_space,
+                gather,
+                gelu,
+                layer_norm,
+                linear,
+            ),
+            *(
+                max_pool,
+                pad,
+                resize_bilinear,
+                slice_by_index,
+                upsample_bilinear,
+                upsample_nearest_neighbor,
+            ),
         )
     },
     "cast": lambda x, dtype: x,
     "clip": lambda x, alpha, beta: x.clamp(alpha, beta),
     "expand_dims": lambda x, axes: torch.from_numpy(np.expand_dims(x.numpy(), axes)),
     "identity": lambda x: x,
-    "instance_norm": lambda x, gamma, beta, epsilon: functional.instance_norm(x, weight=gamma, bias=beta, eps=float(epsilon)),
+    "instance_norm": lambda x, gamma, beta, epsilon: functional.instance_norm(
+        x, weight=gamma, bias=beta, eps=float(epsilon)
+    ),
     "leaky_relu": lambda x, alpha: functional.leaky_relu(x, float(alpha)),
     "log": lambda x, epsilon: torch.log(x + epsilon),
-    "matmul": lambda x, y, transpose_x, transpose_y: (x.mT if transpose_x else x) @ (y.mT if transpose_y else y),
+    "matmul": lambda x, y, transpose_x, transpose_y: (
+        (x.mT if transpose_x else x) @ (y.mT if transpose_y else y)
+    ),
     "pixel_shuffle": lambda x, upscale_factor: functional.pixel_shuffle(x, upscale_factor),
     "prelu": lambda x, alpha: functional.prelu(x, alpha),
     "real_div": of_x_and_y(torch.div),
@@ -184,7 +229,9 @@ OPERATIONS = {
 def constant_of(operation):
     """coremltools itself expands compressed weights."""
     is_plain = operation.op_type == "const"
-    value = np.array(operation.outputs[0].val if is_plain else operation.materialized_val_inference())
+    value = np.array(
+        operation.outputs[0].val if is_plain else operation.materialized_val_inference()
+    )
     return torch.from_numpy(value.astype(np.float32)) if value.dtype.kind == "f" else value.tolist()
 
 
@@ -197,11 +244,16 @@ def interpret(function, feeds):
             values[output] = constant_of(operation)
             continue
         arguments = {
-            name: [values[each] for each in given] if isinstance(given, list | tuple) else values[given]
+            name: [values[each] for each in given]
+            if isinstance(given, list | tuple)
+            else values[given]
             for name, given in operation.inputs.items()
         }
         result = OPERATIONS[operation.op_type](**arguments)
         for size, inferred in zip(result.shape, output.shape, strict=True):
             assert types.symbolic.is_symbolic(inferred) or size == inferred, operation.name
         values[output] = (result.half() if output.dtype == types.fp16 else result).float()
-    return [values[each].numpy().astype(types.nptype_from_builtin(each.dtype)) for each in function.outputs]
+    return [
+        values[each].numpy().astype(types.nptype_from_builtin(each.dtype))
+        for each in function.outputs
+    ]

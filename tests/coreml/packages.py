@@ -28,7 +28,9 @@ class Package:
     def assert_no_default_was_needed(self):
         """coremltools fills in what is missing, and Core ML does not."""
         main = self.spec.mlProgram.functions["main"]
-        written = {each.outputs[0].name: each for each in main.block_specializations[main.opset].operations}
+        written = {
+            each.outputs[0].name: each for each in main.block_specializations[main.opset].operations
+        }
         for operation in self.operations:
             source = written[operation.outputs[0].name]
             assert set(operation.inputs) <= {*source.inputs, *source.attributes}, operation
@@ -68,4 +70,6 @@ def assert_matches_cpu(lutra, package, arrays, tolerance=1e-5):
     by_value = dict(zip(payload["outputs"], results, strict=True))
     assert_close([by_value[output["value"]] for output in method["outputs"]], expected, tolerance)
     if sys.platform == "darwin":
-        assert_close(lutra.run(arrays, "--backend", "coreml", "--strict"), expected, max(tolerance, 1e-4))
+        assert_close(
+            lutra.run(arrays, "--backend", "coreml", "--strict"), expected, max(tolerance, 1e-4)
+        )

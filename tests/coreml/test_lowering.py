@@ -52,13 +52,17 @@ def attention(*mask):
     def build(net, x):
         scores = net.add("MatMul", x, net.add("Transpose", net.add("Tanh", x), perm=[0, 1, 3, 2]))
         scores = net.add("Mul", scores, np.float32(0.3))
-        return net.add("MatMul", net.add("Softmax", net.add("Add", scores, *mask) if mask else scores), x)
+        return net.add(
+            "MatMul", net.add("Softmax", net.add("Add", scores, *mask) if mask else scores), x
+        )
 
     return build
 
 
 def group_norm(net, x):
-    groups = net.add("InstanceNormalization", net.add("Reshape", x, ints(0, 2, -1)), floats(1, 1), floats(0, 0))
+    groups = net.add(
+        "InstanceNormalization", net.add("Reshape", x, ints(0, 2, -1)), floats(1, 1), floats(0, 0)
+    )
     whole = net.add("Reshape", groups, net.add("Shape", x))
     return net.add("Add", net.add("Mul", whole, random(6, 1, 1)), random(1, 6, 1, 1))
 
@@ -75,10 +79,14 @@ BINARY = "Add Sub Mul Div Min Max"
 # These suit any height and width.
 OPEN = {
     **{op: simple(op) for op in UNARY.split()},
-    **{op: chain(FRACTION, simple(op)) for op in "Acos Asin Atanh Log Reciprocal Sqrt Tan".split()},
+    **{op: chain(FRACTION, simple(op)) for op in ["Acos", "Asin", "Atanh", "Log", "Reciprocal", "Sqrt", "Tan"]},
     **{op: with_itself(op, FRACTION) for op in BINARY.split()},
     **{f"{op} channels": simple(op, random(6, 1, 1)) for op in BINARY.split()},
-    **{op: chain(FRACTION, simple(op, ints(1, 3))) for op in "ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum".split()},
+    **{
+        op: chain(FRACTION, simple(op, ints(1, 3)))
+        for op in ["ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"]
+    },
+    "product": chain(FRACTION, simple("ReduceProd", ints(1))),
     "constant first": lambda net, x: net.add("Sub", np.float32(2), x),
     "lower rank": with_itself("Mul", simple("ReduceMean", ints(0, 1), keepdims=0)),
     "squeeze and excite": with_itself("Mul", chain(simple("GlobalAveragePool"), FRACTION)),
@@ -101,7 +109,9 @@ OPEN = {
     "same lower": simple("Conv", random(4, 6, 4, 2), strides=[2, 1], auto_pad="SAME_LOWER"),
     "transposed": deconvolve(4, strides=[2, 3], pads=[1, 0, 0, 2]),
     "transposed groups": deconvolve(4, group=2, dilations=[2, 1]),
-    "output padding": deconvolve(6, group=6, strides=[3, 2], output_padding=[2, 1], pads=[0, 1, 1, 0]),
+    "output padding": deconvolve(
+        6, group=6, strides=[3, 2], output_padding=[2, 1], pads=[0, 1, 1, 0]
+    ),
     "max pool": pool("MaxPool", pads=[1, 0, 2, 1]),
     "max pool rounding up": pool("MaxPool", pads=[1, 1, 1, 1], ceil_mode=1),
     "same pool": pool("MaxPool", auto_pad="SAME_UPPER"),
@@ -112,7 +122,9 @@ OPEN = {
     "layer norm": chain(CHANNELS_LAST, simple("LayerNormalization", random(6), random(6) + 1)),
     "softmax": simple("Softmax", axis=1),
     "log softmax": simple("LogSoftmax", axis=2),
-    "linear on pixels": chain(CHANNELS_LAST, simple("MatMul", random(6, 5)), simple("Add", random(5))),
+    "linear on pixels": chain(
+        CHANNELS_LAST, simple("MatMul", random(6, 5)), simple("Add", random(5))
+    ),
     "classifier": lambda net, x: net.classify(x, 6, 7),
     "matmul": with_itself("MatMul", simple("Transpose", perm=[0, 1, 3, 2])),
     "attention": attention(),
@@ -124,7 +136,9 @@ OPEN = {
     "edge": pad(0, 2, 0, 1, 0, 1, 0, 0, mode="edge"),
     "slice": simple("Slice", ints(1, -5, 2), ints(-1, 2**63 - 1, 9), ints(1, 2, 3), ints(2, 1, 3)),
     "concat": lambda net, x: net.add("Concat", x, net.conv(x, 6, 3, 1), axis=1),
-    "pixel shuffle": lambda net, x: net.add("DepthToSpace", net.conv(x, 6, 8, 1), blocksize=2, mode="CRD"),
+    "pixel shuffle": lambda net, x: net.add(
+        "DepthToSpace", net.conv(x, 6, 8, 1), blocksize=2, mode="CRD"
+    ),
     "depth to space": lambda net, x: net.add("DepthToSpace", net.conv(x, 6, 8, 1), blocksize=2),
     "squeeze": simple("ReduceMean", ints(2), keepdims=0),
     "unsqueeze": simple("Unsqueeze", ints(2)),
@@ -134,12 +148,20 @@ OPEN = {
 }
 FIXED = {
     "wide layer norm": simple("LayerNormalization", random(9, 11), axis=2),
-    "linear on tokens": chain(simple("Reshape", ints(2, 54, 11)), simple("MatMul", random(11, 5)), simple("Add", random(5))),
+    "linear on tokens": chain(
+        simple("Reshape", ints(2, 54, 11)),
+        simple("MatMul", random(11, 5)),
+        simple("Add", random(5)),
+    ),
     "prelu by column": simple("PRelu", random(11)),
     "masked attention": attention(random(9, 9)),
-    "conv1d": chain(simple("Reshape", ints(2, 6, 99)), simple("Conv", random(4, 6, 5), strides=[2])),
+    "conv1d": chain(
+        simple("Reshape", ints(2, 6, 99)), simple("Conv", random(4, 6, 5), strides=[2])
+    ),
     "nearest to a size": resize("nearest", sizes=(13, 7)),
-    "nearest by a fraction": placed("asymmetric", "nearest", scales=(1.7, 0.6), nearest_mode="floor"),
+    "nearest by a fraction": placed(
+        "asymmetric", "nearest", scales=(1.7, 0.6), nearest_mode="floor"
+    ),
     "bilinear to a size": resize("linear", sizes=(13, 7)),
     "aligned to a size": placed("align_corners", sizes=(13, 7)),
     "asymmetric": placed("asymmetric", sizes=(18, 7)),
@@ -180,7 +202,9 @@ def test_at_open_sizes(lutra, name):
     _, model = after_a_convolution(OPEN[name])
     for dim in model.graph.input[0].type.tensor_type.shape.dim[2:]:
         dim.Clear()
-    package = compile_whole(lutra, model, "--shape", "x0=2x6x8:40x8:40", "--deployment-target", "ios18")
+    package = compile_whole(
+        lutra, model, "--shape", "x0=2x6x8:40x8:40", "--deployment-target", "ios18"
+    )
     for sides in ((8, 13), (17, 10)):
         assert_matches_cpu(lutra, package, [random(2, 6, *sides)])
 

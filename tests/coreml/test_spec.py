@@ -8,9 +8,13 @@ import pytest
 from harness import UPSCALE, floats, make_model, node, random
 from mil_interpreter import constant_of
 from npu_models import Network
-from packages import assert_close, assert_matches_cpu, compile_packages, compile_whole
+from packages import Package, assert_close, assert_matches_cpu, compile_packages, compile_whole
 
-FILES = ("Manifest.json", "Data/com.apple.CoreML/model.mlmodel", "Data/com.apple.CoreML/weights/weight.bin")
+FILES = (
+    "Manifest.json",
+    "Data/com.apple.CoreML/model.mlmodel",
+    "Data/com.apple.CoreML/weights/weight.bin",
+)
 WEIGHT = random(32, 8, 3, 3) + np.linspace(-2, 2, 32, dtype=np.float32)[:, None, None, None]
 
 
@@ -48,10 +52,18 @@ def intended(weight, mode):
 @pytest.mark.parametrize("mode", ["fp16", "linear", "linear_symmetric"])
 def test_coremltools_expands_weights_to_what_is_intended(lutra, mode, op):
     axes = (0, 1, 2, 3) if op == "Conv" else (1, 0, 2, 3)
-    package = compile_whole(lutra, convolution((1, 8, 5, 6), WEIGHT.transpose(axes), op), "--weights", mode)
-    assert package.kinds[0] == ("constexpr_cast" if mode == "fp16" else "constexpr_affine_dequantize")
-    np.testing.assert_array_equal(constant_of(package.operations[0]), intended(WEIGHT, mode).transpose(axes))
-    assert (package.path / FILES[2]).stat().st_size < WEIGHT.nbytes * (0.55 if mode == "fp16" else 0.35)
+    package = compile_whole(
+        lutra, convolution((1, 8, 5, 6), WEIGHT.transpose(axes), op), "--weights", mode
+    )
+    assert package.kinds[0] == (
+        "constexpr_cast" if mode == "fp16" else "constexpr_affine_dequantize"
+    )
+    np.testing.assert_array_equal(
+        constant_of(package.operations[0]), intended(WEIGHT, mode).transpose(axes)
+    )
+    assert (package.path / FILES[2]).stat().st_size < WEIGHT.nbytes * (
+        0.55 if mode == "fp16" else 0.35
+    )
     assert lutra.method()["payloads"][0]["details"]["weight_quantization"] == mode
     assert_matches_cpu(lutra, package, [random(1, 8, 5, 6)])
 
@@ -60,14 +72,20 @@ def test_coremltools_expands_weights_to_what_is_intended(lutra, mode, op):
 def test_each_deployment_target(lutra, target):
     options = ("--deployment-target", target, "--weights", "linear", "--allow-low-precision")
     package = compile_whole(lutra, convolution((1, 8, 5, 6)), *options)
-    assert package.spec.specificationVersion == {"ios16": 7, "ios17": 8, "ios18": 9, "ios26": 10}[target]
+    assert (
+        package.spec.specificationVersion
+        == {"ios16": 7, "ios17": 8, "ios18": 9, "ios26": 10}[target]
+    )
     assert_close(package.run({"x": random(1, 8, 5, 6)}), lutra.run([random(1, 8, 5, 6)]), 3e-3)
 
 
 def test_a_fixed_shape(lutra):
     description = compile_whole(lutra, convolution(), "--shape", "x=1x8x5x6").spec.description
     assert array_of(description.input[0]).WhichOneof("ShapeFlexibility") is None
-    assert [array_of(each).shape for each in (*description.input, *description.output)] == [[1, 8, 5, 6], [1, 32, 3, 4]]
+    assert [array_of(each).shape for each in (*description.input, *description.output)] == [
+        [1, 8, 5, 6],
+        [1, 32, 3, 4],
+    ]
 
 
 def test_enumerated_shapes(lutra):
@@ -100,7 +118,9 @@ def test_a_later_region_has_the_shapes_that_follow(lutra, shapes):
         node("Conv", "b v"),
     ]
     weights = {"w": WEIGHT, "scales": floats(1, 1, 0.5, 0.5), "v": random(16, 32, 1, 1)}
-    report, (_, second) = compile_packages(lutra, make_model(nodes, {"x": (1, 8, "h", "w")}, weights), "--shape", f"x={shapes}")
+    report, (_, second) = compile_packages(
+        lutra, make_model(nodes, {"x": (1, 8, "h", "w")}, weights), "--shape", f"x={shapes}"
+    )
     assert "it has no antialiased resize" in report
     (feature,) = second.spec.description.input
     if "," in shapes:
@@ -123,7 +143,12 @@ def test_a_computed_size_does_not_split_a_region(lutra):
 
 
 def test_what_follows_a_count_stays_on_the_cpu(lutra):
-    nodes = [node("Conv", "x w", "a"), node("NonZero", "a", "b"), node("Cast", "b", "c", to=1), node("MatMul", "v c")]
+    nodes = [
+        node("Conv", "x w", "a"),
+        node("NonZero", "a", "b"),
+        node("Cast", "b", "c", to=1),
+        node("MatMul", "v c"),
+    ]
     model = make_model(nodes, {"x": (1, 8, 4, 4)}, {"w": WEIGHT, "v": random(50, 4)})
     report, (package,) = compile_packages(lutra, model)
     assert "it comes after a size that depends on data" in report
@@ -138,7 +163,9 @@ def test_pictures_are_read_and_graded_on_the_cpu(lutra):
 
 
 def test_a_lookup_table_is_declined(lutra):
-    model = make_model([node("ai.lutra.Lut3d", "x table")], {"x": (1, 3, 4, 4)}, {"table": random(3, 5, 5, 5)})
+    model = make_model(
+        [node("ai.lutra.Lut3d", "x table")], {"x": (1, 3, 4, 4)}, {"table": random(1, 3, 5, 5, 5)}
+    )
     model.opset_import.append(onnx.helper.make_opsetid("ai.lutra", 1))
     report, packages = compile_packages(lutra, model)
     assert packages == []
@@ -148,9 +175,14 @@ def test_a_lookup_table_is_declined(lutra):
 
 @pytest.mark.parametrize(("given", "code"), [("float16", 65552), ("int32", 131104)])
 def test_dtypes(lutra, given, code):
-    package = compile_whole(lutra, convolution((1, 8, 5, 6)), "--dtype", f"x={given}", "--dtype", "y=float16")
+    package = compile_whole(
+        lutra, convolution((1, 8, 5, 6)), "--dtype", f"x={given}", "--dtype", "y=float16"
+    )
     description = package.spec.description
-    assert [array_of(each).dataType for each in (*description.input, *description.output)] == [code, 65552]
+    assert [array_of(each).dataType for each in (*description.input, *description.output)] == [
+        code,
+        65552,
+    ]
     assert_matches_cpu(lutra, package, [(9 * random(1, 8, 5, 6)).astype(given)], tolerance=1e-3)
 
 
@@ -158,7 +190,9 @@ def test_names_are_made_valid_and_follow_renaming(lutra):
     net = Network()
     x, other = net.input(1, 4, 5, 5), net.input(1, 4, 5, 5)
     results = [net.conv(net.add("Add", x, other), 4, 4, taps) for taps in (1, 3, 5)]
-    renames = zip([x, other, *results], ["input.1", "input:1", "649", "tensor", "scores"], strict=True)
+    renames = zip(
+        [x, other, *results], ["input.1", "input:1", "649", "tensor", "scores"], strict=True
+    )
     options = [word for old, new in renames for word in ("--rename", f"{old}={new}")]
     package = compile_whole(lutra, net.float_model(" ".join(results)), *options)
     assert package.inputs == ["input_1", "input_1_1"]
@@ -167,8 +201,24 @@ def test_names_are_made_valid_and_follow_renaming(lutra):
 
 
 def test_inspect_shows_the_hash_and_the_settings(lutra):
-    options = ("--compute-units", "cpu_and_ne", "--allow-low-precision", "--deployment-target", "ios18")
-    package = compile_whole(lutra, convolution(), "--shape", "x=1x8x5x6,1x8x7x7", *options)
+    options = (
+        "--compute-units",
+        "cpu_and_ne",
+        "--allow-low-precision",
+        "--deployment-target",
+        "ios18",
+    )
+    lutra.compile(
+        convolution(),
+        "--shape",
+        "x=1x8x5x6,1x8x7x7",
+        "--payload",
+        "coreml",
+        "--save-payload",
+        ".",
+        *options,
+    )
+    path = lutra.folder / "region_0.mlpackage"
     expected = {
         "allow_low_precision": "true",
         "compute_units": "cpu_and_ne",
@@ -176,12 +226,17 @@ def test_inspect_shows_the_hash_and_the_settings(lutra):
         "inputs": "x fp32 1x8x5x6 or 1x8x7x7",
         "outputs": "y fp32 [1, 32, ?, ?]",
         "producer": lutra.succeed("--version").strip(),
-        "sha256": hashlib.sha256(b"".join((package.path / file).read_bytes() for file in FILES)).hexdigest(),
+        "sha256": hashlib.sha256(
+            b"".join((path / file).read_bytes() for file in FILES)
+        ).hexdigest(),
         "weight_quantization": "none",
     }
     assert lutra.method()["payloads"][0]["details"] == expected
     assert f"sha256: {expected['sha256']}" in lutra.succeed("inspect", "p.lutra")
-    assert package.spec.description.metadata.userDefined["ai.lutra.producer"] == expected["producer"]
+    assert (
+        Package(path).spec.description.metadata.userDefined["ai.lutra.producer"]
+        == expected["producer"]
+    )
 
 
 def test_a_payload_can_be_added_to_a_program_or_replaced(lutra):
@@ -194,12 +249,16 @@ def test_a_payload_can_be_added_to_a_program_or_replaced(lutra):
         lutra.compile(earlier, "--payload", "coreml")
         assert program.read_bytes() == direct
     assert "--payload can add to it" in lutra.refuse_model(earlier)
-    assert "--weights cannot change it" in lutra.refuse_model(earlier, "--payload", "coreml", "--weights", "fp16")
+    assert "--weights cannot change it" in lutra.refuse_model(
+        earlier, "--payload", "coreml", "--weights", "fp16"
+    )
 
 
 def test_a_constant_beyond_half_precision_is_declined(lutra):
     model = convolution((1, 8, 5, 6), WEIGHT * 1e5)
-    assert "too large for half precision" in compile_packages(lutra, model, "--allow-low-precision")[0]
+    assert (
+        "too large for half precision" in compile_packages(lutra, model, "--allow-low-precision")[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -212,4 +271,6 @@ def test_a_constant_beyond_half_precision_is_declined(lutra):
     ],
 )
 def test_refusals(lutra, options, cause):
-    assert cause in lutra.refuse_model(convolution(), "--save-payload", "saved", "--payload", *options)
+    assert cause in lutra.refuse_model(
+        convolution(), "--save-payload", "saved", "--payload", *options
+    )

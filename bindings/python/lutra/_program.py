@@ -142,7 +142,7 @@ class Program:
             isa: "reference", "sse2", "avx2", "avx512" or "neon". The fastest by default.
             fp16: Lets layers multiply in half precision, where that is faster.
             memory_budget: Inputs that need more bytes of working memory are refused.
-            backends: "xnnpack", "vulkan" or "arm", best first. What they leave runs on the CPU.
+            backends: "xnnpack", "vulkan", "arm" or "coreml", best first. The CPU runs the rest.
             strict: Fails, rather than falling back to the CPU.
             checked: Starts on the CPU, and moves to a backend only where that agrees and is faster.
             cache_folder: An existing folder in which to keep compiled GPU shaders.

@@ -125,7 +125,8 @@ void add_backend(ExecutorOptions& options, const std::string& name,
   if (name == "xnnpack") return options.backends.push_back(xnnpack_backend());
   if (name == "vulkan") return options.backends.push_back(vulkan_backend({cache_folder}));
   if (name == "arm") return options.backends.push_back(arm_backend());
-  refuse("there is no backend '", name, "'; there are xnnpack, vulkan and arm");
+  if (name == "coreml") return options.backends.push_back(coreml_backend({cache_folder}));
+  refuse("there is no backend '", name, "'; there are xnnpack, vulkan, arm and coreml");
 }
 
 Program load(const std::string& path, const std::string& weights_path, bool verify_weights) {
