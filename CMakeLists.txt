@@ -10,7 +10,7 @@ option(LUTRA_FETCH_DEPENDENCIES "Build cpuinfo and pthreadpool from source" ${AN
 option(LUTRA_JNI "Build the native half of the Java package" OFF)
 option(LUTRA_OBJC "Build the Objective-C classes: on Apple's systems, as Lutra.framework" OFF)
 set(LUTRA_PROGRAMS "" CACHE STRING ".lutra files, to build only the operators that they use")
-set(LUTRA_PARTS "" CACHE STRING "Which of BACKENDS, BENCHMARK and COLOR_TABLES such a build keeps")
+set(LUTRA_PARTS "" CACHE STRING "Which of BACKENDS, BENCHMARK, COLOR_TABLES and TILING such a build keeps")
 set(LUTRA_PYTHON "" CACHE FILEPATH "A Python with nanobind, to build the extension module for")
 set(LUTRA_HOST_OPTIMIZATION "" CACHE STRING "A lower -O flag for the compiler and the command, to build sooner")
 

@@ -54,12 +54,12 @@ function(lutra_read_operators result file)
   set(${result} ${operators} PARENT_SCOPE)
 endfunction()
 
-# lutra_select_operators([PROGRAMS file...] [BACKENDS] [BENCHMARK] [COLOR_TABLES])
+# lutra_select_operators([PROGRAMS file...] [BACKENDS] [BENCHMARK] [COLOR_TABLES] [TILING])
 #
-# Leaves every other operator and its kernels out of Lutra's libraries, and each of those three
+# Leaves every other operator and its kernels out of Lutra's libraries, and each of those four
 # parts unless it is named.
 function(lutra_select_operators)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "BACKENDS;BENCHMARK;COLOR_TABLES" "" PROGRAMS)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "BACKENDS;BENCHMARK;COLOR_TABLES;TILING" "" PROGRAMS)
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "lutra_select_operators does not take ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -91,7 +91,7 @@ function(lutra_select_operators)
   list(TRANSFORM operators APPEND ,)
   list(JOIN operators "" operators)
   target_compile_definitions(lutra_settings INTERFACE "LUTRA_OPERATORS=\"${operators}\"")
-  foreach(part IN ITEMS BACKENDS BENCHMARK COLOR_TABLES)
+  foreach(part IN ITEMS BACKENDS BENCHMARK COLOR_TABLES TILING)
     if(NOT arg_${part})
       target_compile_definitions(lutra_settings INTERFACE LUTRA_WITHOUT_${part})
     endif()

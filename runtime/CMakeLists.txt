@@ -65,6 +65,17 @@ lutra_device_library(lutra_executor STATIC
   executor/storage.cc
   executor/supervisor.cc
   executor/thread_pool.cc
+  executor/tiling/copies.cc
+  executor/tiling/pass.cc
+  executor/tiling/pass_kernel.cc
+  executor/tiling/piece.cc
+  executor/tiling/reduced_copy.cc
+  executor/tiling/site.cc
+  executor/tiling/site_graph.cc
+  executor/tiling/storing.cc
+  executor/tiling/strips.cc
+  executor/tiling/tiler.cc
   executor/trial.cc
-  executor/weights.cc)
+  executor/weights.cc
+  executor/work.cc)
 target_link_libraries(lutra_executor PUBLIC lutra_program PRIVATE lutra::cpuinfo lutra::pthreadpool Threads::Threads)

@@ -49,10 +49,12 @@ lutra_executable(lutra_tests
   runtime/program_test.cc
   runtime/stages_test.cc
   runtime/thread_pool_test.cc
+  runtime/tiling_test.cc
   support/allocations.cc
   support/kernel_check.cc
   support/models.cc
   support/random_graph.cc
+  support/random_network.cc
   support/spellings.cc
   support/test_image.cc
   support/test_tensor.cc)

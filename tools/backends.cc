@@ -16,6 +16,7 @@ ExecutorOptions executor_options(const SessionArguments& arguments) {
                           .isa = arguments.isa,
                           .fp16 = arguments.fp16,
                           .memory_budget = arguments.memory_budget,
+                          .approximate_statistics = arguments.approximate_statistics,
                           .strict = arguments.strict,
                           .checked = arguments.checked};
   for (const std::string& name : arguments.backends) {

@@ -74,7 +74,7 @@ std::map<std::string, std::string> devices_of(const Session& session) {
   return devices;
 }
 
-Json describe(const Session& session, const Measurement& measurement, Isa isa) {
+Json describe(const Session& session, const Measurement& measurement, Isa isa, bool has_budget) {
   std::map<std::string, int> placement;
   Json fallbacks = Json::array();
   for (const auto& [op, node, backend, reason, settled] : session.executor.placement()) {
@@ -95,7 +95,9 @@ Json describe(const Session& session, const Measurement& measurement, Isa isa) {
           {"min_ms", std::ranges::min(measurement.runs)},
           {"runs", measurement.runs.size()},
           {"load_ms", session.load_milliseconds},
-          {"peak_bytes", memory.arena_bytes},
+          {"peak_bytes", has_budget ? memory.working_bytes : memory.arena_bytes},
+          {"arena_bytes", memory.arena_bytes},
+          {"work", memory.work},
           {"live_bytes", memory.live_bytes},
           {"threads", session.executor.threads()},
           {"isa", isa_name(isa)},
@@ -119,7 +121,7 @@ void print_table(const Session& session, const Measurement& measurement, Isa isa
   fmt::print("\nmedian {:.3f} ms, best {:.3f} ms, of {} runs on {} thread{} with {}\n",
              median(measurement.runs), std::ranges::min(measurement.runs), measurement.runs.size(),
              threads, threads == 1 ? "" : "s", isa_name(isa));
-  fmt::print("load {:.1f} ms, working memory {:.1f} MiB\n", session.load_milliseconds,
+  fmt::print("load {:.1f} ms, arena {:.1f} MiB\n", session.load_milliseconds,
              static_cast<double>(session.executor.memory_use().arena_bytes) / (1 << 20));
   for (const auto& [backend, device] : devices_of(session))
     fmt::print("{} on {}\n", backend, device);
@@ -133,7 +135,8 @@ void bench(const SessionArguments& arguments, int runs, bool json) {
   const Isa chosen = or_refuse(choose_isa(arguments.isa));
   const Isa isa = arguments.fp16 ? with_half_precision(chosen) : chosen;
   note_fallbacks(session.executor);
-  json ? print_json(describe(session, measurement, isa)) : print_table(session, measurement, isa);
+  json ? print_json(describe(session, measurement, isa, arguments.memory_budget > 0))
+       : print_table(session, measurement, isa);
 }
 
 }  // namespace lutra::tools

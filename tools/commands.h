@@ -57,6 +57,7 @@ struct SessionArguments {
   std::string isa;
   bool fp16 = false;
   size_t memory_budget = 0;
+  bool approximate_statistics = false;
   /// The value of a fully bright sample in a float tensor.
   float white = 1;
 };

@@ -239,10 +239,15 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
       ->check(CLI::IsMember({"reference", "sse2", "avx2", "avx512", "neon"}));
   command.add_flag("--fp16", arguments.fp16, "Multiply in half precision, where the device can");
   command
-      .add_option("--memory-budget", arguments.memory_budget, "The most working memory, as in 512M")
+      .add_option("--memory-budget", arguments.memory_budget,
+                  "Tile to stay within this, as in 512M")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""))
       ->type_name("SIZE");
+  command
+      .add_flag("--approximate-statistics", arguments.approximate_statistics,
+                "When tiling, take norms' statistics from a reduced copy: faster, but not exact")
+      ->needs("--memory-budget");
   return command;
 }
 

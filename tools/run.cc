@@ -13,11 +13,19 @@
 namespace lutra::tools {
 
 void run(const SessionArguments& arguments, const std::string& output_folder) {
-  Session session = Session::open(arguments);
   std::optional<Progress> progress("running");
+  Session session = Session::open(arguments, Missing::kRefused, [&](float done) {
+    progress->show("running", static_cast<size_t>(100 * done), 100);
+  });
   const Stopwatch running;
   const std::span outputs = session.run();
   std::string report = fmt::format("ran in {:.1f} ms\n", running.milliseconds());
+  if (const MemoryUse use = session.executor.memory_use(); arguments.memory_budget > 0) {
+    report +=
+        fmt::format("in {:.1f} MiB of working memory, with {:.2f}x the work{}\n",
+                    static_cast<double>(use.working_bytes) / (1 << 20), use.work,
+                    arguments.approximate_statistics ? "; statistics may be approximate" : "");
+  }
 
   OutputFiles files;
   auto drawn = session.pictures.cbegin();

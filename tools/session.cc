@@ -57,10 +57,12 @@ Array stand_in(const InputInfo& input, Missing missing) {
 
 }  // namespace
 
-Session Session::open(const SessionArguments& arguments, Missing missing) {
+Session Session::open(const SessionArguments& arguments, Missing missing,
+                      std::function<void(float)> on_progress) {
   const Stopwatch loading;
   const Program program = or_refuse(Program::load(arguments.program, arguments.loading));
-  const ExecutorOptions options = executor_options(arguments);
+  ExecutorOptions options = executor_options(arguments);
+  options.on_progress = std::move(on_progress);
   Executor executor = or_refuse(Executor::create(program, options));
   const double load_milliseconds = loading.milliseconds();
 

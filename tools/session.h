@@ -29,7 +29,8 @@ struct Session {
   /// To load the file, pack its weights and plan for the inputs.
   double load_milliseconds;
 
-  static Session open(const SessionArguments& arguments, Missing missing = Missing::kRefused);
+  static Session open(const SessionArguments& arguments, Missing missing = Missing::kRefused,
+                      std::function<void(float)> on_progress = {});
 
   std::span<const Tensor> run() { return or_refuse(executor.run(inputs, frames)); }
 };

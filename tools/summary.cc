@@ -76,7 +76,7 @@ Result<std::string> describe_cost(const Program& program, const StagedMethod& st
     }
   }
   LUTRA_ASSIGN(const Shapes shapes, resolve_shapes(schedule, inputs));
-  LUTRA_ASSIGN(const Plan plan, Plan::create(schedule, inputs, context.threads));
+  LUTRA_ASSIGN(const Plan plan, Plan::create(schedule, inputs, context.threads, {SIZE_MAX, 0}));
   double multiply_adds = 0;
   for (const Node& node : method.nodes) {
     multiply_adds += count_multiply_adds(node.op, select_values(shapes.values, node.inputs),

@@ -8,9 +8,11 @@ using lutra::apple::Arguments;
 using lutra::apple::succeeds;
 
 struct LutraExecutorState {
-  lutra_executor* handle;
-  /// It owns any memory that the executor uses in place.
+  /// These two own memory that the executor uses in place.
   LutraProgram* program;
+  NSMutableData* arena;
+  id<LutraProgressObserver> observer;
+  lutra_executor* handle = nullptr;
   std::atomic<bool> is_busy{false};
 };
 
@@ -55,10 +57,11 @@ lutra_status with_options(LutraExecutorOptions* options, const auto& use) {
   described.memory_budget = [options memoryBudget];
   described.threads =
       static_cast<int32_t>(std::clamp<NSInteger>([options threads], INT32_MIN, INT32_MAX));
+  described.approximate_statistics = [options approximateStatistics] != NO;
   described.fp16 = [options fp16] != NO;
   described.strict = [options strict] != NO;
   described.checked = [options checked] != NO;
-  return use(&described);
+  return use(described);
 }
 
 NSArray<LutraTensor*>* copy_outputs(std::span<const lutra_tensor> outputs, bool with_data) {
@@ -86,22 +89,30 @@ NSArray<LutraTensor*>* copy_outputs(std::span<const lutra_tensor> outputs, bool 
                         options:(LutraExecutorOptions*)options
                           error:(NSError**)error {
   self = [super init];
-  lutra_executor* handle = nullptr;
-  const auto create = [&](const lutra_executor_options* described) {
-    return lutra_executor_create([program handle], described, &handle);
+  if (self == nil) return nil;
+  auto* state = new LutraExecutorState{LUTRA_RETAINED(program), LUTRA_RETAINED([options arena]),
+                                       LUTRA_RETAINED([options progressObserver])};
+  _state = state;
+  const auto create = [&](lutra_executor_options described) {
+    described.arena = [state->arena mutableBytes];
+    described.arena_bytes = [state->arena length];
+    described.progress_context = state;
+    described.on_progress = [](void* context, float done) {
+      [static_cast<LutraExecutorState*>(context)->observer runDidProgress:done];
+    };
+    return lutra_executor_create([program handle], &described, &state -> handle);
   };
-  if (self == nil || !succeeds(with_options(options, create), error)) {
-    LUTRA_RELEASE(self);
-    return nil;
-  }
-  _state = new LutraExecutorState{handle, LUTRA_RETAINED(program)};
-  return self;
+  if (succeeds(with_options(options, create), error)) return self;
+  LUTRA_RELEASE(self);
+  return nil;
 }
 
 - (void)dealloc {
   if (_state != nullptr) {
     lutra_executor_free(_state->handle);
     LUTRA_RELEASE(_state->program);
+    LUTRA_RELEASE(_state->arena);
+    LUTRA_RELEASE(_state->observer);
     delete _state;
   }
   LUTRA_SUPER_DEALLOC;
@@ -176,6 +187,18 @@ NSArray<LutraTensor*>* copy_outputs(std::span<const lutra_tensor> outputs, bool 
   return lutra::apple::to_affine(transform);
 }
 
+- (LutraMemoryUse)memoryUseWithError:(NSError**)error {
+  const Turn turn(*_state, error);
+  lutra_memory_use use{};
+  if (turn) succeeds(lutra_executor_memory_use(_state->handle, &use), error);
+  return {use.arena_bytes, use.working_bytes, use.work};
+}
+
+- (BOOL)releaseMemoryWithError:(NSError**)error {
+  const Turn turn(*_state, error);
+  return turn && succeeds(lutra_executor_release_memory(_state->handle), error) ? YES : NO;
+}
+
 - (void)cancel {
   lutra_executor_cancel(_state->handle);
 }
@@ -195,8 +218,8 @@ NSArray<LutraTensor*>* copy_outputs(std::span<const lutra_tensor> outputs, bool 
   const lutra_benchmark_options work{sizeof work, given.inputs.data(), given.inputs.size(), seconds,
                                      0,           json != NO};
   char* text = nullptr;
-  const auto measure = [&](const lutra_executor_options* described) {
-    return lutra_benchmark([program handle], described, &work, &text);
+  const auto measure = [&](const lutra_executor_options& described) {
+    return lutra_benchmark([program handle], &described, &work, &text);
   };
   if (!succeeds(with_options(options, measure), error)) return nil;
   NSString* report = lutra::apple::to_string(text);

@@ -65,13 +65,20 @@ Status create_executor(const lutra_program* program, const lutra_executor_option
 Result<ExecutorOptions> lutra::c::to_executor_options(const lutra_executor_options* given) {
   LUTRA_ASSIGN(const lutra_executor_options options, read_options(given));
   LUTRA_TRY(expect_array(static_cast<const void*>(options.backends), options.backend_count));
+  LUTRA_TRY(expect_array(options.arena, options.arena_bytes));
   ExecutorOptions converted{.method = or_empty(options.method),
                             .threads = options.threads,
                             .isa = or_empty(options.isa),
                             .fp16 = options.fp16,
                             .memory_budget = options.memory_budget,
+                            .approximate_statistics = options.approximate_statistics,
+                            .arena = {static_cast<std::byte*>(options.arena), options.arena_bytes},
                             .strict = options.strict,
                             .checked = options.checked};
+  if (options.on_progress != nullptr) {
+    converted.on_progress = [tell = options.on_progress, context = options.progress_context](
+                                float done) { tell(context, done); };
+  }
   for (const lutra_backend* each : std::span(options.backends, options.backend_count)) {
     converted.backends.push_back(each != nullptr ? each->backend : nullptr);
   }
@@ -139,9 +146,17 @@ lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node
   });
 }
 
-lutra_status lutra_executor_arena_bytes(lutra_executor* executor, size_t* bytes) {
-  return alone(executor, expect_pointers(bytes), [&] {
-    *bytes = executor->executor.memory_use().arena_bytes;
+lutra_status lutra_executor_memory_use(lutra_executor* executor, lutra_memory_use* use) {
+  return alone(executor, expect_pointers(use), [&] {
+    const MemoryUse found = executor->executor.memory_use();
+    *use = {found.arena_bytes, found.working_bytes, found.work};
+    return Status();
+  });
+}
+
+lutra_status lutra_executor_release_memory(lutra_executor* executor) {
+  return alone(executor, {}, [&] {
+    executor->executor.release_memory();
     return Status();
   });
 }

@@ -179,7 +179,19 @@ typedef struct lutra_executor_options {
   bool fp16;
   bool strict;
   bool checked;
+  bool approximate_statistics;
+  void* arena; /* The app's own memory, which must outlive the executor. */
+  size_t arena_bytes;
+  /* Is told what share of a run is done, on the thread that runs. It may cancel. */
+  void (*on_progress)(void* context, float done);
+  void* progress_context;
 } lutra_executor_options;
+
+typedef struct lutra_memory_use {
+  size_t arena_bytes;   /* Outputs, other tensors and scratch. */
+  size_t working_bytes; /* What the budget counts: the arena, less the outputs. */
+  float work;           /* An estimate of the arithmetic, over that of a run with no tiles. */
+} lutra_memory_use;
 
 typedef struct lutra_node_placement {
   const char* op;
@@ -217,8 +229,10 @@ lutra_status lutra_executor_profile(lutra_executor* executor, const lutra_tensor
                                     size_t* step_count);
 lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node_placement** nodes,
                                       size_t* node_count);
-/* The bytes of the current plan's tensors and scratch. */
-lutra_status lutra_executor_arena_bytes(lutra_executor* executor, size_t* bytes);
+/* Of the current plan. Preparing makes one without touching its memory. */
+lutra_status lutra_executor_memory_use(lutra_executor* executor, lutra_memory_use* use);
+/* Frees the arena, and so the outputs. The next run plans again. */
+lutra_status lutra_executor_release_memory(lutra_executor* executor);
 /* From the pixels that the model saw to the picture of an image input. */
 lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,
                                        lutra_transform* transform);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -32,8 +33,18 @@ struct ExecutorOptions {
   /// Lets convolutions and linear layers multiply in half precision, where that is faster. Results
   /// keep about three digits. Except on XNNPACK, tensors and long sums stay float32.
   bool fp16 = false;
-  /// The most bytes that tensors and scratch may take. Zero means no limit.
+  /// The most bytes to take beyond inputs, outputs and weights. Zero means no limit. A picture that
+  /// would need more runs in tiles, with the same result but for rounding.
   size_t memory_budget = 0;
+  /// Where tiles are needed, norms take their statistics from a reduced copy of the inputs. That
+  /// saves work, and the result is only an approximation.
+  bool approximate_statistics = false;
+  /// The app's own memory for outputs and all working memory, which it also limits. It must outlive
+  /// the executor. What comes before a multiple of 64 bytes is not used.
+  std::span<std::byte> arena{};
+  /// Is told what share of a run is done, on the thread that runs, and 1 at its end. It must not
+  /// throw, and of the executor it may only call `cancel`.
+  std::function<void(float done)> on_progress{};
   /// Backends to offer each node to, best first. lutra/accelerators.h has Lutra's own.
   std::vector<std::shared_ptr<Backend>> backends{};
   /// Fails, rather than falling back to the CPU, when the backends leave a node or fail.
@@ -72,6 +83,10 @@ struct MemoryUse {
   size_t arena_bytes = 0;
   /// The most of those bytes that are live at once. No arena could be smaller.
   size_t live_bytes = 0;
+  /// What the budget counts: the arena, less the outputs.
+  size_t working_bytes = 0;
+  /// An estimate of the arithmetic, over that of a run with no tiles.
+  float work = 1;
 };
 
 /// Owns the threads and working memory for one method. Use it from one thread at a time;
@@ -121,8 +136,10 @@ class Executor {
 
   /// Where each node runs now. A backend's failure or a new input size can change that.
   std::vector<NodePlacement> placement() const;
-  /// Describes the current plan; all zero before the first.
+  /// Describes the current plan. After `prepare`, none of that memory has been touched yet.
   MemoryUse memory_use() const;
+  /// Frees the arena, and so the outputs. The next run plans again.
+  void release_memory();
   int threads() const;
 
  private:

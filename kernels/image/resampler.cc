@@ -180,8 +180,11 @@ void Resampler::run(const CanvasOutput& output) {
 
   // Each band decodes its first rows afresh, so there are only a few for each thread.
   constexpr int64_t kBandsPerThread = 8;
-  const Pieces bands = Pieces::about(kBandsPerThread * call_.threads->size(),
-                                     {0, framing_.canvas[down_]}, kCacheLineFloats / 2);
+  const Pieces bands = Pieces::about(
+      std::max(kBandsPerThread * call_.threads->size(),
+               (Shape(framing_.source).element_count() + Shape(framing_.canvas).element_count()) /
+                   kMostElementsAtOnce),
+      {0, framing_.canvas[down_]}, kCacheLineFloats / 2);
   call_.threads->parallel_for(bands.count(), [&](int64_t band, int worker) {
     Ring ring{worker, {}};
     ring.rows.fill(-1);

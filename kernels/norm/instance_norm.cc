@@ -31,8 +31,10 @@ struct Workspace {
   explicit Workspace(const KernelCall& call) : bands(bands_of(call.inputs[0].shape)) {
     const int64_t channels = call.inputs[0].shape[kChannels];
     ScratchLayout layout(call);
+    // These come first, where their place does not depend on the image's size.
+    for (auto* affine : {&mean, &scale, &bias, &origin}) *affine = layout.shared<float>(channels);
+    has_origin = layout.shared<bool>(1);
     for (auto* sums : {&sum, &square_sum}) *sums = layout.copies<double>(bands.count(), channels);
-    for (auto* affine : {&mean, &scale, &bias}) *affine = layout.shared<float>(channels);
     bytes = layout.bytes();
   }
 
@@ -43,6 +45,9 @@ struct Workspace {
   ScratchArray<float> mean;
   ScratchArray<float> scale;
   ScratchArray<float> bias;
+  /// The first pixel that is seen, about which the sums are taken.
+  ScratchArray<float> origin;
+  ScratchArray<bool> has_origin;
   size_t bytes;
 };
 
@@ -63,11 +68,13 @@ class InstanceNormKernel final : public Kernel {
   Status run(const KernelCall& call) const override {
     const Workspace workspace(call);
     for (int64_t image = 0; image < call.inputs[0].shape[kBatch]; ++image) {
-      if (call.phase != Phase::kWindow) {
-        measure(call, image, workspace);
-        derive_affine(call, image, workspace);
+      const bool surveys = call.phase == Phase::kBoth || call.phase == Phase::kSurvey;
+      if (surveys) std::fill_n(call.scratch, workspace.bytes, std::byte{0});
+      if (surveys || call.phase == Phase::kGather) {
+        gather(call, image, surveys ? Window::whole(call.inputs[0].shape) : call.window, workspace);
       }
-      if (call.phase != Phase::kSurvey) apply(call, image, workspace);
+      if (surveys || call.phase == Phase::kConclude) derive_affine(call, workspace);
+      if (call.phase == Phase::kBoth || call.phase == Phase::kWindow) apply(call, image, workspace);
     }
     return {};
   }
@@ -78,22 +85,29 @@ class InstanceNormKernel final : public Kernel {
             pixels_at<const float>(input, image, window.rows.begin, window.cols.begin)};
   }
 
-  void measure(const KernelCall& call, int64_t image, const Workspace& workspace) const {
+  void gather(const KernelCall& call, int64_t image, const Window& window,
+              const Workspace& workspace) const {
     const TensorView& input = call.inputs[0];
-    call.threads->parallel_for(workspace.bands.count(), [&](int64_t band, int /*worker*/) {
-      std::fill_n(workspace.sum[band], input.shape[kChannels], 0.0);
-      std::fill_n(workspace.square_sum[band], input.shape[kChannels], 0.0);
-      microkernels_.add_moments(
-          block_of(input, image, {workspace.bands[band], {0, input.shape[kWidth]}}),
-          {input.pixel(image, 0, 0), workspace.sum[band], workspace.square_sum[band]});
+    if (!std::exchange(*workspace.has_origin[0], true)) {
+      std::copy_n(input.pixel(image, window.rows.begin, window.cols.begin), input.shape[kChannels],
+                  workspace.origin[0]);
+    }
+    const Pieces bands = Pieces::about(workspace.bands.count(), window.rows);
+    call.threads->parallel_for(bands.count(), [&](int64_t band, int /*worker*/) {
+      const Pieces parts(bands[band],
+                         kMostElementsAtOnce / (window.cols.size() * input.shape[kChannels]));
+      for (int64_t part = 0; part < parts.count() && !call.threads->is_stopped(); ++part) {
+        microkernels_.add_moments(
+            block_of(input, image, {parts[part], window.cols}),
+            {workspace.origin[0], workspace.sum[band], workspace.square_sum[band]});
+      }
     });
   }
 
   /// Pools the channels' sums, each of which is about an origin of its own.
-  static Statistics pool(const TensorView& input, int64_t image, Range group,
-                         const Workspace& workspace) {
+  static Statistics pool(const TensorView& input, Range group, const Workspace& workspace) {
     const auto pixels = static_cast<double>(input.shape[kHeight] * input.shape[kWidth]);
-    const float* origins = input.pixel(image, 0, 0);
+    const float* origins = workspace.origin[0];
     double sum = 0;
     double square_sum = 0;
     for (int64_t channel = group.begin; channel < group.end; ++channel) {
@@ -111,11 +125,11 @@ class InstanceNormKernel final : public Kernel {
     return {origins[group.begin] + offset, std::max(square_sum / count - offset * offset, 0.0)};
   }
 
-  void derive_affine(const KernelCall& call, int64_t image, const Workspace& workspace) const {
+  void derive_affine(const KernelCall& call, const Workspace& workspace) const {
     const Pieces groups({0, call.inputs[0].shape[kChannels]}, op_.group_size);
     for (int64_t index = 0; index < groups.count(); ++index) {
       const Range group = groups[index];
-      const auto [mean, variance] = pool(call.inputs[0], image, group, workspace);
+      const auto [mean, variance] = pool(call.inputs[0], group, workspace);
       const auto rounded_mean = static_cast<float>(mean);
       for (int64_t channel = group.begin; channel < group.end; ++channel) {
         const double scale =

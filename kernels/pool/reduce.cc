@@ -51,7 +51,10 @@ class ReduceKernel final : public Kernel {
     const bool pools = split.outer == 1 && split.inner > 1 && split.inner <= kElementsPerTask;
     const int64_t pairs =
         std::min(split.length * split.inner / kElementsPerTask, split.length / kLeastPixels) / 2;
-    return Pieces::about(pools ? std::min(2 * pairs, kMaxBands) : 1, {0, split.length});
+    return Pieces::about(pools ? std::max(std::min(2 * pairs, kMaxBands),
+                                          split.length * split.inner / kMostElementsAtOnce)
+                               : 1,
+                         {0, split.length});
   }
 
   void reduce_in_bands(const KernelCall& call, const AxisSplit& split, const Pieces& bands) const {

@@ -62,7 +62,7 @@ Status cast(const Op& /*op*/, const KernelCall& call) {
     return {};
   }
   const int last = output.shape.rank() - 1;
-  Box(output.shape).with(last, {0, 1}).for_each([&](const Dims& index) {
+  Box(output.shape).with(last, {0, 1}).until_cancelled(call).for_each([&](const Dims& index) {
     row(input.address(input.position(index)), output.address(output.position(index)),
         output.shape[last]);
   });

@@ -40,7 +40,7 @@ void paint_canvas(const FramingOp& op, const KernelCall& call, double padding, c
   const ops::ResizeAxis horizontal = framing.resolve(op.sampling, 1);
   auto* row_weights = reinterpret_cast<float*>(call.scratch);
   float* col_weights = row_weights + vertical.max_taps();
-  Box(Shape(framing.canvas)).for_each([&](const Dims& at) {
+  Box(Shape(framing.canvas)).until_cancelled(call).for_each([&](const Dims& at) {
     if (!framing.covered(0).contains(at[0]) || !framing.covered(1).contains(at[1])) {
       return put(at[0], at[1], Colour{padding, padding, padding});
     }

@@ -51,7 +51,7 @@ Status for_each_run(const ops::GatherElements& op, const KernelCall& call, const
   const Layout input = Layout::dense(call.inputs[0].shape);
   Indices indices(call);
   int64_t run = 0;
-  Box(call.inputs[1].shape).for_each([&](Dims index) {
+  Box(call.inputs[1].shape).until_cancelled(call).for_each([&](Dims index) {
     index[op.axis] = indices.at(run, input.shape[op.axis]);
     if (indices.status) visit(input.position(index), run++, 1);
   });
@@ -66,7 +66,7 @@ Status for_each_run(const ops::GatherNd& op, const KernelCall& call, const auto&
       sub_dims(input.shape, op.batch_axes + length, input.shape.rank()).element_count();
   Indices indices(call);
   int64_t run = 0;
-  Box(sub_dims(shape, 0, shape.rank() - 1)).for_each([&](const Dims& row) {
+  Box(sub_dims(shape, 0, shape.rank() - 1)).until_cancelled(call).for_each([&](const Dims& row) {
     int64_t start = 0;
     for (int64_t axis = 0; axis < op.batch_axes + length; ++axis) {
       const int64_t entry = axis - op.batch_axes;

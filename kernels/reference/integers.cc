@@ -56,7 +56,7 @@ Status int_conv2d(const Op& op, const KernelCall& call) {
 Status int_linear(const Op& op, const KernelCall& call) {
   const auto& layer = op.get<ops::IntLinear>();
   const TensorView& weight = call.inputs[IntLayer::kWeight];
-  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+  Box(call.outputs[0].shape).until_cancelled(call).for_each([&](const Dims& index) {
     Dims row = index;
     const int64_t feature = std::exchange(row[row.rank() - 1], 0);
     const int64_t sum = weighted_sum(layer, &call.inputs[0].at<int8_t>(row),
@@ -131,7 +131,7 @@ Status int_mean(const Op& op, const KernelCall& call) {
   const ops::IntAverage& average = op.get<ops::IntMean>().average;
   const TensorView& input = call.inputs[0];
   const Rescale rescale = average.rescale(input.shape[kHeight] * input.shape[kWidth]);
-  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+  Box(call.outputs[0].shape).until_cancelled(call).for_each([&](const Dims& index) {
     int64_t sum = 0;
     line_through(index, {kHeight, kWidth}, input.shape).for_each([&](const Dims& source) {
       sum += input.at<int8_t>(source) - average.input_zero;

@@ -25,7 +25,7 @@ Status view(const Op& op, const KernelCall& call) {
 Status reshape(const Op& /*op*/, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   Dims from = filled_dims(input.shape.rank(), 0);
-  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+  Box(call.outputs[0].shape).until_cancelled(call).for_each([&](const Dims& index) {
     copy_element(input, from, call.outputs[0], index);
     for (int axis = from.rank() - 1; axis >= 0 && ++from[axis] == input.shape[axis]; --axis) {
       from[axis] = 0;
@@ -91,7 +91,7 @@ Status pad(const Op& op, const KernelCall& call) {
 Status tile_crop(const Op& op, const KernelCall& call) {
   const int64_t size = op.get<ops::TileCrop>().tile_size;
   const int64_t across = call.inputs[0].shape[2] / size;
-  Box(call.outputs[0].shape).for_each([&](const Dims& to) {
+  Box(call.outputs[0].shape).until_cancelled(call).for_each([&](const Dims& to) {
     const Dims from{to[1], to[0] / across * size + to[2], to[0] % across * size + to[3]};
     copy_element(call.inputs[0], from, call.outputs[0], to);
   });

@@ -57,7 +57,7 @@ Status conv_transpose2d(const Op& op, const KernelCall& call) {
 
 Status linear(const Op& /*op*/, const KernelCall& call) {
   const TensorView& weight = call.inputs[1];
-  Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+  Box(call.outputs[0].shape).until_cancelled(call).for_each([&](const Dims& index) {
     Dims row = index;
     const int64_t feature = std::exchange(row[row.rank() - 1], 0);
     const double sum =
@@ -75,7 +75,7 @@ Status matmul(const Op& /*op*/, const KernelCall& call) {
   const TensorView a = batched(call.inputs[0]);
   const TensorView b = batched(call.inputs[1]);
   const int last = output.shape.rank() - 1;
-  Box(output.shape).for_each([&](const Dims& index) {
+  Box(output.shape).until_cancelled(call).for_each([&](const Dims& index) {
     Dims row = index;
     Dims col = index;
     row[last] = col[last - 1] = 0;
@@ -105,7 +105,7 @@ Status attention(const Op& op, const KernelCall& call) {
   const TensorView& output = call.outputs[0];
   const int last = output.shape.rank() - 1;
   const std::span weights(reinterpret_cast<double*>(call.scratch), static_cast<size_t>(sizes.keys));
-  Box(output.shape).with(last, {0, 1}).for_each([&](const Dims& index) {
+  Box(output.shape).with(last, {0, 1}).until_cancelled(call).for_each([&](const Dims& index) {
     // An axis of size one serves every position.
     const auto at = [&](int position, int64_t row, int64_t col) -> double {
       const TensorView& input = call.inputs[position];

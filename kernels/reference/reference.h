@@ -35,8 +35,17 @@ template <Function kFunction, Strides kStrides = Strides::kAny, ScratchBytes kSc
 struct Box {
   Dims begin;
   Dims end;
+  /// If set, a cancelled run leaves the rest of the indices out.
+  const ThreadPool* threads = nullptr;
 
   explicit Box(const Shape& shape) : begin(filled_dims(shape.rank(), 0)), end(shape) {}
+
+  /// For a kernel's outermost loop, after which it reads nothing that the loop wrote.
+  Box until_cancelled(const KernelCall& call) const {
+    Box box = *this;
+    box.threads = call.threads;
+    return box;
+  }
 
   Box with(int64_t axis, Range range) const {
     Box box = *this;
@@ -49,7 +58,7 @@ struct Box {
   template <class Body>
   void for_each(const Body& body) const {
     if (!std::ranges::equal(begin, end, std::less())) return;
-    for (Dims index = begin;;) {
+    for (Dims index = begin; threads == nullptr || !threads->is_stopped();) {
       body(std::as_const(index));
       int axis = index.rank() - 1;
       for (; axis >= 0 && ++index[axis] == end[axis]; --axis) index[axis] = begin[axis];
@@ -60,7 +69,7 @@ struct Box {
 
 /// The outputs that an operator with a window rule must compute.
 inline Box window_of(const KernelCall& call) {
-  const Box all(call.outputs[0].shape);
+  const Box all = Box(call.outputs[0].shape).until_cancelled(call);
   return all.end.rank() == 4 ? all.with(kHeight, call.window.rows).with(kWidth, call.window.cols)
                              : all;
 }
@@ -97,7 +106,7 @@ void map_elements(const KernelCall& call, const auto& function) {
   [&]<size_t... kPositions>(std::index_sequence<kPositions...> /*positions*/) {
     const TensorView output = spread(call.outputs[0]);
     const std::array<TensorView, sizeof...(Inputs)> inputs{spread(call.inputs[kPositions])...};
-    Box(shape).with(last, {0, 1}).for_each([&](const Dims& index) {
+    Box(shape).with(last, {0, 1}).until_cancelled(call).for_each([&](const Dims& index) {
       Output* results = &output.at<Output>(index);
       const std::tuple rows{&inputs[kPositions].template at<Inputs>(index)...};
       for (int64_t col = 0; col < shape[last]; ++col) {

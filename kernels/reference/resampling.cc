@@ -69,7 +69,7 @@ Status adaptive_pool2d(const Op& op, const KernelCall& call) {
   const ops::Pooled result = op.get<ops::AdaptivePool2d>().result;
   const TensorView& input = call.inputs[0];
   const TensorView& output = call.outputs[0];
-  Box(output.shape).for_each([&](const Dims& index) {
+  Box(output.shape).until_cancelled(call).for_each([&](const Dims& index) {
     const auto share = [&](int axis) {
       return ops::AdaptivePool2d::share(index[axis], input.shape[axis], output.shape[axis]);
     };

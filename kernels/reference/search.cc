@@ -41,7 +41,7 @@ Status top_k(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const int64_t count = call.outputs[0].shape[top.axis];
   with_arithmetic_type(input.dtype, [&]<class T>(T /*type*/) {
-    Box(input.shape).with(top.axis, {0, 1}).for_each([&](Dims index) {
+    Box(input.shape).with(top.axis, {0, 1}).until_cancelled(call).for_each([&](Dims index) {
       const Ranking<T> ranking{&input.at<T>(index), input.strides[top.axis], top.smallest};
       const std::span order = positions(call, input.shape[top.axis]);
       std::partial_sort(order.begin(), order.begin() + count, order.end(), ranking);

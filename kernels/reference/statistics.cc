@@ -31,7 +31,7 @@ template <class ReduceOp>
 Status reduce(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   with_arithmetic_type(input.dtype, [&]<class T>(T /*type*/) {
-    Box(call.outputs[0].shape).for_each([&](const Dims& index) {
+    Box(call.outputs[0].shape).until_cancelled(call).for_each([&](const Dims& index) {
       const Box line = line_through(index, op.get<ReduceOp>().axes, input.shape);
       call.outputs[0].at<T>(index) = static_cast<T>(reduce_box<T>(ReduceOp::kKind, input, line));
     });
@@ -41,10 +41,11 @@ Status reduce(const Op& op, const KernelCall& call) {
 
 /// Calls `body(line)` for each box that spans `axes` and is one element thick elsewhere.
 template <class Body>
-void for_each_line(const Shape& shape, const Dims& axes, const Body& body) {
+void for_each_line(const KernelCall& call, const Shape& shape, const Dims& axes, const Body& body) {
   Shape starts = shape;
   for (const int64_t axis : axes) starts[axis] = 1;
-  Box(starts).for_each([&](const Dims& start) { body(line_through(start, axes, shape)); });
+  Box(starts).until_cancelled(call).for_each(
+      [&](const Dims& start) { body(line_through(start, axes, shape)); });
 }
 
 struct Standardizer {
@@ -68,7 +69,7 @@ struct Standardizer {
 Status instance_norm(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const auto [epsilon, group_size] = op.get<ops::InstanceNorm>();
-  for_each_line(input.shape, {kHeight, kWidth}, [&](const Box& plane) {
+  for_each_line(call, input.shape, {kHeight, kWidth}, [&](const Box& plane) {
     const int64_t first = plane.begin[kChannels];
     if (first % group_size != 0) return;
     const Box group = plane.with(kChannels, {first, first + group_size});
@@ -89,7 +90,7 @@ Status layer_norm(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const int rank = input.shape.rank();
   const Dims axes = axis_range(rank - call.inputs[1].shape.rank(), rank);
-  for_each_line(input.shape, axes, [&](const Box& line) {
+  for_each_line(call, input.shape, axes, [&](const Box& line) {
     const Standardizer standardize(input, line, op.get<ops::LayerNorm>().epsilon);
     line.for_each([&](const Dims& index) {
       const Dims feature = select_dims(index, axes);
@@ -104,7 +105,7 @@ Status layer_norm(const Op& op, const KernelCall& call) {
 Status softmax(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const auto& attributes = op.get<ops::Softmax>();
-  for_each_line(input.shape, {attributes.axis}, [&](const Box& line) {
+  for_each_line(call, input.shape, {attributes.axis}, [&](const Box& line) {
     const double peak = reduce_box<float>(ReduceKind::kMax, input, line);
     double total = 0;
     line.for_each([&](const Dims& index) { total += std::exp(input.at<float>(index) - peak); });
@@ -122,7 +123,7 @@ Status cumsum(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const int64_t length = input.shape[sum.axis];
   with_arithmetic_type(input.dtype, [&]<class T>(T /*type*/) {
-    Box(input.shape).with(sum.axis, {0, 1}).for_each([&](Dims index) {
+    Box(input.shape).with(sum.axis, {0, 1}).until_cancelled(call).for_each([&](Dims index) {
       Wide<T> total = 0;
       for (int64_t step = 0; step < length; ++step) {
         index[sum.axis] = sum.reverse ? length - 1 - step : step;

@@ -90,20 +90,23 @@ Status grid_sample(const Op& op, const KernelCall& call) {
   const int last = input.shape.rank() - 1;
   const int sides = last - 1;
   const int64_t channels = input.shape[last];
-  Box(call.outputs[0].shape).with(last, {0, 1}).for_each([&](const Dims& index) {
-    const float* coordinates = &call.inputs[1].at<float>(index);
-    std::array<Taps, 3> axes;
-    for (int axis = 0; axis < sides; ++axis) {
-      axes[axis] = grid_taps(op.get<ops::GridSample>(), coordinates[sides - 1 - axis],
-                             input.shape[axis + 1]);
-    }
-    float* output = &call.outputs[0].at<float>(index);
-    std::fill_n(output, channels, 0.0F);
-    for_each_tap(input, index[kBatch], std::span(axes).first(sides),
-                 [&](const float* pixel, float weight) {
-                   for (int64_t c = 0; c < channels; ++c) output[c] += weight * pixel[c];
-                 });
-  });
+  Box(call.outputs[0].shape)
+      .with(last, {0, 1})
+      .until_cancelled(call)
+      .for_each([&](const Dims& index) {
+        const float* coordinates = &call.inputs[1].at<float>(index);
+        std::array<Taps, 3> axes;
+        for (int axis = 0; axis < sides; ++axis) {
+          axes[axis] = grid_taps(op.get<ops::GridSample>(), coordinates[sides - 1 - axis],
+                                 input.shape[axis + 1]);
+        }
+        float* output = &call.outputs[0].at<float>(index);
+        std::fill_n(output, channels, 0.0F);
+        for_each_tap(input, index[kBatch], std::span(axes).first(sides),
+                     [&](const float* pixel, float weight) {
+                       for (int64_t c = 0; c < channels; ++c) output[c] += weight * pixel[c];
+                     });
+      });
   return {};
 }
 
@@ -173,7 +176,7 @@ Status roi_align(const Op& op, const KernelCall& call) {
     const BoxAxis rows(align, edges, input.shape, kHeight);
     const BoxAxis cols(align, edges, input.shape, kWidth);
     if (!rows.samples() || !cols.samples()) return invalid("box ", box, " is too large, or NaN");
-    Box(Shape(align.size)).for_each([&](const Dims& out) {
+    Box(Shape(align.size)).until_cancelled(call).for_each([&](const Dims& out) {
       const auto taps_of = [&](const Dims& sample) {
         return std::array{rows.taps(out[0], sample[0]), cols.taps(out[1], sample[1])};
       };

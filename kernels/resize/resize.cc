@@ -53,7 +53,9 @@ class Resampler {
     const Range rows = call_.window.rows;
     const int64_t shortest =
         enlarges_ || sweeps_ ? ceil_div(rows.size(), kBandsPerThread * call_.threads->size()) : 1;
-    const Pieces bands(rows, std::max(ceil_div(kElementsPerTask, width_ * channels_), shortest));
+    const Pieces bands(rows,
+                       std::max(ceil_div(kElementsPerTask, width_ * channels_),
+                                std::min(shortest, kMostElementsAtOnce / (width_ * channels_))));
     call_.threads->parallel_for(output_.shape[kBatch] * bands.count(),
                                 [&](int64_t task, int worker) {
                                   const Range band = bands.take(task);

@@ -3,6 +3,7 @@
 #include "runtime/executor/cpu.h"
 #include "runtime/executor/runner.h"
 #include "runtime/executor/stages.h"
+#include "runtime/executor/supervisor.h"
 
 namespace lutra {
 
@@ -62,13 +63,21 @@ struct Executor::State : Context {
     for (const Runner& runner : std::span(runners).first(count)) {
       total.arena_bytes += runner.memory_use().arena_bytes;
       total.live_bytes += runner.memory_use().live_bytes;
+      total.working_bytes += runner.memory_use().working_bytes;
+      total.work = std::max(total.work, runner.memory_use().work);
     }
     return total;
   }
 
   Status prepare_stage(size_t index, std::span<const Tensor> inputs) {
-    const size_t budget = options.memory_budget == 0 ? SIZE_MAX : options.memory_budget;
-    return runners[index].prepare(inputs, threads, {budget, memory_use(index).arena_bytes});
+    const size_t taken = memory_use(index).arena_bytes;
+    MemoryAllowance allowance{options.memory_budget == 0 ? SIZE_MAX : options.memory_budget, taken,
+                              index + 1 == runners.size(), options.approximate_statistics};
+    if (const std::span<std::byte> lent = options.arena; lent.data() != nullptr) {
+      const size_t unaligned = -reinterpret_cast<uintptr_t>(lent.data()) % kAlignment;
+      allowance.arena = lent.subspan(std::min(unaligned + taken, lent.size()));
+    }
+    return runners[index].prepare(inputs, threads, allowance);
   }
 
   const Tensor& output_at(const Source& source) const {
@@ -126,10 +135,17 @@ struct Executor::State : Context {
              std::vector<StepTime>* profile) {
     is_cancelled = false;
     LUTRA_TRY(check_ownership(inputs));
+    RunProgress::Listener listener{options.on_progress};
+    const double share = 1 / static_cast<double>(runners.size());
     for (size_t stage = 0; stage < runners.size(); ++stage) {
       LUTRA_TRY(start_stage(stage, inputs, frames));
-      LUTRA_TRY(runners[stage].plan()->run(threads, profile));
+      threads.progress = {options.on_progress ? &listener : nullptr,
+                          static_cast<double>(stage) * share, share};
+      const Status status = runners[stage].plan()->run(threads, profile);
+      threads.progress = {};
+      LUTRA_TRY(status);
     }
+    if (options.on_progress) options.on_progress(1);
     return {};
   }
 };
@@ -192,8 +208,19 @@ std::vector<NodePlacement> Executor::placement() const {
 }
 
 MemoryUse Executor::memory_use() const {
-  const auto [arena_bytes, live_bytes] = state_->memory_use(state_->runners.size());
-  return {arena_bytes + state_->stand_in_bytes, live_bytes};
+  MemoryUse use = state_->memory_use(state_->runners.size());
+  use.arena_bytes += state_->stand_in_bytes;
+  use.working_bytes += state_->stand_in_bytes;
+  return use;
+}
+
+void Executor::release_memory() {
+  for (Runner& runner : state_->runners) {
+    runner.release();
+    for (const Unit& unit : runner.schedule().units) {
+      if (unit.is_delegated()) unit.supervisor->release_memory();
+    }
+  }
 }
 
 int Executor::threads() const { return state_->threads.size(); }

@@ -18,6 +18,8 @@ struct Step {
   std::vector<ValueId> writes;
   /// Its `residual` is unset here, since no value has an address yet.
   Epilogue epilogue;
+  /// In multiply-adds, for showing progress.
+  double work = 0;
 
   bool has_residual() const { return reads.size() > unit->region.inputs.size(); }
   /// All but its time.

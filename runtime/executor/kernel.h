@@ -28,7 +28,10 @@ struct Epilogue {
 enum class Phase : uint8_t {
   kBoth,
   kSurvey,  // Fills the scratch from the input, which is one image, and writes no output.
-  kWindow,  // Only reads the scratch, so calls may overlap.
+  kWindow,  // Only reads the scratch, so calls may overlap. It may come from an image of any size.
+  // A survey in parts, whose scratch starts as zeros: one call for each window, and then the end.
+  kGather,
+  kConclude,
 };
 
 /// One call of a kernel. The operator's checks have passed for these shapes, and at least one
@@ -58,6 +61,8 @@ struct KernelTraits {
   bool tileable = false;
   /// It heeds `KernelCall::phase`.
   bool surveys = false;
+  /// For a region: its output may take the memory of its first input.
+  bool overwrites_input = false;
   /// It computes squares of this many pixels a side, counted from the image's corner.
   int64_t grain = 1;
 

@@ -4,8 +4,7 @@
 #include <queue>
 
 #include "runtime/executor/graph_access.h"
-#include "runtime/ops/conv.h"
-#include "runtime/ops/matmul.h"
+#include "runtime/executor/work.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
 #include "runtime/program/payload.h"
@@ -13,34 +12,6 @@
 namespace lutra {
 
 namespace {
-
-double size_of(const Shape& shape) {
-  constexpr int64_t kLargeSide = 1024;
-  double size = 1;
-  for (const int64_t dim : shape) size *= static_cast<double>(is_known(dim) ? dim : kLargeSide);
-  return size;
-}
-
-/// In multiply-adds.
-double work_of(const Node& node, Operands values) {
-  // A CPU does about this many in the time that it takes to read and write one element.
-  constexpr double kPerElement = 8;
-  if (node.op.def().keeps_bytes) return 0;
-  const auto input = [&](size_t position) { return values[node.inputs[position]].shape; };
-  const auto last = [](const Shape& shape) { return size_of({shape[shape.rank() - 1]}); };
-  const double outputs = size_of(values[node.outputs[0]].shape);
-  const double passing = kPerElement * std::max(outputs, size_of(input(0)));
-  const Op& op = node.op;
-  double terms = 0;
-  if (op.as<ops::Conv2d>() != nullptr || op.as<ops::ConvTranspose2d>() != nullptr) {
-    terms = size_of(sub_dims(input(1), 1, 4));
-  } else if (op.as<ops::Linear>() != nullptr || op.as<ops::MatMul>() != nullptr) {
-    terms = last(input(0));
-  } else if (op.as<ops::Attention>() != nullptr) {
-    terms = 2 * size_of({input(2)[input(2).rank() - 2]});
-  }
-  return passing + outputs * terms;
-}
 
 bool only_converts(const Op& op) {
   return op.as<ops::Quantize>() != nullptr || op.as<ops::Dequantize>() != nullptr ||
@@ -270,15 +241,13 @@ std::vector<bool> find_payload_edges(const Method& method, std::span<const Parti
 }
 
 Status check_worth(const Backend& backend, const Region& region, Operands values) {
-  double work = 0;
-  for (const Node* node : region.nodes) work += work_of(*node, values);
   double bytes = 0;
   for (const auto* edge : {&region.inputs, &region.outputs}) {
     for (const ValueId id : *edge) {
       bytes += size_of(values[id].shape) * static_cast<double>(element_size(values[id].dtype));
     }
   }
-  if (work >= backend.transfer_cost(bytes)) return {};
+  if (work_of(region, values) >= backend.transfer_cost(bytes)) return {};
   return unsupported("its region is too small to repay the transfers");
 }
 

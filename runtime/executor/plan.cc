@@ -5,26 +5,90 @@
 #include "runtime/executor/chains.h"
 #include "runtime/executor/dense_call.h"
 #include "runtime/executor/supervisor.h"
+#include "runtime/executor/tiling/tiler.h"
+#include "runtime/executor/work.h"
 #include "runtime/ops/image.h"
 
 namespace lutra {
 
 Result<Plan> Plan::create(const Schedule& schedule, std::span<const Tensor> inputs,
-                          ThreadPool& threads) {
+                          ThreadPool& threads, const MemoryAllowance& allowance) {
   Plan plan;
   plan.method_ = schedule.method;
   LUTRA_ASSIGN(plan.shapes_, resolve_shapes(schedule, inputs));
-  plan.steps_ = make_steps(schedule, plan.shapes_.values);
-  plan.chains_ = join_chains(*plan.method_, plan.shapes_.values, threads.size(), plan.steps_);
-  plan.storage_ = assign_storage(*plan.method_, plan.shapes_.values, plan.steps_);
-  plan.bindings_.resize(plan.steps_.size());
-  for (size_t index = 0; index < plan.steps_.size(); ++index) plan.add_binding(index, threads);
-  plan.memory_use_ = place_blocks(plan.storage_.blocks);
-  for (const MethodOutput& output : plan.method_->outputs) {
-    plan.outputs_.push_back(plan.shapes_.values[output.value]);
-    if (plan.outputs_.back().dtype == DType::kImage) plan.frames_.emplace_back();
+  const Operands values = plan.shapes_.values;
+  for (const MethodOutput& each : plan.method_->outputs) {
+    const Tensor& output = plan.outputs_.emplace_back(values[each.value]);
+    if (output.dtype == DType::kImage) {
+      plan.frames_.emplace_back();
+    } else if (allowance.excuses_outputs) {
+      plan.excused_bytes_ =
+          saturated_size(uint64_t{plan.excused_bytes_} + byte_size(output.dtype, output.shape));
+    }
   }
+  std::vector<Step> steps = make_steps(schedule, values);
+  if constexpr (kHasChains) plan.units_ = join_chains(*plan.method_, values, threads.size(), steps);
+  for (Step& step : steps) step.work = 1 + (kHasTiling ? work_of(step.unit->region, values) : 0);
+  plan.lay_out(std::move(steps), threads);
+  if constexpr (kHasTiling) plan.tile(schedule, threads, allowance);
   return plan;
+}
+
+void Plan::lay_out(std::vector<Step> steps, ThreadPool& threads) {
+  steps_ = std::move(steps);
+  storage_ = assign_storage(*method_, shapes_.values, steps_);
+  input_views_.clear();
+  bindings_ = std::vector<Binding>(steps_.size());
+  work_ = 0;
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    add_binding(index, threads);
+    work_ += steps_[index].work;
+  }
+  memory_use_ = place_blocks(storage_.blocks);
+  memory_use_.working_bytes =
+      memory_use_.arena_bytes - std::min(memory_use_.arena_bytes, excused_bytes_);
+}
+
+void Plan::tile(const Schedule& schedule, ThreadPool& threads, const MemoryAllowance& allowance) {
+  // From about here on, values would leave every cache, and passes are faster.
+  constexpr size_t kLargeBytes = size_t{128} << 20;
+  constexpr double kMostWork = 1.1;
+  const bool fits = static_cast<bool>(check_fit(allowance));
+  if (fits && memory_use_.working_bytes < kLargeBytes) return;
+
+  std::vector<std::unique_ptr<Unit>> copies;
+  const auto graph =
+      tiling::SiteGraph::create(schedule, shapes_, !fits && allowance.approximates, copies);
+  // Statistics that are gathered by tiles would round differently.
+  if (fits && graph.has_statistics) return;
+  const tiling::Tiler tiler(graph, shapes_.values, threads, [&](const std::vector<Step>& steps) {
+    Plan trial;
+    trial.method_ = method_;
+    trial.shapes_.values = shapes_.values;
+    trial.lay_out(steps, threads);
+    return trial.memory_use_.arena_bytes;
+  });
+  const uint64_t share =
+      std::min(allowance.budget - std::min(allowance.budget, allowance.taken), kTooManyBytes);
+  const size_t limit = std::min(saturated_size(share + excused_bytes_),
+                                allowance.arena ? allowance.arena->size() : SIZE_MAX);
+  tiling::TiledSteps tiled = fits ? tiler.stream() : tiler.fit(limit);
+  if (tiled.arena_bytes >= memory_use_.arena_bytes || (fits && tiled.work > kMostWork)) return;
+  lay_out(std::move(tiled.steps), threads);
+  memory_use_.work = static_cast<float>(tiled.work);
+  units_ = std::move(tiled.units);
+  std::ranges::move(copies, std::back_inserter(units_));
+}
+
+Status Plan::check_fit(const MemoryAllowance& allowance) const {
+  const uint64_t working = uint64_t{allowance.taken} + memory_use_.working_bytes;
+  if (working > allowance.budget) {
+    return make_error(ErrorCode::kOutOfMemory, "these inputs need ", working,
+                      " bytes of working memory, and the budget is ", allowance.budget);
+  }
+  if (!allowance.arena || memory_use_.arena_bytes <= allowance.arena->size()) return {};
+  return make_error(ErrorCode::kOutOfMemory, "these inputs need ", memory_use_.arena_bytes,
+                    " bytes of the arena, and it has ", allowance.arena->size());
 }
 
 std::vector<TensorView> Plan::views_of(std::span<const ValueId> values) const {
@@ -134,17 +198,25 @@ Status Plan::prepare_regions(MemoryAllowance allowance) const {
 Status Plan::run(ThreadPool& threads, std::vector<StepTime>* profile) const {
   Status status;
   size_t next = 0;
+  const RunProgress whole = threads.progress;
+  double done = 0;
   const auto has_next = [&](bool delegated) {
+    whole.show(done);
     // The step before may have skipped tasks, so none may read what it wrote.
     if (threads.is_stopped()) status = make_error(ErrorCode::kCancelled, "the run was cancelled");
     return status && next < steps_.size() && steps_[next].unit->is_delegated() == delegated;
   };
+  const auto take_next = [&] {
+    const double share = steps_[next].work / work_;
+    threads.progress = whole.part(std::exchange(done, done + share), share);
+    return next++;
+  };
   while (status && next < steps_.size()) {
     // Workers would spin while a GPU works, and XNNPACK needs them for its own loops.
-    while (kHasBackends && has_next(true)) status = run_region(next++, profile);
+    while (kHasBackends && has_next(true)) status = run_region(take_next(), profile);
     if (!has_next(false)) continue;
     threads.with_workers([&] {
-      while (has_next(false)) status = run_step(next++, profile);
+      while (has_next(false)) status = run_step(take_next(), profile);
     });
   }
   return status;

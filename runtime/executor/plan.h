@@ -9,22 +9,31 @@
 
 namespace lutra {
 
-/// What a new plan may take: the budget, less what others hold of it.
+/// What a new plan may take.
 struct MemoryAllowance {
   size_t budget;
+  /// What others hold of the budget.
   size_t taken;
+  /// Whether the plan's outputs are the app's, which the budget leaves out.
+  bool excuses_outputs = false;
+  bool approximates = false;
+  /// The app's own memory, if it lends any.
+  std::optional<std::span<std::byte>> arena{};
 };
 
 class Plan {
  public:
-  /// `schedule` and `threads` must outlive the plan.
+  /// `schedule` and `threads` must outlive the plan. It may exceed the allowance, and then takes
+  /// the least that it can.
   static Result<Plan> create(const Schedule& schedule, std::span<const Tensor> inputs,
-                             ThreadPool& threads);
+                             ThreadPool& threads, const MemoryAllowance& allowance);
 
   bool holds_for(std::span<const Tensor> inputs) const {
     return shapes_.hold_for(*method_, inputs);
   }
   MemoryUse memory_use() const { return memory_use_; }
+
+  Status check_fit(const MemoryAllowance& allowance) const;
 
   /// Gives every tensor its address. `arena` has at least `memory_use().arena_bytes`.
   void bind_arena(std::byte* arena);
@@ -51,6 +60,9 @@ class Plan {
   };
 
   Plan() = default;
+  /// Places the values and the scratch of these steps.
+  void lay_out(std::vector<Step> steps, ThreadPool& threads);
+  void tile(const Schedule& schedule, ThreadPool& threads, const MemoryAllowance& allowance);
   std::vector<TensorView> views_of(std::span<const ValueId> values) const;
   void add_binding(size_t index, ThreadPool& threads);
   std::byte* buffer_of(ValueId value, std::byte* arena);
@@ -61,7 +73,8 @@ class Plan {
   const Method* method_ = nullptr;
   Shapes shapes_;
   std::vector<Step> steps_;
-  std::vector<std::unique_ptr<Unit>> chains_;
+  /// Those of its own making, which steps point to.
+  std::vector<std::unique_ptr<Unit>> units_;
   Storage storage_;
   std::vector<Binding> bindings_;
   /// Views into the caller's inputs, with the input's number. They change on every run.
@@ -69,6 +82,8 @@ class Plan {
   std::vector<Image> frames_;
   std::vector<Tensor> outputs_;
   MemoryUse memory_use_;
+  size_t excused_bytes_ = 0;
+  double work_ = 0;
 };
 
 }  // namespace lutra

@@ -20,15 +20,21 @@ Status check_image_input(const InputInfo& info, const Tensor& input) {
 }  // namespace
 
 bool Runner::owns(const void* address) const {
-  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(arena_.data()) <
-         arena_.size();
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(bound_to_) <
+         memory_use().arena_bytes;
 }
 
-Status Runner::reserve_arena(size_t bytes) {
-  // Fresh pages are slow to touch, so an arena that is not much too large is kept.
-  if (arena_.data() != nullptr && bytes <= arena_.size() && bytes >= arena_.size() / 2) return {};
+void Runner::release() {
   plan_.reset();
   arena_ = {};
+}
+
+Status Runner::reserve_arena(size_t bytes, size_t spare) {
+  // Fresh pages are slow to touch, so an arena that is not much too large is kept.
+  if (arena_.data() != nullptr && bytes <= arena_.size() && bytes >= arena_.size() / 2 &&
+      arena_.size() - bytes <= spare)
+    return {};
+  release();
   LUTRA_ASSIGN(arena_, Buffer::allocate(bytes));
   return {};
 }
@@ -39,21 +45,20 @@ Status Runner::prepare(std::span<const Tensor> inputs, ThreadPool& threads,
   for (size_t index = 0; index < std::min(inputs.size(), declared.size()); ++index) {
     LUTRA_TRY(check_image_input(declared[index].info, inputs[index]));
   }
-  std::optional<Plan> fresh;
-  if (!is_prepared_for(inputs)) {
-    LUTRA_ASSIGN(fresh, Plan::create(schedule_, inputs, threads));
-  }
-  const size_t bytes = (fresh ? fresh : plan_)->memory_use().arena_bytes;
-  if (allowance.taken + bytes > allowance.budget) {
-    return make_error(ErrorCode::kOutOfMemory, "these inputs need ", allowance.taken + bytes,
-                      " bytes of working memory, and the budget is ", allowance.budget);
-  }
-  if (!fresh) return {};
-  LUTRA_TRY(reserve_arena(bytes));
-  fresh->bind_arena(arena_.data());
+  // An earlier stage may have grown, or moved this one's part of the app's arena.
+  if (is_prepared_for(inputs) && plan_->check_fit(allowance) &&
+      (!allowance.arena || allowance.arena->data() == bound_to_))
+    return {};
+  LUTRA_ASSIGN(Plan fresh, Plan::create(schedule_, inputs, threads, allowance));
+  LUTRA_TRY(fresh.check_fit(allowance));
+  const size_t taken = allowance.taken + fresh.memory_use().working_bytes;
+  if (!allowance.arena)
+    LUTRA_TRY(reserve_arena(fresh.memory_use().arena_bytes, allowance.budget - taken));
+  bound_to_ = allowance.arena ? allowance.arena->data() : arena_.data();
+  fresh.bind_arena(bound_to_);
   // The regions are about to leave the old plan's shapes, even if one fails.
   plan_.reset();
-  LUTRA_TRY(fresh->prepare_regions({allowance.budget, allowance.taken + bytes}));
+  LUTRA_TRY(fresh.prepare_regions({allowance.budget, taken, false, allowance.approximates}));
   plan_ = std::move(fresh);
   return {};
 }

@@ -26,12 +26,17 @@ class Runner {
   // These two point the plan at what it was prepared for. Its steps can then run.
   Status bind_inputs(std::span<const Tensor> inputs);
   Status bind_frames(std::span<const MutableImage> frames) { return plan_->bind_frames(frames); }
+  /// Gives up the plan and the arena.
+  void release();
 
  private:
-  Status reserve_arena(size_t bytes);
+  /// It may keep one that is larger, by at most `spare`.
+  Status reserve_arena(size_t bytes, size_t spare);
 
   Schedule schedule_;
   Buffer arena_;
+  /// That, or the app's.
+  std::byte* bound_to_ = nullptr;
   std::optional<Plan> plan_;
 };
 

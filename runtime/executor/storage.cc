@@ -167,8 +167,11 @@ class StorageAssigner {
   void try_overwrite_input(const Step& step, size_t now) {
     const Op* op = step.unit->cpu_op();
     const ValueId output = step.writes[0];
-    if (op == nullptr || !op->def().in_place || slot(output).home != Home::kNowhere) return;
-    for (const ValueId input : std::span(step.reads).first(op->def().binary ? 2 : 1)) {
+    const bool may =
+        op != nullptr ? op->def().in_place : step.unit->kernel->traits().overwrites_input;
+    if (!may || slot(output).home != Home::kNowhere) return;
+    for (const ValueId input :
+         std::span(step.reads).first(op != nullptr && op->def().binary ? 2 : 1)) {
       const Slot& source = slot(input);
       if (source.home != Home::kBlock || source.layout != slot(output).layout) continue;
       const Block& block = storage_.blocks[source.index];

@@ -26,6 +26,9 @@ class Supervisor {
   Status prepare(Operands inputs, MemoryAllowance allowance);
   Status run(const KernelCall& call, std::vector<StepTime>* profile);
 
+  /// The CPU's, if it has had to stand in.
+  void release_memory() { stand_in_.release(); }
+
   /// Adds the region's present state to one of its nodes' placement.
   void describe(NodePlacement& placement) const;
   bool is_on_backend() const { return standing_ == Standing::kTrusted && fits_; }

@@ -9,6 +9,7 @@
 
 #include "lutra/status.h"
 #include "runtime/core/buffer.h"
+#include "runtime/executor/progress.h"
 
 struct pthreadpool;
 
@@ -47,6 +48,9 @@ class ThreadPool {
   /// While `flag` is set, loops skip their remaining tasks. It must outlive the pool.
   void stop_when(const std::atomic<bool>& flag) { stop_ = &flag; }
   bool is_stopped() const { return stop_ != nullptr && stop_->load(std::memory_order_relaxed); }
+
+  /// What the code that now runs may report.
+  RunProgress progress;
 
   /// For a library that runs its own loops on these threads, outside `with_workers`. Null for one.
   pthreadpool* native() const { return pool_.get(); }

@@ -21,6 +21,12 @@ inline constexpr bool kHasBackends = false;
 inline constexpr bool kHasBackends = true;
 #endif
 
+#ifdef LUTRA_WITHOUT_TILING
+inline constexpr bool kHasTiling = false;
+#else
+inline constexpr bool kHasTiling = true;
+#endif
+
 constexpr bool is_selected(std::string_view name) {
   for (std::string_view rest = kSelectedOperators; !rest.empty();
        rest.remove_prefix(rest.find(',') + 1)) {
@@ -33,5 +39,9 @@ constexpr bool is_selected(std::string_view name) {
 inline constexpr std::string_view kCountingOperators[] = {"non_max_suppression", "non_zero",
                                                           "read_number"};
 inline constexpr bool kHasCounts = std::ranges::any_of(kCountingOperators, is_selected);
+
+/// Only around these do steps gain enough from sharing the cache to be worth a chain's code.
+inline constexpr bool kHasChains =
+    is_selected("conv2d") || is_selected("conv_transpose2d") || is_selected("int_conv2d");
 
 }  // namespace lutra

@@ -4,6 +4,20 @@
 
 #include "tests/apple/support.h"
 
+@interface Observer : NSObject <LutraProgressObserver> {
+ @public
+  int calls;
+  float last;
+}
+@end
+
+@implementation Observer
+- (void)runDidProgress:(float)done {
+  ++calls;
+  last = done;
+}
+@end
+
 namespace lutra::test {
 namespace {
 
@@ -109,6 +123,26 @@ TEST_F(Executors, DescribeAProgramAndItsPlan) {
 
   options.strict = YES;
   expect_error(executor_for(program, options), LutraErrorUnsupported, "strict mode");
+}
+
+TEST_F(Executors, TileInTheAppsArena) {
+  LutraProgram* program = load("cases/upscale/model.lutra");
+  Observer* observer = [[Observer new] autorelease];
+  LutraExecutorOptions* options = [[LutraExecutorOptions new] autorelease];
+  options.threads = 2;
+  options.memoryBudget = 1 << 20;
+  options.approximateStatistics = YES;
+  options.arena = [NSMutableData dataWithLength:5 << 20];
+  options.progressObserver = observer;
+  LutraExecutor* tiled = executor_for(program, options);
+  NSArray* inputs = @[ blank_picture(250) ];
+  EXPECT_EQ(floats([[tiled runWithInputs:inputs error:&error] firstObject]),
+            floats([[executor_for(program) runWithInputs:inputs error:&error] firstObject]));
+  EXPECT_LE([tiled memoryUseWithError:&error].workingBytes, options.memoryBudget);
+  EXPECT_TRUE(observer->calls > 5 && observer->last == 1);
+  EXPECT_FALSE([options.arena isEqual:[NSMutableData dataWithLength:5 << 20]]);
+  EXPECT_TRUE([tiled releaseMemoryWithError:&error]);
+  EXPECT_EQ([tiled memoryUseWithError:&error].arenaBytes, 0U);
 }
 
 TEST_F(Executors, Benchmark) {

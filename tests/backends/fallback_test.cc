@@ -122,7 +122,7 @@ TEST_F(Fallback, TheCpuInABackendsPlaceKeepsToTheBudget) {
   const Tensor input{DType::kFloat32, {1, 64, 4, 3}};
   start();
   or_refuse(executor->prepare({input}));
-  options.memory_budget = executor->memory_use().arena_bytes;
+  options.memory_budget = executor->memory_use().working_bytes + 1;
   backend->compiled = unsupported("broken");
   start();
   EXPECT_THAT(error_of(executor->prepare({input})), HasSubstr("the budget is"));

@@ -127,8 +127,8 @@ TEST_F(CApi, RefusesWhatCWouldOtherwiseLetThrough) {
   expect_refusal(changed([](lutra_tensor& each) { each.data = nullptr; }), "has no data");
   expect_refusal(
       lutra_executor_run(executor.get(), nullptr, 1, nullptr, 0, &outputs, &output_count), "null");
-  expect_refusal(lutra_executor_arena_bytes(executor.get(), nullptr), "null");
-  expect_refusal(lutra_executor_arena_bytes(nullptr, &output_count), "null");
+  expect_refusal(lutra_executor_memory_use(executor.get(), nullptr), "null");
+  expect_refusal(lutra_executor_release_memory(nullptr), "null");
   lutra_program* none = program.get();
   expect_refusal(lutra_program_load_file(nullptr, nullptr, &none), "null");
   expect_refusal(lutra_program_load_memory("junk", 4, nullptr, &none), "not a Lutra program",

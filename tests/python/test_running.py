@@ -34,6 +34,40 @@ def program(path):
     return lutra.load(path)
 
 
+@pytest.fixture(scope="module")
+def deep():
+    layers = [torch.nn.Conv2d(3, 32, 3), torch.nn.InstanceNorm2d(32), torch.nn.Conv2d(32, 1, 3)]
+    return lutra.export(torch.nn.Sequential(*layers).eval(), torch.from_numpy(X), (SIDES,))
+
+
+def test_tiles_in_the_apps_arena(deep):
+    picture, arena, heard = np.tile(X, (20, 20)), np.zeros(2 << 20, np.uint8), []
+    executor = deep.executor(threads=2, memory_budget=1 << 20, arena=arena, on_progress=heard.append)
+    use = executor.plan(picture)
+    assert (use.working_bytes <= 1 << 20, use.work > 1, arena.any()) == (True, True, False)
+    np.testing.assert_allclose(executor(picture), deep(picture), atol=1e-5)
+    assert (heard == sorted(heard), heard[-1], arena.any()) == (True, 1, True)
+    executor.release_memory()
+    assert executor.plan(picture) == use
+
+
+@pytest.mark.parametrize(
+    ("act", "error", "cause"),
+    [
+        (lambda executor: executor.cancel(), lutra.Error, "cancelled"),
+        (lambda executor: executor(X), lutra.Error, "may only cancel"),
+        (lambda _: 1 / 0, ZeroDivisionError, "division"),
+    ],
+)
+def test_the_progress_function_can_end_a_run(deep, act, error, cause):
+    executors = []
+    executor = deep.executor(on_progress=lambda _: executors and act(executors.pop()))
+    executors.append(executor)
+    with pytest.raises(error, match=cause):
+        executor(X)
+    np.testing.assert_array_equal(executor(X), deep(X))
+
+
 def test_every_kind_of_input_gives_the_same(program):
     expected = program(X)
     assert isinstance(expected, np.ndarray)
@@ -182,6 +216,7 @@ def test_python_exits_cleanly_during_a_run_and_needs_only_numpy(path):
         (lambda p: p.executor(threads=-1), "thread count"),
         (lambda p: p.executor(threads="two"), "threads cannot be 'two'"),
         (lambda p: p.executor(fp16="yes"), "fp16 cannot be"),
+        (lambda p: p.executor(arena=np.zeros(9)[::2]), "contiguous"),
         (lambda p: p.executor(isa="mmx"), "mmx"),
         (lambda p: p.executor(memory_budget=100)(X), "budget is 100"),
     ],

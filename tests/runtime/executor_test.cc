@@ -147,7 +147,7 @@ TEST(Executor, NamesTheNodeThatFails) {
 
 TEST(Executor, KeepsToItsMemoryBudget) {
   Executor executor =
-      or_refuse(Executor::create(varied_network().program(), {.memory_budget = 200000}));
+      or_refuse(Executor::create(varied_network().program(), {.memory_budget = 40000}));
   EXPECT_EQ(executor.run({TestTensor::random(kLargeImage).operand()}).error().code(),
             ErrorCode::kOutOfMemory);
   EXPECT_TRUE(executor.run({TestTensor::random({1, 3, 8, 8}).operand()}));

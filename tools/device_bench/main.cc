@@ -24,6 +24,8 @@ Times a program on noise.
   --runs N               The default is a second's worth
   --sustain SECONDS      Runs for so long, and shows how the speed changes
   --threads N            The default is one for each performance core
+  --memory-budget MIB    Tiles to stay within so many mebibytes
+  --approximate          When tiling, takes statistics from a reduced copy
   --backend NAME,...     xnnpack, vulkan, arm or coreml, best first
   --strict               Refuses rather than falls back to the CPU
   --checked              Tries each backend against the CPU first
@@ -69,6 +71,7 @@ bool read_positive(std::string_view text, Number& number) {
 /// Whether the option exists, and its value is sound.
 bool take_option(int key, const char* value, Arguments& arguments) {
   int32_t seconds = 0;
+  uint32_t mebibytes = 0;
   switch (key) {
     case 'n':
       return read_positive(value, arguments.benchmark.runs);
@@ -77,6 +80,14 @@ bool take_option(int key, const char* value, Arguments& arguments) {
     case 'u':
       if (!read_positive(value, seconds)) return false;
       arguments.benchmark.seconds = seconds;
+      break;
+    case 'g':
+      if (!read_positive(value, mebibytes)) return false;
+      arguments.executor.memory_budget =
+          static_cast<size_t>(std::min<uint64_t>(uint64_t{mebibytes} << 20, SIZE_MAX));
+      break;
+    case 'a':
+      arguments.executor.approximate_statistics = true;
       break;
     case 's':
       arguments.shapes.emplace_back(value);
@@ -116,12 +127,23 @@ bool take_option(int key, const char* value, Arguments& arguments) {
 
 /// Gives an exit status, unless the benchmark should run.
 std::optional<int> parse(int count, char** words, Arguments& arguments) {
-  constexpr option kOptions[] = {
-      {"shape", 1, nullptr, 's'},   {"runs", 1, nullptr, 'n'},    {"sustain", 1, nullptr, 'u'},
-      {"threads", 1, nullptr, 't'}, {"backend", 1, nullptr, 'b'}, {"strict", 0, nullptr, 'r'},
-      {"checked", 0, nullptr, 'k'}, {"fp16", 0, nullptr, 'f'},    {"cache", 1, nullptr, 'c'},
-      {"method", 1, nullptr, 'm'},  {"isa", 1, nullptr, 'i'},     {"weights-file", 1, nullptr, 'w'},
-      {"json", 0, nullptr, 'j'},    {"help", 0, nullptr, 'h'},    {}};
+  constexpr option kOptions[] = {{"shape", 1, nullptr, 's'},
+                                 {"runs", 1, nullptr, 'n'},
+                                 {"sustain", 1, nullptr, 'u'},
+                                 {"threads", 1, nullptr, 't'},
+                                 {"backend", 1, nullptr, 'b'},
+                                 {"strict", 0, nullptr, 'r'},
+                                 {"checked", 0, nullptr, 'k'},
+                                 {"fp16", 0, nullptr, 'f'},
+                                 {"cache", 1, nullptr, 'c'},
+                                 {"method", 1, nullptr, 'm'},
+                                 {"isa", 1, nullptr, 'i'},
+                                 {"weights-file", 1, nullptr, 'w'},
+                                 {"memory-budget", 1, nullptr, 'g'},
+                                 {"approximate", 0, nullptr, 'a'},
+                                 {"json", 0, nullptr, 'j'},
+                                 {"help", 0, nullptr, 'h'},
+                                 {}};
   arguments.loading.size = sizeof arguments.loading;
   arguments.executor.size = sizeof arguments.executor;
   arguments.benchmark.size = sizeof arguments.benchmark;

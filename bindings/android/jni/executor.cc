@@ -1,5 +1,6 @@
 // The native methods for executors and benchmarks.
 #include <algorithm>
+#include <utility>
 
 #include "bindings/android/jni/arguments.h"
 #include "bindings/android/jni/records.h"
@@ -7,6 +8,46 @@
 namespace lutra::jni {
 
 namespace {
+
+/// While it lives, its thread's progress goes to a Java listener. An exception from that cancels
+/// the run, and is left pending.
+class Listening {
+ public:
+  Listening(JNIEnv* env, jobject listener, lutra_executor* executor)
+      : env_(env),
+        listener_(listener),
+        executor_(executor),
+        outer_(std::exchange(current(), this)) {
+    if (listener != nullptr)
+      method_ = env->GetMethodID(env->GetObjectClass(listener), "onProgress", "(F)V");
+  }
+  Listening(const Listening&) = delete;
+  Listening& operator=(const Listening&) = delete;
+  ~Listening() { current() = outer_; }
+
+  static void tell(void* /*context*/, float done) {
+    Listening* self = current();
+    if (self == nullptr || self->method_ == nullptr) return;
+    jvalue argument{};
+    argument.f = done;
+    self->env_->CallVoidMethodA(self->listener_, self->method_, &argument);
+    if (self->env_->ExceptionCheck() == JNI_FALSE) return;
+    self->method_ = nullptr;
+    lutra_executor_cancel(self->executor_);
+  }
+
+ private:
+  static Listening*& current() {
+    static thread_local Listening* innermost = nullptr;
+    return innermost;
+  }
+
+  JNIEnv* env_;
+  jobject listener_;
+  jmethodID method_ = nullptr;
+  lutra_executor* executor_;
+  Listening* outer_;
+};
 
 /// From Executor.Builder.
 class Options {
@@ -27,11 +68,16 @@ class Options {
             static_cast<int32_t>(numbers_[kThreads]),
             numbers_[kFp16] != 0,
             numbers_[kStrict] != 0,
-            numbers_[kChecked] != 0};
+            numbers_[kChecked] != 0,
+            numbers_[kApproximates] != 0,
+            nullptr,
+            0,
+            nullptr,
+            nullptr};
   }
 
  private:
-  enum Place : uint8_t { kThreads, kBudget, kFp16, kStrict, kChecked, kBackends };
+  enum Place : uint8_t { kThreads, kBudget, kFp16, kStrict, kChecked, kApproximates, kBackends };
 
   Text method_;
   std::vector<jlong> numbers_;
@@ -41,9 +87,13 @@ class Options {
 lutra_executor* executor_at(jlong handle) { return from_handle<lutra_executor>(handle); }
 
 jlong create_executor(JNIEnv* env, jclass /*owner*/, jlong program, jbyteArray method,
-                      jlongArray numbers) {
+                      jlongArray numbers, jobject arena) {
   const Options given(env, method, numbers);
-  const lutra_executor_options options = given.get();
+  lutra_executor_options options = given.get();
+  const std::span lent = bytes_of(env, arena);
+  options.arena = lent.data();
+  options.arena_bytes = lent.size();
+  options.on_progress = Listening::tell;
   lutra_executor* executor = nullptr;
   succeeds(env, lutra_executor_create(from_handle<lutra_program>(program), &options, &executor));
   return to_handle(executor);
@@ -70,8 +120,9 @@ void free_executor(JNIEnv* /*env*/, jclass /*owner*/, jlong executor) {
 }
 
 void run(JNIEnv* env, jclass /*owner*/, jlong executor, jboolean only_prepares, jint input_count,
-         jlongArray values, jobjectArray buffers, jlongArray described) {
+         jlongArray values, jobjectArray buffers, jlongArray described, jobject listener) {
   const Arguments arguments(env, values, buffers);
+  const Listening listening(env, listener, executor_at(executor));
   const lutra_tensor* inputs = arguments.tensors().data();
   const std::span frames = arguments.images().subspan(input_count);
   const lutra_tensor* outputs = nullptr;
@@ -81,6 +132,7 @@ void run(JNIEnv* env, jclass /*owner*/, jlong executor, jboolean only_prepares, 
           ? lutra_executor_prepare(executor_at(executor), inputs, input_count, &outputs, &count)
           : lutra_executor_run(executor_at(executor), inputs, input_count, frames.data(),
                                frames.size(), &outputs, &count);
+  if (env->ExceptionCheck() == JNI_TRUE) return;
   if (succeeds(env, status)) describe_outputs(env, {outputs, count}, described);
 }
 
@@ -92,6 +144,7 @@ void copy_output(JNIEnv* env, jclass /*owner*/, jlong address, jobject target) {
 jbyteArray profile(JNIEnv* env, jclass /*owner*/, jlong executor, jint input_count,
                    jlongArray values, jobjectArray buffers) {
   const Arguments arguments(env, values, buffers);
+  const Listening nobody(env, nullptr, nullptr);
   const std::span frames = arguments.images().subspan(input_count);
   const lutra_step_time* steps = nullptr;
   size_t count = 0;
@@ -123,10 +176,18 @@ jbyteArray placement(JNIEnv* env, jclass /*owner*/, jlong executor) {
   return records.end_list().finish(env);
 }
 
-jlong arena_bytes(JNIEnv* env, jclass /*owner*/, jlong executor) {
-  size_t bytes = 0;
-  succeeds(env, lutra_executor_arena_bytes(executor_at(executor), &bytes));
-  return static_cast<jlong>(bytes);
+jbyteArray memory_use(JNIEnv* env, jclass /*owner*/, jlong executor) {
+  lutra_memory_use use;
+  if (!succeeds(env, lutra_executor_memory_use(executor_at(executor), &use))) return nullptr;
+  return Records()
+      .integer(static_cast<int64_t>(use.arena_bytes))
+      .integer(static_cast<int64_t>(use.working_bytes))
+      .real(use.work)
+      .finish(env);
+}
+
+void release_memory(JNIEnv* env, jclass /*owner*/, jlong executor) {
+  succeeds(env, lutra_executor_release_memory(executor_at(executor)));
 }
 
 jbyteArray to_picture(JNIEnv* env, jclass /*owner*/, jlong executor, jint input) {
@@ -147,14 +208,15 @@ jint threads(JNIEnv* /*env*/, jclass /*owner*/, jlong executor) {
 }  // namespace
 
 Natives executor_natives() {
-  return {native("createExecutor", "(J[B[J)J", create_executor),
+  return {native("createExecutor", "(J[B[JLjava/nio/ByteBuffer;)J", create_executor),
           native("benchmark", "(J[B[J[J[Ljava/nio/ByteBuffer;DIZ)[B", benchmark),
           native("freeExecutor", "(J)V", free_executor),
-          native("run", "(JZI[J[Ljava/nio/ByteBuffer;[J)V", run),
+          native("run", "(JZI[J[Ljava/nio/ByteBuffer;[JLjava/lang/Object;)V", run),
           native("copyOutput", "(JLjava/nio/ByteBuffer;)V", copy_output),
           native("profile", "(JI[J[Ljava/nio/ByteBuffer;)[B", profile),
           native("placement", "(J)[B", placement),
-          native("arenaBytes", "(J)J", arena_bytes),
+          native("memoryUse", "(J)[B", memory_use),
+          native("releaseMemory", "(J)V", release_memory),
           native("toPicture", "(JI)[B", to_picture),
           native("cancel", "(J)V", cancel),
           native("threads", "(J)I", threads)};

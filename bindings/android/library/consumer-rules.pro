@@ -5,3 +5,7 @@
 -keep class ai.lutra.LutraException {
     <init>(int, byte[]);
 }
+-keepclassmembers class * implements ai.lutra.ProgressListener {
+    void onProgress(float);
+}
+-keep interface ai.lutra.ProgressListener { *; }

@@ -122,7 +122,7 @@ Result<Measurement> measure(const lutra_program& loaded, const ExecutorOptions& 
   LUTRA_TRY(timer.profile(std::min(measurement.runs.size(), kProfileTurns), measurement.profile));
 
   measurement.threads = executor.threads();
-  measurement.arena_bytes = executor.memory_use().arena_bytes;
+  measurement.memory = executor.memory_use();
   measurement.resident_bytes = peak_resident_bytes();
   measurement.placement = executor.placement();
   for (const std::shared_ptr<Backend>& backend : chosen.backends) {

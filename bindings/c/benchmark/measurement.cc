@@ -108,7 +108,9 @@ std::string to_json(const Measurement& measurement) {
   add("max_ms", decimal(measurement.runs.back()));
   add("periods", json_list(measurement.periods, period));
   add("slowdown", decimal(slowdown(measurement)));
-  add("arena_bytes", to_text(measurement.arena_bytes));
+  add("arena_bytes", to_text(measurement.memory.arena_bytes));
+  add("working_bytes", to_text(measurement.memory.working_bytes));
+  add("work", decimal(measurement.memory.work));
   add("resident_bytes", to_text(measurement.resident_bytes));
   add("profile", json_list(measurement.profile, step));
   add("placement", json_list(measurement.placement, node));
@@ -149,10 +151,11 @@ std::string to_table(const Measurement& measurement) {
     table += join_text("sustained  the last period takes ", decimal(slowdown(measurement)),
                        "x the fastest\n");
   }
-  return table +
-         join_text("peak, MiB  arena ",
-                   decimal(static_cast<double>(measurement.arena_bytes) / kMebibyte), ", process ",
-                   decimal(static_cast<double>(measurement.resident_bytes) / kMebibyte), "\n");
+  return table + join_text("peak, MiB  arena ",
+                           decimal(static_cast<double>(measurement.memory.arena_bytes) / kMebibyte),
+                           ", process ",
+                           decimal(static_cast<double>(measurement.resident_bytes) / kMebibyte),
+                           "\n");
 }
 
 }  // namespace lutra::c

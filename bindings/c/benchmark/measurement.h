@@ -21,7 +21,7 @@ struct Measurement {
   /// In rising order.
   std::vector<double> runs;
   std::vector<Period> periods;
-  size_t arena_bytes = 0;
+  MemoryUse memory;
   /// Of the whole process.
   int64_t resident_bytes = 0;
   /// Each step's median.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from lutra._calibration import Calibration, CalibrationReport
 from lutra._export import Mismatch, export, verify
 from lutra._native import Error, __version__
-from lutra._program import Executor, Placement, Program, load
+from lutra._program import Executor, MemoryUse, Placement, Program, load
 from lutra._signature import Input, Method
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Error",
     "Executor",
     "Input",
+    "MemoryUse",
     "Method",
     "Mismatch",
     "Placement",

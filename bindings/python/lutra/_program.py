@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
@@ -34,6 +34,20 @@ class Placement(NamedTuple):
     settled: bool
 
 
+class MemoryUse(NamedTuple):
+    """What a run takes.
+
+    Attributes:
+        arena_bytes: Outputs, other tensors and scratch.
+        working_bytes: What the budget counts: the arena, less the outputs.
+        work: An estimate of the arithmetic, over that of a run with no tiles.
+    """
+
+    arena_bytes: int
+    working_bytes: int
+    work: float
+
+
 class Executor:
     """Runs one method, and owns the threads and working memory for that.
 
@@ -48,6 +62,23 @@ class Executor:
     def placement(self) -> list[Placement]:
         """Where each node runs now."""
         return [Placement(*node) for node in self._native.placement()]
+
+    def plan(self, /, *inputs: object, **named_inputs: object) -> MemoryUse:
+        """Gives what a run on these inputs would take, without touching that memory.
+
+        Raises:
+            Error: An input does not suit the method, or the budget is too small.
+        """
+        given = _inputs.in_order(self._method, inputs, named_inputs)
+        return MemoryUse(*self._native.plan(list(map(_inputs.to_array, given, self._method.inputs))))
+
+    def cancel(self) -> None:
+        """Makes the run in progress, if there is one, soon raise Error. Any thread may call it."""
+        self._native.cancel()
+
+    def release_memory(self) -> None:
+        """Frees the working memory, until the next run."""
+        self._native.release_memory()
 
     def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
         """Runs the method, with the GIL released.
@@ -129,6 +160,9 @@ class Program:
         isa: str | None = None,
         fp16: bool = False,
         memory_budget: int | None = None,
+        approximate_statistics: bool = False,
+        arena: NDArray[Any] | None = None,
+        on_progress: Callable[[float], object] | None = None,
         backends: Sequence[str] = (),
         strict: bool = False,
         checked: bool = False,
@@ -141,7 +175,12 @@ class Program:
             threads: One for each performance core by default. It never changes a result.
             isa: "reference", "sse2", "avx2", "avx512" or "neon". The fastest by default.
             fp16: Lets layers multiply in half precision, where that is faster.
-            memory_budget: Inputs that need more bytes of working memory are refused.
+            memory_budget: The most bytes beyond inputs, outputs and weights. A picture that
+                needs more runs in tiles.
+            approximate_statistics: Where tiles are needed, norms take their statistics from a
+                reduced copy of the inputs. That is faster, and only approximate.
+            arena: A contiguous array to work in, which nothing else may then touch.
+            on_progress: Is given the share of a run that is done. If it raises, so does the run.
             backends: "xnnpack", "vulkan", "arm" or "coreml", best first. The CPU runs the rest.
             strict: Fails, rather than falling back to the CPU.
             checked: Starts on the CPU, and moves to a backend only where that agrees and is faster.
@@ -150,6 +189,9 @@ class Program:
         options = _native.ExecutorOptions()
         settings = {"threads": threads, "isa": isa, "fp16": fp16, "memory_budget": memory_budget}
         settings |= {"strict": strict, "checked": checked}
+        settings |= {"approximate_statistics": approximate_statistics}
+        if arena is not None and not (arena.flags.c_contiguous and arena.flags.writeable):
+            raise Error("the arena must be contiguous and writable")
         for backend in [backends] if isinstance(backends, str) else backends:
             options.add_backend(backend, os.fspath(cache_folder or ""))
         for name, value in settings.items():
@@ -159,7 +201,8 @@ class Program:
             except TypeError:
                 raise Error(f"{name} cannot be {value!r}") from None
         position = self._position_of(method)
-        return Executor(_native.Executor(self._native, position, options), self._methods[position])
+        native = _native.Executor(self._native, position, options, arena, on_progress)
+        return Executor(native, self._methods[position])
 
     def save(self, path: PathLike, *, weights_file: PathLike | None = None) -> None:
         """Writes the program, whole or not at all.

@@ -1,8 +1,10 @@
 // Programs and executors.
 #include <unistd.h>
 
+#include <atomic>
 #include <deque>
 #include <mutex>
+#include <thread>
 
 #include "bindings/python/native/module.h"
 #include "compiler/ir/error.h"
@@ -21,38 +23,58 @@ const Method& method_at(const Program& program, size_t position) {
   return ProgramData::of(program).methods.at(position);
 }
 
+using Arena = nb::ndarray<nb::c_contig, nb::device::cpu>;
+
 /// An executor that any thread may call, and a forked process too.
 class SharedExecutor {
  public:
-  SharedExecutor(Program program, size_t method, ExecutorOptions options)
+  /// `arena` and `on_progress` may be None.
+  SharedExecutor(Program program, size_t method, ExecutorOptions options, Arena arena,
+                 nb::handle on_progress)
       : program_(std::move(program)),
         method_(method_at(program_, method)),
-        options_(std::move(options)) {
+        options_(std::move(options)),
+        arena_(std::move(arena)),
+        on_progress_(nb::borrow(on_progress)) {
     options_.method = method_.name;
+    if (arena_.is_valid())
+      options_.arena = {static_cast<std::byte*>(arena_.data()), arena_.nbytes()};
+    if (!on_progress_.is_none()) options_.on_progress = [this](float done) { tell(done); };
     const WithoutGil unlocked;
     worker_ = start();
   }
 
   std::vector<NumpyArray> run(const std::vector<GivenArray>& arrays) {
     std::deque<Image> images;
-    std::vector<Tensor> inputs;
-    for (const GivenArray& array : arrays) {
-      const InputInfo& info = method_.inputs.at(inputs.size()).info;
-      inputs.push_back(refusing_at(join_text("input '", info.name, "'"), [&]() -> Tensor {
-        if (info.dtype != DType::kImage) return tensor_of(array);
-        return images.emplace_back(image_of(array));
-      }));
-    }
-    restart_if_forked();
     std::vector<NumpyArray> results;
-    for (OwnedTensor& output : compute(inputs)) results.push_back(std::move(output).to_numpy());
+    for (OwnedTensor& output : compute(to_inputs(arrays, images)))
+      results.push_back(std::move(output).to_numpy());
     return results;
+  }
+
+  std::tuple<size_t, size_t, float> plan(const std::vector<GivenArray>& arrays) {
+    std::deque<Image> images;
+    const std::vector<Tensor> inputs = to_inputs(arrays, images);
+    const WithoutGil unlocked;
+    const auto lock = take_turn();
+    or_refuse(worker_->executor.prepare(inputs));
+    const MemoryUse use = worker_->executor.memory_use();
+    return {use.arena_bytes, use.working_bytes, use.work};
+  }
+
+  void cancel() { worker_->executor.cancel(); }
+
+  void release_memory() {
+    restart_if_forked();
+    const WithoutGil unlocked;
+    const auto lock = take_turn();
+    worker_->executor.release_memory();
   }
 
   auto placement() {
     restart_if_forked();
     const WithoutGil unlocked;
-    const std::lock_guard lock(worker_->mutex);
+    const auto lock = take_turn();
     std::vector<std::tuple<std::string, std::string, std::string, std::string, bool>> nodes;
     for (const auto& [op, node, backend, reason, settled] : worker_->executor.placement()) {
       nodes.emplace_back(op, node, backend, reason, settled);
@@ -65,6 +87,9 @@ class SharedExecutor {
     Executor executor;
     pid_t process = getpid();
     std::mutex mutex{};
+    /// The thread that is in the app's progress function, and what that raised.
+    std::atomic<std::thread::id> listener{};
+    std::exception_ptr raised{};
   };
   /// A forked process lacks the executor's threads, and would wait for them for ever.
   struct DeleteUnlessForked {
@@ -76,6 +101,39 @@ class SharedExecutor {
 
   WorkerPointer start() const {
     return WorkerPointer(new Worker{or_refuse(Executor::create(program_, options_))});
+  }
+
+  std::unique_lock<std::mutex> take_turn() {
+    if (worker_->listener == std::this_thread::get_id())
+      refuse("on_progress may only cancel its executor");
+    return std::unique_lock(worker_->mutex);
+  }
+
+  /// Nothing may be thrown through the runtime.
+  void tell(float done) {
+    if (worker_->raised) return;
+    const nb::gil_scoped_acquire locked;
+    worker_->listener = std::this_thread::get_id();
+    try {
+      on_progress_(done);
+    } catch (...) {
+      worker_->raised = std::current_exception();
+      cancel();
+    }
+    worker_->listener = std::thread::id();
+  }
+
+  std::vector<Tensor> to_inputs(const std::vector<GivenArray>& arrays, std::deque<Image>& images) {
+    std::vector<Tensor> inputs;
+    for (const GivenArray& array : arrays) {
+      const InputInfo& info = method_.inputs.at(inputs.size()).info;
+      inputs.push_back(refusing_at(join_text("input '", info.name, "'"), [&]() -> Tensor {
+        if (info.dtype != DType::kImage) return tensor_of(array);
+        return images.emplace_back(image_of(array));
+      }));
+    }
+    restart_if_forked();
+    return inputs;
   }
 
   /// The GIL is held, so only one thread does this.
@@ -90,7 +148,7 @@ class SharedExecutor {
   /// The results are copied out of the arena, which the next run overwrites.
   std::vector<OwnedTensor> compute(std::span<const Tensor> inputs) {
     const WithoutGil unlocked;
-    const std::lock_guard lock(worker_->mutex);
+    const auto lock = take_turn();
     std::deque<OwnedTensor> pictures;
     std::vector<MutableImage> frames;
     for (const Tensor& output : or_refuse(worker_->executor.prepare(inputs))) {
@@ -98,7 +156,9 @@ class SharedExecutor {
     }
     std::vector<OwnedTensor> results;
     auto picture = pictures.begin();
-    for (const Tensor& output : or_refuse(worker_->executor.run(inputs, frames))) {
+    const Result<std::span<const Tensor>> outputs = worker_->executor.run(inputs, frames);
+    if (worker_->raised) std::rethrow_exception(std::exchange(worker_->raised, {}));
+    for (const Tensor& output : or_refuse(outputs)) {
       results.push_back(output.dtype == DType::kImage ? std::move(*picture++)
                                                       : OwnedTensor::copy_of(output));
     }
@@ -117,6 +177,8 @@ class SharedExecutor {
   Program program_;
   const Method& method_;
   ExecutorOptions options_;
+  Arena arena_;
+  nb::object on_progress_;
   WorkerPointer worker_;
 };
 
@@ -196,12 +258,17 @@ void bind_running(nb::module_& module) {
       .def_rw("isa", &ExecutorOptions::isa)
       .def_rw("fp16", &ExecutorOptions::fp16)
       .def_rw("memory_budget", &ExecutorOptions::memory_budget)
+      .def_rw("approximate_statistics", &ExecutorOptions::approximate_statistics)
       .def_rw("strict", &ExecutorOptions::strict)
       .def_rw("checked", &ExecutorOptions::checked)
       .def("add_backend", add_backend, "name"_a, "cache_folder"_a);
 
   nb::class_<SharedExecutor>(module, "Executor")
-      .def(nb::init<Program, size_t, ExecutorOptions>(), "program"_a, "method"_a, "options"_a)
+      .def(nb::init<Program, size_t, ExecutorOptions, Arena, nb::handle>(), "program"_a, "method"_a,
+           "options"_a, "arena"_a.noconvert().none(), "on_progress"_a.none())
+      .def("cancel", &SharedExecutor::cancel)
+      .def("plan", &SharedExecutor::plan, "inputs"_a)
+      .def("release_memory", &SharedExecutor::release_memory)
       .def("placement", &SharedExecutor::placement)
       .def("run", &SharedExecutor::run, "inputs"_a);
 

@@ -5,12 +5,29 @@
 
 NS_ASSUME_NONNULL_BEGIN
 
+@protocol LutraProgressObserver <NSObject>
+/// On the thread that runs, with a share that rises to 1. It may cancel.
+- (void)runDidProgress:(float)done NS_SWIFT_NAME(runDidProgress(_:));
+@end
+
+typedef struct LutraMemoryUse {
+  /// Outputs, other tensors and scratch.
+  NSUInteger arenaBytes;
+  /// What the budget counts: the arena, less the outputs.
+  NSUInteger workingBytes;
+  /// An estimate of the arithmetic, over that of a run with no tiles.
+  float work;
+} LutraMemoryUse;
+
 @interface LutraExecutorOptions : NSObject {
  @private
   NSString* _method;
   NSArray<LutraBackend*>* _backends;
   NSInteger _threads;
   NSUInteger _memoryBudget;
+  NSMutableData* _arena;
+  id<LutraProgressObserver> _progressObserver;
+  BOOL _approximateStatistics;
   BOOL _fp16;
   BOOL _strict;
   BOOL _checked;
@@ -22,8 +39,15 @@ NS_ASSUME_NONNULL_BEGIN
 @property(copy, nullable) NSArray<LutraBackend*>* backends;
 /// The default is one for each performance core. The count never changes a result.
 @property NSInteger threads;
-/// The most bytes that tensors and scratch may take. Zero means no limit.
+/// The most bytes to take beyond inputs, outputs and weights. A picture that needs more runs in
+/// tiles. Zero means no limit.
 @property NSUInteger memoryBudget;
+/// Where tiles are needed, takes norms' statistics from a reduced copy: faster, but approximate.
+@property BOOL approximateStatistics;
+/// The app's own memory, for one executor. Nothing else may touch or resize it while that lives.
+@property(retain, nullable) NSMutableData* arena;
+/// The executor keeps it.
+@property(retain, nullable) id<LutraProgressObserver> progressObserver;
 /// Lets the CPU multiply in half precision, and lets a checked backend differ by as much.
 @property BOOL fp16;
 /// Fails, rather than falling back to the CPU.
@@ -74,6 +98,13 @@ NS_SWIFT_SENDABLE
 - (CGAffineTransform)toPictureOfInput:(NSUInteger)input
                                 error:(NSError**)error NS_SWIFT_NAME(toPicture(input:))
                                           __attribute__((swift_error(nonnull_error)));
+
+/// Of the current plan. Preparing makes one without touching its memory.
+- (LutraMemoryUse)memoryUseWithError:(NSError**)error NS_SWIFT_NAME(memoryUse())
+                                         __attribute__((swift_error(nonnull_error)));
+
+/// Frees the arena. The next run plans again.
+- (BOOL)releaseMemoryWithError:(NSError**)error NS_SWIFT_NAME(releaseMemory());
 
 /// From any thread. A run in progress soon fails with LutraErrorCancelled, and later ones work.
 - (void)cancel;

@@ -70,6 +70,10 @@ __attribute__((objc_root_class))
 @property(readonly) NSUInteger length;
 @end
 
+@interface NSMutableData : NSData
+@property(readonly) void* mutableBytes;
+@end
+
 @interface NSArray<__covariant Item> : NSObject
 + (instancetype)array;
 - (NSUInteger)indexOfObject:(Item)item;

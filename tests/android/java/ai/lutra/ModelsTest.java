@@ -81,7 +81,7 @@ public final class ModelsTest {
       assertEquals(3, executor.getThreads());
       assertEquals(
           "FLOAT32[70]", executor.prepare(Tensor.shaped(DType.FLOAT32, 70)).get(0).toString());
-      assertTrue(executor.arenaBytes() >= 280);
+      assertTrue(executor.memoryUse().getArenaBytes() >= 280);
       NodePlacement node = executor.placement().get(0);
       assertEquals("cpu", node.backend);
       assertTrue(node.reason, node.reason.startsWith("arm: "));

@@ -1,5 +1,6 @@
 package ai.lutra;
 
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -24,6 +25,9 @@ public final class Executor implements AutoCloseable {
     private boolean fp16;
     private boolean strict;
     private boolean checked;
+    private boolean approximates;
+    private @Nullable ByteBuffer arena;
+    private @Nullable ProgressListener listener;
 
     /** A native call that takes these options. */
     interface Call<T> {
@@ -52,12 +56,32 @@ public final class Executor implements AutoCloseable {
       return this;
     }
 
-    /** The most that tensors and scratch may take. Zero means no limit. */
+    /** The most to take beyond inputs, outputs and weights. A picture that needs more runs in tiles. Zero means no limit. */
     public Builder memoryBudget(long bytes) {
       if (bytes < 0) {
         throw new IllegalArgumentException("the budget is negative");
       }
       memoryBudget = bytes;
+      return this;
+    }
+
+    /** Where tiles are needed, takes norms' statistics from a reduced copy: faster, but approximate. */
+    public Builder approximateStatistics(boolean allowed) {
+      approximates = allowed;
+      return this;
+    }
+
+    /** Lends the remaining bytes to the next executor that is built. Nothing else may touch them until that is closed. */
+    public Builder arena(ByteBuffer direct) {
+      if (direct.isReadOnly() || !direct.hasRemaining()) {
+        throw new IllegalArgumentException("the arena is read-only or empty");
+      }
+      arena = Native.remainingOf(direct);
+      return this;
+    }
+
+    public Builder onProgress(ProgressListener progress) {
+      listener = progress;
       return this;
     }
 
@@ -80,12 +104,10 @@ public final class Executor implements AutoCloseable {
     }
 
     public Executor build() {
-      return call(
-          (loaded, name, numbers) ->
-              new Executor(
-                  Native.createExecutor(loaded, name, numbers),
-                  program.handle.borrowed(),
-                  outputCount()));
+      ByteBuffer lent = arena;
+      arena = null;
+      return call((loaded, name, numbers) -> new Executor(Native.createExecutor(loaded, name, numbers, lent),
+                  new Object[] {program.handle.borrowed(), lent}, outputCount(), listener));
     }
 
     /** Of an executor with these options. */
@@ -103,7 +125,7 @@ public final class Executor implements AutoCloseable {
     }
 
     <T> T call(Call<T> call) {
-      long[] fixed = {threads, memoryBudget, fp16 ? 1 : 0, strict ? 1 : 0, checked ? 1 : 0};
+      long[] fixed = {threads, memoryBudget, fp16 ? 1 : 0, strict ? 1 : 0, checked ? 1 : 0, approximates ? 1 : 0};
       Backend[] chosen = backends;
       long[] numbers = Arrays.copyOf(fixed, fixed.length + chosen.length);
       int acquired = 0;
@@ -124,10 +146,12 @@ public final class Executor implements AutoCloseable {
 
   private final Handle handle;
   private final AtomicBoolean isBusy = new AtomicBoolean();
+  private final @Nullable ProgressListener listener;
   private final long[] described;
   private final @Nullable Tensor[] outputs;
 
-  private Executor(long address, @Nullable Object borrowed, int outputCount) {
+  private Executor(long address, @Nullable Object borrowed, int outputCount, @Nullable ProgressListener listener) {
+    this.listener = listener;
     handle = new Handle(this, "executor", address, Native::freeExecutor, borrowed);
     described = new long[outputCount * Arguments.NUMBERS];
     outputs = new Tensor[outputCount];
@@ -176,9 +200,18 @@ public final class Executor implements AutoCloseable {
     return new Records(alone(Native::placement)).list(NodePlacement::new);
   }
 
-  /** Of the current plan's tensors and scratch. */
-  public long arenaBytes() {
-    return alone(Native::arenaBytes);
+  /** Of the current plan. {@link #prepare} makes one without touching its memory. */
+  public MemoryUse memoryUse() {
+    return new MemoryUse(new Records(alone(Native::memoryUse)));
+  }
+
+  /** Frees the arena, and lets go of the outputs' buffers. The next run plans again. */
+  public void releaseMemory() {
+    alone(address -> {
+          Native.releaseMemory(address);
+          Arrays.fill(outputs, null);
+          return this;
+        });
   }
 
   /** From the pixels that the model last saw to the picture of an image input. */
@@ -227,7 +260,8 @@ public final class Executor implements AutoCloseable {
                 inputs.length,
                 arguments.values,
                 arguments.buffers,
-                described);
+                described,
+ listener);
             List<Tensor> results = new ArrayList<>(outputs.length);
             for (int index = 0; index < outputs.length; ++index) {
               results.add(output(index, onlyPrepares));

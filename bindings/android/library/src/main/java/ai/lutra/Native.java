@@ -56,9 +56,9 @@ final class Native {
   static native void freeBackend(long backend);
 
   /**
-   * {@code numbers} are the threads, the budget, fp16, strict and checked, and then the backends.
+   * {@code numbers} are the threads, the budget, fp16, strict, checked and whether to approximate, and then the backends.
    */
-  static native long createExecutor(long program, byte @Nullable [] method, long[] numbers);
+  static native long createExecutor(long program, byte @Nullable [] method, long[] numbers, @Nullable ByteBuffer arena);
 
   static native byte[] benchmark(
       long program,
@@ -79,7 +79,8 @@ final class Native {
       int inputCount,
       long[] values,
       @Nullable ByteBuffer[] buffers,
-      long[] outputs);
+      long[] outputs,
+      @Nullable Object listener);
 
   /** Fills {@code target} from an output that the latest run described. */
   static native void copyOutput(long address, ByteBuffer target);
@@ -89,7 +90,9 @@ final class Native {
 
   static native byte[] placement(long executor);
 
-  static native long arenaBytes(long executor);
+  static native byte[] memoryUse(long executor);
+
+  static native void releaseMemory(long executor);
 
   static native byte[] toPicture(long executor, int input);
 

@@ -1,0 +1,200 @@
+#include "runtime/executor/tiling/piece.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "runtime/executor/dense_call.h"
+#include "runtime/executor/tiling/copies.h"
+#include "runtime/ops/reduce.h"
+
+namespace lutra::tiling {
+
+namespace {
+
+using Kind = Site::Kind;
+
+TensorView one_of_batch(const TensorView& view, int64_t image) {
+  return view.with_layout(view.sliced(kBatch, {image, image + 1}));
+}
+
+double area_of(const Window& window) {
+  return static_cast<double>(window.rows.size() * window.cols.size());
+}
+
+}  // namespace
+
+size_t buffer_bytes_for(const Site& site, Pair sides) {
+  Shape shape = site.image.shape;
+  std::ranges::copy(sides, &shape[site.axis]);
+  return aligned_size(saturated_size(shape.element_count() * element_size(site.image.dtype)));
+}
+
+Piece::Piece(const Site& site, const Operand& whole_result)
+    : reads(site.reads.size()),
+      site_(&site),
+      inputs_(site.reads.size()),
+      operands_(site.operands),
+      totals_(site.kind == Kind::kPooled ? whole_result.shape.element_count() : 0) {}
+
+bool Piece::has_kernel_call() const {
+  const Kind kind = site_->kind;
+  return kind == Kind::kWindowed || kind == Kind::kPointwise || kind == Kind::kDrawn ||
+         kind == Kind::kPooled;
+}
+
+size_t Piece::scratch_bytes(const Site& site, Operands values, const Window& window,
+                            ThreadPool& threads) {
+  Piece piece(site, values[site.result]);
+  if (!piece.has_kernel_call()) return 0;
+  const auto unbound = [&](ValueId id) {
+    return TensorView::dense(values[id].dtype, values[id].shape, nullptr);
+  };
+  std::ranges::transform(site.reads, piece.reads.begin(), unbound, &Read::value);
+  piece.result = unbound(site.result);
+  const size_t staged = piece.set_up(window, nullptr, threads);
+  return aligned_size(staged + site.kernel().scratch_bytes(piece.call_));
+}
+
+/// A kernel that takes no strides works on copies, at the start of the scratch.
+size_t Piece::cut_to(const Window& window, std::byte* scratch) {
+  const Site& site = *site_;
+  size_t staged = 0;
+  const auto stage = [&](const TensorView& view) {
+    std::byte* start = scratch == nullptr ? nullptr : scratch + staged;
+    staged += aligned_size(byte_size(view.dtype, view.shape));
+    return TensorView::dense(view.dtype, view.shape, start);
+  };
+  const auto cut = [&](const TensorView& view, std::array<int, 2> axes) {
+    if (view.dtype != DType::kImage) return crop(view, axes, window);
+    if (view.buffer != nullptr) picture_ = crop(view.image(), window);
+    return TensorView::dense(view.dtype, {window.rows.size(), window.cols.size()},
+                             view.buffer == nullptr ? nullptr : &picture_);
+  };
+  const bool takes_strides = site.kernel().traits().strided;
+  for (size_t read = 0; read < reads.size(); ++read) {
+    const TensorView part = cut(reads[read], site.reads[read].axes);
+    const bool is_weight = read < operands_.size() && operands_[read].data != nullptr &&
+                           part.shape == reads[read].shape;
+    const bool is_ready = takes_strides || is_weight;
+    inputs_[read] = is_ready ? part : stage(part);
+    if (!is_ready && scratch != nullptr) copy_elements(part, inputs_[read]);
+    if (read < operands_.size()) operands_[read].shape = part.shape;
+  }
+  output_ = site.kind == Kind::kPooled ? result : cut(result, {site.axis, site.axis + 1});
+  if (!takes_strides || site.kind == Kind::kPooled) output_ = stage(output_);
+  return staged;
+}
+
+size_t Piece::set_up(Window window, std::byte* scratch, ThreadPool& threads) {
+  size_t staged = 0;
+  if (site_->kind == Kind::kWindowed) {
+    std::ranges::copy(reads, inputs_.begin());
+    output_ = result;
+  } else {
+    staged = cut_to(window, scratch);
+    window = whole_window(output_.shape);
+  }
+  call_ = {std::span(inputs_).first(operands_.size()),
+           {&output_, 1},
+           operands_,
+           window,
+           site_->step.epilogue,
+           &threads,
+           scratch == nullptr ? nullptr : scratch + staged};
+  if (site_->step.has_residual()) call_.epilogue.residual = &inputs_[operands_.size()];
+  return staged;
+}
+
+Status Piece::run(const Window& window, std::span<std::byte> scratch, ThreadPool& threads) {
+  const Site& site = *site_;
+  const std::array axes{site.axis, site.axis + 1};
+  if (site.kind == Kind::kNormed) return run_norm(window, Phase::kWindow, threads);
+  if (site.kind == Kind::kSurveyed) return run_norm(window, Phase::kGather, threads);
+  if (site.kind == Kind::kPadded) pad_window(site, reads, result, window);
+  if (site.kind == Kind::kSliced) {
+    Layout view{result.shape, reads[0].strides, reads[0].position(site.first)};
+    for (int axis = 0; axis < view.shape.rank(); ++axis) view.strides[axis] *= site.stride[axis];
+    copy_elements(crop(reads[0].with_layout(view), axes, window), crop(result, axes, window));
+  }
+  if (!has_kernel_call()) return {};
+
+  const Window part = site.kind == Kind::kDrawn ? whole_samples(result.image(), window) : window;
+  if (part.rows.empty() || part.cols.empty()) return {};
+  const size_t staged = set_up(part, scratch.data(), threads);
+  // It was reserved for the largest piece, and not for each.
+  if (staged + site.kernel().scratch_bytes(call_) > scratch.size())
+    return unsupported("a tile needs more scratch than was planned");
+  LUTRA_TRY(site.kernel().run(call_));
+  if (site.kind == Kind::kPooled) {
+    add_to_totals(window);
+  } else if (!site.kernel().traits().strided) {
+    copy_elements(output_, crop(result, axes, window));
+  }
+  return {};
+}
+
+Status Piece::run_norm(const Window& window, Phase phase, ThreadPool& threads) {
+  const bool surveys = site_->kind == Kind::kSurveyed;
+  const TensorView& statistics = surveys ? result : reads.back();
+  for (int64_t image = 0; image < statistics.shape[kBatch]; ++image) {
+    std::ranges::copy(reads, inputs_.begin());
+    inputs_[0] = one_of_batch(reads[0], image);
+    output_ = one_of_batch(result, image);
+    call_ = {std::span(inputs_).first(operands_.size()),
+             {&output_, 1},
+             operands_,
+             window,
+             site_->step.epilogue,
+             &threads,
+             statistics.address(statistics.position({image, 0})),
+             phase};
+    if (!surveys && site_->step.has_residual()) {
+      TensorView& residual = inputs_[operands_.size()];
+      call_.epilogue.residual = &(residual = one_of_batch(residual, image));
+    }
+    LUTRA_TRY(site_->kernel().run(call_));
+  }
+  return {};
+}
+
+void Piece::begin() {
+  if (site_->kind == Kind::kSurveyed)
+    std::memset(result.address(result.offset), 0, byte_size(result.dtype, result.shape));
+  if (site_->kind != Kind::kPooled) return;
+  const Op& op = site_->op();
+  double start = op.as<ops::ReduceMin>() != nullptr ? INFINITY : 0;
+  if (op.as<ops::ReduceMax>() != nullptr) start = -INFINITY;
+  std::ranges::fill(totals_, start);
+}
+
+void Piece::add_to_totals(const Window& window) {
+  const Op& op = site_->op();
+  const double share =
+      op.as<ops::ReduceMean>() != nullptr
+          ? area_of(window) / area_of({{0, site_->size(kDown)}, {0, site_->size(kAcross)}})
+          : 1;
+  const bool is_min = op.as<ops::ReduceMin>() != nullptr;
+  const bool sums = !is_min && op.as<ops::ReduceMax>() == nullptr;
+  const float* next = output_.data<float>();
+  for (double& total : totals_) {
+    const double part = *next++;
+    if (sums) {
+      total += share * part;
+    } else if (std::isnan(part) || (is_min ? part < total : part > total)) {
+      total = part;
+    }
+  }
+}
+
+Status Piece::end(ThreadPool& threads) {
+  if (site_->kind == Kind::kSurveyed) return run_norm({}, Phase::kConclude, threads);
+  Dims index = filled_dims(result.shape.rank(), 0);
+  for (const double total : totals_) {
+    result.at<float>(index) = static_cast<float>(total);
+    for (int axis = index.rank() - 1; axis >= 0 && ++index[axis] == result.shape[axis]; --axis)
+      index[axis] = 0;
+  }
+  return {};
+}
+
+}  // namespace lutra::tiling

@@ -1,0 +1,100 @@
+#include "runtime/executor/tiling/storing.h"
+
+#include <algorithm>
+
+namespace lutra::tiling {
+
+namespace {
+
+/// A CPU does about this many multiply-adds while a byte goes to memory and comes back.
+constexpr double kWorkPerStoredByte = 4;
+
+std::span<const ValueId> results_of(const Site& site) {
+  return site.kind == Site::Kind::kWhole ? site.step.writes : std::span(&site.result, 1);
+}
+
+}  // namespace
+
+Estimate estimate(const SiteGraph& graph, const Stored& stored) {
+  const size_t count = graph.sites.size();
+  Estimate result{0, 0, std::vector<uint64_t>(count), std::vector<std::optional<ValueId>>(count)};
+  // Going backwards, a value comes alive where it is last read, and dies where it is made.
+  std::vector<bool> is_live(stored.size());
+  uint64_t live = 0;
+  const auto revive = [&](ValueId value) {
+    if (!stored[value] || is_live[value] || graph.makers[value] == nullptr) return false;
+    is_live[value] = true;
+    live += graph.bytes[value];
+    return true;
+  };
+  for (const ValueId output : graph.outputs) revive(output);
+  std::vector<const Site*> members;
+  for (size_t index = count; index-- > 0;) {
+    const Site& sink = graph.sites[index];
+    if (!stored[sink.result]) continue;
+    for (const ValueId value : results_of(sink)) revive(value);
+    graph.list_members(sink, stored, members);
+    result.work += kWorkPerStoredByte * static_cast<double>(graph.bytes[sink.result]);
+    std::optional<ValueId>& overwritten = result.overwritten[index];
+    for (const Site* member : members) {
+      result.work += member->work;
+      for (const Read& read : member->reads) {
+        if (revive(read.value) && !overwritten && sink.keeps_places() &&
+            graph.may_overwrite(members, read.value))
+          overwritten = read.value;
+      }
+    }
+    result.live_bytes[index] = live - (overwritten ? graph.bytes[*overwritten] : 0);
+    result.peak_bytes = std::max(result.peak_bytes, result.live_bytes[index]);
+    for (const ValueId value : results_of(sink)) live -= is_live[value] ? graph.bytes[value] : 0;
+  }
+  return result;
+}
+
+Stored store_up_to(const SiteGraph& graph, uint64_t bytes) {
+  Stored stored = graph.must_store;
+  for (const Site& site : graph.sites) {
+    if (graph.bytes[site.result] <= bytes) stored[site.result] = true;
+  }
+  return stored;
+}
+
+Stored store_greedily(const SiteGraph& graph, uint64_t limit) {
+  Stored stored = graph.must_store;
+  double work = estimate(graph, stored).work;
+  const auto saving_of = [&](ValueId value) {
+    stored[value] = true;
+    const Estimate trial = estimate(graph, stored);
+    stored[value] = false;
+    return trial.peak_bytes <= limit ? work - trial.work : 0;
+  };
+  // Storing one value can shorten another's life, and so make room for one that did not fit.
+  constexpr int kSweeps = 4;
+  double before = -1;
+  for (int sweep = 0; sweep < kSweeps && std::exchange(before, work) != work; ++sweep) {
+    std::vector<std::pair<double, ValueId>> offers;
+    for (const Site& site : graph.sites) {
+      if (!stored[site.result] && graph.bytes[site.result] <= limit)
+        offers.emplace_back(work, site.result);
+    }
+    std::ranges::make_heap(offers);
+    // A saving seldom grows, so only the best offer is ever brought up to date.
+    while (!offers.empty()) {
+      std::ranges::pop_heap(offers);
+      const ValueId value = offers.back().second;
+      offers.pop_back();
+      const double saving = saving_of(value);
+      if (saving <= 0) continue;
+      if (offers.empty() || saving >= offers.front().first) {
+        stored[value] = true;
+        work -= saving;
+      } else {
+        offers.emplace_back(saving, value);
+        std::ranges::push_heap(offers);
+      }
+    }
+  }
+  return stored;
+}
+
+}  // namespace lutra::tiling

@@ -1,0 +1,26 @@
+// Chooses a pass's tiles: wide ones repeat fewer columns, and narrow ones take less memory.
+#pragma once
+
+#include "runtime/executor/thread_pool.h"
+#include "runtime/executor/tiling/pass.h"
+
+namespace lutra::tiling {
+
+struct Strips {
+  int64_t height = 0;
+  int64_t width = 0;
+  /// By member: how many rows and columns its buffer holds. The last has none.
+  std::vector<Pair> buffers{};
+  size_t buffer_bytes = 0;
+  /// For the kernels, which take turns.
+  size_t scratch_bytes = 0;
+  /// In multiply-adds.
+  double work = 0;
+
+  size_t bytes() const { return saturated_size(uint64_t{buffer_bytes} + scratch_bytes); }
+};
+
+/// The fastest that take at most `room`, or else the smallest.
+Strips choose_strips(Pass& pass, Operands values, size_t room, ThreadPool& threads);
+
+}  // namespace lutra::tiling
