@@ -36,7 +36,7 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
 .PHONY: bench-xnnpack test-newer-xnnpack estimate-neon extension test-python test-install wheel torch
-.PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni test-apple test-coreml
+.PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni test-apple test-coreml bench-budget
 .NOTPARALLEL:
 
 build:
@@ -230,6 +230,10 @@ compare-photo: build
 	@scripts/install-packages python
 	@scripts/make-venv $(PEERS) benchmarks/requirements.txt
 	$(PEERS)/bin/python benchmarks/compare_photo.py --only '$(FILTER)'
+
+bench-budget: extension
+	@scripts/install-packages bench
+	PYTHONPATH=build/release/python $(TORCH)/bin/python benchmarks/budget.py
 
 bench-compiler: build python
 	$(VENV)/bin/python benchmarks/compile_time.py

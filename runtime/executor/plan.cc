@@ -201,7 +201,7 @@ Status Plan::run(ThreadPool& threads, std::vector<StepTime>* profile) const {
   const RunProgress whole = threads.progress;
   double done = 0;
   const auto has_next = [&](bool delegated) {
-    whole.show(done);
+    if (status && !threads.is_stopped()) whole.show(done);
     // The step before may have skipped tasks, so none may read what it wrote.
     if (threads.is_stopped()) status = make_error(ErrorCode::kCancelled, "the run was cancelled");
     return status && next < steps_.size() && steps_[next].unit->is_delegated() == delegated;

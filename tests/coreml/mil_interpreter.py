@@ -164,7 +164,8 @@ def of_x_and_y(function):
     return lambda x, y: function(x, y)
 
 
-UNARY = "abs acos asin atan atanh ceil cos cosh erf exp floor relu sigmoid sin sinh sqrt square tan tanh"
+UNARY = "abs ceil erf exp floor relu sigmoid sqrt square"
+UNARY += " acos asin atan atanh cos cosh sin sinh tan tanh"
 OPERATIONS = {
     **{name: of_x(getattr(torch, name)) for name in UNARY.split()},
     **{name: of_x(getattr(functional, name)) for name in ("relu6", "silu", "softplus")},

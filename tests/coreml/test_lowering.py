@@ -79,7 +79,10 @@ BINARY = "Add Sub Mul Div Min Max"
 # These suit any height and width.
 OPEN = {
     **{op: simple(op) for op in UNARY.split()},
-    **{op: chain(FRACTION, simple(op)) for op in ["Acos", "Asin", "Atanh", "Log", "Reciprocal", "Sqrt", "Tan"]},
+    **{
+        op: chain(FRACTION, simple(op))
+        for op in ["Acos", "Asin", "Atanh", "Log", "Reciprocal", "Sqrt", "Tan"]
+    },
     **{op: with_itself(op, FRACTION) for op in BINARY.split()},
     **{f"{op} channels": simple(op, random(6, 1, 1)) for op in BINARY.split()},
     **{

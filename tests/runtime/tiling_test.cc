@@ -154,7 +154,7 @@ TEST_F(TiledRun, ReportsProgressAndStopsWhereItIsCancelled) {
     enough = share;
     heard.clear();
     EXPECT_EQ(executor->run({input.operand()}).error().code(), ErrorCode::kCancelled);
-    EXPECT_NEAR(heard.back(), share, 0.1);
+    EXPECT_EQ(std::ranges::count_if(heard, [&](float done) { return done > share; }), 1);
   }
   enough = 2;
   heard.clear();

@@ -70,7 +70,9 @@ class Executor:
             Error: An input does not suit the method, or the budget is too small.
         """
         given = _inputs.in_order(self._method, inputs, named_inputs)
-        return MemoryUse(*self._native.plan(list(map(_inputs.to_array, given, self._method.inputs))))
+        return MemoryUse(
+            *self._native.plan(list(map(_inputs.to_array, given, self._method.inputs)))
+        )
 
     def cancel(self) -> None:
         """Makes the run in progress, if there is one, soon raise Error. Any thread may call it."""

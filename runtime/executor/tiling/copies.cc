@@ -72,6 +72,19 @@ void copy_elements(const TensorView& source, const TensorView& target) {
   }
 }
 
+void copy_elements(const TensorView& source, const TensorView& target, int col_axis,
+                   ThreadPool& threads) {
+  constexpr int64_t kLeastElements = 4096;
+  const int64_t cols = target.shape[col_axis];
+  const int64_t parts =
+      std::min<int64_t>(threads.size(), ceil_div(target.shape.element_count(), kLeastElements));
+  threads.parallel_for(parts, [&](int64_t part, int /*worker*/) {
+    const Window window{{}, {cols * part / parts, cols * (part + 1) / parts}};
+    copy_elements(crop(source, {kNoAxis, col_axis}, window),
+                  crop(target, {kNoAxis, col_axis}, window));
+  });
+}
+
 void pad_window(const Site& site, std::span<const TensorView> reads, const TensorView& result,
                 const Window& window) {
   const auto resolve = [&](int axis) {

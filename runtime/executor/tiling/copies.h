@@ -14,6 +14,10 @@ Window whole_samples(const Image& frame, const Window& window);
 /// They have one shape. The target may overlap the source, if it lies before it.
 void copy_elements(const TensorView& source, const TensorView& target);
 
+/// The same, with each thread taking some of the columns, which lie along `col_axis`.
+void copy_elements(const TensorView& source, const TensorView& target, int col_axis,
+                   ThreadPool& threads);
+
 /// Of a kPadded site.
 void pad_window(const Site& site, std::span<const TensorView> reads, const TensorView& result,
                 const Window& window);

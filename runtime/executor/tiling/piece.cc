@@ -114,7 +114,8 @@ Status Piece::run(const Window& window, std::span<std::byte> scratch, ThreadPool
   if (site.kind == Kind::kSliced) {
     Layout view{result.shape, reads[0].strides, reads[0].position(site.first)};
     for (int axis = 0; axis < view.shape.rank(); ++axis) view.strides[axis] *= site.stride[axis];
-    copy_elements(crop(reads[0].with_layout(view), axes, window), crop(result, axes, window));
+    copy_elements(crop(reads[0].with_layout(view), axes, window), crop(result, axes, window),
+                  axes[kAcross], threads);
   }
   if (!has_kernel_call()) return {};
 

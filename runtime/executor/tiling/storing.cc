@@ -6,9 +6,6 @@ namespace lutra::tiling {
 
 namespace {
 
-/// A CPU does about this many multiply-adds while a byte goes to memory and comes back.
-constexpr double kWorkPerStoredByte = 4;
-
 std::span<const ValueId> results_of(const Site& site) {
   return site.kind == Site::Kind::kWhole ? site.step.writes : std::span(&site.result, 1);
 }

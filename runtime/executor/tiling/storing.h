@@ -5,6 +5,9 @@
 
 namespace lutra::tiling {
 
+/// A CPU does about this many multiply-adds while a byte goes to memory and comes back.
+inline constexpr double kWorkPerStoredByte = 4;
+
 /// What a choice costs, apart from its passes' buffers and the columns that their strips repeat.
 struct Estimate {
   double work = 0;

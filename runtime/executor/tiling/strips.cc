@@ -1,5 +1,6 @@
 #include "runtime/executor/tiling/strips.h"
 
+#include <bit>
 #include <cmath>
 
 #include "runtime/executor/tiling/piece.h"
@@ -8,7 +9,7 @@ namespace lutra::tiling {
 
 namespace {
 
-constexpr int64_t kHeights[] = {16, 8, 4};
+constexpr int64_t kHeights[] = {32, 16, 8, 4};
 /// Winograd's squares and most register tiles divide it.
 constexpr int64_t kNarrowest = 24;
 
@@ -79,13 +80,18 @@ Strips describe(const Pass& pass, Operands values, std::span<const RowUse> rows,
 }
 
 /// The factors are rough fits to timings.
-double time_of(const Strips& strips) {
-  constexpr double kCachedBytes = 4 << 20;
+double time_of(const Strips& strips, int64_t count, int threads) {
+  constexpr double kCachedBytes = 2 << 20;
   const double misses =
       std::log2(std::max(static_cast<double>(strips.buffer_bytes) / kCachedBytes, 1.0));
-  const auto pixels = static_cast<double>(strips.height * strips.width);
-  return (strips.work + 1) * (1 + 0.03 * misses) * (1 + 256 / pixels) *
-         (1 + 0.5 / static_cast<double>(strips.height));
+  const auto height = static_cast<double>(strips.height);
+  const double pixels = height * static_cast<double>(strips.width);
+  // Threads that share a piece wait for each other, and for each other's caches.
+  const double sharing = strips.lanes < threads ? 1.2 + 1000 / pixels
+                                                : static_cast<double>(round_up(count, threads)) /
+                                                      static_cast<double>(count);
+  return (strips.work + 1) * (1 + 0.03 * misses) *
+         (1 + 300 / pixels + 15 / static_cast<double>(strips.width)) * (1 + 0.5 / height) * sharing;
 }
 
 }  // namespace
@@ -95,19 +101,28 @@ Strips choose_strips(Pass& pass, Operands values, size_t room, ThreadPool& threa
   std::array<std::vector<RowUse>, std::size(kHeights)> rows;
   std::ranges::transform(kHeights, rows.begin(),
                          [&](int64_t height) { return measure_rows(pass, height); });
+  ThreadPool one_thread;
+  std::vector<int> lane_counts{1};
+  // Statistics are gathered in one order.
+  if (threads.size() > 1 && pass.sink().kind < Site::Kind::kSurveyed)
+    lane_counts.push_back(threads.size());
 
   const auto rank = [room](const Strips& strips) {
-    return std::pair(std::max(strips.bytes(), room), time_of(strips));
+    return std::pair(std::max(strips.bytes(), room), strips.time);
   };
   std::optional<Strips> best;
   const int64_t all = pass.sink().size(kAcross);
-  for (int64_t count = 1, width = INT64_MAX; width > kNarrowest; count += ceil_div(count, 3)) {
+  for (int64_t count = 1, width = INT64_MAX; width > kNarrowest;
+       count += std::bit_floor<uint64_t>(std::max<int64_t>(count / 2, 1))) {
     width = round_up(ceil_div(all, count), kNarrowest);
     const std::vector<ColumnUse> cols = measure_columns(pass, width);
     for (size_t option = 0; option < rows.size(); ++option) {
-      Strips strips =
-          describe(pass, values, rows[option], cols, {kHeights[option], width}, threads);
-      if (!best || rank(strips) < rank(*best)) best = std::move(strips);
+      for (const int lanes : lane_counts) {
+        Strips strips = describe(pass, values, rows[option], cols, {kHeights[option], width, lanes},
+                                 lanes == 1 ? threads : one_thread);
+        strips.time = time_of(strips, ceil_div(all, width), threads.size());
+        if (!best || rank(strips) < rank(*best)) best = std::move(strips);
+      }
     }
   }
   return *std::move(best);

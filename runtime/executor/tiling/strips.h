@@ -9,6 +9,9 @@ namespace lutra::tiling {
 struct Strips {
   int64_t height = 0;
   int64_t width = 0;
+  /// Each lane is a thread with buffers of its own, which takes whole strips. With one lane, the
+  /// threads share each piece instead.
+  int lanes = 1;
   /// By member: how many rows and columns its buffer holds. The last has none.
   std::vector<Pair> buffers{};
   size_t buffer_bytes = 0;
@@ -17,7 +20,11 @@ struct Strips {
   /// In multiply-adds.
   double work = 0;
 
-  size_t bytes() const { return saturated_size(uint64_t{buffer_bytes} + scratch_bytes); }
+  /// That, with what the tiles' shape adds to it.
+  double time = 0;
+
+  size_t lane_bytes() const { return saturated_size(uint64_t{buffer_bytes} + scratch_bytes); }
+  size_t bytes() const { return saturated_size(uint64_t{lane_bytes()} * lanes); }
 };
 
 /// The fastest that take at most `room`, or else the smallest.

@@ -45,6 +45,7 @@ TiledSteps Tiler::build(const Stored& stored, size_t limit) const {
     const size_t room = limit - std::min<uint64_t>(limit, rough.live_bytes[index]);
     Strips strips = choose_strips(pass, values_, room, threads_);
     const double work = 1 + strips.work;
+    tiled.time += strips.time + kWorkPerStoredByte * static_cast<double>(graph_.bytes[sink.result]);
     Region region = region_of(members, stored, rough.overwritten[index]);
     std::unique_ptr<Kernel> kernel = make_pass_kernel(
         members, std::move(strips), region.inputs, rough.overwritten[index].has_value(), values_);
@@ -90,7 +91,7 @@ TiledSteps Tiler::fit(size_t limit) const {
     for (const uint64_t quarters : {4, 2, 1}) {
       if (peak > limit) break;
       TiledSteps tiled = build(stored, static_cast<size_t>(peak + (limit - peak) / 4 * quarters));
-      if (tiled.work >= best.work) break;
+      if (tiled.time >= best.time) break;
       if (tiled.arena_bytes > limit) continue;
       best = std::move(tiled);
       break;

@@ -13,6 +13,8 @@ struct TiledSteps {
   std::vector<std::unique_ptr<Unit>> units;
   /// Over that of the plain plan.
   double work = 0;
+  /// In multiply-adds, with what storing and small tiles cost.
+  double time = 0;
   size_t arena_bytes = 0;
 };
 
@@ -24,7 +26,7 @@ class Tiler {
   Tiler(const SiteGraph& graph, Operands values, ThreadPool& threads, Measure measure)
       : graph_(graph), values_(values), threads_(threads), measure_(std::move(measure)) {}
 
-  /// The least work that it finds within `limit`, or else the least memory. That does not depend on
+  /// The least time that it finds within `limit`, or else the least memory. That does not depend on
   /// the limit, so it is the smallest limit that succeeds.
   TiledSteps fit(size_t limit) const;
 

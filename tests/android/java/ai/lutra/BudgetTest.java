@@ -21,10 +21,19 @@ public final class BudgetTest {
     List<Float> heard = new ArrayList<>();
     ByteBuffer arena = ByteBuffer.allocateDirect(5 << 20);
     try (Executor plain = program.executor().build();
-        Executor tiled = program.executor().threads(2).memoryBudget(1 << 20).approximateStatistics(true).arena(arena).onProgress(heard::add).build()) {
+        Executor tiled =
+            program
+                .executor()
+                .threads(2)
+                .memoryBudget(1 << 20)
+                .approximateStatistics(true)
+                .arena(arena)
+                .onProgress(heard::add)
+                .build()) {
       tiled.prepare(PICTURE);
       assertTrue(tiled.memoryUse().getWorkingBytes() <= 1 << 20 && tiled.memoryUse().getWork() > 1);
-      assertArrayEquals(plain.run(PICTURE).get(0).toFloatArray(), tiled.run(PICTURE).get(0).toFloatArray(), 0);
+      assertArrayEquals(
+          plain.run(PICTURE).get(0).toFloatArray(), tiled.run(PICTURE).get(0).toFloatArray(), 0);
       assertTrue(heard.size() > 5 && heard.get(heard.size() - 1) == 1);
       assertTrue(arena.mismatch(ByteBuffer.allocate(5 << 20)) >= 0);
       tiled.releaseMemory();
@@ -36,7 +45,8 @@ public final class BudgetTest {
   public void aListenersExceptionEndsOnlyThatRun() {
     List<RuntimeException> faults = new ArrayList<>(List.of(new IllegalStateException("stop")));
     RuntimeException fault = faults.get(0);
-    ProgressListener listener = done -> {
+    ProgressListener listener =
+        done -> {
           if (!faults.isEmpty()) {
             throw faults.remove(0);
           }

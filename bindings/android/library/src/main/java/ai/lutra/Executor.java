@@ -56,7 +56,10 @@ public final class Executor implements AutoCloseable {
       return this;
     }
 
-    /** The most to take beyond inputs, outputs and weights. A picture that needs more runs in tiles. Zero means no limit. */
+    /**
+     * The most to take beyond inputs, outputs and weights. A picture that needs more runs in tiles.
+     * Zero means no limit.
+     */
     public Builder memoryBudget(long bytes) {
       if (bytes < 0) {
         throw new IllegalArgumentException("the budget is negative");
@@ -65,13 +68,18 @@ public final class Executor implements AutoCloseable {
       return this;
     }
 
-    /** Where tiles are needed, takes norms' statistics from a reduced copy: faster, but approximate. */
+    /**
+     * Where tiles are needed, takes norms' statistics from a reduced copy: faster, but approximate.
+     */
     public Builder approximateStatistics(boolean allowed) {
       approximates = allowed;
       return this;
     }
 
-    /** Lends the remaining bytes to the next executor that is built. Nothing else may touch them until that is closed. */
+    /**
+     * Lends the remaining bytes to the next executor that is built. Nothing else may touch them
+     * until that is closed.
+     */
     public Builder arena(ByteBuffer direct) {
       if (direct.isReadOnly() || !direct.hasRemaining()) {
         throw new IllegalArgumentException("the arena is read-only or empty");
@@ -106,8 +114,13 @@ public final class Executor implements AutoCloseable {
     public Executor build() {
       ByteBuffer lent = arena;
       arena = null;
-      return call((loaded, name, numbers) -> new Executor(Native.createExecutor(loaded, name, numbers, lent),
-                  new Object[] {program.handle.borrowed(), lent}, outputCount(), listener));
+      return call(
+          (loaded, name, numbers) ->
+              new Executor(
+                  Native.createExecutor(loaded, name, numbers, lent),
+                  new Object[] {program.handle.borrowed(), lent},
+                  outputCount(),
+                  listener));
     }
 
     /** Of an executor with these options. */
@@ -125,7 +138,9 @@ public final class Executor implements AutoCloseable {
     }
 
     <T> T call(Call<T> call) {
-      long[] fixed = {threads, memoryBudget, fp16 ? 1 : 0, strict ? 1 : 0, checked ? 1 : 0, approximates ? 1 : 0};
+      long[] fixed = {
+        threads, memoryBudget, fp16 ? 1 : 0, strict ? 1 : 0, checked ? 1 : 0, approximates ? 1 : 0
+      };
       Backend[] chosen = backends;
       long[] numbers = Arrays.copyOf(fixed, fixed.length + chosen.length);
       int acquired = 0;
@@ -150,7 +165,11 @@ public final class Executor implements AutoCloseable {
   private final long[] described;
   private final @Nullable Tensor[] outputs;
 
-  private Executor(long address, @Nullable Object borrowed, int outputCount, @Nullable ProgressListener listener) {
+  private Executor(
+      long address,
+      @Nullable Object borrowed,
+      int outputCount,
+      @Nullable ProgressListener listener) {
     this.listener = listener;
     handle = new Handle(this, "executor", address, Native::freeExecutor, borrowed);
     described = new long[outputCount * Arguments.NUMBERS];
@@ -207,7 +226,8 @@ public final class Executor implements AutoCloseable {
 
   /** Frees the arena, and lets go of the outputs' buffers. The next run plans again. */
   public void releaseMemory() {
-    alone(address -> {
+    alone(
+        address -> {
           Native.releaseMemory(address);
           Arrays.fill(outputs, null);
           return this;
@@ -261,7 +281,7 @@ public final class Executor implements AutoCloseable {
                 arguments.values,
                 arguments.buffers,
                 described,
- listener);
+                listener);
             List<Tensor> results = new ArrayList<>(outputs.length);
             for (int index = 0; index < outputs.length; ++index) {
               results.add(output(index, onlyPrepares));

@@ -56,9 +56,11 @@ final class Native {
   static native void freeBackend(long backend);
 
   /**
-   * {@code numbers} are the threads, the budget, fp16, strict, checked and whether to approximate, and then the backends.
+   * {@code numbers} are the threads, the budget, fp16, strict, checked and whether to approximate,
+   * and then the backends.
    */
-  static native long createExecutor(long program, byte @Nullable [] method, long[] numbers, @Nullable ByteBuffer arena);
+  static native long createExecutor(
+      long program, byte @Nullable [] method, long[] numbers, @Nullable ByteBuffer arena);
 
   static native byte[] benchmark(
       long program,
