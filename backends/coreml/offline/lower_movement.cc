@@ -177,7 +177,7 @@ Held pad(const Site& site, const ops::Pad& op) {
     const auto is_plain = [&](int64_t axis) { return amounts[axis] == Pair{}; };
     if (rank - std::ranges::count_if(order, is_plain) > 2) refuse("it pads more than two axes");
     if (!std::all_of(order.begin(), order.begin() + std::max(rank - 2, 0), is_plain)) {
-      std::ranges::stable_partition(order, is_plain);
+      std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(!is_plain(axis), axis); });
     }
   }
   std::vector<int64_t> flat;

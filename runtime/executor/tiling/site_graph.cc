@@ -94,21 +94,21 @@ class GraphBuilder {
 
 SiteGraph SiteGraph::create(const Schedule& schedule, Shapes& shapes, bool approximates,
                             std::vector<std::unique_ptr<Unit>>& units) {
-  std::vector<Step> steps = make_steps(schedule, shapes.values);
+  const std::vector<Step> steps = make_steps(schedule, shapes.values);
   // An image is read before its reduced copy is made.
-  const auto later = std::ranges::stable_partition(steps, [&](const Step& step) {
+  const auto comes_first = [&](const Step& step) {
     return approximates && step.reads.size() == 1 &&
            shapes.values[step.reads[0]].dtype == DType::kImage;
-  });
+  };
   const ReducedCopy copy =
       approximates ? make_reduced_copy(schedule, shapes, units) : ReducedCopy{};
 
   GraphBuilder builder(shapes.values);
   double work = 1;
-  for (const Step& step : std::span(steps.begin(), later.begin())) work += builder.add_step(step);
+  for (const Step& step : steps) work += comes_first(step) ? builder.add_step(step) : 0;
   for (const Site& site : copy.shrinks) builder.add(site);
   for (const Step& step : copy.steps) builder.add_step(step);
-  for (const Step& step : later) work += builder.add_step(step);
+  for (const Step& step : steps) work += comes_first(step) ? 0 : builder.add_step(step);
   SiteGraph graph = std::move(builder).finish(*schedule.method);
   graph.plain_work = work;
   return graph;
