@@ -99,6 +99,22 @@ TEST_F(Vulkan, MoreWorkgroupsThanOneAxisHolds) {
   EXPECT_TRUE(std::ranges::equal(outputs[0].values(), inputs[0].values()));
 }
 
+TEST_F(Vulkan, APictureBeyondTheBufferLimitRunsInTilesOnTheCpu) {
+  if (!backend->device().starts_with("llvmpipe")) GTEST_SKIP() << "this GPU's limit is not 128 MiB";
+  Model m;
+  m.output(
+      "y",
+      m.conv(m.add(ops::Relu{}, {m.conv(m.input("x", {1, kUnknown, kUnknown, 1}), 64, 1)}), 1, 1));
+  const TestTensor picture = TestTensor::random({1, 600, 900, 1});
+  const Program program = m.program();
+  Executor executor = or_refuse(
+      Executor::create(program, {.threads = 2, .memory_budget = 8 << 20, .backends = {backend}}));
+  const TestTensor result = TestTensor::copy_of(or_refuse(executor.run({picture.operand()}))[0]);
+  EXPECT_TRUE(all_match({result}, run(program, {picture}), 0));
+  EXPECT_THAT(executor.placement()[0].reason, HasSubstr("buffers end at"));
+  EXPECT_LE(executor.memory_use().working_bytes, 8U << 20);
+}
+
 TEST_F(Vulkan, ATensorBeyondTheBufferLimitRunsOnTheCpuUntilItShrinks) {
   if (!backend->device().starts_with("llvmpipe")) GTEST_SKIP() << "this GPU's limit is not 128 MiB";
   Model m;

@@ -330,7 +330,7 @@ class TestRefusals:
     @pytest.mark.parametrize("target", ["ethos-u55-100", ""])
     def test_an_unknown_target(self, lutra, target):
         line = lutra.refuse_model(int8_model(convolve(8, 3))[0], "--payload", target)
-        assert f"no payload target '{target}'; the targets are tosa, vgf, ethos-u55-32" in line
+        assert f"target '{target}'; the targets are coreml, tosa, vgf, ethos-u55-32" in line
 
     def test_a_model_with_nothing_for_the_target(self, lutra):
         model, _ = int8_model(unary("Slice", [-1], [-99], [3], [-1]))

@@ -209,7 +209,10 @@ Site make_site(const Step& step, Operands values, std::span<const int> row_axes)
 
   Site tiled = site;
   tiled.kind = Classifier(tiled, incoming_axis(site, row_axes)).run();
-  return tiled.kind == Kind::kWhole ? site : tiled;
+  if (tiled.kind == Kind::kWhole) return site;
+  // Planning walks every row, and no picture has more.
+  constexpr int64_t kLongestSide = 1 << 17;
+  return std::max(tiled.size(kDown), tiled.size(kAcross)) > kLongestSide ? site : tiled;
 }
 
 }  // namespace lutra::tiling
