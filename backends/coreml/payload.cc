@@ -60,7 +60,9 @@ Result<Package> Package::read(Bytes payload) {
   Cursor cursor(payload);
   const auto header = cursor.next<Header>();
   if (!cursor.is_sound() || header.magic != Header::kMagic) return damaged("it has no header");
-  if (header.version != Header().version || header.units > 3) {
+  if (header.version != Header().version || header.units > 3 ||
+      header.target < static_cast<uint8_t>(Target::kIos16) ||
+      header.target > static_cast<uint8_t>(Target::kIos26)) {
     return unsupported("its payload needs a newer Lutra");
   }
   Package package{};

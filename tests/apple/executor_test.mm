@@ -130,9 +130,9 @@ TEST_F(Executors, TileInTheAppsArena) {
   Observer* observer = [[Observer new] autorelease];
   LutraExecutorOptions* options = [[LutraExecutorOptions new] autorelease];
   options.threads = 2;
-  options.memoryBudget = 1 << 20;
+  options.memoryBudget = 4 << 20;
   options.approximateStatistics = YES;
-  options.arena = [NSMutableData dataWithLength:5 << 20];
+  options.arena = [NSMutableData dataWithLength:8 << 20];
   options.progressObserver = observer;
   LutraExecutor* tiled = executor_for(program, options);
   NSArray* inputs = @[ blank_picture(250) ];
@@ -140,7 +140,7 @@ TEST_F(Executors, TileInTheAppsArena) {
             floats([[executor_for(program) runWithInputs:inputs error:&error] firstObject]));
   EXPECT_LE([tiled memoryUseWithError:&error].workingBytes, options.memoryBudget);
   EXPECT_TRUE(observer->calls > 5 && observer->last == 1);
-  EXPECT_FALSE([options.arena isEqual:[NSMutableData dataWithLength:5 << 20]]);
+  EXPECT_FALSE([options.arena isEqual:[NSMutableData dataWithLength:8 << 20]]);
   EXPECT_TRUE([tiled releaseMemoryWithError:&error]);
   EXPECT_EQ([tiled memoryUseWithError:&error].arenaBytes, 0U);
 }

@@ -59,7 +59,8 @@ class Wrapper : public testing::Test {
   }
   static std::vector<float> floats(LutraTensor* source) {
     const auto* first = static_cast<const float*>([[source data] bytes]);
-    return {first, first + [[source data] length] / sizeof(float)};
+    const size_t count = [[source data] length] / sizeof(float);
+    return {first, first + count};
   }
   static std::string text(NSString* string) {
     return string != nil ? [string UTF8String] : "(nil)";

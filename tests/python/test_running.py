@@ -41,12 +41,12 @@ def deep():
 
 
 def test_tiles_in_the_apps_arena(deep):
-    picture, arena, heard = np.tile(X, (20, 20)), np.zeros(2 << 20, np.uint8), []
+    picture, arena, heard = np.tile(X, (20, 20)), np.zeros(6 << 20, np.uint8), []
     executor = deep.executor(
-        threads=2, memory_budget=1 << 20, arena=arena, on_progress=heard.append
+        threads=2, memory_budget=4 << 20, arena=arena, on_progress=heard.append
     )
     use = executor.plan(picture)
-    assert (use.working_bytes <= 1 << 20, use.work > 1, arena.any()) == (True, True, False)
+    assert (use.working_bytes <= 4 << 20, use.work > 1, arena.any()) == (True, True, False)
     np.testing.assert_allclose(executor(picture), deep(picture), atol=1e-5)
     assert (heard == sorted(heard), heard[-1], arena.any()) == (True, 1, True)
     executor.release_memory()

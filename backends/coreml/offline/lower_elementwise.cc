@@ -79,14 +79,16 @@ Dims broadcast_order(const Site& site) {
   return site.shape.rank() == kPlanar.rank() ? kPlanar : Site::plain_order(site.shape);
 }
 
+std::string_view name_of_binary(const OpDef& def) {
+  if (def.binary == BinaryKind::kDiv) return "real_div";
+  if (def.binary == BinaryKind::kMin) return "minimum";
+  return def.binary == BinaryKind::kMax ? "maximum" : def.name;
+}
+
 template <class T>
 Held binary(const Site& site, const T& /*op*/) {
-  std::string_view name = T::kName;
-  if constexpr (T::kBinary == BinaryKind::kDiv) name = "real_div";
-  if constexpr (T::kBinary == BinaryKind::kMin) name = "minimum";
-  if constexpr (T::kBinary == BinaryKind::kMax) name = "maximum";
   const Dims order = broadcast_order(site);
-  return site.result(name, order,
+  return site.result(name_of_binary(kOpDef<T>), order,
                      {{"x", site.broadcast(0, order)}, {"y", site.broadcast(1, order)}});
 }
 

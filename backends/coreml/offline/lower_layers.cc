@@ -58,7 +58,9 @@ Held convolve_transposed(const Site& site, const ops::ConvTranspose2d& op) {
   Shape shape = select_dims(site.shape, kPlanar);
   for (const int axis : {0, 1}) {
     int64_t& size = shape[2 + axis];
-    if (is_known(size) && (size -= before[axis] + after[axis]) < 1) refuse("it crops every pixel");
+    if (!is_known(size)) continue;
+    size -= before[axis] + after[axis];
+    if (size < 1) refuse("it crops every pixel");
   }
   Arguments arguments{{"x", site.input(0, kPlanar)},
                       {"weight", transposed_weight(site, op.groups)},

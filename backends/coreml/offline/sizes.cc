@@ -117,6 +117,7 @@ std::vector<ShapeRange> Sizes::possible_ranges(ValueId value) const {
   const auto input = std::ranges::find(method_.inputs, value, &MethodInput::value);
   if (input != method_.inputs.end()) return input->info.shapes;
   std::vector<ShapeRange> ranges;
+  ranges.reserve(cases_.size());
   for (const std::vector<Shape>& shapes : cases_) {
     ranges.push_back({are_all_cases_ ? shapes[value] : method_.values[value].shape, shapes[value]});
   }

@@ -45,6 +45,7 @@ ReducedCopy make_reduced_copy(const Schedule& schedule, Shapes& shapes,
   std::vector<Operand>& values = shapes.values;
   const auto count = static_cast<ValueId>(values.size());
   std::vector<Tensor> inputs;
+  inputs.reserve(schedule.method->inputs.size());
   for (const MethodInput& input : schedule.method->inputs)
     inputs.push_back(reduced(values[input.value]));
   Result<Shapes> small = resolve_shapes(schedule, inputs);

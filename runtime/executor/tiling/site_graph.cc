@@ -136,8 +136,8 @@ void SiteGraph::list_members(const Site& sink, const Stored& stored,
 bool SiteGraph::may_overwrite(std::span<const Site* const> members, ValueId value) const {
   const Site& sink = *members.back();
   const Site* maker = makers[value];
-  if (maker == nullptr || maker->is_sink() || maker->image.shape != sink.image.shape ||
-      maker->image.dtype != sink.image.dtype) {
+  if (!sink.keeps_places() || maker == nullptr || maker->is_sink() ||
+      maker->image.shape != sink.image.shape || maker->image.dtype != sink.image.dtype) {
     return false;
   }
   // All that follows from it must stay in place, so that no tile reads what another has written.

@@ -32,15 +32,17 @@ Estimate estimate(const SiteGraph& graph, const Stored& stored) {
     for (const ValueId value : results_of(sink)) revive(value);
     graph.list_members(sink, stored, members);
     result.work += kWorkPerStoredByte * static_cast<double>(graph.bytes[sink.result]);
+    std::vector<ValueId> dying;
     std::optional<ValueId>& overwritten = result.overwritten[index];
     for (const Site* member : members) {
       result.work += member->work;
       for (const Read& read : member->reads) {
-        if (revive(read.value) && !overwritten && sink.keeps_places() &&
-            graph.may_overwrite(members, read.value))
-          overwritten = read.value;
+        if (revive(read.value)) dying.push_back(read.value);
       }
     }
+    const auto found =
+        std::ranges::find_if(dying, [&](ValueId id) { return graph.may_overwrite(members, id); });
+    if (found != dying.end()) overwritten = *found;
     result.live_bytes[index] = live - (overwritten ? graph.bytes[*overwritten] : 0);
     result.peak_bytes = std::max(result.peak_bytes, result.live_bytes[index]);
     for (const ValueId value : results_of(sink)) live -= is_live[value] ? graph.bytes[value] : 0;

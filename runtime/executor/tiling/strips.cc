@@ -110,7 +110,7 @@ Strips choose_strips(Pass& pass, Operands values, size_t room, ThreadPool& threa
   const auto rank = [room](const Strips& strips) {
     return std::pair(std::max(strips.bytes(), room), strips.time);
   };
-  std::optional<Strips> best;
+  Strips best;
   const int64_t all = pass.sink().size(kAcross);
   for (int64_t count = 1, width = INT64_MAX; width > kNarrowest;
        count += std::bit_floor<uint64_t>(std::max<int64_t>(count / 2, 1))) {
@@ -121,11 +121,11 @@ Strips choose_strips(Pass& pass, Operands values, size_t room, ThreadPool& threa
         Strips strips = describe(pass, values, rows[option], cols, {kHeights[option], width, lanes},
                                  lanes == 1 ? threads : one_thread);
         strips.time = time_of(strips, ceil_div(all, width), threads.size());
-        if (!best || rank(strips) < rank(*best)) best = std::move(strips);
+        if (best.height == 0 || rank(strips) < rank(best)) best = std::move(strips);
       }
     }
   }
-  return *std::move(best);
+  return best;
 }
 
 }  // namespace lutra::tiling

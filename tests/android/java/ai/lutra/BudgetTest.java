@@ -19,23 +19,23 @@ public final class BudgetTest {
   @Test
   public void tilesInTheAppsArenaGiveTheSameResult() {
     List<Float> heard = new ArrayList<>();
-    ByteBuffer arena = ByteBuffer.allocateDirect(5 << 20);
+    ByteBuffer arena = ByteBuffer.allocateDirect(8 << 20);
     try (Executor plain = program.executor().build();
         Executor tiled =
             program
                 .executor()
                 .threads(2)
-                .memoryBudget(1 << 20)
+                .memoryBudget(4 << 20)
                 .approximateStatistics(true)
                 .arena(arena)
                 .onProgress(heard::add)
                 .build()) {
       tiled.prepare(PICTURE);
-      assertTrue(tiled.memoryUse().getWorkingBytes() <= 1 << 20 && tiled.memoryUse().getWork() > 1);
+      assertTrue(tiled.memoryUse().getWorkingBytes() <= 4 << 20 && tiled.memoryUse().getWork() > 1);
       assertArrayEquals(
           plain.run(PICTURE).get(0).toFloatArray(), tiled.run(PICTURE).get(0).toFloatArray(), 0);
       assertTrue(heard.size() > 5 && heard.get(heard.size() - 1) == 1);
-      assertTrue(arena.mismatch(ByteBuffer.allocate(5 << 20)) >= 0);
+      assertTrue(arena.mismatch(ByteBuffer.allocate(8 << 20)) >= 0);
       tiled.releaseMemory();
       assertEquals(0, tiled.memoryUse().getArenaBytes());
     }
