@@ -106,14 +106,14 @@ class CoreMlTest : public testing::Test {
                                  {});
   }
 
-  Program program_of(float factor, Bytes payload, const std::string& format = "coreml") const {
+  static Program program_of(float factor, Bytes payload, const std::string& format = "coreml") {
     compiler::Graph graph = graph_of(factor);
     graph.method.nodes[0].payload =
         std::make_shared<const Payload>(Payload{format, "ios18", 0, payload, {}});
     return to_program(graph);
   }
 
-  Executor executor_of(const Program& program, const std::shared_ptr<Backend>& backend) const {
+  static Executor executor_of(const Program& program, const std::shared_ptr<Backend>& backend) {
     return or_refuse(Executor::create(program, {.threads = 1, .backends = {backend}}));
   }
   Executor executor_of(float factor = 2) const {
