@@ -37,7 +37,8 @@ def program(path):
 @pytest.fixture(scope="module")
 def deep():
     layers = [torch.nn.Conv2d(3, 32, 3), torch.nn.InstanceNorm2d(32), torch.nn.Conv2d(32, 1, 3)]
-    return lutra.export(torch.nn.Sequential(*layers).eval(), torch.from_numpy(X), (SIDES,))
+    sides = {2: Dim("height", min=5), 3: Dim("width", min=5)}
+    return lutra.export(torch.nn.Sequential(*layers).eval(), torch.from_numpy(X), (sides,))
 
 
 def test_tiles_in_the_apps_arena(deep):
