@@ -10,42 +10,56 @@ std::span<const ValueId> results_of(const Site& site) {
   return site.kind == Site::Kind::kWhole ? site.step.writes : std::span(&site.result, 1);
 }
 
+/// Going backwards, a stored value comes alive where it is last read, and dies where it is made.
+class Liveness {
+ public:
+  Liveness(const SiteGraph& graph, const Stored& stored)
+      : graph_(graph), stored_(stored), is_live_(stored.size()) {}
+
+  uint64_t bytes() const { return bytes_; }
+
+  /// Whether it was not alive before.
+  bool revive(ValueId value) {
+    if (!stored_[value] || is_live_[value] || graph_.makers[value] == nullptr) return false;
+    is_live_[value] = true;
+    bytes_ += graph_.bytes[value];
+    return true;
+  }
+
+  void end(ValueId value) { bytes_ -= is_live_[value] ? graph_.bytes[value] : 0; }
+
+ private:
+  const SiteGraph& graph_;
+  const Stored& stored_;
+  std::vector<bool> is_live_;
+  uint64_t bytes_ = 0;
+};
+
 }  // namespace
 
 Estimate estimate(const SiteGraph& graph, const Stored& stored) {
   const size_t count = graph.sites.size();
   Estimate result{0, 0, std::vector<uint64_t>(count), std::vector<std::optional<ValueId>>(count)};
-  // Going backwards, a value comes alive where it is last read, and dies where it is made.
-  std::vector<bool> is_live(stored.size());
-  uint64_t live = 0;
-  const auto revive = [&](ValueId value) {
-    if (!stored[value] || is_live[value] || graph.makers[value] == nullptr) return false;
-    is_live[value] = true;
-    live += graph.bytes[value];
-    return true;
-  };
-  for (const ValueId output : graph.outputs) revive(output);
+  Liveness live(graph, stored);
+  for (const ValueId output : graph.outputs) live.revive(output);
   std::vector<const Site*> members;
   for (size_t index = count; index-- > 0;) {
     const Site& sink = graph.sites[index];
     if (!stored[sink.result]) continue;
-    for (const ValueId value : results_of(sink)) revive(value);
+    for (const ValueId value : results_of(sink)) live.revive(value);
     graph.list_members(sink, stored, members);
     result.work += kWorkPerStoredByte * static_cast<double>(graph.bytes[sink.result]);
-    std::vector<ValueId> dying;
     std::optional<ValueId>& overwritten = result.overwritten[index];
     for (const Site* member : members) {
       result.work += member->work;
       for (const Read& read : member->reads) {
-        if (revive(read.value)) dying.push_back(read.value);
+        if (live.revive(read.value) && !overwritten && graph.may_overwrite(members, read.value))
+          overwritten = read.value;
       }
     }
-    const auto found =
-        std::ranges::find_if(dying, [&](ValueId id) { return graph.may_overwrite(members, id); });
-    if (found != dying.end()) overwritten = *found;
-    result.live_bytes[index] = live - (overwritten ? graph.bytes[*overwritten] : 0);
+    result.live_bytes[index] = live.bytes() - (overwritten ? graph.bytes[*overwritten] : 0);
     result.peak_bytes = std::max(result.peak_bytes, result.live_bytes[index]);
-    for (const ValueId value : results_of(sink)) live -= is_live[value] ? graph.bytes[value] : 0;
+    for (const ValueId value : results_of(sink)) live.end(value);
   }
   return result;
 }
