@@ -121,7 +121,7 @@ public final class ModelsTest {
         "no buffer",
         () -> Tensor.allocate(DType.INT64, 1 << 20, 1 << 20));
     try (Program program = Program.load(Fixtures.file("twice.lutra"));
-        Executor executor = program.executor().memoryBudget(1000).build()) {
+        Executor executor = program.executor().arena(ByteBuffer.allocateDirect(1000)).build()) {
       Fixtures.expect(
           LutraException.Code.INVALID_ARGUMENT,
           "no method 'other'",
@@ -142,7 +142,7 @@ public final class ModelsTest {
                   Tensor.wrap(ByteBuffer.allocateDirect(5).position(1), DType.FLOAT32, 1)));
       Fixtures.expect(
           LutraException.Code.OUT_OF_MEMORY,
-          "budget",
+          "of the arena",
           () -> executor.run(Tensor.allocate(DType.FLOAT32, 9999)));
       assertThrows(LutraException.class, () -> executor.run());
       assertThrows(NullPointerException.class, () -> executor.run((Input) null));
