@@ -194,7 +194,9 @@ TEST_F(Fallback, WrongOneRunInThree) {
 }
 
 TEST_F(Fallback, RightButSlower) {
-  backend->operators = std::exchange(options.operators, backend->operators);
+  // Even a busy emulator's CPU is faster than this.
+  backend->operators = {dawdler(150ms)};
+  options.operators = {dawdler(0ms)};
   EXPECT_THAT(run_until_settled(), StartsWith("cpu (fake: it is slower than the CPU"));
 }
 

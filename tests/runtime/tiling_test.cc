@@ -64,7 +64,7 @@ TEST(Tiling, RandomNetworksMatchTheirPlainRunsWithinAnyBudget) {
 TEST(Tiling, RefusesAnAbsurdPictureAtOnce) {
   Model m;
   m.output("y", m.conv(m.conv(m.input("x", {1, kUnknown, 1, 1}), 2, 1), 1, 1));
-  const Tensor absurd{DType::kFloat32, {1, int64_t{1} << 27, 1, 1}};
+  const Tensor absurd{DType::kFloat32, {1, int64_t{1} << 26, 1, 1}};
   EXPECT_THAT(error_of(plan(m.program(), absurd, {.memory_budget = 1})),
               HasSubstr("the budget is 1"));
 }
