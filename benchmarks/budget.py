@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import statistics
 import subprocess
 import sys
@@ -227,9 +226,7 @@ def main() -> None:
             subprocess.run(
                 [BIN / "lutra", "compile", model, "-o", program], capture_output=True, check=True
             )
-            text = tables.paragraphs(
-                f"Measured on {os.cpu_count()} threads ({tables.processor()}).", measure(program)
-            )
+            text = tables.paragraphs(f"Measured on {tables.processor()}.", measure(program))
         print(text, flush=True)
         page = tables.replace_region(page, name, text)
     tables.write_whole(PAGE, page)
