@@ -27,7 +27,7 @@ class AbsentBackend final : public Backend {
 };
 
 [[maybe_unused]] std::shared_ptr<Backend> absent_backend(const char* name) {
-  return std::make_shared<AbsentBackend>(name);
+  return or_null([&] { return std::make_shared<AbsentBackend>(name); });
 }
 
 }  // namespace

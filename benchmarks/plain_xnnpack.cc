@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/xnnpack/network.h"
+#include "backends/xnnpack/threads.h"
 #include "runtime/executor/thread_pool.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/matmul.h"
@@ -26,7 +27,7 @@ class Classifier {
 
   Status build(int threads, const Tensor& planes) {
     LUTRA_TRY(xnnpack::to_status(xnn_initialize(nullptr)));
-    LUTRA_ASSIGN(threads_, ThreadPool::create(threads));
+    threads_ = xnnpack::start_threads(threads);
     const std::span<const Node> nodes = method_.nodes;
     if (nodes[0].op.as<ops::Transpose>() == nullptr) return unsupported("it takes no image");
     output_ = method_.values[method_.outputs[0].value];
@@ -45,7 +46,7 @@ class Classifier {
       LUTRA_TRY(define(node, network_->value(nodes[index].outputs[0]),
                        clamps ? next.unary() : UnaryFunction{{}, -INFINITY, INFINITY}));
     }
-    return network_->finish(threads_.native(), false);
+    return network_->finish(threads_.get(), false);
   }
 
   Result<std::span<const Tensor>> run() const {
@@ -125,7 +126,7 @@ class Classifier {
 
   Program program_;
   const Method& method_;
-  ThreadPool threads_;
+  std::shared_ptr<pthreadpool> threads_;
   Buffer pixels_;
   Buffer scores_;
   Tensor output_;

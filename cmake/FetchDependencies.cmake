@@ -11,18 +11,14 @@ block(SCOPE_FOR VARIABLES)
   set(CMAKE_UNITY_BUILD OFF)
   set(BUILD_SHARED_LIBS OFF)
   foreach(extra IN ITEMS CPUINFO_BUILD_TOOLS CPUINFO_BUILD_UNIT_TESTS CPUINFO_BUILD_MOCK_TESTS
-      CPUINFO_BUILD_BENCHMARKS PTHREADPOOL_BUILD_TESTS PTHREADPOOL_BUILD_BENCHMARKS
-      BENCHMARK_ENABLE_TESTING)
+      CPUINFO_BUILD_BENCHMARKS BENCHMARK_ENABLE_TESTING)
     set(${extra} OFF)
   endforeach()
 
   FetchContent_Declare(cpuinfo
     GIT_REPOSITORY https://github.com/pytorch/cpuinfo.git
     GIT_TAG f9a03241f8c3d4ed0c9728f5d70bff873d43d4e0)
-  FetchContent_Declare(pthreadpool
-    GIT_REPOSITORY https://github.com/Maratyszcza/pthreadpool.git
-    GIT_TAG 4fe0e1e183925bf8cfa6aae24237e724a96479b8)
-  FetchContent_MakeAvailable(cpuinfo pthreadpool)
+  FetchContent_MakeAvailable(cpuinfo)
   if(LUTRA_BUILD_BENCHMARKS)
     FetchContent_Declare(benchmark GIT_REPOSITORY https://github.com/google/benchmark.git GIT_TAG v1.8.3)
     FetchContent_MakeAvailable(benchmark)

@@ -29,7 +29,7 @@ function(lutra_configure target)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
 
-# Nothing unwinds through the runtime, and a debugger has the tables that -g writes.
+# Only std::bad_alloc unwinds through the runtime, and a debugger has the tables that -g writes.
 set(LUTRA_SMALL_FLAGS -fno-asynchronous-unwind-tables -fno-unwind-tables -fvisibility-inlines-hidden -fno-semantic-interposition)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # The objects keep their machine code too, so an app links the static library as any other.
@@ -46,7 +46,7 @@ endif()
 function(lutra_device_library target type)
   add_library(${target} ${type} ${ARGN})
   lutra_configure(${target})
-  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti
+  target_compile_options(${target} PRIVATE $<$<NOT:$<BOOL:${LUTRA_EXCEPTIONS}>>:-fno-exceptions> -fno-rtti
     $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wglobal-constructors>
     "$<$<CONFIG:MinSizeRel>:${LUTRA_SMALL_FLAGS}>")
 endfunction()

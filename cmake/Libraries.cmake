@@ -2,7 +2,7 @@
 
 set(LUTRA_LAYERS lutra_core lutra_ops lutra_program lutra_executor lutra_kernels lutra_color
   lutra_backends lutra_c)
-set(LUTRA_DEPENDENCIES cpuinfo pthreadpool)
+set(LUTRA_DEPENDENCIES cpuinfo)
 foreach(backend IN ITEMS lutra_xnnpack lutra_vulkan lutra_arm)
   if(TARGET ${backend})
     list(APPEND LUTRA_LAYERS ${backend})
@@ -13,7 +13,7 @@ if(LUTRA_COREML AND APPLE)
   set(LUTRA_FRAMEWORKS "-framework CoreML" "-framework Foundation")
 endif()
 if(TARGET lutra_xnnpack)
-  list(PREPEND LUTRA_DEPENDENCIES XNNPACK)
+  list(PREPEND LUTRA_DEPENDENCIES XNNPACK pthreadpool)
 endif()
 
 get_target_property(objects lutra_kernels LUTRA_MICROKERNELS)

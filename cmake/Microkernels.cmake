@@ -47,6 +47,7 @@ function(lutra_add_microkernels target)
   foreach(isa IN LISTS isas)
     string(TOLOWER ${target}_${isa} objects)
     if(NOT TARGET ${objects})
+      set(LUTRA_EXCEPTIONS OFF)  # Microkernels allocate nothing.
       lutra_device_library(${objects} OBJECT)
       # Each is nearly all code generation, so a batch would save nothing.
       set_target_properties(${objects} PROPERTIES UNITY_BUILD OFF)

@@ -201,8 +201,10 @@ class CubeReader {
 }  // namespace
 
 Result<ColorTable> ColorTable::parse_cube(std::string_view bytes) {
-  const std::optional<std::string> converted = text::from_utf16(bytes);
-  return CubeReader(converted ? *converted : bytes).read();
+  return no_throw([&]() -> Result<ColorTable> {
+    const std::optional<std::string> converted = text::from_utf16(bytes);
+    return CubeReader(converted ? *converted : bytes).read();
+  });
 }
 
 Result<ColorTable> ColorTable::load_cube(const std::string& path) {

@@ -33,21 +33,23 @@ void append_header(std::string& text, const TablePart& part, std::string_view na
 
 }  // namespace
 
-std::string ColorTable::to_cube() const {
-  const auto& [title, shaper, cube] = *data_;
-  const bool for_resolve = shaper.size > 0 && cube.size > 0;
-  std::string text;
-  // OpenColorIO refuses a title in Resolve's form.
-  if (!title.empty())
-    text = for_resolve ? join_text("# ", title, "\n") : join_text("TITLE \"", title, "\"\n");
-  append_header(text, shaper, "LUT_1D", for_resolve);
-  append_header(text, cube, "LUT_3D", for_resolve);
-  for (const TablePart* part : {&shaper, &cube}) {
-    for (int64_t row = 0; row < part->count; ++row) {
-      append_line(text, "", std::array{part->at(0, row), part->at(1, row), part->at(2, row)});
+Result<std::string> ColorTable::to_cube() const {
+  return no_throw([&]() -> Result<std::string> {
+    const auto& [title, shaper, cube] = *data_;
+    const bool for_resolve = shaper.size > 0 && cube.size > 0;
+    std::string text;
+    // OpenColorIO refuses a title in Resolve's form.
+    if (!title.empty())
+      text = for_resolve ? join_text("# ", title, "\n") : join_text("TITLE \"", title, "\"\n");
+    append_header(text, shaper, "LUT_1D", for_resolve);
+    append_header(text, cube, "LUT_3D", for_resolve);
+    for (const TablePart* part : {&shaper, &cube}) {
+      for (int64_t row = 0; row < part->count; ++row) {
+        append_line(text, "", std::array{part->at(0, row), part->at(1, row), part->at(2, row)});
+      }
     }
-  }
-  return text;
+    return text;
+  });
 }
 
 }  // namespace lutra

@@ -145,18 +145,20 @@ Status check_problem(const Image& before, const Image& after, const FitOptions& 
 
 Result<ColorTable> ColorTable::fit(const Image& before, const Image& after,
                                    const FitOptions& options) {
-  LUTRA_TRY(check_problem(before, after, options));
-  LUTRA_ASSIGN(LeastSquares problem,
-               LeastSquares::create(sample_colours(before), sample_colours(after), options));
-  LUTRA_ASSIGN(FittedTable table, fit_entries(problem, options));
-  ColorTableData data;
-  if (options.adaptive) {
-    LUTRA_ASSIGN(table, fit_vertices(problem, std::move(table)));
-    LUTRA_TRY(make_shaper(table, data.shaper));
-  }
-  LUTRA_TRY(data.cube.allocate(table.size, 3));
-  std::ranges::copy(table.entries, data.cube.values().begin());
-  return ColorTableData::publish(std::move(data));
+  return no_throw([&]() -> Result<ColorTable> {
+    LUTRA_TRY(check_problem(before, after, options));
+    LUTRA_ASSIGN(LeastSquares problem,
+                 LeastSquares::create(sample_colours(before), sample_colours(after), options));
+    LUTRA_ASSIGN(FittedTable table, fit_entries(problem, options));
+    ColorTableData data;
+    if (options.adaptive) {
+      LUTRA_ASSIGN(table, fit_vertices(problem, std::move(table)));
+      LUTRA_TRY(make_shaper(table, data.shaper));
+    }
+    LUTRA_TRY(data.cube.allocate(table.size, 3));
+    std::ranges::copy(table.entries, data.cube.values().begin());
+    return ColorTableData::publish(std::move(data));
+  });
 }
 
 }  // namespace lutra

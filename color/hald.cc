@@ -25,7 +25,7 @@ Result<ColorTable> read_hald(int64_t width, int64_t height, float white, const a
     const auto colour = colour_at(pixel);
     for (int c = 0; c < 3; ++c) data.cube.at(c, pixel) = static_cast<float>(colour[c]) / white;
   }
-  return ColorTableData::publish(std::move(data));
+  return no_throw([&]() -> Result<ColorTable> { return ColorTableData::publish(std::move(data)); });
 }
 
 }  // namespace

@@ -39,17 +39,19 @@ void fill_identity(int64_t size, std::span<float> entries) {
 }
 
 Result<ColorTable> ColorTable::from_entries(std::span<const float> entries, int size) {
-  LUTRA_TRY(expect_between("the table's size", size, ops::kMinLutSize, ops::kMaxLutSize));
-  ColorTableData data;
-  LUTRA_TRY(data.cube.allocate(size, 3));
-  if (entries.size() != data.cube.values().size()) {
-    return invalid("a table of size ", size, " has ", data.cube.values().size(), " entries, not ",
-                   entries.size());
-  }
-  const auto bad = std::ranges::find_if_not(entries, [](float x) { return std::isfinite(x); });
-  if (bad != entries.end()) return invalid("entry ", bad - entries.begin(), " is ", *bad);
-  std::ranges::copy(entries, data.cube.values().begin());
-  return ColorTableData::publish(std::move(data));
+  return no_throw([&]() -> Result<ColorTable> {
+    LUTRA_TRY(expect_between("the table's size", size, ops::kMinLutSize, ops::kMaxLutSize));
+    ColorTableData data;
+    LUTRA_TRY(data.cube.allocate(size, 3));
+    if (entries.size() != data.cube.values().size()) {
+      return invalid("a table of size ", size, " has ", data.cube.values().size(), " entries, not ",
+                     entries.size());
+    }
+    const auto bad = std::ranges::find_if_not(entries, [](float x) { return std::isfinite(x); });
+    if (bad != entries.end()) return invalid("entry ", bad - entries.begin(), " is ", *bad);
+    std::ranges::copy(entries, data.cube.values().begin());
+    return ColorTableData::publish(std::move(data));
+  });
 }
 
 int ColorTable::size() const { return static_cast<int>(data_->cube.size); }
@@ -57,32 +59,34 @@ std::span<const float> ColorTable::entries() const { return data_->cube.values()
 const std::string& ColorTable::title() const { return data_->title; }
 
 Result<Program> ColorTable::to_program(const GradeOptions& options) const {
-  constexpr int64_t kLevels = ops::GradeImage::kLevels;
-  struct Constants {
-    std::shared_ptr<const ColorTableData> table;
-    std::array<float, 3 * kLevels> levels;
-    /// Stands in for the cube of a table that has only a 1D part.
-    std::array<float, 3 * 2 * 2 * 2> identity;
-  };
-  const auto constants = std::make_shared<Constants>(Constants{data_, {}, {}});
-  for (int channel = 0; channel < 3; ++channel) {
-    for (int byte = 0; byte < kLevels; ++byte) {
-      constants->levels[channel * kLevels + byte] = data_->level(channel, byte / 255.0);
+  return no_throw([&]() -> Result<Program> {
+    constexpr int64_t kLevels = ops::GradeImage::kLevels;
+    struct Constants {
+      std::shared_ptr<const ColorTableData> table;
+      std::array<float, 3 * kLevels> levels;
+      /// Stands in for the cube of a table that has only a 1D part.
+      std::array<float, 3 * 2 * 2 * 2> identity;
+    };
+    const auto constants = std::make_shared<Constants>(Constants{data_, {}, {}});
+    for (int channel = 0; channel < 3; ++channel) {
+      for (int byte = 0; byte < kLevels; ++byte) {
+        constants->levels[channel * kLevels + byte] = data_->level(channel, byte / 255.0);
+      }
     }
-  }
-  fill_identity(2, constants->identity);
+    fill_identity(2, constants->identity);
 
-  ops::GradeImage grade;
-  grade.clamp = true;
-  grade.keep_alpha = true;
-  if (options.tetrahedral) grade.interpolation = ops::LutInterpolation::kTetrahedral;
-  const int64_t side = std::max(size(), 2);
-  const Operand operands[] = {{DType::kImage, {kUnknown, kUnknown}},
-                              {DType::kFloat32, {3, kLevels}, constants->levels.data()},
-                              {DType::kFloat32,
-                               {1, 3, side, side, side},
-                               size() > 0 ? entries().data() : constants->identity.data()}};
-  return one_node_program(grade, operands, constants);
+    ops::GradeImage grade;
+    grade.clamp = true;
+    grade.keep_alpha = true;
+    if (options.tetrahedral) grade.interpolation = ops::LutInterpolation::kTetrahedral;
+    const int64_t side = std::max(size(), 2);
+    const Operand operands[] = {{DType::kImage, {kUnknown, kUnknown}},
+                                {DType::kFloat32, {3, kLevels}, constants->levels.data()},
+                                {DType::kFloat32,
+                                 {1, 3, side, side, side},
+                                 size() > 0 ? entries().data() : constants->identity.data()}};
+    return one_node_program(grade, operands, constants);
+  });
 }
 
 }  // namespace lutra

@@ -3,6 +3,7 @@ lutra_device_library(lutra_core STATIC
   core/dims.cc
   core/error.cc
   core/image.cc
+  core/printable.cc
   core/status.cc
   core/tensor_view.cc
   core/yuv.cc)
@@ -34,6 +35,7 @@ target_link_libraries(lutra_ops PUBLIC lutra_core)
 lutra_device_library(lutra_program STATIC
   program/file_bytes.cc
   program/graph.cc
+  program/limits.cc
   program/program.cc
   program/reader.cc
   program/sha256.cc
@@ -77,5 +79,6 @@ lutra_device_library(lutra_executor STATIC
   executor/tiling/tiler.cc
   executor/trial.cc
   executor/weights.cc
-  executor/work.cc)
-target_link_libraries(lutra_executor PUBLIC lutra_program PRIVATE lutra::cpuinfo lutra::pthreadpool Threads::Threads)
+  executor/work.cc
+  executor/workers.cc)
+target_link_libraries(lutra_executor PUBLIC lutra_program PRIVATE lutra::cpuinfo Threads::Threads)

@@ -1,12 +1,11 @@
 #include "tools/backends.h"
 
-#include <fmt/core.h>
-
 #include <map>
 #include <set>
 
 #include "compiler/ir/error.h"
 #include "lutra/accelerators.h"
+#include "tools/print.h"
 
 namespace lutra::tools {
 
@@ -44,15 +43,15 @@ void note_fallbacks(const Executor& executor) {
     std::set<std::string> ops;
   };
   std::map<std::pair<std::string, std::string>, Group> groups;
-  for (const NodePlacement& node : executor.placement()) {
+  for (const NodePlacement& node : or_refuse(executor.placement())) {
     if (node.reason.empty()) continue;
     Group& group = groups[{node.backend == "cpu" ? "the CPU" : node.backend, node.reason}];
     ++group.count;
     group.ops.insert(node.op);
   }
   for (const auto& [where, group] : groups) {
-    fmt::print(stderr, "note: using {} for {} node{} ({}); {}\n", where.first, group.count,
-               group.count == 1 ? "" : "s", join_list(group.ops), where.second);
+    print_to(stderr, "note: using {} for {} node{} ({}); {}\n", where.first, group.count,
+             group.count == 1 ? "" : "s", join_list(group.ops), where.second);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/executor/cpu.h"
 #include "tools/backends.h"
 #include "tools/json.h"
+#include "tools/print.h"
 #include "tools/progress.h"
 #include "tools/session.h"
 
@@ -34,7 +35,8 @@ Measurement measure(Session& session, int wanted_runs) {
   const Progress progress("timing");
   // A region whose outputs are empty never runs, and so never settles.
   for (const Stopwatch checking; checking.milliseconds() < kCheckingMilliseconds; session.run()) {
-    if (std::ranges::all_of(session.executor.placement(), &NodePlacement::settled)) break;
+    if (std::ranges::all_of(or_refuse(session.executor.placement()), &NodePlacement::settled))
+      break;
   }
   for (const Stopwatch warming; warming.milliseconds() < kWarmUpMilliseconds;) session.run();
 
@@ -77,7 +79,7 @@ std::map<std::string, std::string> devices_of(const Session& session) {
 Json describe(const Session& session, const Measurement& measurement, Isa isa, bool has_budget) {
   std::map<std::string, int> placement;
   Json fallbacks = Json::array();
-  for (const auto& [op, node, backend, reason, settled] : session.executor.placement()) {
+  for (const auto& [op, node, backend, reason, settled] : or_refuse(session.executor.placement())) {
     ++placement[backend];
     if (reason.empty()) continue;
     fallbacks.push_back({{"op", op}, {"node", node}, {"backend", backend}, {"reason", reason}});
@@ -90,7 +92,7 @@ Json describe(const Session& session, const Measurement& measurement, Isa isa, b
                        {"shape", std::vector(step.output_shape.begin(), step.output_shape.end())},
                        {"ms", step.milliseconds}});
   }
-  const MemoryUse memory = session.executor.memory_use();
+  const MemoryUse memory = or_refuse(session.executor.memory_use());
   return {{"median_ms", median(measurement.runs)},
           {"min_ms", std::ranges::min(measurement.runs)},
           {"runs", measurement.runs.size()},
@@ -110,21 +112,19 @@ Json describe(const Session& session, const Measurement& measurement, Isa isa, b
 void print_table(const Session& session, const Measurement& measurement, Isa isa) {
   double total = 0;
   for (const StepTime& step : measurement.profile) total += step.milliseconds;
-  fmt::print("{:>9} {:>6}  {:<24} {:<16} {:<22} node\n", "ms", "share", "operators", "kernel",
-             "output");
+  print("{:>9} {:>6}  {:<24} {:<16} {:<22} node\n", "ms", "share", "operators", "kernel", "output");
   for (const StepTime& step : measurement.profile) {
-    fmt::print("{:9.3f} {:5.1f}%  {:<24} {:<16} {:<22} {}\n", step.milliseconds,
-               100 * step.milliseconds / total, step.ops, step.kernel, to_text(step.output_shape),
-               step.node);
+    print("{:9.3f} {:5.1f}%  {:<24} {:<16} {:<22} {}\n", step.milliseconds,
+          100 * step.milliseconds / total, step.ops, step.kernel, to_text(step.output_shape),
+          step.node);
   }
   const int threads = session.executor.threads();
-  fmt::print("\nmedian {:.3f} ms, best {:.3f} ms, of {} runs on {} thread{} with {}\n",
-             median(measurement.runs), std::ranges::min(measurement.runs), measurement.runs.size(),
-             threads, threads == 1 ? "" : "s", isa_name(isa));
-  fmt::print("load {:.1f} ms, arena {:.1f} MiB\n", session.load_milliseconds,
-             static_cast<double>(session.executor.memory_use().arena_bytes) / (1 << 20));
-  for (const auto& [backend, device] : devices_of(session))
-    fmt::print("{} on {}\n", backend, device);
+  print("\nmedian {:.3f} ms, best {:.3f} ms, of {} runs on {} thread{} with {}\n",
+        median(measurement.runs), std::ranges::min(measurement.runs), measurement.runs.size(),
+        threads, threads == 1 ? "" : "s", isa_name(isa));
+  print("load {:.1f} ms, arena {:.1f} MiB\n", session.load_milliseconds,
+        static_cast<double>(or_refuse(session.executor.memory_use()).arena_bytes) / (1 << 20));
+  for (const auto& [backend, device] : devices_of(session)) print("{} on {}\n", backend, device);
 }
 
 }  // namespace

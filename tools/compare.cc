@@ -1,11 +1,11 @@
 // Runs each node alone on the reference kernels' inputs, so that no error carries forward.
-#include <fmt/core.h>
 
 #include "color/one_node.h"
 #include "runtime/executor/agreement.h"
 #include "runtime/program/program_data.h"
 #include "tools/backends.h"
 #include "tools/io/pixels.h"
+#include "tools/print.h"
 #include "tools/session.h"
 
 namespace lutra::tools {
@@ -72,8 +72,8 @@ class Comparison {
                                              expected.outputs[index]->tensor(dtype)));
     }
     const std::string& reason = actual.placement.reason;
-    fmt::print("{:10.1e}  {:<8} {:<18} {}{}\n", largest, actual.placement.backend, node.op.name(),
-               node.name, reason.empty() ? "" : "  (" + reason + ")");
+    print("{:10.1e}  {:<8} {:<18} {}{}\n", largest, actual.placement.backend, node.op.name(),
+          node.name, reason.empty() ? "" : "  (" + reason + ")");
     return largest;
   }
 
@@ -102,7 +102,7 @@ class Comparison {
       if (dtype == DType::kImage) continue;
       std::copy_n(static_cast<const std::byte*>(data), bytes.size(), bytes.begin());
     }
-    const std::vector<NodePlacement> placement = executor.placement();
+    const std::vector<NodePlacement> placement = or_refuse(executor.placement());
     if (!placement.empty()) outcome.placement = placement[0];
     return outcome;
   }
@@ -128,7 +128,7 @@ void compare(const SessionArguments& arguments, std::optional<double> tolerance)
   const double allowed = tolerance.value_or(allowed_difference(arguments.fp16));
 
   Comparison comparison(session, method, executor_options(arguments));
-  fmt::print("{:>10}  {:<8} {:<18} node\n", "difference", "backend", "operator");
+  print("{:>10}  {:<8} {:<18} node\n", "difference", "backend", "operator");
   Status first;
   double largest = 0;
   for (const Node& node : method.nodes) {
@@ -139,7 +139,7 @@ void compare(const SessionArguments& arguments, std::optional<double> tolerance)
     std::fflush(stdout);
   }
   or_refuse(first);
-  fmt::print("\nall nodes agree; the largest difference is {:.1e} of a result's range\n", largest);
+  print("\nall nodes agree; the largest difference is {:.1e} of a result's range\n", largest);
 }
 
 }  // namespace lutra::tools

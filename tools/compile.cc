@@ -9,6 +9,7 @@
 #include "tools/commands.h"
 #include "tools/io/files.h"
 #include "tools/payload.h"
+#include "tools/print.h"
 #include "tools/progress.h"
 #include "tools/summary.h"
 
@@ -129,7 +130,7 @@ void compile(const CompileArguments& arguments) {
   add(arguments.output, program);
   files.commit();
   progress.reset();
-  fmt::print("{}", report);
+  print("{}", report);
 }
 
 }  // namespace lutra::tools

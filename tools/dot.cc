@@ -1,14 +1,20 @@
 #include "tools/dot.h"
 
-#include "tools/json.h"
+#include "runtime/core/printable.h"
 
 namespace lutra::tools {
 
 namespace {
 
-/// Names come from files. JSON's escapes for quotes, backslashes and newlines are Graphviz's too.
-std::string quote(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+/// Graphviz would read a backslash or an ampersand as the start of an escape.
+std::string quote(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char each : text) {
+    if (each == '"' || each == '\\' || each == '\n') quoted += '\\';
+    quoted += each == '\n' ? 'n' : each;
+    if (each == '&') quoted += "amp;";
+  }
+  return printable(quoted + '"');
 }
 
 class Cluster {

@@ -1,5 +1,4 @@
 // Applying a colour table to a photo, and learning one from two.
-#include <fmt/core.h>
 
 #include <cmath>
 
@@ -7,6 +6,7 @@
 #include "tools/commands.h"
 #include "tools/io/files.h"
 #include "tools/io/pixels.h"
+#include "tools/print.h"
 #include "tools/progress.h"
 
 namespace lutra::tools {
@@ -54,7 +54,7 @@ void grade(const GradeArguments& arguments) {
     write_picture(arguments.output, apply_table(table, arguments.options, arguments.threads,
                                                 read_picture(arguments.photo)));
   }
-  fmt::print("wrote {}\n", arguments.output);
+  print("wrote {}\n", arguments.output);
 }
 
 void fit_lut(const FitArguments& arguments) {
@@ -69,12 +69,12 @@ void fit_lut(const FitArguments& arguments) {
         or_refuse(ColorTable::fit(image_of(before), image_of(after), arguments.options));
     const Array graded = apply_table(table, {}, arguments.options.threads, before);
     OutputFiles files;
-    files.add(arguments.output, table.to_cube());
+    files.add(arguments.output, or_refuse(table.to_cube()));
     files.commit();
     return rms_difference(graded, after);
   }();
-  fmt::print("wrote {}, which comes within {:.2f} levels (RMS) of {}\n", arguments.output, error,
-             arguments.after);
+  print("wrote {}, which comes within {:.2f} levels (RMS) of {}\n", arguments.output, error,
+        arguments.after);
 }
 
 }  // namespace lutra::tools

@@ -6,6 +6,7 @@
 #include "tools/commands.h"
 #include "tools/dot.h"
 #include "tools/json.h"
+#include "tools/print.h"
 
 namespace lutra::tools {
 
@@ -103,10 +104,10 @@ void print_listing(const Method& method) {
   const auto reference = [&](ValueId id) {
     return method.values[id].data != nullptr ? type_of(id) : join_text("%", id);
   };
-  fmt::print("\nmethod {}\n", method.name);
+  print("\nmethod {}\n", method.name);
   for (const auto& [info, id] : method.inputs) {
-    fmt::print("  input  %{} '{}': {} {}\n", id, info.name, dtype_name(info.dtype),
-               join_list(info.shapes, " or "));
+    print("  input  %{} '{}': {} {}\n", id, info.name, dtype_name(info.dtype),
+          join_list(info.shapes, " or "));
   }
   for (const Node& node : method.nodes) {
     std::string arguments = join_list(node.inputs, ", ", reference);
@@ -117,20 +118,20 @@ void print_listing(const Method& method) {
                                                : join_list(attribute.ints, ","),
                              join_list(attribute.floats, ","));
     }
-    fmt::print("  {} = {}({}): {}  '{}'\n", join_list(node.outputs, ", ", reference),
-               node.op.name(), arguments, join_list(node.outputs, ", ", type_of), node.name);
+    print("  {} = {}({}): {}  '{}'\n", join_list(node.outputs, ", ", reference), node.op.name(),
+          arguments, join_list(node.outputs, ", ", type_of), node.name);
   }
   for (const auto& [name, id] : method.outputs) {
-    fmt::print("  output %{} '{}': {}\n", id, name, type_of(id));
+    print("  output %{} '{}': {}\n", id, name, type_of(id));
   }
   for (const PayloadNodes& entry : list_payloads(method)) {
     const Payload& payload = *entry.payload;
     const Region region = region_of(entry, method);
-    fmt::print("  payload {}{}{}: {} bytes for {} of the nodes, from {} to {}\n", payload.format,
-               payload.target.empty() ? "" : " for ", payload.target, payload.bytes.size(),
-               entry.nodes.size(), join_list(region.inputs, ", ", reference),
-               join_list(region.outputs, ", ", reference));
-    for (const auto& [name, value] : payload.details) fmt::print("    {}: {}\n", name, value);
+    print("  payload {}{}{}: {} bytes for {} of the nodes, from {} to {}\n", payload.format,
+          payload.target.empty() ? "" : " for ", payload.target, payload.bytes.size(),
+          entry.nodes.size(), join_list(region.inputs, ", ", reference),
+          join_list(region.outputs, ", ", reference));
+    for (const auto& [name, value] : payload.details) print("    {}: {}\n", name, value);
   }
 }
 
@@ -139,7 +140,7 @@ void print_listing(const Method& method) {
 void inspect(const std::string& path, const LoadOptions& options, Listing listing) {
   const Program program = or_refuse(Program::load(path, options));
   const ProgramData& data = ProgramData::of(program);
-  if (listing == Listing::kDot) return fmt::print("{}", to_dot(data.methods));
+  if (listing == Listing::kDot) return print("{}", to_dot(data.methods));
   if (listing == Listing::kJson) {
     Json methods = Json::array();
     for (const Method& method : data.methods) methods.push_back(describe(method));
@@ -151,10 +152,10 @@ void inspect(const std::string& path, const LoadOptions& options, Listing listin
                 {"methods", methods}});
     return;
   }
-  fmt::print("{}: {} bytes, SHA-256 {}\n", path, data.file.bytes.size(), program.sha256());
-  fmt::print("compiled by {}\n", data.compiler);
-  if (!data.weights_name.empty()) fmt::print("weights in {}\n", data.weights_name);
-  for (const auto& [name, value] : data.metadata) fmt::print("{}: {}\n", name, value);
+  print("{}: {} bytes, SHA-256 {}\n", path, data.file.bytes.size(), program.sha256());
+  print("compiled by {}\n", data.compiler);
+  if (!data.weights_name.empty()) print("weights in {}\n", data.weights_name);
+  for (const auto& [name, value] : data.metadata) print("{}: {}\n", name, value);
   for (const Method& method : data.methods) print_listing(method);
 }
 

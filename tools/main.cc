@@ -5,6 +5,7 @@
 
 #include "compiler/ir/error.h"
 #include "compiler/onnx/operator_table.h"
+#include "runtime/core/printable.h"
 #include "runtime/executor/thread_pool.h"
 #include "tools/commands.h"
 #include "tools/payload_maker.h"
@@ -318,9 +319,8 @@ int run_command(int argc, char** argv) {
 }
 
 /// A name from a damaged file may hold anything, and the cause has to stay on one line.
-int report(std::string cause) {
-  std::ranges::replace_if(cause, [](unsigned char c) { return c < ' '; }, '?');
-  std::cerr << "lutra: " << cause << '\n';
+int report(std::string_view cause) {
+  std::cerr << "lutra: " << printable(cause) << '\n';
   return kRefused;
 }
 

@@ -7,6 +7,7 @@
 #include "tools/io/npy.h"
 #include "tools/io/picture.h"
 #include "tools/io/pixels.h"
+#include "tools/print.h"
 #include "tools/progress.h"
 #include "tools/session.h"
 
@@ -20,7 +21,7 @@ void run(const SessionArguments& arguments, const std::string& output_folder) {
   const Stopwatch running;
   const std::span outputs = session.run();
   std::string report = fmt::format("ran in {:.1f} ms\n", running.milliseconds());
-  if (const MemoryUse use = session.executor.memory_use(); arguments.memory_budget > 0) {
+  if (const MemoryUse use = or_refuse(session.executor.memory_use()); arguments.memory_budget > 0) {
     report +=
         fmt::format("in {:.1f} MiB of working memory, with {:.2f}x the work{}\n",
                     static_cast<double>(use.working_bytes) / (1 << 20), use.work,
@@ -48,7 +49,7 @@ void run(const SessionArguments& arguments, const std::string& output_folder) {
   files.commit();
   progress.reset();
   note_fallbacks(session.executor);
-  fmt::print("{}", report);
+  print("{}", report);
 }
 
 }  // namespace lutra::tools

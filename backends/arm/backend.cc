@@ -126,5 +126,5 @@ class ArmBackend final : public Backend {
 }  // namespace lutra::arm
 
 std::shared_ptr<lutra::Backend> lutra::arm_backend(const ArmOptions& options) {
-  return std::make_shared<arm::ArmBackend>(options);
+  return or_null([&] { return std::make_shared<arm::ArmBackend>(options); });
 }

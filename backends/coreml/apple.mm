@@ -185,5 +185,6 @@ class AppleFramework final : public Framework {
 }  // namespace lutra::coreml
 
 std::shared_ptr<lutra::Backend> lutra::coreml_backend(const CoreMlOptions& options) {
-  return coreml::make_backend(std::make_shared<coreml::AppleFramework>(), options);
+  return or_null(
+      [&] { return coreml::make_backend(std::make_shared<coreml::AppleFramework>(), options); });
 }

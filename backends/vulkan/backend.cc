@@ -107,5 +107,5 @@ class VulkanBackend final : public Backend {
 }  // namespace lutra::vulkan
 
 std::shared_ptr<lutra::Backend> lutra::vulkan_backend(const VulkanOptions& options) {
-  return std::make_shared<vulkan::VulkanBackend>(options);
+  return or_null([&] { return std::make_shared<vulkan::VulkanBackend>(options); });
 }

@@ -5,6 +5,7 @@ if(NOT XNNPACK_INCLUDE_DIR OR NOT XNNPACK_LIBRARY)
   return()
 endif()
 lutra_find_library(XNNPACK xnnpack.h)
+lutra_find_library(pthreadpool pthreadpool.h)
 
 lutra_device_library(lutra_xnnpack STATIC
   backend.cc
@@ -12,7 +13,8 @@ lutra_device_library(lutra_xnnpack STATIC
   compatibility.cc
   integer_rules.cc
   network.cc
-  rules.cc)
+  rules.cc
+  threads.cc)
 target_link_libraries(lutra_xnnpack PRIVATE lutra_executor lutra::XNNPACK lutra::pthreadpool)
 
 # The header has no version number.

@@ -1,8 +1,10 @@
 // The delegate: XNNPACK's networks, with changes of layout between them.
 #include <cstring>
+#include <mutex>
 #include <set>
 
 #include "backends/xnnpack/rules.h"
+#include "backends/xnnpack/threads.h"
 #include "lutra/accelerators.h"
 #include "runtime/executor/graph_access.h"
 #include "runtime/executor/thread_pool.h"
@@ -45,9 +47,9 @@ std::map<ValueId, int> count_reads(std::span<const Node> nodes) {
 
 class XnnpackDelegate final : public Delegate {
  public:
-  explicit XnnpackDelegate(const Subgraph& subgraph)
+  XnnpackDelegate(const Subgraph& subgraph, std::shared_ptr<pthreadpool> threads)
       : method_(GraphAccess::method(subgraph)),
-        threads_(GraphAccess::threads(subgraph).native()),
+        threads_(std::move(threads)),
         fp16_(subgraph.fp16()),
         reads_(method_.count_reads()) {}
 
@@ -149,7 +151,7 @@ class XnnpackDelegate final : public Delegate {
           dtype_of(node.inputs[0]) == DType::kInt8 || dtype_of(node.outputs[0]) == DType::kInt8;
       return has_bytes || (has_fragile_halves() && node.op.as<ops::HardSwish>() != nullptr);
     });
-    return part.network->finish(threads_, fp16_ && !keeps_floats);
+    return part.network->finish(threads_.get(), fp16_ && !keeps_floats);
   }
 
   void copy(ValueId id, const void* source, void* target) const {
@@ -169,7 +171,7 @@ class XnnpackDelegate final : public Delegate {
   }
 
   const Method& method_;
-  pthreadpool_t threads_;
+  std::shared_ptr<pthreadpool> threads_;
   bool fp16_;
   // These are by value.
   std::vector<int> reads_;
@@ -192,8 +194,21 @@ class XnnpackBackend final : public Backend {
   double transfer_cost(double bytes) const override { return 5e4 + 2 * bytes; }
 
   Result<std::unique_ptr<Delegate>> compile(const Subgraph& subgraph) override {
-    return std::make_unique<XnnpackDelegate>(subgraph);
+    return std::make_unique<XnnpackDelegate>(subgraph, threads_for(GraphAccess::threads(subgraph)));
   }
+
+ private:
+  /// The regions of one executor share theirs.
+  std::shared_ptr<pthreadpool> threads_for(const ThreadPool& executor) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(threads_, [](const auto& entry) { return entry.second.expired(); });
+    std::shared_ptr<pthreadpool> threads = threads_[&executor].lock();
+    if (!threads) threads_[&executor] = threads = start_threads(executor.size());
+    return threads;
+  }
+
+  std::mutex mutex_;
+  std::map<const ThreadPool*, std::weak_ptr<pthreadpool>> threads_;
 };
 
 }  // namespace
@@ -201,5 +216,5 @@ class XnnpackBackend final : public Backend {
 }  // namespace lutra::xnnpack
 
 std::shared_ptr<lutra::Backend> lutra::xnnpack_backend() {
-  return std::make_shared<xnnpack::XnnpackBackend>();
+  return or_null([] { return std::make_shared<xnnpack::XnnpackBackend>(); });
 }

@@ -22,12 +22,13 @@ lutra_status make_table(lutra_color_table** table, const Make& make) {
   if (table == nullptr) return report(expect_pointers(table));
   *table = nullptr;
   if constexpr (kHasTables) {
-    Result<ColorTable> made = make();
-    if (!made) return report(made.error());
-    *table = new lutra_color_table{*std::move(made)};
-    return LUTRA_OK;
+    return attempt([&]() -> Status {
+      LUTRA_ASSIGN(ColorTable made, make());
+      *table = new lutra_color_table{std::move(made)};
+      return {};
+    });
   }
-  return fail(LUTRA_UNSUPPORTED, "this selective build has no colour tables");
+  return report(unsupported("this selective build has no colour tables"));
 }
 
 }  // namespace
@@ -86,15 +87,17 @@ const char* lutra_color_table_title(const lutra_color_table* table) {
 
 lutra_status lutra_color_table_to_cube(const lutra_color_table* table, char** text) {
   if (!kHasTables || table == nullptr || text == nullptr) return report(null_argument());
-  return report(give_text(table->table.to_cube(), text));
+  const Result<std::string> cube = table->table.to_cube();
+  return report(cube ? give_text(*cube, text) : cube.error());
 }
 
 lutra_status lutra_color_table_to_program(const lutra_color_table* table, bool tetrahedral,
                                           lutra_program** program) {
   if (!kHasTables || table == nullptr || program == nullptr) return report(null_argument());
-  Result<Program> made = table->table.to_program({tetrahedral});
   *program = nullptr;
-  if (!made) return report(made.error());
-  *program = new lutra_program{*std::move(made)};
-  return LUTRA_OK;
+  return attempt([&]() -> Status {
+    LUTRA_ASSIGN(Program made, table->table.to_program({tetrahedral}));
+    *program = new lutra_program{std::move(made)};
+    return {};
+  });
 }

@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "bindings/c/values.h"
+#include "runtime/executor/wait.h"
 
 using namespace lutra;
 using namespace lutra::c;
@@ -24,9 +25,9 @@ template <class Body>
 lutra_status alone(lutra_executor* executor, const Status& arguments, const Body& body) {
   if (executor == nullptr || !arguments) return report(null_argument());
   if (executor->is_busy.exchange(true, std::memory_order_acquire)) {
-    return fail(LUTRA_BUSY, "the executor is busy on another thread");
+    return report(make_error(ErrorCode::kBusy, "the executor is busy on another thread"));
   }
-  const lutra_status status = report(body());
+  const lutra_status status = attempt(body);
   executor->is_busy.store(false, std::memory_order_release);
   return status;
 }
@@ -88,10 +89,17 @@ Result<ExecutorOptions> lutra::c::to_executor_options(const lutra_executor_optio
 lutra_status lutra_executor_create(const lutra_program* program,
                                    const lutra_executor_options* options,
                                    lutra_executor** executor) {
-  return report(create_executor(program, options, executor));
+  return attempt([&] { return create_executor(program, options, executor); });
 }
 
-void lutra_executor_free(lutra_executor* executor) { delete executor; }
+void lutra_executor_free(lutra_executor* executor) {
+  if (executor == nullptr) return;
+  wait_until([&] {
+    executor->executor.cancel();
+    return !executor->is_busy.exchange(true, std::memory_order_acquire);
+  });
+  delete executor;
+}
 
 lutra_status lutra_executor_prepare(lutra_executor* executor, const lutra_tensor* inputs,
                                     size_t input_count, const lutra_tensor** outputs,
@@ -135,30 +143,27 @@ lutra_status lutra_executor_profile(lutra_executor* executor, const lutra_tensor
 
 lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node_placement** nodes,
                                       size_t* node_count) {
-  return alone(executor, expect_pointers(nodes, node_count), [&] {
-    executor->placement = executor->executor.placement();
+  return alone(executor, expect_pointers(nodes, node_count), [&]() -> Status {
+    LUTRA_ASSIGN(executor->placement, executor->executor.placement());
     const auto convert = [](const NodePlacement& node) {
       return lutra_node_placement{node.op.c_str(), node.node.c_str(), node.backend.c_str(),
                                   node.reason.c_str(), node.settled};
     };
     give_list(executor->placement, convert, executor->nodes, nodes, node_count);
-    return Status();
+    return {};
   });
 }
 
 lutra_status lutra_executor_memory_use(lutra_executor* executor, lutra_memory_use* use) {
-  return alone(executor, expect_pointers(use), [&] {
-    const MemoryUse found = executor->executor.memory_use();
+  return alone(executor, expect_pointers(use), [&]() -> Status {
+    LUTRA_ASSIGN(const MemoryUse found, executor->executor.memory_use());
     *use = {found.arena_bytes, found.working_bytes, found.work};
-    return Status();
+    return {};
   });
 }
 
 lutra_status lutra_executor_release_memory(lutra_executor* executor) {
-  return alone(executor, {}, [&] {
-    executor->executor.release_memory();
-    return Status();
-  });
+  return alone(executor, {}, [&] { return executor->executor.release_memory(); });
 }
 
 lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,

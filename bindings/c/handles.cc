@@ -6,21 +6,17 @@ namespace lutra::c {
 
 namespace {
 
-std::string& last_error() {
-  thread_local std::string message;
-  return message;
+Status& last_error() {
+  thread_local Status error;
+  return error;
 }
 
 }  // namespace
 
-lutra_status fail(lutra_status code, std::string_view message) {
-  last_error() = message;
-  return code;
-}
-
 lutra_status report(const Status& status) {
-  static_assert(static_cast<int>(ErrorCode::kCancelled) == LUTRA_CANCELLED);
-  return status ? LUTRA_OK : fail(static_cast<lutra_status>(status.code()), status.message());
+  static_assert(static_cast<int>(ErrorCode::kBusy) == LUTRA_BUSY);
+  if (!status) last_error() = status;
+  return static_cast<lutra_status>(status.code());
 }
 
 Status null_argument() { return invalid("an argument is null"); }
@@ -52,6 +48,6 @@ Status copy_options(const void* given, void* known, size_t known_size) {
 
 }  // namespace lutra::c
 
-const char* lutra_last_error() { return lutra::c::last_error().c_str(); }
+const char* lutra_last_error() { return lutra::c::last_error().message().c_str(); }
 const char* lutra_version() { return LUTRA_VERSION; }
 void lutra_text_free(char* text) { std::free(text); }

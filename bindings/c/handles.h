@@ -11,7 +11,6 @@
 struct lutra_program {
   lutra::Program program;
   double load_milliseconds = 0;
-  std::string sha256 = program.sha256();
 };
 
 struct lutra_backend {
@@ -22,8 +21,13 @@ struct lutra_backend {
 namespace lutra::c {
 
 /// Keeps the message for `lutra_last_error`.
-lutra_status fail(lutra_status code, std::string_view message);
 lutra_status report(const Status& status);
+
+/// Reports `work()`, which may run out of memory.
+template <class Work>
+lutra_status attempt(const Work& work) {
+  return report(no_throw([&]() -> Status { return work(); }));
+}
 
 Status null_argument();
 

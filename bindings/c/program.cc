@@ -13,15 +13,18 @@ std::span<const std::byte> as_file(const void* data, size_t bytes) {
 
 /// `load(options)` gives the program.
 template <class Load>
-Status load_program(const lutra_load_options* given, lutra_program** program, const Load& load) {
-  LUTRA_TRY(expect_pointers(program));
-  *program = nullptr;
-  LUTRA_ASSIGN(const lutra_load_options options, read_options(given));
-  const Stopwatch loading;
-  LUTRA_ASSIGN(Program loaded, load({!options.trusts_weights, or_empty(options.weights_path),
-                                     as_file(options.weights, options.weights_bytes)}));
-  *program = new lutra_program{std::move(loaded), loading.milliseconds()};
-  return {};
+lutra_status load_program(const lutra_load_options* given, lutra_program** program,
+                          const Load& load) {
+  return attempt([&]() -> Status {
+    LUTRA_TRY(expect_pointers(program));
+    *program = nullptr;
+    LUTRA_ASSIGN(const lutra_load_options options, read_options(given));
+    const Stopwatch loading;
+    LUTRA_ASSIGN(Program loaded, load({!options.trusts_weights, or_empty(options.weights_path),
+                                       as_file(options.weights, options.weights_bytes)}));
+    *program = new lutra_program{std::move(loaded), loading.milliseconds()};
+    return {};
+  });
 }
 
 template <class Items>
@@ -42,25 +45,25 @@ const InputInfo* input_at(const lutra_program* program, size_t method, size_t in
 
 lutra_status lutra_program_load_file(const char* path, const lutra_load_options* options,
                                      lutra_program** program) {
-  return report(load_program(options, program, [&](const LoadOptions& chosen) -> Result<Program> {
+  return load_program(options, program, [&](const LoadOptions& chosen) -> Result<Program> {
     LUTRA_TRY(expect_pointers(path));
     return Program::load(path, chosen);
-  }));
+  });
 }
 
 lutra_status lutra_program_load_memory(const void* data, size_t bytes,
                                        const lutra_load_options* options, lutra_program** program) {
-  return report(load_program(options, program, [&](const LoadOptions& chosen) {
+  return load_program(options, program, [&](const LoadOptions& chosen) {
     return Program::load(as_file(data, bytes), chosen);
-  }));
+  });
 }
 
 lutra_status lutra_program_load_descriptor(int descriptor, uint64_t offset, uint64_t bytes,
                                            const lutra_load_options* options,
                                            lutra_program** program) {
-  return report(load_program(options, program, [&](const LoadOptions& chosen) {
+  return load_program(options, program, [&](const LoadOptions& chosen) {
     return Program::load(descriptor, offset, bytes, chosen);
-  }));
+  });
 }
 
 void lutra_program_free(lutra_program* program) { delete program; }
@@ -102,5 +105,5 @@ const char* lutra_program_metadata(const lutra_program* program, const char* key
 }
 
 const char* lutra_program_sha256(const lutra_program* program) {
-  return program != nullptr ? program->sha256.c_str() : nullptr;
+  return program != nullptr ? program->program.sha256().c_str() : nullptr;
 }

@@ -21,7 +21,8 @@ void enhance(const example::Arguments& files) {
 
   write_picture(files[2], result);
   std::cout << "Enhanced " << source.width << "x" << source.height << " in " << milliseconds
-            << " ms, with " << executor.memory_use().arena_bytes << " bytes of working memory\n";
+            << " ms, with " << or_refuse(executor.memory_use()).arena_bytes
+            << " bytes of working memory\n";
 }
 
 }  // namespace

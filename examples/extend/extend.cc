@@ -111,7 +111,9 @@ Status run(const char* path) {
   const auto outputs = executor->run({{DType::kFloat32, {1, 1, kSide, kSide}, grey.data()}});
   if (!outputs) return outputs.error();
 
-  for (const lutra::NodePlacement& node : executor->placement()) {
+  const auto placement = executor->placement();
+  if (!placement) return placement.error();
+  for (const lutra::NodePlacement& node : *placement) {
     std::printf("%-8s on %-8s %s\n", node.op.c_str(), node.backend.c_str(), node.reason.c_str());
   }
   const Tensor& result = (*outputs)[0];

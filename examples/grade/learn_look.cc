@@ -16,7 +16,7 @@ void learn_look(const example::Arguments& files) {
   const lutra::ColorTable look =
       or_refuse(lutra::ColorTable::fit(image_of(before), image_of(after), {.size = 17}));
   lutra::tools::OutputFiles saved;
-  saved.add(files[2], look.to_cube());
+  saved.add(files[2], or_refuse(look.to_cube()));
 
   // A sensor on its side gives NV21 that needs a quarter turn. This draws the photo into one.
   const lutra::Image photo = image_of(before);

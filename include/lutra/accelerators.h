@@ -1,7 +1,7 @@
 // The backends that come with Lutra, for ExecutorOptions::backends.
 //
-// Making one is quick and cannot fail. If the build or the device lacks what it needs, executors
-// use the next backend or the CPU, and `Executor::placement` says why.
+// Making one is quick, and gives null only with no memory left. If the build or the device lacks
+// what it needs, executors use the next backend or the CPU, and `Executor::placement` says why.
 #pragma once
 
 #include <chrono>

@@ -152,7 +152,8 @@ bool lutra_program_input_shapes(const lutra_program* program, size_t method, siz
 const char* lutra_program_metadata(const lutra_program* program, const char* key);
 const char* lutra_program_sha256(const lutra_program* program);
 
-/* Backends. Executors may share one, and it may be freed before them. */
+/* Backends. Executors may share one, and it may be freed before them. With no memory, it is null.
+ */
 
 typedef struct lutra_backend lutra_backend;
 
@@ -211,7 +212,7 @@ typedef struct lutra_step_time {
 lutra_status lutra_executor_create(const lutra_program* program,
                                    const lutra_executor_options* options,
                                    lutra_executor** executor);
-/* No other call on it may be in progress. */
+/* It cancels a run that another thread has begun, and waits for it. */
 void lutra_executor_free(lutra_executor* executor);
 
 /* Outputs belong to the executor, and last until it next prepares, runs or profiles. Each other

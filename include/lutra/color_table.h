@@ -55,7 +55,7 @@ class ColorTable {
   const std::string& title() const;
 
   /// The text of a .cube file. It has Resolve's form if it needs a shaper, and otherwise Adobe's.
-  std::string to_cube() const;
+  Result<std::string> to_cube() const;
 
   /// A program from one image to another: `executor.run({photo}, {result})`. Here both may be the
   /// same pixels, if they are described alike. Alpha is kept, and inputs are clamped to the table's

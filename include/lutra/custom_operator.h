@@ -34,7 +34,7 @@ struct CustomOperator {
   /// With its domain, as in "acme.Vignette".
   std::string name;
   /// Fills the output, which must depend on nothing but the call. It runs on the caller's thread,
-  /// and must not throw.
+  /// with denormals as zero, and must not throw.
   std::function<Status(const CustomCall&)> run;
 };
 

@@ -20,7 +20,7 @@ namespace lutra {
 class Backend;
 class KernelRegistry;
 
-/// Every CPU kernel in the library. It is linked only where this default is used.
+/// Not for apps: only as the default below does it link the kernels to the executor.
 const KernelRegistry& builtin_kernels();
 
 struct ExecutorOptions {
@@ -54,8 +54,8 @@ struct ExecutorOptions {
   bool checked = false;
   /// The operators that the program leaves to the app.
   std::vector<CustomOperator> operators{};
-  /// Must outlive the program.
-  const KernelRegistry* kernels = &builtin_kernels();
+  /// Leave it as it is.
+  const KernelRegistry& (*kernels)() = builtin_kernels;
 };
 
 /// Where one node of the graph runs.
@@ -89,14 +89,15 @@ struct MemoryUse {
   float work = 1;
 };
 
-/// Owns the threads and working memory for one method. Use it from one thread at a time;
-/// for concurrent runs, create several executors from one program.
+/// Owns the working memory for one method. A call that overlaps another on the same executor gives
+/// kBusy, so for concurrent runs, create several from one program. All share one pool of threads.
 class Executor {
  public:
   static Result<Executor> create(const Program& program, const ExecutorOptions& options = {});
 
   Executor(Executor&& other) noexcept;
   Executor& operator=(Executor&& other) noexcept;
+  /// Cancels a run that another thread has begun, and waits for it.
   ~Executor();
 
   /// Plans for these inputs ahead of the first run, and gives each output's dtype and shape. Only
@@ -135,11 +136,11 @@ class Executor {
   Result<Transform> to_picture(size_t input = 0) const;
 
   /// Where each node runs now. A backend's failure or a new input size can change that.
-  std::vector<NodePlacement> placement() const;
+  Result<std::vector<NodePlacement>> placement() const;
   /// Describes the current plan. After `prepare`, none of that memory has been touched yet.
-  MemoryUse memory_use() const;
+  Result<MemoryUse> memory_use() const;
   /// Frees the arena, and so the outputs. The next run plans again.
-  void release_memory();
+  Status release_memory();
   int threads() const;
 
  private:

@@ -54,7 +54,7 @@ class Program {
 
   /// 64 hexadecimal digits that identify the graph and the weights. All are zero for a program
   /// that was not loaded, such as a `ColorTable`'s.
-  std::string sha256() const;
+  const std::string& sha256() const;
 
  private:
   friend struct ProgramData;

@@ -18,9 +18,10 @@ enum class ErrorCode : uint8_t {
   kIo = 4,
   kOutOfMemory = 5,
   kCancelled = 6,
+  kBusy = 7,  // Another thread is using the executor.
 };
 
-/// Success, or an error whose message names the cause. Success never allocates.
+/// Success, or an error whose message names the cause. Success and copies never allocate.
 class [[nodiscard]] Status {
  public:
   Status() = default;
@@ -58,7 +59,8 @@ class [[nodiscard]] Result {
 
   T& operator*() & { return *value_; }
   const T& operator*() const& { return *value_; }
-  T&& operator*() && { return *std::move(value_); }
+  /// By value, so that `for (auto& item : *call())` is safe.
+  T operator*() && { return *std::move(value_); }
   T* operator->() { return &*value_; }
   const T* operator->() const { return &*value_; }
 

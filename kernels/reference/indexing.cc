@@ -40,7 +40,8 @@ Status for_each_run(const ops::Gather& op, const KernelCall& call, const auto& v
   const int64_t inner = sub_dims(shape, op.axis + 1, shape.rank()).element_count();
   const int64_t count = call.inputs[1].shape.element_count();
   Indices indices(call);
-  for (int64_t run = 0; run < outer * count && indices.status; ++run) {
+  for (int64_t run = 0; run < outer * count && indices.status && !call.threads->is_stopped();
+       ++run) {
     const int64_t chosen = indices.at(run % count, shape[op.axis]);
     if (indices.status) visit((run / count * shape[op.axis] + chosen) * inner, run * inner, inner);
   }

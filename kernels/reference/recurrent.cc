@@ -95,7 +95,7 @@ Status recurrent(const Op& op, const KernelCall& call) {
     const int64_t length = index_at(call.inputs[Recurrent::kLengths], {index});
     LUTRA_TRY(expect_between("a sequence's length", length, 0, states.shape[0]));
     Sequence sequence(layer, call, index);
-    for (int64_t step = 0; step < length; ++step) {
+    for (int64_t step = 0; step < length && !call.threads->is_stopped(); ++step) {
       const Dims at{layer.reverse ? length - 1 - step : step, index, 0};
       sequence.advance(&call.inputs[Recurrent::kSteps].at<float>(at), &states.at<float>(at));
     }

@@ -64,7 +64,7 @@ int64_t& start_counting(const KernelCall& call) {
 Status non_zero(const Op& /*op*/, const KernelCall& call) {
   int64_t& count = start_counting(call);
   const uint8_t* next = call.inputs[0].data<uint8_t>();
-  Box(call.inputs[0].shape).for_each([&](const Dims& index) {
+  Box(call.inputs[0].shape).until_cancelled(call).for_each([&](const Dims& index) {
     if (*next++ == 0) return;
     for (int axis = 0; axis < index.rank(); ++axis) {
       call.outputs[0].at<int64_t>({axis, count}) = index[axis];
@@ -112,7 +112,7 @@ Status non_max_suppression(const Op& op, const KernelCall& call) {
   const float overlap = *call.inputs[3].data<float>();
   const float least_score = *call.inputs[4].data<float>();
   int64_t& count = start_counting(call);
-  Box(sub_dims(scores.shape, 0, 2)).for_each([&](const Dims& line) {
+  Box(sub_dims(scores.shape, 0, 2)).until_cancelled(call).for_each([&](const Dims& line) {
     const Ranking<float> ranking{
         scores.data<float>() + line[0] * scores.strides[0] + line[1] * scores.strides[1], 1, false};
     const auto rectangle = [&](int64_t box) {
@@ -125,7 +125,8 @@ Status non_max_suppression(const Op& op, const KernelCall& call) {
     std::sort(order.begin(), end, ranking);
     // The boxes that are kept gather at the front.
     int64_t kept = 0;
-    for (auto next = order.begin(); next != end && kept < most; ++next) {
+    for (auto next = order.begin(); next != end && kept < most && !call.threads->is_stopped();
+         ++next) {
       const Rectangle candidate = rectangle(*next);
       const auto hides = [&](int64_t box) {
         return candidate.intersection_over_union(rectangle(box)) > overlap;

@@ -1,6 +1,7 @@
 #include "runtime/core/buffer.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,11 +12,23 @@
 namespace lutra {
 
 namespace {
+
 constexpr size_t kHugePage = size_t{2} << 20;
+
+uint64_t physical_bytes() {
+  const int64_t pages = sysconf(_SC_PHYS_PAGES);
+  return pages > 0 ? pages * sysconf(_SC_PAGESIZE) : UINT64_MAX;
 }
+
+}  // namespace
 
 Result<Buffer> Buffer::allocate(uint64_t bytes) {
   const bool huge = bytes >= kHugePage;
+  // Android would promise any amount, and kill the app when it touches too much.
+  if (huge && bytes > physical_bytes()) {
+    return make_error(ErrorCode::kOutOfMemory, "cannot allocate ", bytes,
+                      " bytes on a device that has ", physical_bytes());
+  }
   void* memory = nullptr;
   if (bytes >= kTooManyBytes ||
       posix_memalign(&memory, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {

@@ -61,8 +61,10 @@ std::string TextPart::join(std::initializer_list<TextPart> parts) {
 }
 
 Status TextPart::to_error(ErrorCode code, std::initializer_list<TextPart> parts) {
-  return {code, join(parts)};
+  return no_throw([&] { return Status(code, join(parts)); });
 }
+
+Status out_of_memory() { return {ErrorCode::kOutOfMemory, "no memory"}; }
 
 Status in_context(std::string_view place, const Status& error) {
   return make_error(error.code(), place, ": ", error.message());

@@ -8,6 +8,7 @@
 
 #include "lutra/status.h"
 #include "lutra/tensor.h"
+#include "runtime/core/no_throw.h"
 
 namespace lutra {
 

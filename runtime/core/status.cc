@@ -1,16 +1,37 @@
 #include "lutra/status.h"
 
+#include <atomic>
+#include <new>
+
 namespace lutra {
 
 struct Status::Error {
   ErrorCode code;
   std::string message;
+  std::atomic<size_t> owners{1};
+
+  /// The one error of each `kCode` that needs no memory. Nothing frees it, so that a thread still
+  /// running at exit finds it whole. Its text is short enough to lie inside any std::string.
+  template <ErrorCode kCode>
+  static Error* lasting(const char* text) {
+    alignas(Error) static std::byte storage[sizeof(Error)];
+    static auto* const error = new (storage) Error{kCode, text};
+    return error;
+  }
+
+  Error* share() {
+    owners.fetch_add(1, std::memory_order_relaxed);
+    return this;
+  }
 };
 
-Status::Status(ErrorCode code, std::string message)
-    : error_(code == ErrorCode::kOk ? nullptr : new Error{code, std::move(message)}) {}
+Status::Status(ErrorCode code, std::string message) {
+  if (code == ErrorCode::kOk) return;
+  error_.reset(new (std::nothrow) Error{code, std::move(message)});
+  if (!error_) error_.reset(Error::lasting<ErrorCode::kOutOfMemory>("no memory")->share());
+}
 
-Status::Status(const Status& other) : error_(other ? nullptr : new Error(*other.error_)) {}
+Status::Status(const Status& other) : error_(other ? nullptr : other.error_->share()) {}
 
 Status& Status::operator=(const Status& other) {
   if (this != &other) *this = Status(other);
@@ -20,12 +41,11 @@ Status& Status::operator=(const Status& other) {
 ErrorCode Status::code() const { return error_ ? error_->code : ErrorCode::kOk; }
 
 const std::string& Status::message() const {
-  // Never destroyed, so that a thread still running at exit finds it whole.
-  alignas(std::string) static std::byte storage[sizeof(std::string)];
-  static const std::string* const none = new (storage) std::string;
-  return error_ ? error_->message : *none;
+  return (error_ ? error_.get() : Error::lasting<ErrorCode::kOk>(""))->message;
 }
 
-void Status::Free::operator()(Error* error) const { delete error; }
+void Status::Free::operator()(Error* error) const {
+  if (error->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete error;
+}
 
 }  // namespace lutra

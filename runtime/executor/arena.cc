@@ -5,9 +5,11 @@
 #include <cstdlib>
 #include <iterator>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "runtime/core/buffer.h"
+#include "runtime/core/dims.h"
 
 namespace lutra {
 
@@ -37,18 +39,43 @@ void sort_blocks(std::vector<Block*>& blocks, Order /*order*/) {
 }
 
 size_t peak_live_bytes(std::span<const Block> blocks) {
-  std::vector<size_t> live;
+  // By step. Blocks are small enough that the sums cannot wrap.
+  std::vector<uint64_t> changes;
   for (const Block& block : blocks) {
-    live.resize(std::max(live.size(), block.last_step + 1));
-    for (size_t step = block.first_step; step <= block.last_step; ++step) {
-      live[step] = saturated_size(uint64_t{live[step]} + aligned_size(block.bytes));
-    }
+    changes.resize(std::max(changes.size(), block.last_step + 2));
+    const uint64_t bytes = aligned_size(std::min<uint64_t>(block.bytes, 8 * kMaxElements));
+    changes[block.first_step] += bytes;
+    changes[block.last_step + 1] -= bytes;
   }
-  return live.empty() ? 0 : std::ranges::max(live);
+  uint64_t live = 0;
+  uint64_t peak = 0;
+  for (const uint64_t change : changes) peak = std::max(peak, live += change);
+  return saturated_size(peak);
 }
 
-/// Gives each block in turn the lowest offset that is free for its whole life.
+/// Lets a block follow only one of its own size. That wastes memory, but is always quick.
+size_t place_by_size(std::vector<Block*> by_start) {
+  std::vector<Block*> by_end = by_start;
+  sort_blocks(by_start, [](const Block* a, const Block* b) {
+    return std::tie(a->bytes, a->first_step) <=> std::tie(b->bytes, b->first_step);
+  });
+  sort_blocks(by_end, [](const Block* a, const Block* b) {
+    return std::tie(a->bytes, a->last_step) <=> std::tie(b->bytes, b->last_step);
+  });
+  size_t total = 0;
+  auto ended = by_end.begin();
+  for (Block* block : by_start) {
+    while ((*ended)->bytes < block->bytes) ++ended;
+    block->offset = (*ended)->last_step < block->first_step ? (*ended++)->offset : total;
+    total = std::max(total, end_of(*block));
+  }
+  return total;
+}
+
+/// Gives each block in turn the lowest offset that is free for its whole life. It gives up, with
+/// SIZE_MAX, where so many live together that its time would grow with their square.
 size_t place_in_order(std::span<Block* const> order) {
+  int64_t patience = (1 << 22) + 256 * std::ssize(order);
   // Placed blocks are listed under each period in which they live, so that a block meets only its
   // neighbours in time.
   constexpr size_t kStepsInPeriod = 32;
@@ -65,6 +92,7 @@ size_t place_in_order(std::span<Block* const> order) {
       std::ranges::copy_if(by_period[period], std::back_inserter(rivals),
                            [&](const Block* placed) { return live_together(*block, *placed); });
       by_period[period].push_back(block);
+      if ((patience -= std::ssize(by_period[period])) < 0) return SIZE_MAX;
     }
     sort_blocks(rivals, [](const Block* a, const Block* b) { return a->offset <=> b->offset; });
     for (const Block* rival : rivals) {
@@ -89,6 +117,7 @@ MemoryUse place_blocks(std::span<Block> blocks) {
   std::vector<Block*> best;
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     const size_t total = place_in_order(order);
+    if (total == SIZE_MAX) break;
     if (total == use.live_bytes) return {total, total};
     if (total < use.arena_bytes) {
       use.arena_bytes = total;
@@ -98,7 +127,7 @@ MemoryUse place_blocks(std::span<Block> blocks) {
     const auto top = std::ranges::max_element(order, {}, [](Block* b) { return end_of(*b); });
     std::rotate(order.begin(), top, top + 1);
   }
-  place_in_order(best);
+  use.arena_bytes = best.empty() ? place_by_size(std::move(order)) : place_in_order(best);
   return use;
 }
 

@@ -39,11 +39,11 @@ class CustomKernel final : public Kernel {
 Result<const Kernel*> CpuKernels::find(const Method& method, const Node& node) {
   const std::vector<Operand> inputs = select_values(method.values, node.inputs);
   const auto make = [&] {
-    KernelResult made = options_.kernels->create({node.op, inputs, isa_});
+    KernelResult made = options_.kernels().create({node.op, inputs, isa_});
     for (const Operand& input : inputs) evict_if_large(input);
     return made;
   };
-  const DerivedCache::Key key{&node, options_.kernels, static_cast<int>(isa_)};
+  const DerivedCache::Key key{&node, &options_.kernels(), static_cast<int>(isa_)};
   const Result<const Kernel*> kernel = node.op.as<ops::Custom>() != nullptr
                                            ? find_custom(node, inputs)
                                            : program_.cache.get_or_make<Kernel>(key, make);

@@ -1,9 +1,11 @@
 #include "lutra/executor.h"
 
 #include "runtime/executor/cpu.h"
+#include "runtime/executor/float_mode.h"
 #include "runtime/executor/runner.h"
 #include "runtime/executor/stages.h"
 #include "runtime/executor/supervisor.h"
+#include "runtime/executor/wait.h"
 
 namespace lutra {
 
@@ -33,7 +35,7 @@ Result<const StagedMethod*> stages_of(const ProgramData& program, const Executor
   LUTRA_ASSIGN(const Method* method, find_method(program, options.method));
   using Shared = std::shared_ptr<StagedMethod>;
   return program.cache.get_or_make<StagedMethod>({method, nullptr, 0}, [&]() -> Result<Shared> {
-    LUTRA_ASSIGN(StagedMethod staged, make_stages(*method, *options.kernels));
+    LUTRA_ASSIGN(StagedMethod staged, make_stages(*method, options.kernels()));
     return std::make_shared<StagedMethod>(std::move(staged));
   });
 }
@@ -46,16 +48,38 @@ struct Executor::State : Context {
       : Context(loaded, chosen, isa, std::move(pool)), method(staged) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  // Its jobs use what the runners own.
-  ~State() { background.stop(); }
+  ~State() {
+    wait_until([&] {
+      is_cancelled = true;
+      return !is_busy.exchange(true, std::memory_order_acquire);
+    });
+    // Its jobs use what the runners own.
+    background.stop();
+  }
 
   const StagedMethod& method;
+  std::atomic<bool> is_busy{false};
+  uintptr_t callers_float_mode = 0;
   /// By stage.
   std::vector<Runner> runners{};
   std::vector<Tensor> outputs{};
   // What the current stage is given. They are members so that a warm run allocates nothing.
   std::vector<Tensor> stage_inputs{};
   std::vector<MutableImage> stage_frames{};
+
+  /// Gives `work(*this)`, unless another call has the executor.
+  template <class Work>
+  auto alone(const Work& work) -> decltype(work(*this)) {
+    if (is_busy.exchange(true, std::memory_order_acquire)) {
+      return make_error(ErrorCode::kBusy, "the executor is busy on another thread");
+    }
+    const FloatMode mode;
+    callers_float_mode = mode.outer();
+    auto result = no_throw([&] { return work(*this); });
+    threads.progress = {};
+    is_busy.store(false, std::memory_order_release);
+    return result;
+  }
 
   /// Of the first `count` stages.
   MemoryUse memory_use(size_t count) const {
@@ -133,19 +157,16 @@ struct Executor::State : Context {
 
   Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,
              std::vector<StepTime>* profile) {
-    is_cancelled = false;
     LUTRA_TRY(check_ownership(inputs));
-    RunProgress::Listener listener{options.on_progress};
+    RunProgress::Listener listener{options.on_progress, callers_float_mode};
     const double share = 1 / static_cast<double>(runners.size());
     for (size_t stage = 0; stage < runners.size(); ++stage) {
       LUTRA_TRY(start_stage(stage, inputs, frames));
       threads.progress = {options.on_progress ? &listener : nullptr,
                           static_cast<double>(stage) * share, share};
-      const Status status = runners[stage].plan()->run(threads, profile);
-      threads.progress = {};
-      LUTRA_TRY(status);
+      LUTRA_TRY(runners[stage].plan()->run(threads, profile));
     }
-    if (options.on_progress) options.on_progress(1);
+    if (options.on_progress) listener.tell(1);
     return {};
   }
 };
@@ -156,71 +177,92 @@ Executor& Executor::operator=(Executor&& other) noexcept = default;
 Executor::~Executor() = default;
 
 Result<Executor> Executor::create(const Program& program, const ExecutorOptions& options) {
-  LUTRA_TRY(check_options(options));
-  LUTRA_ASSIGN(const StagedMethod* method, stages_of(ProgramData::of(program), options));
-  LUTRA_ASSIGN(const Isa isa, choose_isa(options.isa));
-  const int usual_threads = std::min(performance_core_count(), ThreadPool::kMaxThreads);
-  LUTRA_ASSIGN(ThreadPool threads,
-               ThreadPool::create(options.threads == 0 ? usual_threads : options.threads));
-  auto state = std::make_unique<State>(
-      program, options, options.fp16 ? with_half_precision(isa) : isa, std::move(threads), *method);
-  state->outputs.resize(method->outputs.size());
-  state->stage_frames.reserve(method->frame_count);
-  for (const Stage& stage : method->stages) {
-    LUTRA_ASSIGN(Schedule schedule, make_schedule(*state, stage.method));
-    state->runners.emplace_back(std::move(schedule));
-  }
-  return Executor(std::move(state));
+  const FloatMode mode;
+  return no_throw([&]() -> Result<Executor> {
+    LUTRA_TRY(check_options(options));
+    LUTRA_ASSIGN(const StagedMethod* method, stages_of(ProgramData::of(program), options));
+    LUTRA_ASSIGN(const Isa isa, choose_isa(options.isa));
+    const int usual_threads = std::min(performance_core_count(), ThreadPool::kMaxThreads);
+    LUTRA_ASSIGN(ThreadPool threads,
+                 ThreadPool::create(options.threads == 0 ? usual_threads : options.threads));
+    auto state =
+        std::make_unique<State>(program, options, options.fp16 ? with_half_precision(isa) : isa,
+                                std::move(threads), *method);
+    state->outputs.resize(method->outputs.size());
+    state->stage_frames.reserve(method->frame_count);
+    for (const Stage& stage : method->stages) {
+      LUTRA_ASSIGN(Schedule schedule, make_schedule(*state, stage.method));
+      state->runners.emplace_back(std::move(schedule));
+    }
+    return Executor(std::move(state));
+  });
 }
 
 Result<std::span<const Tensor>> Executor::prepare(std::span<const Tensor> inputs) {
-  LUTRA_TRY(state_->prepare_stage(0, inputs));
-  return state_->collect_outputs(1);
+  return state_->alone([&](State& state) -> Result<std::span<const Tensor>> {
+    LUTRA_TRY(state.prepare_stage(0, inputs));
+    return state.collect_outputs(1);
+  });
 }
 
 Result<std::span<const Tensor>> Executor::run(std::span<const Tensor> inputs,
                                               std::span<const MutableImage> frames) {
-  LUTRA_TRY(state_->run(inputs, frames, nullptr));
-  return state_->collect_outputs(state_->runners.size());
+  return state_->alone([&](State& state) -> Result<std::span<const Tensor>> {
+    state.is_cancelled = false;
+    LUTRA_TRY(state.run(inputs, frames, nullptr));
+    return state.collect_outputs(state.runners.size());
+  });
 }
 
 Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs,
                                                 std::span<const MutableImage> frames) {
-  // A first run would count the cost of touching fresh memory.
-  if (!state_->runners[0].is_prepared_for(inputs)) LUTRA_TRY(run(inputs, frames).error());
-  std::vector<StepTime> times;
-  LUTRA_TRY(state_->run(inputs, frames, &times));
-  return times;
+  return state_->alone([&](State& state) -> Result<std::vector<StepTime>> {
+    state.is_cancelled = false;
+    // A first run would count the cost of touching fresh memory.
+    if (!state.runners[0].is_prepared_for(inputs)) LUTRA_TRY(state.run(inputs, frames, nullptr));
+    std::vector<StepTime> times;
+    LUTRA_TRY(state.run(inputs, frames, &times));
+    return times;
+  });
 }
 
 void Executor::cancel() { state_->is_cancelled = true; }
 
 Result<Transform> Executor::to_picture(size_t input) const {
-  const Plan* plan = state_->runners[0].plan();
-  if (plan == nullptr) return invalid("the transform is known only after a run, or `prepare`");
-  return plan->to_picture(input);
+  return state_->alone([&](const State& state) -> Result<Transform> {
+    const Plan* plan = state.runners[0].plan();
+    if (plan == nullptr) return invalid("the transform is known only after a run, or `prepare`");
+    return plan->to_picture(input);
+  });
 }
 
-std::vector<NodePlacement> Executor::placement() const {
-  std::vector<NodePlacement> placement;
-  for (const Runner& runner : state_->runners) runner.schedule().list_placement(placement);
-  return placement;
+Result<std::vector<NodePlacement>> Executor::placement() const {
+  return state_->alone([](const State& state) -> Result<std::vector<NodePlacement>> {
+    std::vector<NodePlacement> placement;
+    for (const Runner& runner : state.runners) runner.schedule().list_placement(placement);
+    return placement;
+  });
 }
 
-MemoryUse Executor::memory_use() const {
-  MemoryUse use = state_->memory_use(state_->runners.size());
-  use.arena_bytes += state_->stand_in_bytes;
-  use.working_bytes += state_->stand_in_bytes;
-  return use;
+Result<MemoryUse> Executor::memory_use() const {
+  return state_->alone([](const State& state) -> Result<MemoryUse> {
+    MemoryUse use = state.memory_use(state.runners.size());
+    use.arena_bytes += state.stand_in_bytes;
+    use.working_bytes += state.stand_in_bytes;
+    return use;
+  });
 }
 
-void Executor::release_memory() {
-  for (Runner& runner : state_->runners) {
-    runner.release();
-    for (const Unit& unit : runner.schedule().units) {
-      if (unit.is_delegated()) unit.supervisor->release_memory();
+Status Executor::release_memory() {
+  return state_->alone([](State& state) {
+    for (Runner& runner : state.runners) {
+      runner.release();
+      for (const Unit& unit : runner.schedule().units) {
+        if (unit.is_delegated()) unit.supervisor->release_memory();
+      }
     }
-  }
+    return Status();
+  });
 }
 
 int Executor::threads() const { return state_->threads.size(); }

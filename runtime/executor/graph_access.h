@@ -15,8 +15,8 @@ struct GraphAccess {
 
   static const Node& node(const GraphNode& view) { return *view.node_; }
   static const Method& method(const Subgraph& view) { return *view.method_; }
-  /// The executor's. Only `Delegate::run` may give them work.
-  static ThreadPool& threads(const Subgraph& view) { return *view.threads_; }
+  /// The executor's.
+  static const ThreadPool& threads(const Subgraph& view) { return *view.threads_; }
   static bool runs_payloads(const Backend& backend) { return backend.runs_payloads(); }
 };
 

@@ -3,13 +3,21 @@
 
 #include <functional>
 
+#include "runtime/executor/float_mode.h"
+
 namespace lutra {
 
 /// The part of a run that some piece of code is doing. Only the thread that runs may use it.
 struct RunProgress {
   struct Listener {
-    const std::function<void(float)>& tell;
+    const std::function<void(float)>& on_progress;
+    uintptr_t apps_float_mode;
     double told = 0;
+
+    void tell(float done) const {
+      const FloatMode mode(apps_float_mode);
+      on_progress(done);
+    }
   };
 
   /// Null if the app has none.

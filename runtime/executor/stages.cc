@@ -4,6 +4,7 @@
 
 #include "runtime/executor/region.h"
 #include "runtime/executor/weights.h"
+#include "runtime/program/limits.h"
 
 namespace lutra {
 
@@ -16,6 +17,7 @@ class Splitter {
 
   Result<StagedMethod> run() && {
     assign_stages();
+    LUTRA_TRY(check_limit("steps at which sizes depend on data", local_.size() - 1, kMaxStages));
     for (const auto& [info, value] : whole_.inputs) {
       sources_[value] = {std::nullopt, result_.stages[0].inputs.size()};
       LUTRA_TRY(add_input(0, value, info).error());

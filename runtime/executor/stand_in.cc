@@ -34,7 +34,7 @@ Status StandIn::prepare(std::span<const Tensor> inputs, MemoryAllowance allowanc
   }
   context_.stand_in_bytes -= arena_bytes();
   allowance.taken += context_.stand_in_bytes;
-  Status status = runner_->prepare(inputs, context_.threads, allowance);
+  Status status = no_throw([&] { return runner_->prepare(inputs, context_.threads, allowance); });
   context_.stand_in_bytes += arena_bytes();
   return status;
 }

@@ -9,6 +9,14 @@
 
 namespace lutra {
 
+namespace {
+
+Status prepare_delegate(Delegate& delegate, const Shapes& shapes) {
+  return no_throw([&] { return delegate.prepare(shapes.values); });
+}
+
+}  // namespace
+
 Status forbid_fallback(std::string_view reasons) {
   return unsupported("strict mode forbids running it on the CPU (", reasons, ")");
 }
@@ -26,8 +34,10 @@ Supervisor::Supervisor(Context& context, Backend& backend, const Schedule& outer
       frames_(region.outputs.size()) {}
 
 Result<std::unique_ptr<Delegate>> Supervisor::compile() const {
-  Result<std::unique_ptr<Delegate>> delegate = backend_.compile(
-      GraphAccess::view(stand_in_.method(), context_.threads, context_.options.fp16));
+  Result<std::unique_ptr<Delegate>> delegate = no_throw([&] {
+    return backend_.compile(
+        GraphAccess::view(stand_in_.method(), context_.threads, context_.options.fp16));
+  });
   if (delegate && *delegate == nullptr) return unsupported("it made no delegate");
   return delegate;
 }
@@ -71,10 +81,10 @@ Status Supervisor::prepare(Operands inputs, MemoryAllowance allowance) {
   if (!shapes_ || !shapes_->hold_for(stand_in_.method(), inputs)) {
     LUTRA_ASSIGN(Shapes shapes, stand_in_.resolve(inputs));
     shapes_ = std::make_shared<const Shapes>(std::move(shapes));
-    fits_ = check_shapes_are_worth_it();
+    fits_ = no_throw([&] { return check_shapes_are_worth_it(); });
     if (standing_ == Standing::kOnTrial) standing_ = Standing::kWarming;
     if (is_on_backend()) {
-      const Status prepared = delegate_->prepare(shapes_->values);
+      const Status prepared = prepare_delegate(*delegate_, *shapes_);
       if (!prepared && context_.options.strict) shapes_.reset();
       if (!prepared) LUTRA_TRY(refuse_shapes(prepared));
     }
@@ -89,16 +99,18 @@ Status Supervisor::warm_up() {
   warm_up_ = std::make_unique<WarmUp>();
   warm_up_->shapes = shapes_;
   warm_up_->delegate = std::move(delegate_);
-  const Status posted = context_.background.post([this, &work = *warm_up_] {
-    if (!work.delegate) work.compiled = backend_.start();
+  const auto job = [this, &work = *warm_up_] {
+    if (!work.delegate) work.compiled = no_throw([&] { return backend_.start(); });
     if (!work.delegate && work.compiled) {
       Result<std::unique_ptr<Delegate>> delegate = compile();
       work.compiled = delegate.error();
       if (delegate) work.delegate = *std::move(delegate);
     }
-    if (work.compiled && work.shapes) work.prepared = work.delegate->prepare(work.shapes->values);
+    if (work.compiled && work.shapes)
+      work.prepared = prepare_delegate(*work.delegate, *work.shapes);
     work.is_done.store(true, std::memory_order_release);
-  });
+  };
+  const Status posted = no_throw([&] { return context_.background.post(job); });
   return posted ? posted : demote(posted);
 }
 
@@ -144,7 +156,7 @@ bool Supervisor::has_suspect_output() const {
 }
 
 Status Supervisor::run_on_backend(const DelegateCall& call) {
-  Status status = delegate_->run(call);
+  Status status = no_throw([&] { return delegate_->run(call); });
   const std::string_view first = stand_in_.method().nodes[0].name;
   if (status.code() == ErrorCode::kInvalidArgument) return status;
   if (status && !(context_.options.checked && has_suspect_output())) return {};
@@ -166,7 +178,8 @@ Status Supervisor::run_on_cpu(const DelegateCall& call) {
 Status Supervisor::run_on_trial(const DelegateCall& call) {
   const Stopwatch running;
   LUTRA_TRY(run_on_cpu(call));
-  const Status verdict = trial_.run(*delegate_, call, running.milliseconds());
+  const Status verdict =
+      no_throw([&] { return trial_.run(*delegate_, call, running.milliseconds()); });
   if (!verdict) return demote(verdict);
   if (trial_.is_passed()) {
     standing_ = Standing::kTrusted;

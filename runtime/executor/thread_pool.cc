@@ -1,49 +1,10 @@
 #include "runtime/executor/thread_pool.h"
 
-#include <pthreadpool.h>
-
-#include <chrono>
-#include <thread>
-
+#include "runtime/executor/float_mode.h"
+#include "runtime/executor/wait.h"
 #include "runtime/ops/operand.h"
 
 namespace lutra {
-
-namespace {
-
-/// Spins at first, since the next layer is microseconds away. Then it gives way to other threads.
-template <class Condition>
-void wait_until(const Condition& is_met) {
-  constexpr int kSpins = 1000;
-  constexpr int kYields = 4000;
-  for (int64_t tries = 0; !is_met(); ++tries) {
-    if (tries >= kSpins + kYields) {
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
-    } else if (tries >= kSpins) {
-      std::this_thread::yield();
-    } else {
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#elif defined(__aarch64__) || defined(__arm__)
-      asm volatile("yield");
-#endif
-    }
-  }
-}
-
-/// Calls `body(item)` for each item below `count`, on `pool` or else on this thread.
-template <class Body>
-void run_on(pthreadpool* pool, size_t count, uint32_t flags, Body body) {
-  const auto call = [](void* erased, size_t item) { (*static_cast<Body*>(erased))(item); };
-  pthreadpool_parallelize_1d(pool, call, &body, count, flags);
-}
-
-template <class Body>
-void without_denormals(const Body& body) {
-  run_on(nullptr, 1, PTHREADPOOL_FLAG_DISABLE_DENORMALS, [&](size_t /*item*/) { body(); });
-}
-
-}  // namespace
 
 Result<ThreadPool> ThreadPool::create(int threads) {
   LUTRA_TRY(expect_between("the thread count", threads, 1, kMaxThreads));
@@ -51,8 +12,7 @@ Result<ThreadPool> ThreadPool::create(int threads) {
   if (threads == 1) return pool;
   pool.shares_ = std::vector<Share>(threads);
   pool.board_ = std::make_unique<Board>();
-  pool.pool_.reset(pthreadpool_create(threads));
-  if (!pool.pool_) return make_error(ErrorCode::kOutOfMemory, "cannot start ", threads, " threads");
+  pool.workers_ = Workers::share(threads - 1);
   return pool;
 }
 
@@ -72,6 +32,7 @@ void ThreadPool::Board::work(size_t worker) const {
 }
 
 void ThreadPool::Board::serve(size_t worker) {
+  const FloatMode mode;
   for (uint64_t served = 0; standing_by;) {
     uint64_t now = 0;
     wait_until([&] { return ((now = turn) % 2 == 1 && now != served) || !standing_by; });
@@ -84,10 +45,9 @@ void ThreadPool::Board::serve(size_t worker) {
 }
 
 void ThreadPool::dispatch(int64_t count, const void* body, Invoke invoke) {
+  const FloatMode mode;
   if (!board_ || count <= 1) {
-    without_denormals([&] {
-      for (int64_t task = 0; task < count && !is_stopped(); ++task) invoke(body, task, 0);
-    });
+    for (int64_t task = 0; task < count && !is_stopped(); ++task) invoke(body, task, 0);
   } else {
     with_workers([&] { share_out(count, body, invoke); });
   }
@@ -108,22 +68,17 @@ void ThreadPool::share_out(int64_t count, const void* body, Invoke invoke) {
   board.pool = this;
   board.invoke = invoke;
   ++board.turn;
-  without_denormals([&] { board.work(0); });
+  board.work(0);
   ++board.turn;
   wait_until([&] { return board.inside == 0; });
 }
 
 void ThreadPool::stand_by(const void* body, Invoke invoke) {
   if (!board_ || board_->standing_by) return invoke(body, 0, 0);
-  board_->standing_by = true;
-  // The calling thread takes the first item, and no other ends before that one does.
-  run_on(pool_.get(), shares_.size(), PTHREADPOOL_FLAG_YIELD_WORKERS, [&](size_t worker) {
-    if (worker > 0) return without_denormals([&] { board_->serve(worker); });
-    invoke(body, 0, 0);
-    board_->standing_by = false;
-  });
+  const Workers::Shift shift(
+      *workers_, size() - 1, board_->standing_by, board_.get(),
+      [](void* board, int worker) { static_cast<Board*>(board)->serve(worker); });
+  invoke(body, 0, 0);
 }
-
-void ThreadPool::Destroy::operator()(pthreadpool* pool) const { pthreadpool_destroy(pool); }
 
 }  // namespace lutra

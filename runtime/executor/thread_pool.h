@@ -10,13 +10,12 @@
 #include "lutra/status.h"
 #include "runtime/core/buffer.h"
 #include "runtime/executor/progress.h"
-
-struct pthreadpool;
+#include "runtime/executor/workers.h"
 
 namespace lutra {
 
-/// Runs tasks with denormals flushed to zero, since some CPUs take a hundred times longer over
-/// them. Each thread's floating-point mode is put back afterwards.
+/// Runs tasks in the kernels' `FloatMode`, on this thread and on workers that it borrows. Tasks
+/// must not throw, nor wait for one another, since no worker may come.
 class ThreadPool {
  public:
   static constexpr int kMaxThreads = 256;
@@ -52,9 +51,6 @@ class ThreadPool {
   /// What the code that now runs may report.
   RunProgress progress;
 
-  /// For a library that runs its own loops on these threads, outside `with_workers`. Null for one.
-  pthreadpool* native() const { return pool_.get(); }
-
  private:
   using Invoke = void (*)(const void* body, int64_t task, int worker);
 
@@ -80,17 +76,13 @@ class ThreadPool {
     void work(size_t worker) const;
     void serve(size_t worker);
   };
-  struct Destroy {
-    void operator()(pthreadpool* pool) const;
-  };
-
   void dispatch(int64_t count, const void* body, Invoke invoke);
   void share_out(int64_t count, const void* body, Invoke invoke);
   void stand_by(const void* body, Invoke invoke);
 
-  std::unique_ptr<pthreadpool, Destroy> pool_;
   std::vector<Share> shares_;
-  /// Null for one thread.
+  // These two are null for one thread.
+  Workers::Handle workers_;
   std::unique_ptr<Board> board_;
   const std::atomic<bool>* stop_ = nullptr;
 };

@@ -33,7 +33,8 @@ Result<FileBytes> FileBytes::map(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return system_error("open");
   const Result<uint64_t> size = file_size(descriptor);
-  Result<FileBytes> file = size ? map(descriptor, 0, *size) : size.error();
+  Result<FileBytes> file =
+      size ? no_throw([&] { return map(descriptor, 0, *size); }) : size.error();
   close(descriptor);
   return file;
 }

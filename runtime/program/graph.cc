@@ -1,5 +1,7 @@
 #include "runtime/program/graph.h"
 
+#include "runtime/program/limits.h"
+
 namespace lutra {
 
 namespace {
@@ -30,6 +32,7 @@ Result<Shape> common_shape(const InputInfo& info) {
 Result<ValueId> Method::add_input(InputInfo info) {
   const Result<Shape> shape = common_shape(info);
   if (!shape) return in_context(join_text("input '", info.name, "'"), shape.error());
+  LUTRA_TRY(check_limit("inputs", inputs.size() + 1, kMaxPorts));
   for (const MethodInput& other : inputs) {
     if (other.info.name == info.name) return invalid("two inputs are named '", info.name, "'");
   }

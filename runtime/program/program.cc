@@ -32,18 +32,18 @@ Program ProgramData::publish(std::shared_ptr<ProgramData> data) {
 }
 
 Result<Program> Program::load(const std::string& path, const LoadOptions& options) {
-  const Result<Program> program =
-      read(FileBytes::map(path), options, path.substr(0, path.rfind('/') + 1));
+  const Result<Program> program = no_throw(
+      [&] { return read(FileBytes::map(path), options, path.substr(0, path.rfind('/') + 1)); });
   return program ? program : in_context(path, program.error());
 }
 
 Result<Program> Program::load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  return read(FileBytes::borrow(bytes), options);
+  return no_throw([&] { return read(FileBytes::borrow(bytes), options); });
 }
 
 Result<Program> Program::load(int descriptor, uint64_t offset, uint64_t length,
                               const LoadOptions& options) {
-  return read(FileBytes::map(descriptor, offset, length), options);
+  return no_throw([&] { return read(FileBytes::map(descriptor, offset, length), options); });
 }
 
 std::span<const MethodInfo> Program::methods() const { return data_->method_infos; }
@@ -54,6 +54,6 @@ std::optional<std::string_view> Program::metadata(std::string_view key) const {
   return entry->second;
 }
 
-std::string Program::sha256() const { return to_hex(data_->digest); }
+const std::string& Program::sha256() const { return data_->sha256; }
 
 }  // namespace lutra

@@ -46,7 +46,7 @@ struct ProgramData {
   /// The separate file of weights and the name that it was given, if there is one.
   FileBytes weights;
   std::string weights_name;
-  Digest digest{};
+  std::string sha256 = to_hex({});
   std::string compiler;
   std::vector<Method> methods;
   std::vector<MethodInfo> method_infos;

@@ -4,6 +4,7 @@
 
 #include "runtime/ops/catalog.h"
 #include "runtime/program/file_header.h"
+#include "runtime/program/limits.h"
 #include "runtime/program/payload.h"
 #include "schema/program_generated.h"
 
@@ -42,10 +43,11 @@ Result<FileHeader> read_header(Bytes file) {
     return damaged("the file is ", file.size() < header.file_bytes ? "truncated" : "too long",
                    ": it has ", file.size(), " bytes, expected ", header.file_bytes);
   }
-  if (header.graph_bytes >= std::min<uint64_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE) ||
-      header.segments_start() > file.size()) {
+  LUTRA_TRY(check_limit("bytes in the file", file.size(), kMaxFileBytes));
+  if (header.graph_bytes >= file.size() || header.segments_start() > file.size()) {
     return damaged("the header is damaged: the graph does not fit in the file");
   }
+  LUTRA_TRY(check_limit("bytes in the graph", header.graph_bytes, kMaxGraphBytes));
   return header;
 }
 
@@ -74,6 +76,7 @@ Result<Bytes> read_separate_segment(const fb::Segment& segment, const LoadOption
     return damaged("it is truncated, or another program's: it has ", file.size(),
                    " bytes, expected at least ", segment.size());
   }
+  LUTRA_TRY(check_limit("bytes in it", segment.size(), kMaxFileBytes));
   const Bytes bytes = file.first(segment.size());
   if (options.verify_weights && !has_digest(bytes, segment)) {
     return damaged("it is damaged, or another program's: it fails its SHA-256");
@@ -260,14 +263,19 @@ Status read_program(ProgramData& program, const LoadOptions& options,
   const Bytes file = program.file.bytes;
   LUTRA_ASSIGN(const FileHeader header, read_header(file));
   const Bytes graph = file.subspan(sizeof header, header.graph_bytes);
-  program.digest = sha256(graph);
-  if (program.digest != header.graph_sha256) {
+  program.sha256 = to_hex(header.graph_sha256);
+  if (sha256(graph) != header.graph_sha256) {
     return damaged("the graph is damaged: it fails its SHA-256");
   }
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(graph.data()), graph.size());
+  // No table is smaller than this, so more of them would mean that lists of them are shared.
+  constexpr size_t kLeastTableBytes = 8;
+  constexpr int kMaxDepth = 8;
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(graph.data()), graph.size(),
+                                 kMaxDepth, static_cast<uint32_t>(graph.size() / kLeastTableBytes));
   if (!fb::VerifyProgramBuffer(verifier)) return damaged("the graph is malformed");
 
   const fb::Program& stored = *fb::GetProgram(graph.data());
+  LUTRA_TRY(check_graph_limits(stored, graph.size()));
   LUTRA_ASSIGN(
       const std::vector<Bytes> segments,
       read_segments(stored, file.subspan(header.segments_start()), options, folder, program));
@@ -276,6 +284,7 @@ Status read_program(ProgramData& program, const LoadOptions& options,
     program.metadata.emplace(entry->name()->str(), entry->value()->str());
   }
   LUTRA_TRY(read_methods(stored, segments, program.methods));
+  LUTRA_TRY(check_weight_limit(program));
   return read_payloads(stored, segments, program.methods);
 }
 

@@ -112,8 +112,9 @@ TEST_F(CoreMlCache, CompilesOnceForManyThreads) {
   const std::shared_ptr<Backend> backend = coreml::make_backend(fake, options);
   std::array<std::thread, 4> threads;
   for (std::thread& thread : threads) {
-    thread = std::thread(
-        [&] { EXPECT_EQ(executor_of(program, backend).placement()[0].backend, "coreml"); });
+    thread = std::thread([&] {
+      EXPECT_EQ(or_refuse(executor_of(program, backend).placement())[0].backend, "coreml");
+    });
   }
   for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(fake->compiles, 1);

@@ -76,7 +76,7 @@ class FakeBackend final : public Backend {
 /// By node, as "cpu (fake: no tanh)".
 inline std::vector<std::string> places_of(const Executor& executor) {
   std::vector<std::string> places;
-  for (const NodePlacement& node : executor.placement()) {
+  for (const NodePlacement& node : or_refuse(executor.placement())) {
     places.push_back(node.reason.empty() ? node.backend : node.backend + " (" + node.reason + ")");
   }
   return places;

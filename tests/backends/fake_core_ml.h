@@ -125,7 +125,7 @@ class CoreMlTest : public testing::Test {
   static std::string run_on(Executor& executor, float factor = 2, int64_t rows = 3) {
     const TestTensor x = TestTensor::random({rows, 5});
     const TestTensor y = TestTensor::copy_of(or_refuse(executor.run({x.operand()}))[0]);
-    const NodePlacement place = executor.placement()[0];
+    const NodePlacement place = or_refuse(executor.placement())[0];
     for (size_t at = 0; at < x.values().size(); ++at) {
       EXPECT_EQ(y.values()[at],
                 place.backend == "coreml" ? x.values()[at] + 100 : x.values()[at] * factor);

@@ -55,7 +55,7 @@ class Fallback : public testing::Test {
   std::string run_until_settled() {
     options.checked = true;
     if (!executor) start();
-    while (!executor->placement()[0].settled) expect_right_result();
+    while (!or_refuse(executor->placement())[0].settled) expect_right_result();
     for (int turn = 0; turn < 4; ++turn) expect_right_result();
     return places_of(*executor)[0];
   }
@@ -79,12 +79,12 @@ TEST_F(Fallback, AFailureToPrepareLastsOnlyAsLongAsTheShapes) {
   };
   start();
   expect_right_result(4);
-  const size_t usual = executor->memory_use().arena_bytes;
+  const size_t usual = or_refuse(executor->memory_use()).arena_bytes;
   expect_right_result(9);
   EXPECT_THAT(places_of(*executor), Each("cpu (fake: too tall)"));
   expect_right_result(4);
   EXPECT_THAT(places_of(*executor), Each("fake"));
-  EXPECT_EQ(executor->memory_use().arena_bytes, usual);
+  EXPECT_EQ(or_refuse(executor->memory_use()).arena_bytes, usual);
 }
 
 TEST_F(Fallback, AFailureInTheMiddleOfARun) {
@@ -122,7 +122,7 @@ TEST_F(Fallback, TheCpuInABackendsPlaceKeepsToTheBudget) {
   const Tensor input{DType::kFloat32, {1, 64, 4, 3}};
   start();
   or_refuse(executor->prepare({input}));
-  options.memory_budget = executor->memory_use().working_bytes + 1;
+  options.memory_budget = or_refuse(executor->memory_use()).working_bytes + 1;
   backend->compiled = unsupported("broken");
   start();
   EXPECT_THAT(error_of(executor->prepare({input})), HasSubstr("the budget is"));
@@ -227,7 +227,7 @@ TEST_F(Fallback, AWrongPictureNeverReachesTheFrame) {
   const TestImage expected(6, 9);
   or_refuse(or_refuse(Executor::create(program)).run({input.operand()}, {expected.frame()}));
   options.checked = true;
-  for (start(); !executor->placement()[0].settled;) {
+  for (start(); !or_refuse(executor->placement())[0].settled;) {
     const TestImage actual(6, 9);
     or_refuse(executor->run({input.operand()}, {actual.frame()}));
     ASSERT_EQ(actual.distance_to(expected), 0);

@@ -111,8 +111,8 @@ TEST_F(Vulkan, APictureBeyondTheBufferLimitRunsInTilesOnTheCpu) {
       Executor::create(program, {.threads = 2, .memory_budget = 8 << 20, .backends = {backend}}));
   const TestTensor result = TestTensor::copy_of(or_refuse(executor.run({picture.operand()}))[0]);
   EXPECT_TRUE(all_match({result}, run(program, {picture}), 0));
-  EXPECT_THAT(executor.placement()[0].reason, HasSubstr("buffers end at"));
-  EXPECT_LE(executor.memory_use().working_bytes, 8U << 20);
+  EXPECT_THAT(or_refuse(executor.placement())[0].reason, HasSubstr("buffers end at"));
+  EXPECT_LE(or_refuse(executor.memory_use()).working_bytes, 8U << 20);
 }
 
 TEST_F(Vulkan, ATensorBeyondTheBufferLimitRunsOnTheCpuUntilItShrinks) {
@@ -127,9 +127,9 @@ TEST_F(Vulkan, ATensorBeyondTheBufferLimitRunsOnTheCpuUntilItShrinks) {
 
   Executor executor = or_refuse(Executor::create(program, {.backends = {backend}}));
   EXPECT_EQ(static_cast<const float*>(or_refuse(executor.run({large}))[0].data)[32 << 20], -1);
-  EXPECT_THAT(executor.placement()[0].reason, HasSubstr("buffers end at"));
+  EXPECT_THAT(or_refuse(executor.placement())[0].reason, HasSubstr("buffers end at"));
   or_refuse(executor.run({{DType::kFloat32, {5}, ones.data()}}));
-  EXPECT_EQ(executor.placement()[0].backend, "vulkan");
+  EXPECT_EQ(or_refuse(executor.placement())[0].backend, "vulkan");
 }
 
 TEST_F(Vulkan, BadVerticesAreTheCallersFault) {
@@ -145,7 +145,7 @@ TEST_F(Vulkan, BadVerticesAreTheCallersFault) {
   EXPECT_THAT(error_of(executor.run(inputs)), HasSubstr("adaptive_lut3d 'table': vertices must"));
   good[2].values()[7] = kept;
   EXPECT_TRUE(executor.run(inputs));
-  EXPECT_EQ(executor.placement()[0].backend, "vulkan");
+  EXPECT_EQ(or_refuse(executor.placement())[0].backend, "vulkan");
 }
 
 TEST_F(Vulkan, ReadsImagesOfAnyLayout) {

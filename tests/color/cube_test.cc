@@ -77,7 +77,7 @@ TEST(Cube, AnyWayOfSavingGivesTheSameTable) {
   for (const std::string& text : variants) {
     const Result<ColorTable> table = ColorTable::parse_cube(text);
     ASSERT_TRUE(table) << table.error().message() << " in " << text;
-    EXPECT_EQ(table->to_cube(), parse(clean).to_cube()) << text;
+    EXPECT_EQ(or_refuse(table->to_cube()), or_refuse(parse(clean).to_cube())) << text;
   }
 }
 
@@ -94,9 +94,9 @@ TEST(Cube, TitlesMayHoldAnything) {
 }
 
 TEST(Cube, TheProcessLocaleChangesNothing) {
-  const std::string expected = parse(cube()).to_cube();
+  const std::string expected = or_refuse(parse(cube()).to_cube());
   if (std::setlocale(LC_ALL, "de_DE.UTF-8") == nullptr) GTEST_SKIP() << "no German locale";
-  const std::string written = parse(cube()).to_cube();
+  const std::string written = or_refuse(parse(cube()).to_cube());
   std::setlocale(LC_ALL, "C");
   EXPECT_EQ(written, expected);
 }
@@ -114,7 +114,8 @@ TEST(Cube, RangesAndShapersComeBeforeTheCube) {
        {51, 102, 153}}};
   for (const auto& [text, expected] : cases) {
     EXPECT_EQ(grade(parse(text), {102, 102, 102}), expected) << text;
-    EXPECT_EQ(grade(parse(parse(text).to_cube()), {102, 102, 102}), expected) << "written again";
+    EXPECT_EQ(grade(parse(or_refuse(parse(text).to_cube())), {102, 102, 102}), expected)
+        << "written again";
   }
 }
 

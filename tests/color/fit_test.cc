@@ -30,7 +30,7 @@ TestImage with_look(const TestImage& image, Look look) {
 /// In levels, on a picture that the table has not seen, after a trip through a file.
 int worst_error(const ColorTable& table, const TestImage& picture, Look look) {
   const Program program =
-      or_refuse(or_refuse(ColorTable::parse_cube(table.to_cube())).to_program());
+      or_refuse(or_refuse(ColorTable::parse_cube(or_refuse(table.to_cube()))).to_program());
   const TestImage graded = picture.clone();
   or_refuse(or_refuse(Executor::create(program)).run({picture.image()}, {graded.frame()}));
   return graded.distance_to(with_look(picture, look));
@@ -47,8 +47,8 @@ TEST(Fit, LearnsASmoothLookForColoursItHasNotSeen) {
 
 TEST(Fit, ThreadsChangeNothing) {
   const TestImage before(90, 100);
-  EXPECT_EQ(learn(before, warm, {.size = 3, .threads = 1}).to_cube(),
-            learn(before, warm, {.size = 3, .threads = 2}).to_cube());
+  EXPECT_EQ(or_refuse(learn(before, warm, {.size = 3, .threads = 1}).to_cube()),
+            or_refuse(learn(before, warm, {.size = 3, .threads = 2}).to_cube()));
 }
 
 TEST(Fit, LearnedVerticesFollowSteepCurves) {

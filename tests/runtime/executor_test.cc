@@ -70,7 +70,7 @@ TEST(Executor, AThumbnailDoesNotPayForTheBound) {
   const auto arena_for = [&](int64_t side) {
     const Tensor input{DType::kFloat32, {1, 3, side, side}};
     or_refuse(executor.prepare({&input, 1}));
-    return executor.memory_use().arena_bytes;
+    return or_refuse(executor.memory_use()).arena_bytes;
   };
   EXPECT_GT(arena_for(400), 50 * arena_for(40));
 }

@@ -52,7 +52,7 @@ TEST(Frames, A4kPhotoIsNeverHeldAsFloats) {
   const Tensor output = or_refuse(executor.prepare({{DType::kImage, {2160, 3840}}}))[0];
   EXPECT_EQ(output.dtype, DType::kImage);
   EXPECT_EQ(output.shape, (Shape{2160, 3840}));
-  EXPECT_LT(executor.memory_use().arena_bytes, 4 << 20);
+  EXPECT_LT(or_refuse(executor.memory_use()).arena_bytes, 4 << 20);
 }
 
 TEST(Frames, FusingChangesAtMostOneLevel) {

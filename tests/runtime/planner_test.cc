@@ -51,14 +51,15 @@ TEST(Planner, ElementwiseStepsShareOneBuffer) {
            m.add(ops::Exp{}, {m.add(ops::Neg{}, {m.add(ops::Abs{}, {m.input("x", {1024})})})}));
   Executor executor = or_refuse(Executor::create(m.program()));
   or_refuse(executor.run({TestTensor::random({1024}).operand()}));
-  EXPECT_EQ(executor.memory_use().arena_bytes, 1024 * sizeof(float));
+  EXPECT_EQ(or_refuse(executor.memory_use()).arena_bytes, 1024 * sizeof(float));
 }
 
 TEST(Arena, IsWithinATenthOfThePeakOnANetwork) {
   Executor executor = or_refuse(Executor::create(varied_network().program()));
   const Tensor input{DType::kFloat32, {1, 3, 240, 320}};
   or_refuse(executor.prepare({&input, 1}));
-  EXPECT_LE(executor.memory_use().arena_bytes, executor.memory_use().live_bytes * 11 / 10);
+  EXPECT_LE(or_refuse(executor.memory_use()).arena_bytes,
+            or_refuse(executor.memory_use()).live_bytes * 11 / 10);
 }
 
 TEST(Arena, BlocksThatLiveTogetherNeverOverlap) {

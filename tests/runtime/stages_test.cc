@@ -77,7 +77,7 @@ TEST(Stages, ShareOneBudget) {
   const TestTensor input = TestTensor::uniform({1000}, 3, 4);
   Executor free = or_refuse(Executor::create(sieve()));
   or_refuse(free.run({input.operand()}));
-  const size_t needed = free.memory_use().working_bytes;
+  const size_t needed = or_refuse(free.memory_use()).working_bytes;
   EXPECT_TRUE(
       or_refuse(Executor::create(sieve(), {.memory_budget = needed})).run({input.operand()}));
   EXPECT_THAT(error_of(or_refuse(Executor::create(sieve(), {.memory_budget = needed - 1}))

@@ -18,7 +18,7 @@ Result<MemoryUse> plan(const Program& program, const Tensor& input,
                        const ExecutorOptions& options) {
   Executor executor = or_refuse(Executor::create(program, options));
   LUTRA_TRY(executor.prepare({input}).error());
-  return executor.memory_use();
+  return or_refuse(executor.memory_use());
 }
 
 /// As the refusal of one byte states it.
@@ -110,7 +110,7 @@ TEST(Tiling, ApproximateStatisticsSaveWorkAndComeClose) {
     Executor executor = or_refuse(Executor::create(
         program, {.memory_budget = 4 << 20, .approximate_statistics = approximates}));
     or_refuse(executor.run({photo.image()}, {frame.frame()}));
-    return executor.memory_use().work;
+    return or_refuse(executor.memory_use()).work;
   };
   EXPECT_LT(draw(approximate, true), 0.8 * draw(exact, false));
   EXPECT_THAT(approximate.distance_to(exact), testing::AllOf(testing::Gt(0), testing::Lt(10)));
@@ -145,7 +145,7 @@ TEST_F(TiledRun, AllocatesNothingOnceWarm) {
   options.on_progress = [](float /*done*/) {};
   Executor executor = create();
   EXPECT_TRUE(is_right(executor));
-  EXPECT_GT(executor.memory_use().work, 1);
+  EXPECT_GT(or_refuse(executor.memory_use()).work, 1);
   EXPECT_EQ(count_allocations([&] { or_refuse(executor.run({input.operand()})); }), 0);
 }
 
@@ -190,8 +190,8 @@ TEST_F(TiledRun, StaysInsideTheAppsArena) {
 TEST_F(TiledRun, ReleasesItsMemoryUntilTheNextRun) {
   Executor executor = create();
   EXPECT_TRUE(is_right(executor));
-  executor.release_memory();
-  EXPECT_EQ(executor.memory_use().arena_bytes, 0U);
+  or_refuse(executor.release_memory());
+  EXPECT_EQ(or_refuse(executor.memory_use()).arena_bytes, 0U);
   EXPECT_TRUE(is_right(executor));
 }
 

@@ -66,14 +66,14 @@ jlong to_program(JNIEnv* env, jclass /*owner*/, jlong table, jboolean tetrahedra
 }  // namespace
 
 Natives color_table_natives() {
-  return {native("loadCube", "([B)J", load_cube),
-          native("parseCube", "([B)J", parse_cube),
-          native("tableFromEntries", "([FI)J", table_from_entries),
-          native("tableFromImages", "([J[Ljava/nio/ByteBuffer;IFZ)J", table_from_images),
-          native("freeTable", "(J)V", free_table),
-          native("describeTable", "(J)[B", describe_table),
-          native("toCube", "(J)[B", to_cube),
-          native("toProgram", "(JZ)J", to_program)};
+  return {native<load_cube>("loadCube", "([B)J"),
+          native<parse_cube>("parseCube", "([B)J"),
+          native<table_from_entries>("tableFromEntries", "([FI)J"),
+          native<table_from_images>("tableFromImages", "([J[Ljava/nio/ByteBuffer;IFZ)J"),
+          native<free_table>("freeTable", "(J)V"),
+          native<describe_table>("describeTable", "(J)[B"),
+          native<to_cube>("toCube", "(J)[B"),
+          native<to_program>("toProgram", "(JZ)J")};
 }
 
 }  // namespace lutra::jni

@@ -208,18 +208,18 @@ jint threads(JNIEnv* /*env*/, jclass /*owner*/, jlong executor) {
 }  // namespace
 
 Natives executor_natives() {
-  return {native("createExecutor", "(J[B[JLjava/nio/ByteBuffer;)J", create_executor),
-          native("benchmark", "(J[B[J[J[Ljava/nio/ByteBuffer;DIZ)[B", benchmark),
-          native("freeExecutor", "(J)V", free_executor),
-          native("run", "(JZI[J[Ljava/nio/ByteBuffer;[JLjava/lang/Object;)V", run),
-          native("copyOutput", "(JLjava/nio/ByteBuffer;)V", copy_output),
-          native("profile", "(JI[J[Ljava/nio/ByteBuffer;)[B", profile),
-          native("placement", "(J)[B", placement),
-          native("memoryUse", "(J)[B", memory_use),
-          native("releaseMemory", "(J)V", release_memory),
-          native("toPicture", "(JI)[B", to_picture),
-          native("cancel", "(J)V", cancel),
-          native("threads", "(J)I", threads)};
+  return {native<create_executor>("createExecutor", "(J[B[JLjava/nio/ByteBuffer;)J"),
+          native<benchmark>("benchmark", "(J[B[J[J[Ljava/nio/ByteBuffer;DIZ)[B"),
+          native<free_executor>("freeExecutor", "(J)V"),
+          native<run>("run", "(JZI[J[Ljava/nio/ByteBuffer;[JLjava/lang/Object;)V"),
+          native<copy_output>("copyOutput", "(JLjava/nio/ByteBuffer;)V"),
+          native<profile>("profile", "(JI[J[Ljava/nio/ByteBuffer;)[B"),
+          native<placement>("placement", "(J)[B"),
+          native<memory_use>("memoryUse", "(J)[B"),
+          native<release_memory>("releaseMemory", "(J)V"),
+          native<to_picture>("toPicture", "(JI)[B"),
+          native<cancel>("cancel", "(J)V"),
+          native<threads>("threads", "(J)I")};
 }
 
 }  // namespace lutra::jni

@@ -39,10 +39,10 @@ void unlock_bitmap(JNIEnv* env, jclass /*owner*/, jobject bitmap) {
 }  // namespace
 
 Natives image_natives() {
-  return {native("reorient", "(IIZ)I", reorient),
-          native("toStored", "([J[Ljava/nio/ByteBuffer;)[B", to_stored),
-          native("lockBitmap", "(Ljava/lang/Object;)Ljava/nio/ByteBuffer;", lock_bitmap),
-          native("unlockBitmap", "(Ljava/lang/Object;)V", unlock_bitmap)};
+  return {native<reorient>("reorient", "(IIZ)I"),
+          native<to_stored>("toStored", "([J[Ljava/nio/ByteBuffer;)[B"),
+          native<lock_bitmap>("lockBitmap", "(Ljava/lang/Object;)Ljava/nio/ByteBuffer;"),
+          native<unlock_bitmap>("unlockBitmap", "(Ljava/lang/Object;)V")};
 }
 
 }  // namespace lutra::jni

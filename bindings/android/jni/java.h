@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lutra/c_api.h"
+#include "runtime/core/no_throw.h"
 
 namespace lutra::jni {
 
@@ -46,10 +47,24 @@ bool succeeds(JNIEnv* env, lutra_status status);
 /// Finds what `throw_error` needs, while the app's class loader is at hand.
 bool remember_classes(JNIEnv* env);
 
-template <class Function>
-JNINativeMethod native(const char* name, const char* signature, Function* function) {
+/// The function, with a LutraException in place of std::bad_alloc.
+template <auto kFunction, class Returned, class... Arguments>
+auto guard(Returned (* /*function*/)(JNIEnv*, Arguments...)) {
+  return +[](JNIEnv* env, Arguments... arguments) {
+    return unless_out_of_memory([&] { return kFunction(env, arguments...); },
+                                [&] {
+                                  if (env->ExceptionCheck() == JNI_FALSE)
+                                    throw_error(env, LUTRA_OUT_OF_MEMORY, "no memory");
+                                  return Returned();
+                                });
+  };
+}
+
+template <auto kFunction>
+JNINativeMethod native(const char* name, const char* signature) {
   // The JDK's header has no const here, and Android's has.
-  return {const_cast<char*>(name), const_cast<char*>(signature), reinterpret_cast<void*>(function)};
+  return {const_cast<char*>(name), const_cast<char*>(signature),
+          reinterpret_cast<void*>(guard<kFunction>(kFunction))};
 }
 
 using Natives = std::vector<JNINativeMethod>;

@@ -84,12 +84,12 @@ void free_backend(JNIEnv* /*env*/, jclass /*owner*/, jlong backend) {
 
 Natives program_natives() {
   return {
-      native("loadProgram", "([BLjava/nio/ByteBuffer;IJJZ[BLjava/nio/ByteBuffer;)J", load_program),
-      native("freeProgram", "(J)V", free_program),
-      native("describeProgram", "(J)[B", describe_program),
-      native("metadata", "(J[B)[B", metadata),
-      native("createBackend", "(I[B)J", create_backend),
-      native("freeBackend", "(J)V", free_backend)};
+      native<load_program>("loadProgram", "([BLjava/nio/ByteBuffer;IJJZ[BLjava/nio/ByteBuffer;)J"),
+      native<free_program>("freeProgram", "(J)V"),
+      native<describe_program>("describeProgram", "(J)[B"),
+      native<metadata>("metadata", "(J[B)[B"),
+      native<create_backend>("createBackend", "(I[B)J"),
+      native<free_backend>("freeBackend", "(J)V")};
 }
 
 }  // namespace lutra::jni

@@ -42,10 +42,11 @@ class Timer {
   Status warm_up() const {
     constexpr double kMostMilliseconds = 30'000;
     const Stopwatch waiting;
-    do {
+    while (waiting.milliseconds() < kMostMilliseconds) {
       LUTRA_TRY(run().error());
-    } while (!std::ranges::all_of(executor_.placement(), &NodePlacement::settled) &&
-             waiting.milliseconds() < kMostMilliseconds);
+      LUTRA_ASSIGN(const std::vector<NodePlacement> placement, executor_.placement());
+      if (std::ranges::all_of(placement, &NodePlacement::settled)) break;
+    }
     return {};
   }
 
@@ -122,9 +123,9 @@ Result<Measurement> measure(const lutra_program& loaded, const ExecutorOptions& 
   LUTRA_TRY(timer.profile(std::min(measurement.runs.size(), kProfileTurns), measurement.profile));
 
   measurement.threads = executor.threads();
-  measurement.memory = executor.memory_use();
+  LUTRA_ASSIGN(measurement.memory, executor.memory_use());
   measurement.resident_bytes = peak_resident_bytes();
-  measurement.placement = executor.placement();
+  LUTRA_ASSIGN(measurement.placement, executor.placement());
   for (const std::shared_ptr<Backend>& backend : chosen.backends) {
     if (std::string device = backend->device(); !device.empty())
       measurement.devices.push_back(std::move(device));
@@ -156,8 +157,9 @@ lutra_status lutra_benchmark([[maybe_unused]] const lutra_program* program,
                              [[maybe_unused]] const lutra_benchmark_options* options,
                              [[maybe_unused]] char** report) {
 #ifdef LUTRA_WITHOUT_BENCHMARK
-  return lutra::c::fail(LUTRA_UNSUPPORTED, "this selective build has no benchmark");
+  return lutra::c::report(lutra::unsupported("this selective build has no benchmark"));
 #else
-  return lutra::c::report(lutra::c::run_benchmark(program, executor_options, options, report));
+  return lutra::c::attempt(
+      [&] { return lutra::c::run_benchmark(program, executor_options, options, report); });
 #endif
 }

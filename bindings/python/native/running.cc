@@ -58,7 +58,7 @@ class SharedExecutor {
     const WithoutGil unlocked;
     const auto lock = take_turn();
     or_refuse(worker_->executor.prepare(inputs));
-    const MemoryUse use = worker_->executor.memory_use();
+    const MemoryUse use = or_refuse(worker_->executor.memory_use());
     return {use.arena_bytes, use.working_bytes, use.work};
   }
 
@@ -68,7 +68,7 @@ class SharedExecutor {
     restart_if_forked();
     const WithoutGil unlocked;
     const auto lock = take_turn();
-    worker_->executor.release_memory();
+    or_refuse(worker_->executor.release_memory());
   }
 
   auto placement() {
@@ -76,7 +76,8 @@ class SharedExecutor {
     const WithoutGil unlocked;
     const auto lock = take_turn();
     std::vector<std::tuple<std::string, std::string, std::string, std::string, bool>> nodes;
-    for (const auto& [op, node, backend, reason, settled] : worker_->executor.placement()) {
+    for (const auto& [op, node, backend, reason, settled] :
+         or_refuse(worker_->executor.placement())) {
       nodes.emplace_back(op, node, backend, reason, settled);
     }
     return nodes;

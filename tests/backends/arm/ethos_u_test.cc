@@ -285,7 +285,7 @@ TEST_F(EthosU, ACheckedRunNoticesAWrongResult) {
   Executor executor =
       or_refuse(Executor::create(program, {.backends = {arm_backend()}, .checked = true}));
   const TestTensor input = TestTensor::random(DType::kInt8, {kPortSize});
-  while (!executor.placement()[0].settled)
+  while (!or_refuse(executor.placement())[0].settled)
     or_refuse(executor.run({input.operand(), input.operand()}));
   EXPECT_THAT(places_of(executor), Each(HasSubstr("plainly wrong")));
   EXPECT_EQ(npu.jobs, 1);

@@ -1,0 +1,114 @@
+#include "runtime/executor/workers.h"
+
+#include <unistd.h>
+
+#include "runtime/executor/wait.h"
+
+namespace lutra {
+
+namespace {
+
+// A std::mutex may have a destructor, and executors can outlive the start of an exit.
+pthread_mutex_t sharing = PTHREAD_MUTEX_INITIALIZER;
+Workers* current_workers = nullptr;
+
+struct SharingLock {
+  SharingLock() { pthread_mutex_lock(&sharing); }
+  SharingLock(const SharingLock&) = delete;
+  SharingLock& operator=(const SharingLock&) = delete;
+  ~SharingLock() { pthread_mutex_unlock(&sharing); }
+};
+
+}  // namespace
+
+Workers::Workers() : process_(getpid()) {}
+
+bool Workers::is_inherited() const { return process_ != getpid(); }
+
+Workers::Handle Workers::share(int count) {
+  const SharingLock shared;
+  if (current_workers == nullptr || current_workers->is_inherited()) current_workers = new Workers;
+  ++current_workers->users_;
+  const std::lock_guard lock(current_workers->mutex_);
+  current_workers->grow_to(count);
+  return Handle(current_workers);
+}
+
+void Workers::Release::operator()(Workers* workers) const {
+  if (workers->is_inherited()) return;
+  {
+    const SharingLock shared;
+    if (--workers->users_ > 0) return;
+    current_workers = nullptr;
+    const std::lock_guard lock(workers->mutex_);
+    workers->is_ending_ = true;
+  }
+  workers->called_.notify_all();
+  for (std::unique_ptr<Thread>& first = workers->threads_; first; first = std::move(first->next)) {
+    pthread_join(first->id, nullptr);
+  }
+  delete workers;
+}
+
+void Workers::grow_to(int count) {
+  const auto start = [](void* self) -> void* {
+    static_cast<Workers*>(self)->work();
+    return nullptr;
+  };
+  for (; thread_count_ < count; ++thread_count_) {
+    std::unique_ptr<Thread> thread(new (std::nothrow) Thread);
+    if (!thread || pthread_create(&thread->id, nullptr, start, this) != 0) return;
+    thread->next = std::move(threads_);
+    threads_ = std::move(thread);
+  }
+}
+
+void Workers::work() {
+  std::unique_lock lock(mutex_);
+  while (!is_ending_) {
+    Shift* shift = shifts_;
+    while (shift != nullptr && shift->joined_ == shift->wanted_) shift = shift->next_;
+    if (shift == nullptr) {
+      called_.wait(lock);
+      continue;
+    }
+    const int worker = ++shift->joined_;
+    ++shift->serving_;
+    lock.unlock();
+    shift->serve_(shift->context_, worker);
+    --shift->serving_;
+    lock.lock();
+  }
+}
+
+Workers::Shift::Shift(Workers& workers, int count, std::atomic<bool>& is_open, void* context,
+                      Serve serve)
+    : workers_(workers.is_inherited() ? nullptr : &workers),
+      is_open_(is_open),
+      context_(context),
+      serve_(serve),
+      wanted_(count) {
+  is_open = true;
+  if (workers_ == nullptr) return;
+  {
+    const std::lock_guard lock(workers.mutex_);
+    next_ = workers.shifts_;
+    workers.shifts_ = this;
+    workers.grow_to(workers.wanted_ += count);
+  }
+  for (int worker = 0; worker < count; ++worker) workers.called_.notify_one();
+}
+
+Workers::Shift::~Shift() {
+  if (workers_ != nullptr) {
+    const std::lock_guard lock(workers_->mutex_);
+    Shift** link = &workers_->shifts_;
+    while (*link != this) link = &(*link)->next_;
+    *link = next_;
+    workers_->wanted_ -= wanted_;
+  }
+  is_open_ = false;
+  wait_until([&] { return serving_ == 0; });
+}
+
+}  // namespace lutra

@@ -1,0 +1,75 @@
+// The threads that all executors share. There are as many as the runs that overlap have asked for,
+// they sleep between runs, and they end with the last executor.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+namespace lutra {
+
+class Workers {
+ public:
+  struct Release {
+    void operator()(Workers* workers) const;
+  };
+  using Handle = std::unique_ptr<Workers, Release>;
+
+  /// Tries to have `count` threads ready. If some cannot start, work goes on without them.
+  static Handle share(int count);
+
+  /// While it lives, `is_open` is true, and up to `count` workers each call `serve(context, n)`
+  /// with their own n, from 1. That call must return once `is_open` is false.
+  class Shift {
+   public:
+    using Serve = void (*)(void* context, int worker);
+
+    Shift(Workers& workers, int count, std::atomic<bool>& is_open, void* context, Serve serve);
+    Shift(const Shift&) = delete;
+    Shift& operator=(const Shift&) = delete;
+    ~Shift();
+
+   private:
+    friend class Workers;
+
+    /// Null in a forked process, which has none of its parent's threads.
+    Workers* workers_;
+    std::atomic<bool>& is_open_;
+    void* context_;
+    Serve serve_;
+    int wanted_;
+    int joined_ = 0;
+    std::atomic<int> serving_{0};
+    Shift* next_ = nullptr;
+  };
+
+ private:
+  struct Thread {
+    pthread_t id{};
+    std::unique_ptr<Thread> next;
+  };
+
+  Workers();
+  bool is_inherited() const;
+  /// The caller holds the mutex.
+  void grow_to(int count);
+  void work();
+
+  pid_t process_;
+  /// Under the process's own mutex.
+  int users_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable called_;
+  std::unique_ptr<Thread> threads_;
+  int thread_count_ = 0;
+  Shift* shifts_ = nullptr;
+  /// By all the shifts together.
+  int wanted_ = 0;
+  bool is_ending_ = false;
+};
+
+}  // namespace lutra
