@@ -88,9 +88,10 @@ Result<FittedTable> fit_vertices(LeastSquares& problem, FittedTable table) {
   constexpr int kRounds = 30;
   constexpr float kMaxStep = 0.3F;
   constexpr float kMaxLogWidth = 3;
-  Floats log_widths(3 * (table.size - 1));
-  Floats steps(log_widths.size(), kMaxStep / 4);
-  Floats last_gradient(log_widths.size());
+  const size_t widths = 3 * (table.size - 1);
+  Floats log_widths(widths);
+  Floats steps(widths, kMaxStep / 4);
+  Floats last_gradient(widths);
   FittedTable best = table;
   double best_cost = INFINITY;
   for (int round = 0;; ++round) {
@@ -105,7 +106,7 @@ Result<FittedTable> fit_vertices(LeastSquares& problem, FittedTable table) {
       log_widths[i] = std::clamp(log_widths[i] - std::copysign(steps[i], gradient[i]),
                                  -kMaxLogWidth, kMaxLogWidth);
     }
-    last_gradient = gradient;
+    std::ranges::copy(gradient, last_gradient.begin());
     table.vertices = vertices_from(log_widths);
     LUTRA_TRY(problem.improve(table, kIterations / 4));
   }

@@ -10,6 +10,15 @@ if(NOT TARGET GTest::gmock_main)
   return()
 endif()
 
+add_library(lutra_test_models OBJECT support/models.cc support/test_tensor.cc)
+lutra_configure(lutra_test_models)
+target_link_libraries(lutra_test_models PUBLIC lutra_compiler GTest::gmock)
+target_compile_options(lutra_test_models PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_subdirectory(frozen)
+add_subdirectory(fuzz)
+add_subdirectory(safety)
+
 lutra_executable(lutra_tests
   backends/cases.cc
   backends/conformance_test.cc
@@ -26,6 +35,7 @@ lutra_executable(lutra_tests
   compiler/assembler_test.cc
   compiler/passes_test.cc
   compiler/rules_test.cc
+  frozen/frozen_test.cc
   kernels/attention_test.cc
   kernels/conv_test.cc
   kernels/copy_test.cc
@@ -45,6 +55,7 @@ lutra_executable(lutra_tests
   runtime/chain_test.cc
   runtime/executor_test.cc
   runtime/frames_test.cc
+  runtime/numerics_test.cc
   runtime/planner_test.cc
   runtime/program_test.cc
   runtime/stages_test.cc
@@ -52,14 +63,12 @@ lutra_executable(lutra_tests
   runtime/tiling_test.cc
   support/allocations.cc
   support/kernel_check.cc
-  support/models.cc
   support/random_graph.cc
   support/random_network.cc
   support/spellings.cc
-  support/test_image.cc
-  support/test_tensor.cc)
+  support/test_image.cc)
 target_link_libraries(lutra_tests PRIVATE
-  lutra_c lutra_arm_offline lutra_compiler lutra_coreml_offline lutra_schema GTest::gmock_main)
+  lutra_c lutra_arm_offline lutra_compiler lutra_coreml_offline lutra_samples lutra_schema lutra_test_models GTest::gmock_main)
 # The code under test is optimised fully, and the tests need not be.
 target_compile_options(lutra_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME lutra_tests COMMAND lutra_tests)

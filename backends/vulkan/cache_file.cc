@@ -1,5 +1,8 @@
 #include "backends/vulkan/cache_file.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +23,21 @@ bool write_all(int descriptor, std::span<const std::byte> bytes) {
     bytes = bytes.subspan(written);
   }
   return true;
+}
+
+/// Negative if another process is writing it, or has just renamed it.
+int open_alone(const std::string& path) {
+  const int descriptor = open(
+      path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR);
+  struct stat opened{};
+  struct stat named{};
+  if (descriptor < 0 ||
+      (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && fstat(descriptor, &opened) == 0 &&
+       lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino)) {
+    return descriptor;
+  }
+  close(descriptor);
+  return -1;
 }
 
 }  // namespace
@@ -45,13 +63,15 @@ std::vector<std::byte> CacheFile::read() const {
 }
 
 void CacheFile::write(std::span<const std::byte> cache) const {
-  std::string partial = path_ + ".XXXXXX";
-  const int descriptor = is_kept() ? mkstemp(partial.data()) : -1;
+  // One name for all writers, so that killed ones leave no more than one file behind.
+  const std::string partial = path_ + ".partial";
+  const std::vector<std::byte> digest = digest_of(cache);
+  const int descriptor = is_kept() ? open_alone(partial) : -1;
   if (descriptor < 0) return;
-  const bool is_whole = write_all(descriptor, digest_of(cache)) && write_all(descriptor, cache);
-  if (close(descriptor) != 0 || !is_whole || std::rename(partial.c_str(), path_.c_str()) != 0) {
-    unlink(partial.c_str());
-  }
+  const bool is_whole = ftruncate(descriptor, 0) == 0 && write_all(descriptor, digest) &&
+                        write_all(descriptor, cache);
+  if (!is_whole || std::rename(partial.c_str(), path_.c_str()) != 0) unlink(partial.c_str());
+  close(descriptor);
 }
 
 }  // namespace lutra::vulkan

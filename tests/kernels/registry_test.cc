@@ -8,8 +8,11 @@
 #include "lutra/executor.h"
 #include "runtime/core/float16.h"
 #include "runtime/executor/cpu.h"
+#include "runtime/executor/dense_call.h"
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/elementwise.h"
+#include "tests/frozen/frozen.h"
+#include "tests/frozen/samples.h"
 #include "tests/support/kernel_check.h"
 
 namespace lutra::test {
@@ -40,6 +43,66 @@ TEST(Registry, OnlyRareOperatorsLackATunedKernel) {
               "recurrent, reduce_prod, remainder, require, roi_align, scatter_elements, "
               "scatter_nd, select, shape, top_k, trigonometric")
         << isa_name(isa);
+  }
+}
+
+/// Empty if the entry does not take the sample.
+Values run_entry(const KernelEntry& entry, const Sample& sample) {
+  std::vector<Operand> inputs;
+  const Value& first = sample.inputs[0];
+  const Image image = Image::rgba(first.bytes, static_cast<int32_t>(first.shape[1]),
+                                  static_cast<int32_t>(first.shape[0]));
+  for (const Value& input : sample.inputs) {
+    inputs.push_back(input.dtype == DType::kImage ? image : input.tensor());
+  }
+  if (entry.op != &sample.op.def() || !contains(entry.dtypes, first.dtype)) return {};
+  const std::unique_ptr<Kernel> kernel = or_refuse(entry.create({sample.op, inputs, entry.isa}));
+  if (!kernel) return {};
+
+  std::vector<Operand> outputs = or_refuse(sample.op.infer(inputs));
+  Values results;
+  for (Operand& output : outputs) {
+    output.data = results.emplace_back(Value::zeros(output.dtype, output.shape)).bytes.data();
+  }
+  const Image frame = Image::rgba(results[0].bytes, static_cast<int32_t>(outputs[0].shape[1]),
+                                  static_cast<int32_t>(outputs[0].shape[0]));
+  if (outputs[0].dtype == DType::kImage) outputs[0] = frame;
+  const std::vector<TensorView> reads = dense_views(inputs);
+  const std::vector<TensorView> writes = dense_views(outputs);
+  ThreadPool threads;
+  KernelCall call{reads, writes, inputs, whole_window(outputs[0].shape), {}, &threads};
+  const Buffer scratch = or_refuse(Buffer::allocate(kernel->scratch_bytes(call)));
+  call.scratch = scratch.data();
+  or_refuse(kernel->run(call));
+  return results;
+}
+
+TEST(Registry, EveryEntryRunsAndMatchesTheReference) {
+  const std::vector<Sample> all = samples();
+  const std::span entries = builtin_kernels().entries();
+  const std::vector<Isa> isas = tuned_isas();
+  for (const KernelEntry& entry : entries) {
+    // Half precision has its own tolerance, and its own tests.
+    const bool halves = entry.isa == Isa::kNeonFp16;
+    const bool is_here =
+        halves ? with_half_precision(Isa::kNeon) == entry.isa
+               : entry.isa == Isa::kReference || std::ranges::count(isas, entry.isa) > 0;
+    if (!is_here) continue;
+    SCOPED_TRACE(join_text("entry ", &entry - entries.data(), ": ", entry.op->name, " on ",
+                           isa_name(entry.isa)));
+    int runs = 0;
+    for (const Sample& sample : all) {
+      const Values results = run_entry(entry, sample);
+      runs += results.empty() ? 0 : 1;
+      if (results.empty() || halves) continue;
+      const auto reference = std::ranges::find_if(entries, [&](const KernelEntry& each) {
+        return each.op == entry.op && each.isa == Isa::kReference &&
+               contains(each.dtypes, sample.inputs[0].dtype);
+      });
+      ASSERT_NE(reference, entries.end());
+      EXPECT_EQ(find_difference(results, run_entry(*reference, sample)), "");
+    }
+    EXPECT_GT(runs, 0) << "tests/frozen/samples.cc needs a sample for it";
   }
 }
 

@@ -1,5 +1,6 @@
 #include "tools/io/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -27,6 +28,22 @@ std::error_code write_file(const fs::path& path, std::string_view content) {
   file << content;
   file.close();
   return file ? std::error_code() : std::error_code(errno, std::generic_category());
+}
+
+/// The file has no name until it is whole, so a kill leaves nothing. Not every system can do that.
+std::error_code write_new_file(const fs::path& path, std::string_view content) {
+#ifdef O_TMPFILE
+  if (const int unnamed = open(path.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+      unnamed >= 0) {
+    const std::string handle = join_text("/proc/self/fd/", unnamed);
+    const bool is_named =
+        !write_file(handle, content) &&
+        linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    close(unnamed);
+    if (is_named) return {};
+  }
+#endif
+  return write_file(path, content);
 }
 
 /// Gives the file's content to `decode`, and names the file in any refusal.
@@ -105,7 +122,7 @@ void OutputFiles::add(const fs::path& path, std::string_view content) {
   const fs::path temporary =
       target.parent_path() / join_text(".lutra-", getpid(), "-", serial++, ".partial");
   staged_.push_back({temporary, target});
-  check_written(path, write_file(temporary, content));
+  check_written(path, write_new_file(temporary, content));
 }
 
 void OutputFiles::commit() {

@@ -1,0 +1,18 @@
+lutra_host_library(lutra_mutation exercise.cc mutate_program.cc)
+target_link_libraries(lutra_mutation PUBLIC lutra_frozen lutra_compiler)
+
+# Only Clang has libFuzzer. clang-tidy reads these from a build that is never run.
+if(NOT (LUTRA_FUZZ OR CMAKE_EXPORT_COMPILE_COMMANDS) OR NOT TARGET lutra_arm OR NOT TARGET lutra_vulkan)
+  return()
+endif()
+lutra_executable(make_seeds make_seeds.cc)
+target_link_libraries(make_seeds PRIVATE lutra_mutation)
+add_custom_target(fuzzers DEPENDS make_seeds)
+foreach(name IN ITEMS cache cube image npy onnx payload program)
+  lutra_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  target_link_libraries(${name}_fuzzer PRIVATE lutra_mutation lutra_io lutra_arm lutra_coreml lutra_vulkan)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  set_target_properties(${name}_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_dependencies(fuzzers ${name}_fuzzer)
+endforeach()
+target_link_libraries(onnx_fuzzer PRIVATE lutra::onnx_proto)

@@ -1,0 +1,23 @@
+# It needs only the runtime, so that the ThreadSanitizer build is short.
+lutra_executable(concurrency_tests concurrency_test.cc)
+target_link_libraries(concurrency_tests PRIVATE lutra_frozen GTest::gmock_main)
+target_compile_options(concurrency_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+add_test(NAME concurrency_tests COMMAND concurrency_tests)
+
+if(NOT TARGET lutra_vulkan OR NOT LUTRA_EXCEPTIONS)
+  return()
+endif()
+# Apart from lutra_tests, since it has its own allocator.
+lutra_executable(safety_tests
+  allocation_test.cc
+  disk_test.cc
+  faults.cc
+  limits_test.cc
+  mutation_test.cc)
+set_source_files_properties(faults.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(safety_tests PRIVATE
+  lutra_mutation lutra_test_models lutra_coreml_offline lutra_vulkan GTest::gmock_main)
+target_link_options(safety_tests PRIVATE
+  LINKER:--wrap=calloc,--wrap=free,--wrap=posix_memalign,--wrap=pthread_create)
+target_compile_options(safety_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+add_test(NAME safety_tests COMMAND safety_tests)
