@@ -7,10 +7,11 @@ namespace lutra {
 
 namespace {
 
+/// A line with a keyword is a range, which rounding could leave empty.
 void append_line(std::string& text, std::string_view start, std::span<const float> numbers) {
   text += start;
   for (const float number : numbers) {
-    text::append_number(text, number);
+    start.empty() ? text::append_number(text, number) : text::append_exact_number(text, number);
     text += ' ';
   }
   text.back() = '\n';

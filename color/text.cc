@@ -148,4 +148,17 @@ void append_number(std::string& text, float number) {
   text.append(digits.data(), count - kDecimals).append(".").append(&digits[count - kDecimals]);
 }
 
+void append_exact_number(std::string& text, float number) {
+  std::string rounded;
+  append_number(rounded, number);
+  if (number == 0 || parse_number(rounded) == number) {
+    text += rounded;
+    return;
+  }
+  constexpr int kDigits = 10;
+  const int exponent = static_cast<int>(std::log10(std::fabs(number))) - kDigits;
+  text += std::to_string(std::llround(number * std::pow(10.0, -exponent))) + "e" +
+          std::to_string(exponent);
+}
+
 }  // namespace lutra::text

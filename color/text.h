@@ -35,5 +35,7 @@ std::string_view take_word(std::string_view& text);
 std::optional<float> parse_number(std::string_view word);
 /// With eight decimals and no exponent, which every reader of .cube files takes.
 void append_number(std::string& text, float number);
+/// The same, or with an exponent where that would read back as another number.
+void append_exact_number(std::string& text, float number);
 
 }  // namespace lutra::text

@@ -134,7 +134,9 @@ class XnnpackDelegate final : public Delegate {
     std::vector<Network::Port> ports;
     for (const auto& [id, reads] : count_reads(nodes)) {
       const bool is_output = made.contains(id);
-      if (is_output ? reads == reads_[id] : method_.values[id].data != nullptr) continue;
+      // XNNPACK gives no memory to a value that nothing reads, and then writes it.
+      if (is_output ? reads > 0 && reads == reads_[id] : method_.values[id].data != nullptr)
+        continue;
       LUTRA_TRY(give_buffer(id));
       ports.push_back({id, is_output, buffers_[id].data()});
     }

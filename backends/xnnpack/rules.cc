@@ -25,6 +25,11 @@ int64_t pad_after(const SlidingAxis& axis) {
   return std::max<int64_t>(axis.source(axis.output - 1, 0) + axis.extent() - axis.input, 0);
 }
 
+/// It sums in one float, which a whole photo would swamp.
+Status check_sum(int64_t terms) {
+  return expect(terms <= 1 << 16, "its sum of so many pixels is not accurate");
+}
+
 Status check_layer(const Op& /*op*/, Operands inputs) {
   LUTRA_TRY(expect(inputs[0].shape.rank() >= 2, "it needs rows"));
   return expect_constants(inputs, 1, "weights");
@@ -91,6 +96,7 @@ Status check_avg_pool(const Op& op, Operands /*inputs*/) {
   const bool pads = sliding.padding != Padding::kExplicit || sliding.pad_begin != Pair{0, 0} ||
                     sliding.pad_end != Pair{0, 0};
   LUTRA_TRY(expect(!pool.sums && !(pool.count_padding && pads), "it divides only by real pixels"));
+  LUTRA_TRY(check_sum(pool.kernel[0] * pool.kernel[1]));
   return check_window(pool);
 }
 
@@ -108,11 +114,8 @@ Status check_mean(const Op& op, Operands inputs) {
 }
 
 xnn_status define_mean(const Site& at) {
-  // It sums in one float, which a whole photo would swamp.
-  constexpr int64_t kMaxPixels = 1 << 16;
   const Shape& image = at.inputs[0].shape;
-  at.network.note(expect(image[kHeight] * image[kWidth] <= kMaxPixels,
-                         "its mean of so many pixels is not accurate"));
+  at.network.note(check_sum(image[kHeight] * image[kWidth]));
   return define_mean_of_pixels(at.graph(), at.input(), at.output());
 }
 
@@ -123,6 +126,7 @@ Status check_softmax(const Op& op, Operands inputs) {
 }
 
 xnn_status define_softmax(const Site& at) {
+  at.network.note(check_sum(at.shape[at.shape.rank() - 1]));
   return xnn_define_softmax(at.graph(), at.input(), at.output(), 0);
 }
 

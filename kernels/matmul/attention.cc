@@ -46,7 +46,7 @@ class AttentionKernel final : public Kernel {
           const Panels value_panels(isa_, input(2), keys, width, work.values[worker]);
           float* scores = work.scores[worker];
           const Pieces groups(band, kQueriesAtOnce);
-          for (int64_t group = 0; group < groups.count(); ++group) {
+          for (int64_t group = 0; group < groups.count() && !call.threads->is_stopped(); ++group) {
             const Range rows = groups[group];
             key_panels.multiply(input(0).from(rows.begin, 0), rows.size(), {scores, keys});
             adjust(BinaryKind::kMul, {&op_.scale, 0, 0}, 1, rows.size() * keys, scores);
@@ -96,6 +96,7 @@ class AttentionKernel final : public Kernel {
 
   void adjust(BinaryKind kind, const Matrix<const float>& by, int64_t rows, int64_t cols,
               float* scores) const {
+    if (cols == 0) return;
     elementwise_.binary(
         kind,
         {rows, cols, {scores, cols, 1}, {by.first, by.row_step, by.col_step}, {scores, cols, 1}});

@@ -19,6 +19,13 @@ class PoolKernel final : public Kernel {
         microkernels_(pool_microkernels(request.isa)),
         op_(request.op.get<PoolOp>()) {}
 
+  static KernelResult create(const KernelRequest& request) {
+    // Beyond this a float's sum of one side loses digits, and one task would be slow to cancel.
+    constexpr int64_t kLongestSide = 256;
+    if (std::ranges::max(request.op.get<PoolOp>().kernel) > kLongestSide) return decline();
+    return construct<PoolKernel>(request);
+  }
+
   Status run(const KernelCall& call) const override {
     const Shape& shape = call.inputs[0].shape;
     const SlidingGeometry geometry = op_.geometry(shape);
@@ -64,8 +71,8 @@ class PoolKernel final : public Kernel {
 }  // namespace
 
 void add_pool_kernels(KernelRegistry& registry) {
-  add_tuned(registry, kOpDef<ops::MaxPool2d>, construct<PoolKernel<ops::MaxPool2d>>);
-  add_tuned(registry, kOpDef<ops::AvgPool2d>, construct<PoolKernel<ops::AvgPool2d>>);
+  add_tuned(registry, kOpDef<ops::MaxPool2d>, PoolKernel<ops::MaxPool2d>::create);
+  add_tuned(registry, kOpDef<ops::AvgPool2d>, PoolKernel<ops::AvgPool2d>::create);
 }
 
 }  // namespace lutra::kernels

@@ -62,6 +62,7 @@ class Chainer {
 
   /// Each tile reads every step's weights, which must not push one another out of the cache.
   bool fits(const Chain& chain) const {
+    if (chain.size() == 1) return true;
     int64_t total = 0;
     int64_t largest = 0;
     for (const size_t index : chain) {

@@ -53,8 +53,6 @@ struct Executor::State : Context {
       is_cancelled = true;
       return !is_busy.exchange(true, std::memory_order_acquire);
     });
-    // Its jobs use what the runners own.
-    background.stop();
   }
 
   const StagedMethod& method;

@@ -20,6 +20,10 @@ class Supervisor {
   /// The context keeps the backend alive. `is_whole` if the region is all of its method.
   Supervisor(Context& context, Backend& backend, const Schedule& outer, const Region& region,
              bool is_whole);
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  /// A job in the background may refer to it, and an executor's supervisors all end together.
+  ~Supervisor() { context_.background.stop(); }
 
   // These three fail only where the CPU fails too, or is forbidden.
   Status start();

@@ -121,6 +121,7 @@ Result<std::vector<const OpDef*>> read_operators(const fb::Program& stored) {
   std::vector<const OpDef*> defs;
   std::string unknown;
   for (const flatbuffers::String* name : *stored.operators()) {
+    if (name->size() == 0) return damaged("an operator has no name");
     defs.push_back(find_op_def(name->string_view()));
     if (defs.back() == nullptr) unknown += join_text(unknown.empty() ? "" : ", ", name->str());
   }

@@ -93,6 +93,12 @@ TEST(Cube, TitlesMayHoldAnything) {
       "é夕🌅");
 }
 
+TEST(Cube, ANarrowRangeSurvivesWriting) {
+  const std::string text =
+      or_refuse(parse("LUT_1D_SIZE 2\nDOMAIN_MAX 1e-20 1 1\n0 0 0\n1 1 1\n").to_cube());
+  EXPECT_EQ(or_refuse(parse(text).to_cube()), text);
+}
+
 TEST(Cube, TheProcessLocaleChangesNothing) {
   const std::string expected = or_refuse(parse(cube()).to_cube());
   if (std::setlocale(LC_ALL, "de_DE.UTF-8") == nullptr) GTEST_SKIP() << "no German locale";

@@ -85,6 +85,13 @@ Frozen Frozen::named(std::string_view name) {
   return load(join_text(LUTRA_FROZEN, "/v1/", name, ".lutra"));
 }
 
+size_t Frozen::smallest_budget(int threads) const {
+  Executor executor =
+      or_refuse(Executor::create(program, {.threads = threads, .memory_budget = 1}));
+  const std::string refusal = call(executor, answers[0].inputs).error().message();
+  return std::stoull(refusal.substr(refusal.find_first_of("123456789")));
+}
+
 ExecutorOptions Frozen::options(size_t method, ExecutorOptions base) const {
   base.method = program.methods()[method].name;
   base.operators = {fill_operator()};

@@ -23,6 +23,9 @@ struct Frozen {
   /// By its name in format version 1, without the ending.
   static Frozen named(std::string_view name);
 
+  /// The least that the first method runs in. It depends on the CPU.
+  size_t smallest_budget(int threads) const;
+
   /// For the method at this position.
   ExecutorOptions options(size_t method = 0, ExecutorOptions base = {.threads = 1}) const;
 };

@@ -103,12 +103,13 @@ bool is_small(const Program& program, ExecutorOptions options, std::span<const T
 
 }  // namespace
 
-bool exercise(const Program& program) {
+bool exercise(const Program& program, const std::shared_ptr<Backend>& backend) {
   const std::string_view seed_text = program.metadata("dice").value_or("0");
   uint32_t seed = 0;
   std::from_chars(seed_text.data(), seed_text.data() + seed_text.size(), seed);
   Dice dice(seed);
   ExecutorOptions options = any_options(dice);
+  if (backend) options.backends = {backend};
   std::vector<Tensor> shapes = any_shapes(program.methods()[0], dice);
   Values inputs;
   inputs.reserve(shapes.size());

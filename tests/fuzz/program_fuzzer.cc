@@ -1,4 +1,4 @@
-// Loads, prepares and runs program files.
+// Loads, prepares and runs program files. vulkan_fuzzer is the same on that backend.
 
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/fuzzer.h"
@@ -9,7 +9,12 @@ using namespace lutra::test;
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto program =
       lutra::Program::load(std::as_bytes(std::span(data, size)), {.verify_weights = false});
-  if (program) exercise(*program);
+#ifdef LUTRA_FUZZ_VULKAN
+  static const auto backend = lutra::vulkan_backend();
+#else
+  const std::shared_ptr<lutra::Backend> backend;
+#endif
+  if (program) exercise(*program, backend);
   return 0;
 }
 

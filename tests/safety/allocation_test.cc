@@ -183,7 +183,7 @@ TEST(FailedAllocation, WithThreadsAndTiles) {
   lutra_executor_options options = on_threads(3);
   fail_each_in(Frozen::named("open_sizes"), options);
   const Frozen large = Frozen::named("large");
-  options.memory_budget = 100'000;
+  options.memory_budget = large.smallest_budget(3);
   Executor tiled = or_refuse(
       Executor::create(large.program, {.threads = 3, .memory_budget = options.memory_budget}));
   or_refuse(call(tiled, large.answers[0].inputs));

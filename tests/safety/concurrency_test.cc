@@ -66,6 +66,7 @@ class Concurrency : public testing::Test {
   }
 
   const Frozen frozen = Frozen::named("large");
+  const size_t tight = frozen.smallest_budget(3);
   const Answer& answer = frozen.answers[0];
   const std::array<Tensor, 1> inputs{answer.inputs[0].tensor()};
 };
@@ -88,7 +89,7 @@ TEST_F(Concurrency, TiledAndCheckedRunsShareThePool) {
   on_threads(4, [&](int index) {
     for (int turn = 0; turn < 5; ++turn) {
       Executor executor = create(
-          index % 2 == 0 ? ExecutorOptions{.threads = 3, .memory_budget = 100'000}
+          index % 2 == 0 ? ExecutorOptions{.threads = 3, .memory_budget = tight}
                          : ExecutorOptions{.threads = 2, .backends = {backend}, .checked = true});
       for (int run = 0; run < turn; ++run) expect_right(executor);
     }
@@ -159,7 +160,7 @@ TEST_F(Concurrency, RacingCallsRunOrAreBusy) {
 }
 
 TEST_F(Concurrency, CancellingAtAnyMomentLeavesItUsable) {
-  for (const size_t budget : {0, 100'000}) {
+  for (const size_t budget : {size_t{0}, tight}) {
     Executor executor = create({.threads = 3, .memory_budget = budget});
     std::atomic<int> cancelled = 0;
     on_threads(2, [&](int index) {
