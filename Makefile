@@ -25,6 +25,8 @@ export LUTRA_ONNX_TESTS ?= $(CACHE)/onnx-1.21.0
 export LUTRA_TORCHTUNE ?= $(CACHE)/torchtune-0.6.1
 export LUTRA_SCIKIT_IMAGE ?= $(CACHE)/scikit-image-0.26.0
 export LUTRA_PYTHON ?= $(TORCH)/bin/python
+# Runs the commands that it reads, one from each line.
+SIDE_BY_SIDE := xargs --max-procs=2 --max-lines=1 env
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
 # The framework's classes name annotations that are not published with them.
@@ -36,6 +38,7 @@ compile = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --
 .PHONY: build demo test test-arm64 test-sanitize test-zoo lint check-symbols format docs bench compare \
   compare-photo bench-compiler bench-peers bench-operators bench-cliffs peer-library clean python
 .PHONY: bench-xnnpack test-newer-xnnpack estimate-neon extension test-python test-install wheel torch
+.PHONY: fuzz test-threads coverage bench-scaling
 .PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni test-apple test-coreml bench-budget
 .NOTPARALLEL:
 
@@ -52,10 +55,11 @@ demo: build
 
 test: build python arm-tools $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test
-	@$(call compile,release,lutra_tests lutra_peer failing_vulkan)
+	@$(call compile,release,lutra_tests safety_tests concurrency_tests lutra_peer failing_vulkan)
 	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
 	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
-	$(VENV)/bin/pytest -m 'not slow'
+	$(BIN)/concurrency_tests --gtest_brief=1
+	printf '%s\n' "$(BIN)/safety_tests --gtest_brief=1" "$(VENV)/bin/pytest -m 'not slow'" | $(SIDE_BY_SIDE)
 
 # The three CPUs multiply bytes in three ways: plainly, as matrices, and as dot products.
 test-arm64: ARM64_TESTS := build/arm64-test/bin/lutra_tests --gtest_brief=1
@@ -120,9 +124,35 @@ SANITIZED := env LD_PRELOAD=libvulkan_lvp.so $(CURDIR)/build/sanitize/bin
 
 test-sanitize: python arm-tools $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages build test clang
-	@$(call compile,sanitize,lutra lutra_tests)
-	$(SANITIZED)/lutra_tests --gtest_brief=1
+	@$(call compile,sanitize,lutra lutra_tests safety_tests fuzzers)
+	$(SANITIZED)/lutra_tests --gtest_brief=1 --gtest_filter=-PhotoSize.*
+	LUTRA_TRIALS=2000 $(SANITIZED)/safety_tests --gtest_brief=1 --gtest_filter=-*WithThreadsAndTiles:*Truncation*:Limits.OfNodes
 	LUTRA="$(SANITIZED)/lutra" $(VENV)/bin/pytest -m bad_input
+	$(VENV)/bin/python scripts/fuzz.py --runs 2000
+
+# make fuzz FILTER="onnx cube" SECONDS=60
+SECONDS ?= 900
+fuzz: python $(LUTRA_ONNX_TESTS)
+	@scripts/install-packages build test clang
+	@$(call compile,sanitize,fuzzers)
+	$(VENV)/bin/python scripts/fuzz.py --seconds $(SECONDS) $(FILTER)
+
+test-threads:
+	@scripts/install-packages build test clang
+	@$(call compile,threads,concurrency_tests)
+	build/threads/bin/concurrency_tests --gtest_brief=1
+
+# It fails below 90% of the lines of either folder.
+coverage: build python arm-tools $(LUTRA_ONNX_TESTS)
+	@scripts/install-packages test coverage
+	@$(call compile,coverage,lutra lutra_tests safety_tests)
+	find build/coverage -name '*.gcda' -delete
+	build/coverage/bin/lutra_tests --gtest_brief=1 --gtest_filter=-PhotoSize.*
+	LUTRA_TRIALS=2000 build/coverage/bin/safety_tests --gtest_brief=1 --gtest_filter=Limits.*:*Mutations
+	LUTRA=$(CURDIR)/build/coverage/bin/lutra $(VENV)/bin/pytest tests/cli --ignore tests/cli/test_limits.py -m 'not slow'
+	for folder in runtime compiler; do \
+	  gcovr build/coverage --filter $$folder/ --fail-under-line 90 || exit; \
+	done
 
 # The delegate again, against the interface that XNNPACK has had since 2024.
 test-newer-xnnpack:
@@ -234,6 +264,10 @@ compare-photo: build
 bench-budget: extension
 	@scripts/install-packages bench
 	PYTHONPATH=build/release/python $(TORCH)/bin/python benchmarks/budget.py
+
+bench-scaling: build python
+	@scripts/install-packages bench
+	$(VENV)/bin/python benchmarks/scaling.py
 
 bench-compiler: build python
 	$(VENV)/bin/python benchmarks/compile_time.py

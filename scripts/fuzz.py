@@ -27,6 +27,7 @@ LONGEST_INPUTS = {
     "cube": 4_000,
     "npy": 1_000,
     "cache": 300,
+    "vulkan": 40_000,
 }
 
 
@@ -35,6 +36,7 @@ def make_seeds() -> None:
     for target in LONGEST_INPUTS:
         (SEEDS / target).mkdir(parents=True)
     subprocess.run([BUILD / "bin/make_seeds", SEEDS], check=True)
+    shutil.copytree(SEEDS / "program", SEEDS / "vulkan", dirs_exist_ok=True)
     for model in Path(os.environ["LUTRA_ONNX_TESTS"]).glob("**/node/*/model.onnx"):
         if model.stat().st_size <= LONGEST_INPUTS["onnx"]:
             shutil.copy(model, SEEDS / "onnx" / model.parent.name)
@@ -59,11 +61,15 @@ def fuzz(target: str, seconds: int | None, runs: int | None) -> bool:
     options += [f"-max_len={LONGEST_INPUTS[target]}", "-timeout=20", "-print_final_stats=1"]
     command = [BUILD / f"bin/{target}_fuzzer", corpus, *given, *options]
     command.append(f"-artifact_prefix={FOLDER}/{target}-")
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace")
-    (FOLDER / f"{target}.log").write_text(result.stderr)
-    done = re.search(r"DONE +cov: (\d+).*Done (\d+) runs in (\d+)", result.stderr, re.DOTALL)
+    # Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.
+    env = os.environ | ({"LD_PRELOAD": "libvulkan_lvp.so"} if target == "vulkan" else {})
+    with (FOLDER / f"{target}.log").open("w+", errors="replace") as file:
+        result = subprocess.run(list(map(str, command)), stdout=file, stderr=file, env=env)
+        file.seek(0)
+        log = file.read()
+    done = re.search(r"DONE +cov: (\d+).*Done (\d+) runs in (\d+)", log, re.DOTALL)
     if result.returncode != 0 or not done:
-        print(f"{target} failed:\n{result.stderr[-6000:]}", flush=True)
+        print(f"{target} failed:\n{log[-6000:]}", flush=True)
         return False
     edges, executions, taken = map(int, done.groups())
     print(f"{target}: {executions:,} executions in {taken} s reach {edges:,} edges", flush=True)
@@ -79,7 +85,9 @@ def main() -> None:
     options = parser.parse_args()
     make_seeds()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passes = list(pool.map(lambda each: fuzz(each, options.seconds, options.runs), options.targets))
+        passes = list(
+            pool.map(lambda each: fuzz(each, options.seconds, options.runs), options.targets)
+        )
     sys.exit(0 if all(passes) else 1)
 
 

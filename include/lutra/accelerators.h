@@ -14,7 +14,7 @@ namespace lutra {
 
 class Backend;
 
-/// Google's CPU library, on the executor's threads.
+/// Google's CPU library. It starts threads of its own, as many as the executor has.
 std::shared_ptr<Backend> xnnpack_backend();
 
 struct VulkanOptions {

@@ -22,14 +22,15 @@ needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="no outside cases; s
 
 
 class Lutra:
-    """The command, working in a folder of its own."""
+    """The command, working in a folder of its own. A `launcher` such as prlimit starts it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *launcher):
         self.folder = folder
+        self.launcher = launcher
 
     def call(self, *arguments):
         return subprocess.run(
-            [*COMMAND, *map(str, arguments)],
+            [*self.launcher, *COMMAND, *map(str, arguments)],
             cwd=self.folder,
             capture_output=True,
             text=True,

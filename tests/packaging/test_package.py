@@ -113,6 +113,11 @@ def test_the_shared_library_exports_only_what_the_headers_declare():
         assert all(re.search(rf"\b{name}\b", headers) for name in re.findall(r"\w+", path)), symbol
 
 
+def test_the_c_symbols_are_the_frozen_ones():
+    symbols = [name for name in exported(RELEASE / "lib/liblutra.so") if "::" not in name]
+    assert sorted(symbols) == (ROOT / "tests/frozen/c_symbols.txt").read_text().split()
+
+
 def test_the_shared_library_exports_all_the_public_functions():
     listing = call(
         "nm", "--defined-only", "--extern-only", "--demangle", RELEASE / "lib/liblutra.a"

@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+import torch
 from harness import CAT, ROOT
 from nanobind.stubgen import StubGen
 
@@ -64,3 +65,25 @@ def test_the_readme_names_the_cat(tmp_path, monkeypatch, capsys):
     assert len(labels) == 5
     assert labels[0] == "Egyptian cat"
     assert labels[1].startswith("tabby")
+
+
+def test_the_manuals_samples_run(tmp_path, monkeypatch):
+    class Detector(torch.nn.Module):
+        def forward(self, image, threshold):
+            return image.mean() * threshold, image.amax()
+
+    monkeypatch.chdir(tmp_path)
+    image = torch.rand(1, 3, 8, 8)
+    module = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3, padding=1))
+    module.forward = lambda image: module[0](image)
+    names = {"lutra": lutra, "Dim": torch.export.Dim, "module": module, "samples": [image]}
+    names |= dict.fromkeys(["example", "array", "image"], image)
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "quantization.md"))
+    first, *others = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
+    exec(first, names)
+    assert names["result"].shape == (1, 4, 8, 8)
+    methods = {"forward": Detector().eval(), "decode": module}
+    examples = {"forward": (image, torch.tensor(0.5)), "decode": (image,)}
+    lutra.export(methods, examples).save("model.lutra")
+    for code in others:
+        exec(code, names)

@@ -61,6 +61,7 @@ class JpegReader : Codec<jpeg_decompress_struct> {
     jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
     jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(&jpeg_, TRUE);
+    check_picture_size(jpeg_.image_height, jpeg_.image_width);
     keep_exif();
     jpeg_.out_color_space = JCS_EXT_RGBA;
     jpeg_start_decompress(&jpeg_);

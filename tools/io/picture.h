@@ -11,6 +11,14 @@ namespace lutra::tools {
 bool is_png(std::string_view file);
 bool is_jpeg(std::string_view file);
 
+/// A small file can claim any size.
+inline void check_picture_size(int64_t height, int64_t width) {
+  constexpr int64_t kMaxPixels = int64_t{1} << 30;
+  if (height * width > kMaxPixels) {
+    refuse("the picture is ", width, "x", height, ", and the limit is ", kMaxPixels, " pixels");
+  }
+}
+
 /// These two give upright RGBA, whatever the file holds. There is no colour management.
 Array decode_png(std::string_view file);
 Array decode_jpeg(std::string_view file);

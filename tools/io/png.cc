@@ -25,6 +25,9 @@ class PngReader {
     if (setjmp(png_jmpbuf(png_)) != 0) refuse("the PNG is damaged: ", error_);
     png_set_read_fn(png_, this, on_read);
     png_read_info(png_, info_);
+    const int64_t height = png_get_image_height(png_, info_);
+    const int64_t width = png_get_image_width(png_, info_);
+    check_picture_size(height, width);
     png_set_expand(png_);
     if (sample_bytes == 1) {
       png_set_scale_16(png_);
@@ -36,8 +39,6 @@ class PngReader {
     png_set_add_alpha(png_, 0xFFFF, PNG_FILLER_AFTER);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
-    const int64_t height = png_get_image_height(png_, info_);
-    const int64_t width = png_get_image_width(png_, info_);
     Array& picture = picture_.emplace(DType::kUint8, Shape{height, width, 4 * sample_bytes});
     for (int64_t row = 0; row < passes * height; ++row) {
       png_read_row(png_, &picture.elements<png_byte>()[row % height * width * 4 * sample_bytes],
