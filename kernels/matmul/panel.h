@@ -17,6 +17,7 @@ struct Matrix {
   static Matrix of(const TensorView& view, const Shape& batch, int64_t position) {
     const int rank = view.shape.rank();
     Float* first = view.data<float>();
+    if (view.shape.element_count() == 0) return {first, 0, 0};  // It may have no address.
     for (int back = 1; back <= std::min(batch.rank(), rank - 2); ++back) {
       const int64_t size = batch[batch.rank() - back];
       if (view.shape[rank - 2 - back] > 1) first += position % size * view.strides[rank - 2 - back];

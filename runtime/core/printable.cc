@@ -24,7 +24,9 @@ size_t character_length(std::string_view text) {
   // The first of these also leaves out the controls from U+0080.
   constexpr uint32_t kLeast[] = {0xA0, 0x800, 0x10000};
   const bool is_surrogate = code >> 11 == 0xD800 >> 11;
-  return code >= kLeast[length - 2] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+  // These break the line, or reorder the text that follows the name.
+  const bool is_layout = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return code >= kLeast[length - 2] && code <= 0x10FFFF && !is_surrogate && !is_layout ? length : 0;
 }
 
 }  // namespace

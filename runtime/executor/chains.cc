@@ -46,8 +46,12 @@ class Chainer {
 
  private:
   bool gains_by_joining(const Step& step) const {
+    // Preparing visits every tile, and must not dwell on a size that no device could run.
+    constexpr int64_t kMostBytes = int64_t{1} << 36;
+    const int64_t bytes = bytes_of(values_[step.reads[0]]);
+    if (std::max(bytes, bytes_of(values_[step.writes[0]])) > kMostBytes) return false;
     // A smaller image stays in cache anyway.
-    return reads_[step.reads[0]] == 1 && bytes_of(values_[step.reads[0]]) >= cache_ / 2 &&
+    return reads_[step.reads[0]] == 1 && bytes >= cache_ / 2 &&
            !step.unit->kernel->traits().surveys;
   }
 

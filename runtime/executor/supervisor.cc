@@ -76,6 +76,20 @@ Status Supervisor::check_shapes_are_worth_it() const {
                      shapes_->values);
 }
 
+/// A backend's memory cannot be counted, but it holds each tensor whole, and the CPU need not.
+Status Supervisor::check_shapes_suit_budget() const {
+  const Method& method = stand_in_.method();
+  std::vector<bool> is_output(method.values.size());
+  for (const MethodOutput& output : method.outputs) is_output[output.value] = true;
+  for (const Node& node : method.nodes) {
+    const Operand& result = shapes_->values[node.outputs[0]];
+    if (!is_output[node.outputs[0]] && byte_size(result.dtype, result.shape) > allowance_.budget) {
+      return unsupported("the result of ", node.label(), " alone exceeds the memory budget");
+    }
+  }
+  return {};
+}
+
 Status Supervisor::prepare(Operands inputs, MemoryAllowance allowance) {
   allowance_ = allowance;
   if (!shapes_ || !shapes_->hold_for(stand_in_.method(), inputs)) {
@@ -83,11 +97,10 @@ Status Supervisor::prepare(Operands inputs, MemoryAllowance allowance) {
     shapes_ = std::make_shared<const Shapes>(std::move(shapes));
     fits_ = no_throw([&] { return check_shapes_are_worth_it(); });
     if (standing_ == Standing::kOnTrial) standing_ = Standing::kWarming;
-    if (is_on_backend()) {
-      const Status prepared = prepare_delegate(*delegate_, *shapes_);
-      if (!prepared && context_.options.strict) shapes_.reset();
-      if (!prepared) LUTRA_TRY(refuse_shapes(prepared));
-    }
+    Status prepared = no_throw([&] { return check_shapes_suit_budget(); });
+    if (prepared && is_on_backend()) prepared = prepare_delegate(*delegate_, *shapes_);
+    if (!prepared && context_.options.strict) shapes_.reset();
+    if (!prepared) LUTRA_TRY(refuse_shapes(prepared));
   }
   LUTRA_TRY(follow_warm_up());
   if (!is_on_backend()) return stand_in_.prepare(inputs, allowance_);

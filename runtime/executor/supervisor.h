@@ -51,6 +51,7 @@ class Supervisor {
 
   Result<std::unique_ptr<Delegate>> compile() const;
   Status check_shapes_are_worth_it() const;
+  Status check_shapes_suit_budget() const;
   Status demote(const Status& cause);
   Status refuse_shapes(const Status& cause);
   Status warm_up();

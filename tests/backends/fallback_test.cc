@@ -128,6 +128,24 @@ TEST_F(Fallback, TheCpuInABackendsPlaceKeepsToTheBudget) {
   EXPECT_THAT(error_of(executor->prepare({input})), HasSubstr("the budget is"));
 }
 
+TEST_F(Fallback, ABackendGetsNoTensorBeyondTheBudget) {
+  Model m;
+  const ValueId wide = m.conv(m.input("x", {1, kUnknown, 4, 3}), 64, 3);
+  m.output("y", m.conv(m.add(ops::Tanh{}, {wide}), 3, 3));
+  program = m.program();
+  options.memory_budget = 1 << 20;
+  options.threads = 1;
+  start();
+  expect_right_result(1024);
+  EXPECT_THAT(places_of(*executor), Each("fake"));
+  expect_right_result(1025);
+  EXPECT_THAT(places_of(*executor), Each(HasSubstr("alone exceeds the memory budget")));
+  options.strict = true;
+  start();
+  EXPECT_THAT(error_of(executor->prepare({{DType::kFloat32, {1, 1025, 4, 3}}})),
+              HasSubstr("strict mode forbids"));
+}
+
 TEST_F(Fallback, TheCpuAnswersWhileABackendStartsAndThenGivesWay) {
   std::promise<void> ready;
   backend->on_start = [&] {

@@ -77,7 +77,7 @@ def test_a_file_past_a_limit_is_not_read(lutra, confined, file_bytes, graph_byte
     [
         (20_000, "cannot allocate"),
         (400_000, "on a device that has"),
-        (2**31, "too large"),
+        (2**31, "too many elements"),
     ],
 )
 def test_a_plan_that_is_too_large(confined, side, cause):
@@ -88,7 +88,7 @@ def test_a_plan_that_is_too_large(confined, side, cause):
 
 
 @pytest.mark.parametrize(
-    ("shape", "cause"), [([1] * 9, "more than 8"), ([2**21, 2**20], "too large")]
+    ("shape", "cause"), [([1] * 9, "more than 8"), ([2**21, 2**20], "too many elements")]
 )
 def test_an_input_past_a_limit(confined, shape, cause):
     assert cause in confined.refuse_model(make_model([node("Relu", "x")], {"x": shape}))
@@ -138,7 +138,7 @@ def test_a_picture_that_claims_a_huge_size(confined, name):
 
 def test_a_run_needs_no_thread(lutra):
     """No stack of this size can be mapped."""
-    lutra.compile(UPSCALE / "upscale.onnx", "--shape", "0=1x3x24x24")
+    lutra.compile(UPSCALE / "upscale.onnx", "--shape", "image=1x3x24x24")
     x = random(1, 3, 24, 24)
     expected = lutra.run([x], "--threads", 1)
     lone = Lutra(lutra.folder, "prlimit", f"--as={900 * MIB}", f"--stack={1000 * MIB}")

@@ -20,8 +20,8 @@ INTERNALS = """
 #include "kernels/reference/reference.h"
 #include "runtime/ops/elementwise.h"
 namespace lutra::ops {{ {} }}
-namespace lutra::reference {{ {} }}
-namespace lutra::compiler {{ {} }}
+namespace lutra::kernels::reference {{ {} }}
+namespace lutra::compiler::rewrite {{ {} }}
 """
 
 
@@ -71,7 +71,7 @@ def test_make_targets_exist():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for file, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:
