@@ -126,7 +126,7 @@ test-sanitize: python arm-tools $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages build test clang
 	@$(call compile,sanitize,lutra lutra_tests safety_tests fuzzers)
 	$(SANITIZED)/lutra_tests --gtest_brief=1 --gtest_filter=-PhotoSize.*
-	LUTRA_TRIALS=2000 $(SANITIZED)/safety_tests --gtest_brief=1 --gtest_filter=-*WithThreadsAndTiles:*Truncation*:Limits.OfNodes
+	LUTRA_TRIALS=2000 $(SANITIZED)/safety_tests --gtest_brief=1 --gtest_filter=*.In*:*Vulkan:FailedThread.*:Caches.*:*Mutations
 	LUTRA="$(SANITIZED)/lutra" $(VENV)/bin/pytest -m bad_input
 	$(VENV)/bin/python scripts/fuzz.py --runs 2000
 

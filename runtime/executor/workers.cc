@@ -29,9 +29,14 @@ Workers::Handle Workers::share(int count) {
   const SharingLock shared;
   if (current_workers == nullptr || current_workers->is_inherited()) current_workers = new Workers;
   ++current_workers->users_;
-  const std::lock_guard lock(current_workers->mutex_);
-  current_workers->grow_to(count);
-  return Handle(current_workers);
+  Workers& workers = *current_workers;
+  std::unique_lock lock(workers.mutex_);
+  workers.grow_to(count);
+  const int wanted = workers.thread_count_;
+  lock.unlock();
+  // A thread's start may allocate, which a warm run must not.
+  wait_until([&] { return workers.started_ >= wanted; });
+  return Handle(&workers);
 }
 
 void Workers::Release::operator()(Workers* workers) const {
@@ -64,6 +69,7 @@ void Workers::grow_to(int count) {
 }
 
 void Workers::work() {
+  ++started_;
   std::unique_lock lock(mutex_);
   while (!is_ending_) {
     Shift* shift = shifts_;

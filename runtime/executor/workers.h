@@ -61,6 +61,7 @@ class Workers {
   pid_t process_;
   /// Under the process's own mutex.
   int users_ = 0;
+  std::atomic<int> started_{0};
 
   std::mutex mutex_;
   std::condition_variable called_;

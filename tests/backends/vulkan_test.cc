@@ -107,12 +107,16 @@ TEST_F(Vulkan, APictureBeyondTheBufferLimitRunsInTilesOnTheCpu) {
       m.conv(m.add(ops::Relu{}, {m.conv(m.input("x", {1, kUnknown, kUnknown, 1}), 64, 1)}), 1, 1));
   const TestTensor picture = TestTensor::random({1, 600, 900, 1});
   const Program program = m.program();
-  Executor executor = or_refuse(
-      Executor::create(program, {.threads = 2, .memory_budget = 8 << 20, .backends = {backend}}));
-  const TestTensor result = TestTensor::copy_of(or_refuse(executor.run({picture.operand()}))[0]);
-  EXPECT_TRUE(all_match({result}, run(program, {picture}), 0));
-  EXPECT_THAT(or_refuse(executor.placement())[0].reason, HasSubstr("buffers end at"));
-  EXPECT_LE(or_refuse(executor.memory_use()).working_bytes, 8U << 20);
+  const std::vector expected = run(program, {picture});
+  for (const size_t budget : {0, 8 << 20}) {
+    Executor executor = or_refuse(
+        Executor::create(program, {.threads = 2, .memory_budget = budget, .backends = {backend}}));
+    const TestTensor result = TestTensor::copy_of(or_refuse(executor.run({picture.operand()}))[0]);
+    EXPECT_TRUE(all_match({result}, expected, 0));
+    EXPECT_THAT(or_refuse(executor.placement())[0].reason,
+                HasSubstr(budget == 0 ? "buffers end at" : "exceeds the memory budget"));
+    EXPECT_LE(or_refuse(executor.memory_use()).working_bytes, 8U << 20);
+  }
 }
 
 TEST_F(Vulkan, ATensorBeyondTheBufferLimitRunsOnTheCpuUntilItShrinks) {
