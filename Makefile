@@ -61,14 +61,15 @@ test: build python arm-tools $(LUTRA_ONNX_TESTS)
 	$(BIN)/concurrency_tests --gtest_brief=1
 	printf '%s\n' "$(BIN)/safety_tests --gtest_brief=1" "$(VENV)/bin/pytest -m 'not slow'" | $(SIDE_BY_SIDE)
 
-# The three CPUs multiply bytes in three ways: plainly, as matrices, and as dot products.
-test-arm64: ARM64_TESTS := build/arm64-test/bin/lutra_tests --gtest_brief=1
+# The three CPUs multiply bytes in three ways: plainly, as matrices, and as dot products. The
+# later two also have half precision. Of the photo-sized sums, only NEON's are worth emulating.
+test-arm64: ARM64_TESTS := build/arm64-test/bin/lutra_tests --gtest_brief=1 --gtest_filter
 test-arm64: build python
 	@scripts/install-packages test arm64
 	@scripts/make-sysroot arm64 $(LUTRA_SYSROOTS)
 	@$(call compile,arm64-test,lutra lutra_tests)
-	printf '%s\n' "cortex-a53 $(ARM64_TESTS)" "max $(ARM64_TESTS)" \
-	  "neoverse-n1 $(ARM64_TESTS) --gtest_filter=Int*" | xargs --max-procs=2 --max-lines=1 $(QEMU) -cpu
+	printf '%s\n' "cortex-a53 $(ARM64_TESTS)=-PhotoSize.*" "cortex-a53 $(ARM64_TESTS)=PhotoSize.*CpuPath" \
+	  "max $(ARM64_TESTS)=Int*:*Half*:*/xnnpack" "neoverse-n1 $(ARM64_TESTS)=Int*" | xargs --max-procs=2 --max-lines=1 $(QEMU) -cpu
 	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64-test/bin/lutra" $(VENV)/bin/pytest -m portability
 
 # The CPU library for arm64, built for size, and lutra-bench.
@@ -85,7 +86,8 @@ test-armv7:
 	@scripts/make-sysroot armhf $(LUTRA_SYSROOTS)
 	@$(call compile,armv7,lutra_tests)
 	seq 0 1 | GTEST_TOTAL_SHARDS=2 xargs --max-procs=2 -I{} env GTEST_SHARD_INDEX={} \
-	  qemu-arm -L /usr/arm-linux-gnueabihf -cpu cortex-a9 build/armv7/bin/lutra_tests --gtest_brief=1
+	  qemu-arm -L /usr/arm-linux-gnueabihf -cpu cortex-a9 build/armv7/bin/lutra_tests --gtest_brief=1 \
+	  --gtest_filter=-PhotoSize.*
 
 test-package: build python
 	@scripts/install-packages test
