@@ -50,8 +50,9 @@ void note_fallbacks(const Executor& executor) {
     group.ops.insert(node.op);
   }
   for (const auto& [where, group] : groups) {
-    print_to(stderr, "note: using {} for {} node{} ({}); {}\n", where.first, group.count,
-             group.count == 1 ? "" : "s", join_list(group.ops), where.second);
+    fmt::print(stderr, "{}",
+               report_text("note: using {} for {} node{} ({}); {}\n", where.first, group.count,
+                           group.count == 1 ? "" : "s", join_list(group.ops), where.second));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/core/dims.h"
 #include "tools/io/files.h"
 #include "tools/io/pixels.h"
+#include "tools/print.h"
 
 namespace lutra::tools {
 
@@ -100,20 +101,20 @@ compiler::Samples samples_in(fs::path folder, const std::string& method,
 }
 
 std::string describe_calibration(const compiler::CalibrationReport& report) {
-  std::string text = fmt::format("calibration of {}\n", report.method);
-  text += fmt::format("  samples   {}\n", report.samples);
-  text += fmt::format("  int8      {} of {} layers\n", report.int8_layers,
+  std::string text = report_text("calibration of {}\n", report.method);
+  text += report_text("  samples   {}\n", report.samples);
+  text += report_text("  int8      {} of {} layers\n", report.int8_layers,
                       report.int8_layers + report.float_layers.size());
   if (!report.float_layers.empty()) {
-    text += fmt::format("  float     {}\n", join_list(report.float_layers));
+    text += report_text("  float     {}\n", join_list(report.float_layers));
   }
   if (report.similarity) {
-    text += fmt::format("  cosine    {:.6f} on average, {:.6f} at worst\n", report.similarity->mean,
+    text += report_text("  cosine    {:.6f} on average, {:.6f} at worst\n", report.similarity->mean,
                         report.similarity->lowest);
   }
-  if (!report.ranking.empty()) text += fmt::format("  damage    in     {:<12} layer\n", "operator");
+  if (!report.ranking.empty()) text += report_text("  damage    in     {:<12} layer\n", "operator");
   for (const auto& [op, name, damage, stays_float] : report.ranking) {
-    text += fmt::format("  {:<9.1e} {:<6} {:<12} {}\n", damage, stays_float ? "float" : "int8", op,
+    text += report_text("  {:<9.1e} {:<6} {:<12} {}\n", damage, stays_float ? "float" : "int8", op,
                         name);
   }
   return text;

@@ -123,14 +123,14 @@ void compile(const CompileArguments& arguments) {
 
   const auto add = [&](const std::string& path, std::span<const std::byte> bytes) {
     files.add(path, as_text(bytes));
-    report += fmt::format("wrote {} ({} bytes)\n", path, bytes.size());
+    report += report_text("wrote {} ({} bytes)\n", path, bytes.size());
   };
   // The weights go first, so that no program is ever there without them.
   if (weights != nullptr) add(arguments.weights_file, weight_bytes());
   add(arguments.output, program);
   files.commit();
   progress.reset();
-  print("{}", report);
+  fmt::print("{}", report);
 }
 
 }  // namespace lutra::tools

@@ -140,7 +140,7 @@ void print_listing(const Method& method) {
 void inspect(const std::string& path, const LoadOptions& options, Listing listing) {
   const Program program = or_refuse(Program::load(path, options));
   const ProgramData& data = ProgramData::of(program);
-  if (listing == Listing::kDot) return print("{}", to_dot(data.methods));
+  if (listing == Listing::kDot) return fmt::print("{}", to_dot(data.methods));
   if (listing == Listing::kJson) {
     Json methods = Json::array();
     for (const Method& method : data.methods) methods.push_back(describe(method));

@@ -5,6 +5,7 @@
 #include "backends/arm/offline/target.h"
 #include "compiler/emit/writer.h"
 #include "tools/payload_maker.h"
+#include "tools/print.h"
 
 namespace lutra::tools {
 
@@ -32,7 +33,7 @@ std::string describe_cpu_nodes(const Method& method, std::span<const std::string
   }
   std::string text;
   for (const auto& [first, reason, others] : groups) {
-    text += fmt::format("  cpu       {}{}: {}\n", first->label(),
+    text += report_text("  cpu       {}{}: {}\n", first->label(),
                         others > 0 ? fmt::format(" and {} more", others) : "", reason);
   }
   return text;
@@ -44,10 +45,10 @@ std::string attach(const MadeRegion& region, int number, Method& method) {
   payload->node_count = region.nodes.size();
   payload->bytes = region.bytes;
   for (const size_t node : region.nodes) method.nodes[node].payload = payload;
-  std::string report = fmt::format("  region {:<2} {} of the {} nodes, in {} bytes\n", number,
+  std::string report = report_text("  region {:<2} {} of the {} nodes, in {} bytes\n", number,
                                    region.nodes.size(), method.nodes.size(), region.bytes.size());
   for (const auto& [key, value] : payload->details)
-    report += fmt::format("    {:9} {}\n", key, value);
+    report += report_text("    {:9} {}\n", key, value);
   return report;
 }
 
@@ -57,7 +58,7 @@ std::string save(const MadeRegion& region, int number, const std::filesystem::pa
   for (const auto& [ending, content] : region.files) {
     const std::string path = folder / join_text("region_", number, ending);
     files.add(path, content);
-    report += fmt::format("wrote {} ({} bytes)\n", path, content.size());
+    report += report_text("wrote {} ({} bytes)\n", path, content.size());
   }
   return report;
 }
@@ -98,7 +99,7 @@ std::string add_payloads(const PayloadArguments& arguments, const Program& porta
   std::string saved;
   int number = 0;
   for (size_t index = 0; index < methods.size(); ++index) {
-    report += fmt::format("payload {} for method {}\n", *arguments.target, methods[index].name);
+    report += report_text("payload {} for method {}\n", *arguments.target, methods[index].name);
     for (const MadeRegion& region : made[index].regions) {
       report += attach(region, number, methods[index]);
       if (!arguments.folder.empty()) saved += save(region, number, arguments.folder, files);

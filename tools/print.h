@@ -1,29 +1,35 @@
-// Text for a terminal. Names come from files, so none of it may hold an escape sequence.
+// Text for a terminal. Names come from files, so none may hold an escape sequence or start a line.
 #pragma once
 
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <tuple>
 
 #include "runtime/core/printable.h"
 
 namespace lutra::tools {
 
-template <class... Arguments>
-void print_to(std::FILE* stream, fmt::format_string<Arguments...> format,
-              Arguments&&... arguments) {
-  const std::string text = fmt::format(format, std::forward<Arguments>(arguments)...);
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    const bool is_ended = line.size() < rest.size();
-    fmt::print(stream, "{}{}", printable(line), is_ended ? "\n" : "");
-    rest.remove_prefix(line.size() + (is_ended ? 1 : 0));
+template <class Value>
+auto as_printable(const Value& value) {
+  if constexpr (std::is_convertible_v<const Value&, std::string_view>) {
+    return printable(value);
+  } else {
+    return value;
   }
+}
+
+/// As `fmt::format`, but only `format` itself can break a line.
+template <class... Arguments>
+std::string report_text(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return std::apply(
+      [&](const auto&... each) { return fmt::vformat(format, fmt::make_format_args(each...)); },
+      std::tuple{as_printable(arguments)...});
 }
 
 template <class... Arguments>
 void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  print_to(stdout, format, std::forward<Arguments>(arguments)...);
+  fmt::print("{}", report_text(format, std::forward<Arguments>(arguments)...));
 }
 
 }  // namespace lutra::tools

@@ -20,10 +20,10 @@ void run(const SessionArguments& arguments, const std::string& output_folder) {
   });
   const Stopwatch running;
   const std::span outputs = session.run();
-  std::string report = fmt::format("ran in {:.1f} ms\n", running.milliseconds());
+  std::string report = report_text("ran in {:.1f} ms\n", running.milliseconds());
   if (const MemoryUse use = or_refuse(session.executor.memory_use()); arguments.memory_budget > 0) {
     report +=
-        fmt::format("in {:.1f} MiB of working memory, with {:.2f}x the work{}\n",
+        report_text("in {:.1f} MiB of working memory, with {:.2f}x the work{}\n",
                     static_cast<double>(use.working_bytes) / (1 << 20), use.work,
                     arguments.approximate_statistics ? "; statistics may be approximate" : "");
   }
@@ -35,21 +35,21 @@ void run(const SessionArguments& arguments, const std::string& output_folder) {
     const Tensor output = picture != nullptr ? picture->tensor() : outputs[index];
     const std::string stem = std::filesystem::path(output_folder) / fmt::format("output_{}", index);
     files.add(stem + ".npy", encode_npy(output));
-    report += join_text(session.method.outputs[index], ": ", output.dtype, " ", output.shape,
-                        " in ", stem, ".npy");
+    report += report_text("{}: {} {} in {}.npy", session.method.outputs[index],
+                          dtype_name(output.dtype), to_text(output.shape), stem);
     const auto converted =
         picture == nullptr ? tensor_to_picture(output, arguments.white) : std::nullopt;
     if (converted) picture = &*converted;
     if (picture != nullptr) {
       files.add(stem + ".png", encode_png(*picture));
-      report += join_text(" and ", stem, ".png");
+      report += report_text(" and {}.png", stem);
     }
     report += "\n";
   }
   files.commit();
   progress.reset();
   note_fallbacks(session.executor);
-  print("{}", report);
+  fmt::print("{}", report);
 }
 
 }  // namespace lutra::tools

@@ -12,6 +12,7 @@
 #include "runtime/ops/integer.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/recurrent.h"
+#include "tools/print.h"
 
 namespace lutra::tools {
 
@@ -103,13 +104,13 @@ std::string summarize(const Program& program, std::span<const compiler::Report> 
         fired, ", ", [](const auto& entry) { return join_text(entry.first, " x", entry.second); });
     const Result<std::string> cost = describe_cost(
         program, staged.emplace_back(or_refuse(make_stages(method, builtin_kernels()))));
-    text += fmt::format("method {}\n", method.name);
-    text += fmt::format("  nodes     {} in the model, {} in the program\n", report.model_nodes,
+    text += report_text("method {}\n", method.name);
+    text += report_text("  nodes     {} in the model, {} in the program\n", report.model_nodes,
                         method.nodes.size());
-    text += fmt::format("  rewrites  {}\n", fired.empty() ? "none" : rewrites);
-    text += fmt::format("  weights   {}\n",
+    text += report_text("  rewrites  {}\n", fired.empty() ? "none" : rewrites);
+    text += report_text("  weights   {}\n",
                         abbreviate(static_cast<double>(constant_bytes(method)), "B"));
-    text += fmt::format("  cost      {}\n", cost ? *cost : "unknown: " + cost.error().message());
+    text += report_text("  cost      {}\n", cost ? *cost : "unknown: " + cost.error().message());
   }
   return text;
 }

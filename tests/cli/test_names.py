@@ -7,7 +7,7 @@ import unicodedata
 from xml.etree import ElementTree
 
 import pytest
-from harness import floats, make_model, random
+from harness import ROOT, floats, make_model, random
 from npu_models import Network
 from onnx import helper
 
@@ -57,6 +57,15 @@ def test_in_the_terminal(lutra, name):
     result = lutra.call("compile", lutra.save(named(name, op=name)), "-o", "p.lutra")
     assert result.returncode == 1
     assert_plain(result.stderr)
+
+
+def test_in_the_terminal_of_a_device(lutra, name):
+    lutra.compile(named(name))
+    for options, status in (([], 0), (["--shape", "1x3x9x9"], 1)):
+        command = [ROOT / "build/release/bin/lutra-bench", "p.lutra", "--runs", "1", *options]
+        result = subprocess.run(command, cwd=lutra.folder, capture_output=True, text=True)
+        assert result.returncode == status
+        assert_plain(result.stdout + result.stderr)
 
 
 def test_in_json(lutra, name):

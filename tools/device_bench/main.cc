@@ -47,7 +47,9 @@ struct Arguments {
   lutra_benchmark_options benchmark{};
 };
 
-int complain(int status, const std::string& cause) {
+/// The cause may hold a name from the file, and so an escape sequence.
+int complain(int status, std::string cause) {
+  std::ranges::replace_if(cause, [](unsigned char each) { return each < ' ' || each > '~'; }, '?');
   std::fprintf(stderr, "lutra-bench: %s\n", cause.c_str());
   return status;
 }
