@@ -61,8 +61,13 @@ def fuzz(target: str, seconds: int | None, runs: int | None) -> bool:
     options += [f"-max_len={LONGEST_INPUTS[target]}", "-timeout=20", "-print_final_stats=1"]
     command = [BUILD / f"bin/{target}_fuzzer", corpus, *given, *options]
     command.append(f"-artifact_prefix={FOLDER}/{target}-")
-    # Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.
-    env = os.environ | ({"LD_PRELOAD": "libvulkan_lvp.so"} if target == "vulkan" else {})
+    # The caches sync each write, which on a disk would take most of the time.
+    env = os.environ | {"TMPDIR": "/dev/shm"}
+    if target == "vulkan":
+        # Its loader would unload lavapipe, and what its globals point to would then look leaked.
+        env["LD_PRELOAD"] = "libvulkan_lvp.so"
+        env["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/fuzz/lavapipe.supp"
+        command.append("-detect_leaks=0")  # After each input. The check at exit remains.
     with (FOLDER / f"{target}.log").open("w+", errors="replace") as file:
         result = subprocess.run(list(map(str, command)), stdout=file, stderr=file, env=env)
         file.seek(0)

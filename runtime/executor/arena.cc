@@ -92,7 +92,8 @@ size_t place_in_order(std::span<Block* const> order) {
       std::ranges::copy_if(by_period[period], std::back_inserter(rivals),
                            [&](const Block* placed) { return live_together(*block, *placed); });
       by_period[period].push_back(block);
-      if ((patience -= std::ssize(by_period[period])) < 0) return SIZE_MAX;
+      patience -= std::ssize(by_period[period]);
+      if (patience < 0) return SIZE_MAX;
     }
     sort_blocks(rivals, [](const Block* a, const Block* b) { return a->offset <=> b->offset; });
     for (const Block* rival : rivals) {

@@ -27,7 +27,7 @@ class FloatMode {
 #ifdef __x86_64__
   static constexpr uintptr_t kForKernels = 0x9FC0;
   static uintptr_t read() {
-    uint32_t mode = 0;
+    uint32_t mode = 0;  // NOLINT(misc-const-correctness): the instruction writes it.
     asm volatile("stmxcsr %0" : "=m"(mode));
     return mode;
   }
