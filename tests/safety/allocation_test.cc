@@ -20,6 +20,12 @@ struct Freeing {
 template <class T, auto kFree>
 using Owned = std::unique_ptr<T, Freeing<kFree>>;
 
+/// `--gtest_output=xml` then has the count for docs/safety.md.
+void record_faults(int64_t count) {
+  static int64_t total = 0;
+  testing::Test::RecordProperty("faults so far", to_text(total += count));
+}
+
 /// Runs `attempt()` with the first allocation failing, then the second, until none does. After
 /// each, `recover()` has memory again, and must free all.
 void fail_each(const auto& attempt, const auto& recover, bool spares_libraries = false) {
@@ -46,8 +52,7 @@ void fail_each(const auto& attempt, const auto& recover, bool spares_libraries =
     }
   }
   EXPECT_GT(faults, 2);
-  static int64_t total = 0;
-  testing::Test::RecordProperty("faults so far", to_text(total += faults - 2));
+  record_faults(faults - 2);
 }
 
 lutra_image to_c_image(Value& value) {
