@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 CLANG = "clang++-19"
 # Since version 21 it skips system headers, which makes it several times as fast.
 CLANG_TIDY = "clang-tidy-22"
+# libFuzzer's come only with the compiler.
+CLANG_HEADERS = subprocess.getoutput(f"{CLANG} -print-resource-dir") + "/include"
 
 
 def flags_of(command: str) -> list[str]:
@@ -39,7 +41,7 @@ def passes(source: str, flags: list[str], salt: str, cache: Path) -> bool:
     stamp = cache / fingerprint(source, flags, salt)
     if stamp.exists():
         return True
-    command = [CLANG_TIDY, "--quiet", source, "--", *flags]
+    command = [CLANG_TIDY, "--quiet", source, "--", *flags, "-idirafter", CLANG_HEADERS]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "kernels/reference/reference.h"
 
@@ -42,7 +43,10 @@ Status double_arithmetic(const Op& op, const KernelCall& call) {
   const auto read = [&](const TensorView& input) -> double {
     if (input.dtype == DType::kFloat32) return input.at<float>({0});
     const int64_t held = input.at<int64_t>({0});
-    return function == kWiden ? static_cast<double>(held) : std::bit_cast<double>(held);
+    if (function == kWiden) return static_cast<double>(held);
+    // Denormals are zero, also where the C library rounds them by their bits, as on ARMv7.
+    const auto value = std::bit_cast<double>(held);
+    return std::abs(value) < std::numeric_limits<double>::min() ? std::copysign(0.0, value) : value;
   };
   const double a = read(call.inputs.front());
   const double b = read(call.inputs.back());

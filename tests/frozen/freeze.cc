@@ -29,6 +29,13 @@ Result<Answer> ask(const Program& program, const std::string& method, Values inp
   return Answer{std::move(inputs), std::move(outputs)};
 }
 
+void vary(Attribute& attribute, int64_t way, bool is_choice) {
+  auto& [tag, ints, floats, name] = attribute;
+  if (!ints.empty()) ints.back() = is_choice ? way : ints.back() + std::array{1, -1, -40}[way];
+  if (way == 2 && ints.size() > 1) ints.pop_back();
+  if (!floats.empty()) floats.back() = way == 0 ? 0.75F : -0.5F;
+}
+
 /// The operator with one attribute changed, in each of a few ways. Many will be refused.
 std::vector<Op> variants_of(const Op& op) {
   std::vector<Op> variants;
@@ -37,10 +44,7 @@ std::vector<Op> variants_of(const Op& op) {
     const bool is_choice = fields[index].kind == Field::Kind::kChoice;
     for (int64_t way = 0; way <= (is_choice ? fields[index].last_choice : 2); ++way) {
       std::vector<Attribute> attributes = op.every_attribute();
-      auto& [tag, ints, floats, name] = attributes[index];
-      if (!ints.empty()) ints.back() = is_choice ? way : ints.back() + std::array{1, -1, -40}[way];
-      if (way == 2 && ints.size() > 1) ints.pop_back();
-      if (!floats.empty()) floats.back() = way == 0 ? 0.75F : -0.5F;
+      vary(attributes[index], way, is_choice);
       if (const Result<Op> changed = op.def().decode(attributes)) variants.push_back(*changed);
     }
   }

@@ -64,7 +64,7 @@ class ModelMutator {
   }
 
  private:
-  void list(Message& message) {
+  void list(Message& message) {  // NOLINT(misc-no-recursion): protobuf bounds the depth.
     const auto& access = *message.GetReflection();
     std::vector<const FieldDescriptor*> present;
     access.ListFields(message, &present);
@@ -94,7 +94,8 @@ class ModelMutator {
     weight.set_data_type(input.type().tensor_type().elem_type());
     int64_t count = 1;
     for (const auto& dim : input.type().tensor_type().shape().dim()) {
-      if (dim.dim_value() < 0 || dim.dim_value() > 256 || (count *= dim.dim_value()) > 256) return;
+      if (dim.dim_value() < 0 || dim.dim_value() > 256 || count * dim.dim_value() > 256) return;
+      count *= dim.dim_value();
       weight.add_dims(dim.dim_value());
     }
     const bool is_wild = dice_.one_in(3);
