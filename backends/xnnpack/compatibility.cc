@@ -1,5 +1,7 @@
 #include "backends/xnnpack/compatibility.h"
 
+#include <bit>
+#include <limits>
 #include <utility>
 
 namespace lutra::xnnpack {
@@ -32,6 +34,11 @@ xnn_unary_operator unary_operator(UnaryKind kind) {
 }  // namespace
 
 bool has_fragile_halves() { return false; }
+
+bool fuses_safely(Bounds clamp) {
+  const bool keeps_zero = clamp.min < 0 || std::bit_cast<uint32_t>(clamp.min) == 0;
+  return keeps_zero && clamp.max >= std::numeric_limits<float>::min();
+}
 
 bool has_unary(UnaryKind kind) { return unary_operator(kind) != xnn_unary_invalid; }
 
@@ -98,6 +105,8 @@ PlainUnary plain_unary(UnaryKind kind) {
 }  // namespace
 
 bool has_fragile_halves() { return true; }
+
+bool fuses_safely(Bounds /*clamp*/) { return true; }
 
 bool has_unary(UnaryKind kind) {
   return kind == UnaryKind::kClamp || kind == UnaryKind::kLeakyRelu || plain_unary(kind) != nullptr;

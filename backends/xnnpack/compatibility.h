@@ -23,6 +23,10 @@ struct Bounds {
 /// That of 2022 aborts on a half-precision network that has a hard swish, or reads its own output.
 bool has_fragile_halves();
 
+/// That of 2024 applies a fused clamp to the layer's padding too, as if those integers were floats.
+/// Bounds around the denormals leave them as they are.
+bool fuses_safely(Bounds clamp);
+
 bool has_unary(UnaryKind kind);
 xnn_status define_unary(xnn_subgraph_t graph, const UnaryFunction& function, Id input, Id output);
 

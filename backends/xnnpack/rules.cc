@@ -206,15 +206,24 @@ Status check_unary(const Op& op, Operands /*inputs*/) {
 
 xnn_status define_function(const Site& at) {
   const UnaryFunction function = at.node.op.unary();
-  if (has_unary(function.kind)) return define_unary(at.graph(), function, at.input(), at.output());
+  const bool is_split_clamp =
+      function.kind == UnaryKind::kClamp && !fuses_safely({function.alpha, function.beta});
+  if (has_unary(function.kind) && !is_split_clamp) {
+    return define_unary(at.graph(), function, at.input(), at.output());
+  }
   Network& network = at.network;
+  const auto number = [&](float value) { return network.constant({DType::kFloat32, {}, &value}); };
   const Id first = network.temporary_like(at.node.outputs[0], at.shape);
+  if (is_split_clamp) {
+    network.note(
+        define_binary(at.graph(), BinaryKind::kMax, at.input(), number(function.alpha), first));
+    return define_binary(at.graph(), BinaryKind::kMin, first, number(function.beta), at.output());
+  }
   if (function.kind == UnaryKind::kSilu) {
     network.note(define_unary(at.graph(), {UnaryKind::kSigmoid, 0, 0}, at.input(), first));
     return define_binary(at.graph(), BinaryKind::kMul, at.input(), first, at.output());
   }
   const Id second = network.temporary_like(at.node.outputs[0], at.shape);
-  const auto number = [&](float value) { return network.constant({DType::kFloat32, {}, &value}); };
   network.note(
       define_binary(at.graph(), BinaryKind::kMul, at.input(), number(function.alpha), first));
   network.note(define_binary(at.graph(), BinaryKind::kAdd, first, number(function.beta), second));

@@ -190,6 +190,21 @@ TEST_P(Conformance, SharesNetworksWithTheCpu) {
   }
 }
 
+TEST_P(Conformance, AClampAfterAPaddedLayerTakesAnyBounds) {
+  const std::vector inputs{TestTensor::random({1, 7, 9, 3})};
+  for (const float min : {-INFINITY, -0.5F, -0.0F, 0.0F, 0.125F}) {
+    for (const float max : {-0.125F, 0.0F, 0.5F, INFINITY}) {
+      if (min >= max) continue;
+      Model m;
+      const ValueId layer = m.conv(m.input("x", inputs[0].shape()), 5, 3);
+      m.output("y", m.add(ops::Clamp{{}, min, max}, {layer}));
+      const Program program = m.program();
+      EXPECT_TRUE(all_match(run(program, inputs, strict), run(program, inputs), kTolerance))
+          << min << " to " << max;
+    }
+  }
+}
+
 TEST_P(Conformance, ExecutorsOnSeveralThreadsShareABackend) {
   const Program program = plain_network();
   const std::vector inputs{TestTensor::random({1, 3, 9, 12})};
