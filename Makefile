@@ -144,7 +144,8 @@ test-threads:
 	@$(call compile,threads,concurrency_tests)
 	build/threads/bin/concurrency_tests --gtest_brief=1
 
-# It fails below 90% of the lines of either folder.
+# It fails below 90% of the lines of either folder. Threads race on the counters, which leaves some
+# branches with negative counts that gcovr cannot parse.
 coverage: build python arm-tools $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test coverage
 	@$(call compile,coverage,lutra lutra_tests safety_tests)
@@ -153,7 +154,7 @@ coverage: build python arm-tools $(LUTRA_ONNX_TESTS)
 	LUTRA_TRIALS=2000 build/coverage/bin/safety_tests --gtest_brief=1 --gtest_filter=Limits.*:*Mutations
 	LUTRA=$(CURDIR)/build/coverage/bin/lutra $(VENV)/bin/pytest tests/cli --ignore tests/cli/test_limits.py -m 'not slow'
 	for folder in runtime compiler; do \
-	  gcovr build/coverage --filter $$folder/ --fail-under-line 90 || exit; \
+	  gcovr build/coverage --gcov-ignore-parse-errors --filter $$folder/ --fail-under-line 90 || exit; \
 	done
 
 # The delegate again, against the interface that XNNPACK has had since 2024.
