@@ -40,9 +40,12 @@ void widen_runs(const int8_t* source, int64_t source_step, int16_t* target, int6
 
 void make_unsigned(const int8_t* source, int64_t source_step, uint8_t* target, int64_t runs,
                    int64_t length) {
+  // These are the first reads of what another core may just have written.
+  const int64_t ahead = runs > 1 ? 16 * source_step : 1024;
   for (; runs > 0; --runs, source += source_step, target += length) {
     int64_t at = 0;
     for (; at + 2 * kShorts <= length; at += 2 * kShorts) {
+      __builtin_prefetch(source + at + ahead);
       store_as(target + at, load_as<Bytes>(source + at) ^ 0x80);
     }
     for (; at < length; at += kShorts) {

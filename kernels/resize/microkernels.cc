@@ -118,8 +118,13 @@ LUTRA_INLINE void for_each_output(int64_t count, int64_t channels, Line<float> o
 
 [[gnu::flatten]] void blend_cols(const float* input, const TapTable& shared_table, int64_t channels,
                                  Line<float> output) {
+  constexpr int64_t kAhead = 64 * kLineFloats;
   const TapTable table = shared_table;
+  const int64_t prefetched = channels >= ResizeMicrokernels::kWidePixel ? channels : 0;
   for_each_output(table.count, channels, output, [&](int64_t col, const auto& put) {
+    for (int64_t at = 0; at < prefetched; at += kLineFloats) {
+      __builtin_prefetch(output.first + col * output.step + kAhead + at);
+    }
     const float* first = input + table.taps[col].first * channels;
     with_blend(table.weights + col * table.weight_step, table.taps[col].count,
                [&](const auto& blend) {

@@ -45,6 +45,9 @@ struct RowSweep {
 struct ResizeMicrokernels {
   /// Floats that `blend_cols` may read beyond its input.
   static constexpr int64_t kOverread = 16;
+  /// With this many channels memory limits both passes, so the vertical one always goes first: its
+  /// single row stays in the cache.
+  static constexpr int64_t kWidePixel = 32;
 
   /// The weighted sum of `taps` rows, over `length` floats from `start` on.
   void (*blend_rows)(const float* const* rows, const float* weights, int64_t taps, int64_t start,

@@ -1,5 +1,5 @@
-// Resize, as a vertical pass and a horizontal one over single rows. The horizontal pass goes pixel
-// by pixel and is the slower, so it runs on whichever side has fewer rows.
+// Resize, as a vertical pass and a horizontal one over single rows. On narrow pixels the horizontal
+// pass is the slower, so it runs on whichever side has fewer rows.
 #include "runtime/ops/resize.h"
 
 #include "kernels/common/pieces.h"
@@ -26,6 +26,7 @@ class Resampler {
         read_{cols_.taps(call.window.cols.begin).begin, cols_.taps(call.window.cols.end - 1).end},
         picks_(op.sampling.filter == ops::ResizeFilter::kNearest),
         enlarges_(output_.shape[kHeight] > input_.shape[kHeight]),
+        cols_first_(enlarges_ && channels_ < ResizeMicrokernels::kWidePixel),
         sweeps_(!picks_ && !enlarges_ && op.sampling.antialias) {
     ScratchLayout layout(call);
     col_taps_ = layout.shared<Taps>(width_);
@@ -39,7 +40,7 @@ class Resampler {
         next_line_ =
             layout.per_worker<float>(read_.size() * channels_ + ResizeMicrokernels::kOverread);
       }
-      if (enlarges_) ring_ = layout.per_worker<float>(rows_.max_taps() * width_ * channels_);
+      if (cols_first_) ring_ = layout.per_worker<float>(rows_.max_taps() * width_ * channels_);
     }
     scratch_bytes_ = layout.bytes();
   }
@@ -62,8 +63,8 @@ class Resampler {
                                   if (picks_) return pick(task, band);
                                   if (sweeps_ && input_.strides[kWidth] == channels_)
                                     return sweep(task, band, worker);
-                                  return enlarges_ ? blend_cols_first(task, band, worker)
-                                                   : blend_rows_first(task, band, worker);
+                                  return cols_first_ ? blend_cols_first(task, band, worker)
+                                                     : blend_rows_first(task, band, worker);
                                 });
   }
 
@@ -201,6 +202,7 @@ class Resampler {
   Range read_;
   bool picks_;
   bool enlarges_;
+  bool cols_first_;
   bool sweeps_;
 
   ScratchArray<Taps> col_taps_;

@@ -1,6 +1,5 @@
 #include "runtime/core/buffer.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,12 +7,11 @@
 #include <cstring>
 
 #include "runtime/core/error.h"
+#include "runtime/core/huge_pages.h"
 
 namespace lutra {
 
 namespace {
-
-constexpr size_t kHugePage = size_t{2} << 20;
 
 uint64_t physical_bytes() {
   const int64_t pages = sysconf(_SC_PHYS_PAGES);
@@ -34,10 +32,6 @@ Result<Buffer> Buffer::allocate(uint64_t bytes) {
       posix_memalign(&memory, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {
     return make_error(ErrorCode::kOutOfMemory, "cannot allocate ", bytes, " bytes");
   }
-#ifdef MADV_HUGEPAGE
-  // Convolutions walk many rows at once, which 4 KB pages turn into TLB misses.
-  if (huge) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
   Buffer buffer;
   buffer.bytes_.reset(static_cast<std::byte*>(memory));
   buffer.size_ = bytes;

@@ -1,5 +1,6 @@
 #include "runtime/executor/runner.h"
 
+#include "runtime/core/huge_pages.h"
 #include "runtime/core/image.h"
 
 namespace lutra {
@@ -36,6 +37,7 @@ Status Runner::reserve_arena(size_t bytes, size_t spare) {
     return {};
   release();
   LUTRA_ASSIGN(arena_, Buffer::allocate(bytes));
+  prefer_huge_pages(arena_);
   return {};
 }
 

@@ -52,6 +52,16 @@ TEST(ResizeBands, ImageOfManyTasks) {
   }
 }
 
+TEST(ResizeBands, WidePixelsEnlargeByRowsFirst) {
+  for (const int64_t channels : {31, 32, 37}) {
+    const TestTensor image = TestTensor::random({2, 7, 9, channels});
+    for (const ResizeFilter filter : {ResizeFilter::kLinear, ResizeFilter::kCubic}) {
+      check_kernel(ops::Resize{.sampling = {filter}}, {image, TestTensor::integers({17, 19})},
+                   2e-6);
+    }
+  }
+}
+
 // 5 * 0.5 rounds down to 2 pixels. By scale they are 2 inputs apart; by size, 2.5.
 TEST(ResizeTarget, ScaleAndSizeDiffer) {
   const TestTensor ramp = TestTensor::copy_of(

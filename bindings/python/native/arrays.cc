@@ -3,6 +3,7 @@
 #include "compiler/ir/error.h"
 #include "runtime/core/dims.h"
 #include "runtime/core/dtype.h"
+#include "runtime/core/huge_pages.h"
 
 namespace lutra::python {
 
@@ -64,7 +65,9 @@ Image image_of(const GivenArray& array) {
 
 OwnedTensor OwnedTensor::allocate(DType dtype, const Shape& shape) {
   // NumPy takes a null pointer as a request to allocate.
-  return {dtype, shape, or_refuse(Buffer::allocate(std::max<size_t>(byte_size(dtype, shape), 1)))};
+  Buffer buffer = or_refuse(Buffer::allocate(std::max<size_t>(byte_size(dtype, shape), 1)));
+  prefer_huge_pages(buffer);
+  return {dtype, shape, std::move(buffer)};
 }
 
 OwnedTensor OwnedTensor::copy_of(const Tensor& tensor) {
