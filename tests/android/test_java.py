@@ -61,7 +61,9 @@ def run_junit(fixtures, folders, tests, *options):
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in (HERE / "java").rglob("*Test.java")))
 def test_on_the_jvm(fixtures, name):
-    assert not JNI_WARNING.search(run_junit(fixtures, ["java"], [name]))
+    # The VM's compiler takes and frees megabytes of the heap that the leak test watches.
+    options = ["-Xint"] if name == "LeakTest" else []
+    assert not JNI_WARNING.search(run_junit(fixtures, ["java"], [name], *options))
 
 
 @pytest.mark.skipif(not any(JARS.glob("robolectric-*")), reason="Robolectric does not resolve")

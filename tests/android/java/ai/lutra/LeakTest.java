@@ -22,7 +22,7 @@ public final class LeakTest {
     return nativeBytes();
   }
 
-  /** The compiler inside the VM takes memory too, but not in every round. */
+  /** The first rounds also load classes and fill caches. */
   private static long leastGrowth(int count, Runnable work) throws InterruptedException {
     long least = Long.MAX_VALUE;
     for (int round = 0; round < 8 && least >= DRIFT_BYTES; ++round) {
