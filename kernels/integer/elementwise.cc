@@ -21,7 +21,7 @@ void for_each_pair_block(const KernelCall& call, const TensorView& b, const B* b
   };
   Patches({output, a.broadcast_to(output.shape), b.broadcast_to(output.shape)})
       .for_each(*call.threads, [&](const Patch& patch) {
-        body(RowBlock<int8_t, B, int8_t>{
+        body(PairBlock<int8_t, B, int8_t>{
             patch.rows, patch.cols, part(reinterpret_cast<const int8_t*>(a.buffer), patch.parts[1]),
             part(b_buffer, patch.parts[2]),
             part(reinterpret_cast<int8_t*>(output.buffer), patch.parts[0])});

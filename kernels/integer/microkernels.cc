@@ -103,7 +103,7 @@ void depthwise(const PanelBlock& block) {
 
 /// Sets each output to `function(a, b)`, whatever the steps.
 template <class B, class Function>
-LUTRA_INLINE void map_pairs(const RowBlock<int8_t, B, int8_t> block, const Function& function) {
+LUTRA_INLINE void map_pairs(const PairBlock<int8_t, B, int8_t> block, const Function& function) {
   const bool is_contiguous =
       block.a.col_step == 1 && block.b.col_step == 1 && block.output.col_step == 1;
   for (int64_t row = 0; row < block.rows; ++row) {
@@ -156,7 +156,7 @@ void multiply(const BytePair& block, Terms terms, Factor factor, ByteOutput limi
   });
 }
 
-void prelu(const RowBlock<int8_t, int16_t, int8_t>& block, Terms terms, ByteOutput limits) {
+void prelu(const PairBlock<int8_t, int16_t, int8_t>& block, Terms terms, ByteOutput limits) {
   const Limiter limit(limits);
   map_pairs(block, [&](Shorts x, Shorts slopes) {
     x -= terms.zeros[0];

@@ -93,14 +93,14 @@ struct IntGemm {
 };
 
 template <class A, class B, class Output>
-struct RowBlock {
+struct PairBlock {
   int64_t rows;
   int64_t cols;
   Pixels<const A> a;
   Pixels<const B> b;
   Pixels<Output> output;
 };
-using BytePair = RowBlock<int8_t, int8_t, int8_t>;
+using BytePair = PairBlock<int8_t, int8_t, int8_t>;
 
 /// (a - zeros[0]) * weights[0] + (b - zeros[1]) * weights[1], less `shift` bits.
 struct Terms {
@@ -142,7 +142,7 @@ struct IntMicrokernels {
   /// Only the zeros of `terms` count.
   void (*multiply)(const BytePair& block, Terms terms, Factor factor, ByteOutput limits);
   /// b holds the slopes. Only the first zero and weight count.
-  void (*prelu)(const RowBlock<int8_t, int16_t, int8_t>& block, Terms terms, ByteOutput limits);
+  void (*prelu)(const PairBlock<int8_t, int16_t, int8_t>& block, Terms terms, ByteOutput limits);
   void (*look_up)(const int8_t* input, const int8_t* table, int8_t* output, int64_t count);
   /// uint8 is int8 with its top bit flipped, and a zero that is 128 higher.
   void (*quantize)(const float* input, float scale, int16_t zero, bool is_unsigned, int8_t* output,

@@ -12,9 +12,9 @@ namespace lutra::kernels {
 namespace {
 
 /// One call: its geometry, its scratch, and the ways to compute a band of its rows.
-class Resampler {
+class ResizeCall {
  public:
-  Resampler(const ResizeMicrokernels& microkernels, const ops::Resize& op, const KernelCall& call)
+  ResizeCall(const ResizeMicrokernels& microkernels, const ops::Resize& op, const KernelCall& call)
       : microkernels_(microkernels),
         call_(call),
         input_(call.inputs[0]),
@@ -231,11 +231,11 @@ class ResizeKernel final : public Kernel {
   }
 
   size_t scratch_bytes(const KernelCall& call) const override {
-    return Resampler(microkernels_, op_, call).scratch_bytes();
+    return ResizeCall(microkernels_, op_, call).scratch_bytes();
   }
 
   Status run(const KernelCall& call) const override {
-    Resampler(microkernels_, op_, call).run();
+    ResizeCall(microkernels_, op_, call).run();
     return {};
   }
 
