@@ -1,5 +1,6 @@
 // The int8 operators.
 #include "kernels/reference/reference.h"
+#include "kernels/reference/taps.h"
 #include "runtime/ops/integer.h"
 
 namespace lutra::kernels::reference {
@@ -21,20 +22,6 @@ int8_t finish_channel(const IntLayer& layer, const KernelCall& call, int64_t cha
   return layer.output(rescale(static_cast<int32_t>(sum)));
 }
 
-/// Calls `body(tap row, tap column, the input's pixel)` for each tap that is not padding.
-void for_each_tap(const TensorView& input, const SlidingGeometry& geometry, const Dims& index,
-                  const auto& body) {
-  const Range rows = geometry.rows.taps_inside(index[kHeight]);
-  const Range cols = geometry.cols.taps_inside(index[kWidth]);
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    for (int64_t col = cols.begin; col < cols.end; ++col) {
-      body(row, col,
-           &input.at<int8_t>({index[kBatch], geometry.rows.source(index[kHeight], row),
-                              geometry.cols.source(index[kWidth], col), 0}));
-    }
-  }
-}
-
 Status int_conv2d(const Op& op, const KernelCall& call) {
   const auto& layer = op.get<ops::IntConv2d>();
   const TensorView& weight = call.inputs[IntLayer::kWeight];
@@ -44,9 +31,9 @@ Status int_conv2d(const Op& op, const KernelCall& call) {
     const int64_t channel = index[kChannels];
     const int64_t first_input = channel / (weight.shape[0] / layer.conv.groups) * depth;
     int64_t sum = 0;
-    for_each_tap(call.inputs[0], geometry, index, [&](int64_t row, int64_t col, const int8_t* x) {
-      sum +=
-          weighted_sum(layer, x + first_input, &weight.at<int8_t>({channel, row, col, 0}), depth);
+    for_each_tap<int8_t>(call.inputs[0], geometry, index, [&](const Tap<int8_t>& tap) {
+      const int8_t* weights = &weight.at<int8_t>({channel, tap.place[0], tap.place[1], 0});
+      sum += weighted_sum(layer, tap.pixel + first_input, weights, depth);
     });
     call.outputs[0].at<int8_t>(index) = finish_channel(layer, call, channel, sum);
   });
@@ -103,8 +90,8 @@ Status int_max_pool2d(const Op& op, const KernelCall& call) {
   const SlidingGeometry geometry = op.get<ops::MaxPool2d>().geometry(call.inputs[0].shape);
   window_of(call).for_each([&](const Dims& index) {
     int8_t best = INT8_MIN;
-    for_each_tap(call.inputs[0], geometry, index, [&](int64_t, int64_t, const int8_t* x) {
-      best = std::max(best, x[index[kChannels]]);
+    for_each_tap<int8_t>(call.inputs[0], geometry, index, [&](const Tap<int8_t>& tap) {
+      best = std::max(best, tap.pixel[index[kChannels]]);
     });
     call.outputs[0].at<int8_t>(index) = best;
   });
@@ -117,8 +104,8 @@ Status int_avg_pool2d(const Op& op, const KernelCall& call) {
   const SlidingGeometry geometry = pool.geometry(call.inputs[0].shape);
   window_of(call).for_each([&](const Dims& index) {
     int64_t sum = 0;
-    for_each_tap(call.inputs[0], geometry, index, [&](int64_t, int64_t, const int8_t* x) {
-      sum += x[index[kChannels]] - average.input_zero;
+    for_each_tap<int8_t>(call.inputs[0], geometry, index, [&](const Tap<int8_t>& tap) {
+      sum += tap.pixel[index[kChannels]] - average.input_zero;
     });
     const Rescale rescale = average.rescale(pool.counted_taps(geometry.rows, index[kHeight]) *
                                             pool.counted_taps(geometry.cols, index[kWidth]));

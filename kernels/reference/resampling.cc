@@ -1,6 +1,7 @@
 // Pooling and resize.
 #include "kernels/reference/reference.h"
 #include "kernels/reference/scalar.h"
+#include "kernels/reference/taps.h"
 #include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/pool.h"
 #include "runtime/ops/resize.h"
@@ -9,17 +10,23 @@ namespace lutra::kernels::reference {
 
 namespace {
 
+/// The first NaN that is offered, or else the first of the largest values.
+struct Maximum {
+  float value = 0;
+  int64_t position = -1;
+
+  void offer(float candidate, int64_t at) {
+    if (position >= 0 && (candidate <= value || std::isnan(value))) return;
+    value = candidate;
+    position = at;
+  }
+};
+
 double combine_taps(const TensorView& input, const SlidingGeometry& geometry, const Dims& index,
                     BinaryKind kind, double result) {
-  const Range rows = geometry.rows.taps_inside(index[kHeight]);
-  const Range cols = geometry.cols.taps_inside(index[kWidth]);
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    for (int64_t col = cols.begin; col < cols.end; ++col) {
-      const float* pixel = input.pixel(index[kBatch], geometry.rows.source(index[kHeight], row),
-                                       geometry.cols.source(index[kWidth], col));
-      result = apply(kind, result, double{pixel[index[kChannels]]});
-    }
-  }
+  for_each_tap<float>(input, geometry, index, [&](const Tap<float>& tap) {
+    result = apply(kind, result, double{tap.pixel[index[kChannels]]});
+  });
   return result;
 }
 
@@ -36,19 +43,12 @@ Status max_pool_indices2d(const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const SlidingGeometry geometry = op.get<ops::MaxPoolIndices2d>().geometry(input.shape);
   window_of(call).for_each([&](const Dims& index) {
-    int64_t& winner = call.outputs[0].at<int64_t>(index) = -1;
-    float best = 0;
-    Box(Shape{0, 0})
-        .with(0, geometry.rows.taps_inside(index[kHeight]))
-        .with(1, geometry.cols.taps_inside(index[kWidth]))
-        .for_each([&](const Dims& tap) {
-          const int64_t row = geometry.rows.source(index[kHeight], tap[0]);
-          const int64_t col = geometry.cols.source(index[kWidth], tap[1]);
-          const float value = input.pixel(index[kBatch], row, col)[index[kChannels]];
-          if (winner >= 0 && (value <= best || std::isnan(best))) return;
-          winner = row * input.shape[kWidth] + col;
-          best = value;
-        });
+    Maximum maximum;
+    for_each_tap<float>(input, geometry, index, [&](const Tap<float>& tap) {
+      maximum.offer(tap.pixel[index[kChannels]],
+                    tap.source[0] * input.shape[kWidth] + tap.source[1]);
+    });
+    call.outputs[0].at<int64_t>(index) = maximum.position;
   });
   return {};
 }
@@ -76,22 +76,20 @@ Status adaptive_pool2d(const Op& op, const KernelCall& call) {
     const Range rows = share(kHeight);
     const Range cols = share(kWidth);
     double sum = 0;
-    float best = 0;
-    int64_t winner = -1;
+    Maximum maximum;
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       for (int64_t col = cols.begin; col < cols.end; ++col) {
         const float value = input.pixel(index[kBatch], row, col)[index[kChannels]];
         sum += value;
-        if (winner >= 0 && (value <= best || std::isnan(best))) continue;
-        winner = row * input.shape[kWidth] + col;
-        best = value;
+        maximum.offer(value, row * input.shape[kWidth] + col);
       }
     }
     if (result == ops::Pooled::kMaxIndex) {
-      output.at<int64_t>(index) = winner;
+      output.at<int64_t>(index) = maximum.position;
     } else {
       const double mean = sum / static_cast<double>(rows.size() * cols.size());
-      output.at<float>(index) = result == ops::Pooled::kMax ? best : static_cast<float>(mean);
+      output.at<float>(index) =
+          result == ops::Pooled::kMax ? maximum.value : static_cast<float>(mean);
     }
   });
   return {};
