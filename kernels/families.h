@@ -1,5 +1,4 @@
-// Each call adds one family of kernels. An app that wants a smaller binary makes its own
-// registry from the families that it needs, and the linker drops the rest.
+// Each call adds one family of kernels. A selective build adds only those of its operators.
 #pragma once
 
 #include "runtime/executor/kernel_registry.h"

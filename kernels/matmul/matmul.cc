@@ -58,11 +58,10 @@ class MatMulKernel final : public Kernel {
     const int64_t all_panels = batch.element_count() * panels.count();
     // Every piece of rows packs the panel again, so rows are split only to occupy threads, and
     // to keep tasks short.
-    const Pieces bands = Pieces::about(
-        std::max(ceil_div(call.threads->size(), all_panels),
-                 output.shape[row_axis] * call.inputs[0].shape[call.inputs[0].shape.rank() - 1] /
-                     kMostElementsAtOnce),
-        {0, output.shape[row_axis]});
+    const Pieces bands =
+        Pieces::about(std::max(ceil_div(call.threads->size(), all_panels),
+                               output.shape[row_axis] * depth(call) / kMostElementsAtOnce),
+                      {0, output.shape[row_axis]});
 
     const auto scratch = ScratchLayout(call).per_worker<float>(panel_floats(call));
     call.threads->parallel_for(all_panels * bands.count(), [&](int64_t task, int worker) {
