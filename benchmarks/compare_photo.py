@@ -18,12 +18,13 @@ import numpy as np
 import onnx
 import PyOpenColorIO
 import torch
+from lutra_command import DEFAULT_LUTRA, Program
 from numpy.typing import NDArray
 from onnx import helper
 from peers.graphs import make_model
 from PIL import Image
 from torchvision.transforms.v2 import functional as vision
-from turns import DEFAULT_LUTRA, TURN_SECONDS, Program, describe_ratios, take_turn
+from turns import TURN_SECONDS, describe_ratios, take_turn
 
 Array = NDArray[Any]
 

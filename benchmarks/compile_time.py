@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 import onnx
+from lutra_command import DEFAULT_LUTRA
 from onnx import helper, numpy_helper
-from turns import DEFAULT_LUTRA
 
 ROUNDS = 7
 

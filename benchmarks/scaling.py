@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 from compile_time import Network, spelled_out_blocks
+from lutra_command import DEFAULT_LUTRA
 from peers import tables
 from peers.cache import REPOSITORY
-from turns import DEFAULT_LUTRA
 
 PAGE = REPOSITORY / "docs/safety.md"
 UPSCALER = REPOSITORY / "examples/upscale/upscale.onnx"
