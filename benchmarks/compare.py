@@ -95,14 +95,15 @@ def line_up(
     if name == "xnnpack":
         return [contestants.xnnpack(options.build), contestants.plain_xnnpack(options.build)]
     int8 = name == "int8"
-    everyone: list[Contestant] = [contestants.lutra(options.build, int8)]
+    ours = contestants.lutra(options.build, int8)
+    if not usual:
+        return [ours]
     delegate = contestants.xnnpack(options.build, int8)
     if options.peers is None:
-        return [*everyone, *usual, *([delegate] if usual in (PEERS, INT8_PEERS) else [])]
-    if usual:
-        able = INT8_PEERS if int8 else [*PEERS, PYTORCH]
-        everyone += [peer for peer in able if peer.name in options.peers]
-    return [*everyone, *([delegate] if "xnnpack" in options.peers else [])]
+        return [ours, *usual, *([delegate] if usual in (PEERS, INT8_PEERS) else [])]
+    able = INT8_PEERS if int8 else [*PEERS, PYTORCH]
+    named = [peer for peer in able if peer.name in options.peers]
+    return [ours, *named, *([delegate] if "xnnpack" in options.peers else [])]
 
 
 def run_suite(name: str, suite: Suite, options: argparse.Namespace, page: Path | None) -> bool:

@@ -8,7 +8,7 @@ import compare
 import pytest
 from peers import catalogue, chart, goals, suites, tables
 from peers.contest import Effort, Entry, take_turns
-from peers.contestants import Contestant
+from peers.contestants import PEERS, Contestant
 from peers.results import Result, mean_over_fastest
 from peers.source import Source
 
@@ -85,6 +85,19 @@ def test_the_chart_puts_a_faster_peer_to_the_left_of_lutra():
     marks = [each.get("transform") for each in svg if each.get("transform")][-2:]
     slower, faster = (float(mark.removeprefix("translate(").split()[0]) for mark in marks)
     assert chart.LABEL_WIDTH < faster < line < slower < float(svg.get("width"))
+
+
+def test_the_chart_has_a_mark_for_every_peer_that_may_be_named():
+    options = compare.parse(["models", "--peers", "pytorch", "xnnpack", *(p.name for p in PEERS)])
+    entries = [entry(each.title, [1]) for each in compare.line_up("models", PEERS, options)]
+    svg = ElementTree.fromstring(chart.draw([Result("net", 1, entries)]))
+    assert len({each.get("d") for each in svg if each.get("d")}) == len(PEERS) + 2
+
+
+def test_named_peers_stay_out_of_a_suite_that_has_none():
+    options = compare.parse(["cliffs", "--peers", "ncnn", "xnnpack"])
+    everyone = compare.line_up("cliffs", compare.SUITES["cliffs"].peers, options)
+    assert [each.title for each in everyone] == ["Lutra"]
 
 
 @pytest.mark.parametrize("suite", compare.SUITES)
