@@ -88,6 +88,9 @@ def main() -> None:
     length.add_argument("--seconds", type=int)
     length.add_argument("--runs", type=int)
     options = parser.parse_args()
+    for target in options.targets:
+        if target not in LONGEST_INPUTS:
+            parser.error(f"'{target}' is not one of {', '.join(LONGEST_INPUTS)}")
     make_seeds()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passes = list(
