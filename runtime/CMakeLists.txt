@@ -3,7 +3,6 @@ lutra_device_library(lutra_core STATIC
   core/dims.cc
   core/error.cc
   core/image.cc
-  core/printable.cc
   core/status.cc
   core/tensor_view.cc
   core/yuv.cc)

@@ -58,6 +58,7 @@ def test_a_sustained_run_has_periods(bench):
         ((*SHAPE, "--method", "other"), 1, "no "),
         ((*SHAPE, "--backend", "arm", "--strict"), 1, "strict mode"),
         (("--backend", "tpu"), 2, "no backend 'tpu'"),
+        (("--backend", "größe\x1b\x9b"), 2, "no backend 'größe???'"),
         (("--runs", "0"), 2, "--runs takes"),
         (("--runs", "1", "--sustain", "9"), 2, "exclude"),
         (("--fast",), 2, "--fast"),

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lutra/c_api.h"
+#include "runtime/core/printable.h"
 
 namespace {
 
@@ -48,9 +49,8 @@ struct Arguments {
 };
 
 /// The cause may hold a name from the file, and so an escape sequence.
-int complain(int status, std::string cause) {
-  std::ranges::replace_if(cause, [](unsigned char each) { return each < ' ' || each > '~'; }, '?');
-  std::fprintf(stderr, "lutra-bench: %s\n", cause.c_str());
+int complain(int status, std::string_view cause) {
+  std::fprintf(stderr, "lutra-bench: %s\n", lutra::printable(cause).c_str());
   return status;
 }
 
