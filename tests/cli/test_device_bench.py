@@ -55,7 +55,7 @@ def test_a_sustained_run_has_periods(bench):
         (("--shape", "1x3x"), 1, "not a shape"),
         (("--shape", "other=1"), 1, "no input"),
         (("--shape", "1x3x999999x99999999"), 1, "too many"),
-        ((*SHAPE, "--method", "other"), 1, "no "),
+        ((*SHAPE, "--method", "other"), 1, "no method 'other'; it has forward"),
         ((*SHAPE, "--backend", "arm", "--strict"), 1, "strict mode"),
         (("--backend", "tpu"), 2, "no backend 'tpu'"),
         (("--backend", "größe\x1b\x9b"), 2, "no backend 'größe???'"),

@@ -163,16 +163,18 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
   return std::nullopt;
 }
 
-std::vector<std::string_view> input_names(const lutra_program* program, const char* method_name) {
-  size_t method = 0;
-  while (const char* name = lutra_program_method_name(program, method)) {
-    if (method_name == nullptr || std::string_view(name) == method_name) break;
-    ++method;
+/// Nothing if the program has no such method.
+std::optional<std::vector<std::string_view>> input_names(const lutra_program* program,
+                                                         std::string_view method_name) {
+  for (size_t method = 0; const char* found = lutra_program_method_name(program, method);
+       ++method) {
+    if (!method_name.empty() && method_name != found) continue;
+    std::vector<std::string_view> names;
+    while (const char* name = lutra_program_input_name(program, method, names.size()))
+      names.emplace_back(name);
+    return names;
   }
-  std::vector<std::string_view> names;
-  while (const char* name = lutra_program_input_name(program, method, names.size()))
-    names.emplace_back(name);
-  return names;
+  return std::nullopt;
 }
 
 /// A shape with no name is the first input's. Gives the cause of a failure.
@@ -222,10 +224,13 @@ int benchmark(Arguments arguments) {
     return complain(kRefused, lutra_last_error());
   const Owned<lutra_program> program(loaded, lutra_program_free);
 
-  const std::vector names = input_names(loaded, arguments.executor.method);
-  std::vector<lutra_tensor> inputs(names.size(), {0, -1, {}, nullptr, 0});
+  const char* const method = arguments.executor.method;
+  const std::optional names = input_names(loaded, method != nullptr ? method : "");
+  // The library refuses a missing method itself, and lists those that there are.
+  if (!names) arguments.shapes.clear();
+  std::vector<lutra_tensor> inputs(names ? names->size() : 0, {0, -1, {}, nullptr, 0});
   for (const std::string_view shape : arguments.shapes) {
-    if (const std::string cause = set_shape(shape, names, inputs); !cause.empty())
+    if (const std::string cause = set_shape(shape, *names, inputs); !cause.empty())
       return complain(kRefused, cause);
   }
   arguments.benchmark.inputs = inputs.data();
