@@ -28,7 +28,8 @@ double work_of(const Op& op, Operands inputs, const Operand& result) {
     terms = size_of(sub_dims(inputs[1].shape, 1, 4));
   } else if (const auto* transposed = op.as<ops::ConvTranspose2d>()) {
     terms = size_of(sub_dims(inputs[1].shape, 1, 4)) / size_of(Shape(transposed->stride));
-  } else if (op.as<ops::Linear>() != nullptr || op.as<ops::MatMul>() != nullptr) {
+  } else if (op.as<ops::Linear>() != nullptr || op.as<ops::IntLinear>() != nullptr ||
+             op.as<ops::MatMul>() != nullptr) {
     terms = axis_from_end(0, 1);
   } else if (op.as<ops::Attention>() != nullptr) {
     terms = 2 * axis_from_end(2, 2);

@@ -1,6 +1,9 @@
 // Which backend gets which node.
+#include "runtime/executor/work.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/ops/integer.h"
+#include "runtime/ops/matmul.h"
 #include "tests/backends/fake_backend.h"
 #include "tests/support/allocations.h"
 #include "tests/support/random_graph.h"
@@ -81,6 +84,14 @@ TEST_F(Partitioning, SmallRegionsStayOnTheCpuUnlessStrictOrWhole) {
   options.backends.push_back(second);
   options.strict = true;
   EXPECT_THAT(places(), ElementsAre("fake", "fake", "second (fake: no tanh)", "fake"));
+}
+
+TEST(Work, OfAnInt8LinearLayerCountsItsProducts) {
+  const auto work = [](const Op& op, DType dtype) {
+    const Operand inputs[] = {{dtype, {1, 1024}}, {dtype, {1000, 1024}}};
+    return work_of(op, inputs, {dtype, {1, 1000}});
+  };
+  EXPECT_EQ(work(ops::IntLinear{}, DType::kInt8), work(ops::Linear{}, DType::kFloat32));
 }
 
 TEST_F(Partitioning, StrictModeNamesTheNodeAndTheReason) {
