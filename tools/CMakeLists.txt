@@ -10,6 +10,7 @@ lutra_host_library(lutra_io
   io/files.cc
   io/jpeg.cc
   io/npy.cc
+  io/output_files.cc
   io/pixels.cc
   io/png.cc)
 target_link_libraries(lutra_io PUBLIC lutra_color PRIVATE JPEG::JPEG PNG::PNG lutra::exif)

@@ -4,10 +4,11 @@
 
 #include <optional>
 
+#include "compiler/ir/error.h"
 #include "runtime/program/file_bytes.h"
 #include "tools/calibration.h"
 #include "tools/commands.h"
-#include "tools/io/files.h"
+#include "tools/io/output_files.h"
 #include "tools/payload.h"
 #include "tools/print.h"
 #include "tools/progress.h"

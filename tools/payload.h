@@ -7,7 +7,7 @@
 
 #include "compiler/emit/weight_file.h"
 #include "tools/commands.h"
-#include "tools/io/files.h"
+#include "tools/io/output_files.h"
 
 namespace lutra::tools {
 

@@ -12,7 +12,7 @@
 
 #include "compiler/ir/error.h"
 #include "runtime/program/file_bytes.h"
-#include "tools/io/files.h"
+#include "tools/io/output_files.h"
 
 // Not every C library declares it.
 extern char** environ;  // NOLINT(readability-redundant-declaration)

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "tools/backends.h"
-#include "tools/io/files.h"
 #include "tools/io/npy.h"
+#include "tools/io/output_files.h"
 #include "tools/io/picture.h"
 #include "tools/io/pixels.h"
 #include "tools/print.h"

@@ -1,12 +1,11 @@
-// Reading inputs, and writing results so that a failure leaves nothing half-written.
+// Pictures, colour tables and arrays, as files of whichever format.
 #pragma once
 
 #include <filesystem>
-#include <string_view>
-#include <vector>
 
 #include "lutra/color_table.h"
 #include "tools/io/array.h"
+#include "tools/io/output_files.h"
 
 namespace lutra::tools {
 
@@ -19,31 +18,5 @@ ColorTable read_color_table(const std::filesystem::path& path);
 
 /// Reads a .npy, PNG or JPEG file. A picture is made to suit `input`, unless that takes an image.
 Array read_input(const std::filesystem::path& path, const InputInfo& input, float white);
-
-/// Refuses, with `complaint`, if both name one file.
-void protect_input(const std::filesystem::path& input, const std::filesystem::path& output,
-                   std::string_view complaint);
-
-/// Files that appear together or not at all. Each is written under a temporary name first.
-class OutputFiles {
- public:
-  OutputFiles() = default;
-  OutputFiles(const OutputFiles&) = delete;
-  OutputFiles& operator=(const OutputFiles&) = delete;
-  /// Removes whatever was not committed.
-  ~OutputFiles();
-
-  /// Creates the file's folder if it is missing.
-  void add(const std::filesystem::path& path, std::string_view content);
-  void commit();
-
- private:
-  struct Staged {
-    std::filesystem::path temporary;
-    std::filesystem::path target;
-  };
-
-  std::vector<Staged> staged_;
-};
 
 }  // namespace lutra::tools
