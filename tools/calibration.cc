@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
 #include <list>
 
 #include "runtime/core/dims.h"
@@ -17,9 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_sample_file(const fs::path& path) {
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return std::tolower(c); });
+  const std::string extension = lowercase_extension(path);
   return !path.filename().string().starts_with('.') &&
          (extension == ".npy" || extension == ".png" || extension == ".jpg" ||
           extension == ".jpeg");
@@ -65,7 +62,7 @@ Tensor read_sample_input(const fs::path& file, const InputInfo& input, float whi
     return data.images.emplace_back(refusing_at(file.string(), [&] { return image_of(array); }));
   }
   const auto fits = [&](const ShapeRange& range) { return lies_in(array.shape(), range); };
-  if (file.extension() != ".npy" && std::ranges::none_of(input.shapes, fits)) {
+  if (lowercase_extension(file) != ".npy" && std::ranges::none_of(input.shapes, fits)) {
     refuse(file.string(), ": the picture makes ", array.shape(), ", and input '", input.name,
            "' takes ", join_list(input.shapes, " or "), "; --image-input would resize it");
   }

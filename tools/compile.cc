@@ -8,6 +8,7 @@
 #include "runtime/program/file_bytes.h"
 #include "tools/calibration.h"
 #include "tools/commands.h"
+#include "tools/io/bytes.h"
 #include "tools/io/output_files.h"
 #include "tools/payload.h"
 #include "tools/print.h"
@@ -65,10 +66,6 @@ compiler::Options with_quantization(const CompileArguments& arguments, Progress&
   compiler::Options options = arguments.options;
   options.quantization = std::make_shared<const compiler::Quantization>(std::move(quantization));
   return options;
-}
-
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 /// A program, such as one from PyTorch, can be given a payload and nothing else.

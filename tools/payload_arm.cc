@@ -1,5 +1,6 @@
 // Payloads for Arm's NPUs.
 #include "compiler/ir/error.h"
+#include "tools/io/bytes.h"
 #include "tools/payload_compilers.h"
 #include "tools/payload_maker.h"
 
@@ -67,8 +68,7 @@ MadeRegion describe_region(const LoweredRegion& lowered, CompiledRegion compiled
   made.payload.target = suits_any ? "" : target.name;
   made.payload.details = std::move(compiled.details);
   made.bytes = std::move(compiled.payload);
-  made.files.emplace_back(".tosa", std::string(reinterpret_cast<const char*>(lowered.tosa.data()),
-                                               lowered.tosa.size()));
+  made.files.emplace_back(".tosa", as_text(lowered.tosa));
   if (!compiled.extension.empty()) made.files.emplace_back(compiled.extension, compiled.file);
   return made;
 }

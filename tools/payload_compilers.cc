@@ -6,6 +6,7 @@
 
 #include "backends/arm/offline/ethos_u_writer.h"
 #include "compiler/ir/error.h"
+#include "tools/io/bytes.h"
 #include "tools/payload_npz.h"
 #include "tools/process.h"
 
@@ -18,12 +19,8 @@ using arm_offline::Family;
 constexpr ExternalTool kVela{"vela", "ethos-u-vela"};
 constexpr ExternalTool kModelConverter{"model-converter", "ai-ml-sdk-model-converter"};
 
-std::span<const std::byte> bytes_of(std::string_view text) {
-  return std::as_bytes(std::span(text));
-}
-
 std::string write_graph(const TemporaryFolder& folder, std::span<const std::byte> tosa) {
-  return folder.write("region.tosa", {reinterpret_cast<const char*>(tosa.data()), tosa.size()});
+  return folder.write("region.tosa", as_text(tosa));
 }
 
 /// One of Arm's example systems. The U65 and U85 work in DRAM, and have some SRAM of their own.

@@ -4,6 +4,7 @@
 #include "backends/coreml/offline/mil_builder.h"
 #include "backends/coreml/offline/package_writer.h"
 #include "compiler/ir/error.h"
+#include "tools/io/bytes.h"
 #include "tools/payload_maker.h"
 
 namespace lutra::tools {
@@ -60,8 +61,7 @@ MadeRegion write_region(const coreml::LoweredRegion& region, const coreml::Setti
   details["sha256"] = to_hex(package.sha256);
   for (size_t file = 0; file < package.files.size(); ++file) {
     made.files.emplace_back(join_text(".mlpackage/", coreml::kPackageFiles[file]),
-                            std::string(reinterpret_cast<const char*>(package.files[file].data()),
-                                        package.files[file].size()));
+                            as_text(package.files[file]));
   }
   return made;
 }

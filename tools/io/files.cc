@@ -30,15 +30,20 @@ Array decode_picture(std::string_view file, std::string_view kinds) {
 
 }  // namespace
 
+std::string lowercase_extension(const fs::path& path) {
+  std::string extension = path.extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return std::tolower(c); });
+  return extension;
+}
+
 Array read_picture(const fs::path& path) {
   return decode_file(path,
                      [](std::string_view file) { return decode_picture(file, "PNG or JPEG"); });
 }
 
 void write_picture(const fs::path& path, const Array& picture) {
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return std::tolower(c); });
+  const std::string extension = lowercase_extension(path);
   OutputFiles files;
   files.add(path, extension == ".jpg" || extension == ".jpeg" ? encode_jpeg(picture)
                                                               : encode_png(picture));

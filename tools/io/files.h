@@ -2,12 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "lutra/color_table.h"
 #include "tools/io/array.h"
 #include "tools/io/output_files.h"
 
 namespace lutra::tools {
+
+/// With its dot.
+std::string lowercase_extension(const std::filesystem::path& path);
 
 /// Reads a PNG or JPEG file, going by its content, as upright RGBA.
 Array read_picture(const std::filesystem::path& path);
