@@ -17,7 +17,7 @@ struct CompiledRegion {
   std::string extension{};
 };
 
-/// `arguments` follow Lutra's own, and so override them. `values` are the method's.
+/// `arguments` can override the default system and memory mode. `values` are the method's.
 CompiledRegion run_vela(const arm_offline::LoweredRegion& lowered, Operands values,
                         const arm_offline::Target& target,
                         const std::vector<std::string>& arguments);

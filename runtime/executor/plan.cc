@@ -212,7 +212,7 @@ Status Plan::run(ThreadPool& threads, std::vector<StepTime>* profile) const {
     return next++;
   };
   while (status && next < steps_.size()) {
-    // Workers would spin while a GPU works, and XNNPACK needs them for its own loops.
+    // Workers would spin while a GPU works, and XNNPACK needs their cores for its own threads.
     while (kHasBackends && has_next(true)) status = run_region(take_next(), profile);
     if (!has_next(false)) continue;
     threads.with_workers([&] {

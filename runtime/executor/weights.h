@@ -9,8 +9,8 @@
 
 namespace lutra {
 
-/// Evaluates each dequantize of constants, and whatever only rearranges its result. Their outputs
-/// become constants of `method`, held in the buffers that are returned.
+/// Evaluates each dequantize of constants, each cast of float16 ones, and whatever only rearranges
+/// them. Their outputs become constants of `method`, held in the buffers that are returned.
 Result<std::vector<Buffer>> expand_weights(Method& method, const KernelRegistry& kernels);
 
 }  // namespace lutra
