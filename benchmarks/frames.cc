@@ -1,11 +1,11 @@
 // Times the paths that camera frames take, for each pixel format, upright and on its side.
 #include <benchmark/benchmark.h>
 
-#include "color/one_node.h"
 #include "color/table.h"
 #include "compiler/ir/error.h"
 #include "lutra/executor.h"
 #include "runtime/ops/image.h"
+#include "runtime/program/one_node.h"
 
 namespace lutra::benchmarks {
 

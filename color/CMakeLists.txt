@@ -4,7 +4,6 @@ lutra_device_library(lutra_color STATIC
   fit.cc
   hald.cc
   least_squares.cc
-  one_node.cc
   table.cc
   text.cc)
 target_link_libraries(lutra_color PUBLIC lutra_kernels)

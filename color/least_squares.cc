@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "color/one_node.h"
 #include "color/table.h"
 #include "runtime/ops/lut.h"
+#include "runtime/program/one_node.h"
 
 namespace lutra {
 

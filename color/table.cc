@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "color/one_node.h"
 #include "runtime/ops/lut.h"
+#include "runtime/program/one_node.h"
 
 namespace lutra {
 

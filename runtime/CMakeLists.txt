@@ -35,6 +35,7 @@ lutra_device_library(lutra_program STATIC
   program/file_bytes.cc
   program/graph.cc
   program/limits.cc
+  program/one_node.cc
   program/program.cc
   program/reader.cc
   program/sha256.cc

@@ -1,7 +1,7 @@
 // Runs each node alone on the reference kernels' inputs, so that no error carries forward.
 
-#include "color/one_node.h"
 #include "runtime/executor/agreement.h"
+#include "runtime/program/one_node.h"
 #include "runtime/program/program_data.h"
 #include "tools/backends.h"
 #include "tools/io/pixels.h"

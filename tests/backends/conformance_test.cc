@@ -2,13 +2,13 @@
 #include <set>
 #include <thread>
 
-#include "color/one_node.h"
 #include "runtime/executor/agreement.h"
 #include "runtime/executor/cpu.h"
 #include "runtime/executor/graph_access.h"
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/reduce.h"
+#include "runtime/program/one_node.h"
 #include "runtime/program/program_data.h"
 #include "tests/backends/built_in.h"
 #include "tests/backends/cases.h"

@@ -3,10 +3,10 @@
 #include <future>
 #include <thread>
 
-#include "color/one_node.h"
 #include "runtime/ops/custom.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
+#include "runtime/program/one_node.h"
 #include "tests/backends/fake_backend.h"
 #include "tests/support/test_image.h"
 

@@ -1,11 +1,11 @@
 // What only the Vulkan backend does: fusion, images, special values, and a device's limits.
 #include <cmath>
 
-#include "color/one_node.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/reduce.h"
+#include "runtime/program/one_node.h"
 #include "tests/backends/built_in.h"
 #include "tests/backends/cases.h"
 #include "tests/support/models.h"

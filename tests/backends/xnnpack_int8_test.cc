@@ -1,7 +1,7 @@
 // XNNPACK rescales in floats, so each of its int8 nodes is held to within one level of the CPU.
-#include "color/one_node.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
+#include "runtime/program/one_node.h"
 #include "tests/backends/built_in.h"
 #include "tests/support/integers.h"
 #include "tests/support/kernel_check.h"

@@ -1,5 +1,5 @@
-#include "color/one_node.h"
 #include "color/table.h"
+#include "runtime/program/one_node.h"
 #include "tests/support/kernel_check.h"
 #include "tests/support/models.h"
 #include "tests/support/tables.h"

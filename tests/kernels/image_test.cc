@@ -1,7 +1,7 @@
 #include "runtime/ops/image.h"
 
-#include "color/one_node.h"
 #include "runtime/ops/tiles.h"
+#include "runtime/program/one_node.h"
 #include "tests/support/kernel_check.h"
 #include "tests/support/models.h"
 #include "tests/support/test_image.h"

@@ -1,4 +1,4 @@
-#include "color/one_node.h"
+#include "runtime/program/one_node.h"
 
 #include "runtime/program/program_data.h"
 
