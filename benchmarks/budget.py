@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from lutra_command import measure
 from numpy.typing import NDArray
-from peers import chart, tables
+from peers import chart, pages, tables
 from peers.cache import REPOSITORY
 from peers.catalogue import CASES
 from PIL import Image
@@ -49,14 +50,12 @@ def bench(setting: Setting, runs: int = 1) -> Figures:
     program, height, width, budget, approximates = setting
     options = ["--shape", f"1x3x{height}x{width}", "--runs", str(runs), "--json"]
     options += ["--memory-budget", str(budget)] * (budget > 0) + ["--approximate"] * approximates
-    # A direct child of this process would inherit its peak.
-    command = ["/usr/bin/time", "--format=%M", str(BIN / "lutra-bench"), str(program), *options]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    report = json.loads(result.stdout)
+    printed, _, peak_mib = measure(BIN / "lutra-bench", program, *options)
+    report = json.loads(printed)
     edges = 12 * height * width + report["arena_bytes"] - report["working_bytes"]
-    resident = 1024 * int(result.stderr) - edges
+    resident = peak_mib - edges / MIB
     return Figures(
-        report["median_ms"] / 1000, report["work"], report["working_bytes"] / MIB, resident / MIB
+        report["median_ms"] / 1000, report["work"], report["working_bytes"] / MIB, resident
     )
 
 
@@ -132,9 +131,7 @@ def plot(points: dict[str, list[tuple[float, float]]]) -> str:
         parts.append(f'<polyline points="{line}" fill="none" stroke="{chart.MARKS[index][0]}"/>')
         parts += [chart.mark(x, y, index) for x, y in [*places, (80 + 170 * index, 314)]]
         parts.append(chart.text(92 + 170 * index, 318, name))
-    start = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 600 330" width="600"'
-    start += ' font-family="sans-serif" font-size="12">'
-    return "\n".join([start, *parts, "</svg>\n"])
+    return chart.document(600, 330, parts)
 
 
 def style_figures(program: Path) -> str:
@@ -170,7 +167,7 @@ def style_figures(program: Path) -> str:
             "No budget": [plain],
         }.items()
     }
-    tables.write_whole(PAGE.with_name("budget.svg"), plot(points))
+    pages.write_whole(PAGE.with_name("budget.svg"), plot(points))
     waits = [longest_wait_to_cancel(each, figures[each].seconds) for each in (plain, exact[1])]
     heads = [
         "Budget, MiB",
@@ -217,7 +214,7 @@ def main() -> None:
         "upscaler": (REPOSITORY / "examples/upscale/upscale.onnx", upscaler_figures),
         "style": (CASES / "models/style_candy/model.onnx", style_figures),
     }
-    for name, (model, measure) in models.items():
+    for name, (model, figures_of) in models.items():
         if not model.exists():
             print(f"Skipped {name}: there is no {model}; see LUTRA_CASES", file=sys.stderr)
             continue
@@ -226,10 +223,10 @@ def main() -> None:
             subprocess.run(
                 [BIN / "lutra", "compile", model, "-o", program], capture_output=True, check=True
             )
-            text = tables.paragraphs(f"Measured on {tables.processor()}.", measure(program))
+            text = tables.paragraphs(f"Measured on {tables.processor()}.", figures_of(program))
         print(text, flush=True)
-        page = tables.replace_region(page, name, text)
-    tables.write_whole(PAGE, page)
+        page = pages.replace_region(page, name, text)
+    pages.write_whole(PAGE, page)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from peers import contestants, suites, tables
+from peers import contestants, pages, suites, tables
 from peers.cache import REPOSITORY
 from peers.contest import Effort
 from peers.contestants import INT8_PEERS, ONNX_RUNTIME, PEERS, PYTORCH, Contestant
@@ -82,10 +82,10 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
 
 def publish(report: suites.Report, text: str, page: Path, region: str) -> None:
     pictures = [f"![Each peer's time over Lutra's]({name})" for name in report.files]
-    renewed = tables.replace_region(page.read_text(), region, tables.paragraphs(*pictures, text))
+    renewed = pages.replace_region(page.read_text(), region, tables.paragraphs(*pictures, text))
     for name, contents in report.files.items():
-        tables.write_whole(page.with_name(name), contents)
-    tables.write_whole(page, renewed)
+        pages.write_whole(page.with_name(name), contents)
+    pages.write_whole(page, renewed)
     print(f"\nWrote {page}", file=sys.stderr)
 
 
@@ -142,7 +142,7 @@ def compare(options: argparse.Namespace) -> None:
     if page:
         # Fails now, and not after minutes of timing.
         for name in chosen:
-            tables.replace_region(page.read_text(), name, "")
+            pages.replace_region(page.read_text(), name, "")
 
     timed = [run_suite(name, suite, options, page) for name, suite in chosen.items()]
     if not any(timed):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 DEFAULT_LUTRA = Path(__file__).parents[1] / "build/release/bin/lutra"
+
+
+def measure(program: Path, *arguments: object) -> tuple[str, float, float]:
+    """What it printed, its seconds, and its resident peak in MiB."""
+    # A direct child of this process would inherit its peak.
+    command = ["/usr/bin/time", "--format=%M", str(program), *map(str, arguments)]
+    start = time.perf_counter()
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    return result.stdout, time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024
 
 
 class Program:

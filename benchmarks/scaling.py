@@ -1,17 +1,15 @@
 """Measures how time and memory grow with tenfold work, and rewrites docs/safety.md's figures."""
 
 import json
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnx
 from compile_time import Network, spelled_out_blocks
-from lutra_command import DEFAULT_LUTRA
-from peers import tables
+from lutra_command import DEFAULT_LUTRA, measure
+from peers import pages, tables
 from peers.cache import REPOSITORY
 
 PAGE = REPOSITORY / "docs/safety.md"
@@ -21,21 +19,13 @@ ROUNDS = 3
 Command = list[object]
 
 
-def lutra(*arguments: object) -> tuple[str, float, float]:
-    """What it printed, its seconds, and its peak in MiB."""
-    command = ["/usr/bin/time", "--format=%M", str(DEFAULT_LUTRA), *map(str, arguments)]
-    start = time.perf_counter()
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    return result.stdout, time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024
-
-
 def compiling(folder: Path, model: onnx.ModelProto) -> Command:
     onnx.save(model, folder / "model.onnx")
     return ["compile", folder / "model.onnx", "-o", folder / "p.lutra"]
 
 
 def running(folder: Path, compile_it: Command, shape: list[int], value: float = 0.5) -> Command:
-    lutra(*compile_it)
+    measure(DEFAULT_LUTRA, *compile_it)
     np.save(folder / "x.npy", np.full(shape, value, np.float32))
     return ["run", folder / "p.lutra", "-i", folder / "x.npy", "-o", folder]
 
@@ -76,12 +66,12 @@ WORK: list[tuple[str, Callable[[Path, int], Command], int]] = [
 
 
 def growth(folder: Path) -> str:
-    def measure(command: Command) -> tuple[float, float]:
-        return min(lutra(*command)[1:] for _ in range(ROUNDS))
+    def least(command: Command) -> tuple[float, float]:
+        return min(measure(DEFAULT_LUTRA, *command)[1:] for _ in range(ROUNDS))
 
     rows = []
     for name, make, size in WORK:
-        usual, tenfold = (measure(make(folder, each)) for each in (size, 10 * size))
+        usual, tenfold = (least(make(folder, each)) for each in (size, 10 * size))
         ratios = [f"{large / small:.1f}x" for small, large in zip(usual, tenfold, strict=True)]
         rows.append([name.format(size), f"{usual[0]:.2f}", f"{usual[1]:.0f}", *ratios])
     heads = ["Work", "Seconds", "Peak, MiB", "Time at tenfold", "Peak at tenfold"]
@@ -92,7 +82,8 @@ def denormal_cost(folder: Path) -> str:
     def milliseconds(value: float, backend: str) -> float:
         running(folder, ["compile", UPSCALER, "-o", folder / "p.lutra"], [1, 3, 128, 128], value)
         options = ["-i", folder / "x.npy", "--backend", backend, "--json"]
-        return float(json.loads(lutra("bench", folder / "p.lutra", *options)[0])["min_ms"])
+        printed, *_ = measure(DEFAULT_LUTRA, "bench", folder / "p.lutra", *options)
+        return float(json.loads(printed)["min_ms"])
 
     cpu, xnnpack = (milliseconds(1e-40, on) / milliseconds(0.5, on) for on in ("cpu", "xnnpack"))
     return (
@@ -105,7 +96,7 @@ def main() -> None:
         setting = f"Measured on {tables.processor()}."
         text = tables.paragraphs(setting, growth(Path(name)), denormal_cost(Path(name)))
     print(text)
-    tables.write_whole(PAGE, tables.replace_region(PAGE.read_text(), "scaling", text))
+    pages.write_whole(PAGE, pages.replace_region(PAGE.read_text(), "scaling", text))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,14 @@ def panel(left: float, results: Sequence[Result], low: float, high: float) -> It
                 yield mark(x_of(ratio), row_middle(row) + 2.4 * (index - 3), index)
 
 
+def document(width: float, height: float, parts: Sequence[str]) -> str:
+    start = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
+        f' viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12" fill="{INK}">'
+    )
+    return "\n".join([start, *parts, "</svg>\n"])
+
+
 def draw(results: Sequence[Result]) -> str:
     compared = {result.name for result in results if result.over_fastest()}
     results = [result for result in results if result.name in compared]
@@ -86,8 +94,4 @@ def draw(results: Sequence[Result]) -> str:
         parts.append(text(LABEL_WIDTH - 12, row_middle(row) + 4, result.name, "end"))
     for column, group in enumerate(groups):
         parts += panel(LABEL_WIDTH + column * (PANEL_WIDTH + GAP), group, low, high)
-    start = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
-        f' viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12" fill="{INK}">'
-    )
-    return "\n".join([start, *parts, "</svg>\n"])
+    return document(width, height, parts)

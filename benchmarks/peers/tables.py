@@ -1,4 +1,4 @@
-"""Results as Markdown, and the regions of a page that hold them."""
+"""Results as Markdown."""
 
 import os
 import platform
@@ -108,18 +108,3 @@ def error_table(results: Sequence[Result], limits: Mapping[str, float]) -> str:
 
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part)
-
-
-def replace_region(page: str, name: str, text: str) -> str:
-    begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-    before, _, rest = page.partition(begin)
-    _, found, after = rest.partition(end)
-    if not found:
-        raise ValueError(f"there is no region from {begin} to {end}")
-    return f"{before}{begin}\n\n{text}\n\n{end}{after}"
-
-
-def write_whole(file: Path, text: str) -> None:
-    partial = file.with_name(f"{file.name}.partial")
-    partial.write_text(text)
-    partial.replace(file)

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import compare
 import pytest
-from peers import catalogue, chart, goals, suites, tables
+from peers import catalogue, chart, goals, pages, suites, tables
 from peers.contest import Effort, Entry, take_turns
 from peers.contestants import PEERS, Contestant
 from peers.results import Result, mean_over_fastest
@@ -102,6 +102,6 @@ def test_named_peers_stay_out_of_a_suite_that_has_none():
 
 @pytest.mark.parametrize("suite", compare.SUITES)
 def test_the_page_has_a_region_for_each_suite(suite):
-    once = tables.replace_region(compare.PAGE.read_text(), suite, "new figures")
+    once = pages.replace_region(compare.PAGE.read_text(), suite, "new figures")
     assert once.count("new figures") == 1
-    assert tables.replace_region(once, suite, "new figures") == once
+    assert pages.replace_region(once, suite, "new figures") == once
