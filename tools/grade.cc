@@ -5,6 +5,7 @@
 #include "lutra/executor.h"
 #include "tools/commands.h"
 #include "tools/io/files.h"
+#include "tools/io/output_files.h"
 #include "tools/io/pixels.h"
 #include "tools/print.h"
 #include "tools/progress.h"

@@ -3,6 +3,7 @@
 #include "examples/example.h"
 #include "lutra/lutra.h"
 #include "tools/io/files.h"
+#include "tools/io/output_files.h"
 #include "tools/io/pixels.h"
 
 namespace {

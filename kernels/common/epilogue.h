@@ -1,18 +1,12 @@
 // Splits an epilogue between a microkernel's registers and a second pass over each tile.
 #pragma once
 
-#include "kernels/common/target.h"
+#include "kernels/common/images.h"
 #include "kernels/elementwise/microkernels.h"
 #include "runtime/executor/kernel.h"
 #include "runtime/ops/attribute.h"
 
 namespace lutra::kernels {
-
-/// The pixels of an image from (row, col) on.
-template <class Float = float>
-Pixels<Float> pixels_at(const TensorView& view, int64_t image, int64_t row, int64_t col) {
-  return {view.pixel(image, row, col), view.strides[kHeight], view.strides[kWidth]};
-}
 
 /// An output image together with its epilogue.
 class Destination {

@@ -1,5 +1,7 @@
 #include "kernels/conv/driver.h"
 
+#include "kernels/common/images.h"
+
 namespace lutra::kernels {
 
 namespace {
@@ -29,15 +31,6 @@ Run run_of_tap(const SlidingAxis& axis, Range outputs, int64_t tap) {
   const int64_t first = axis.source(0, tap);
   const Range inside{ceil_div(-first, axis.stride), ceil_div(axis.input - first, axis.stride)};
   return {inside.clipped_to(outputs), {tap, tap + 1}};
-}
-
-/// A matrix as an image one pixel high.
-TensorView as_image(const TensorView& matrix) {
-  const int64_t channel_axis = matrix.shape.rank() - 1;
-  const int64_t channels = matrix.shape[channel_axis];
-  const int64_t step = matrix.is_dense() ? channels : matrix.strides[channel_axis - 1];
-  const int64_t rows = sub_dims(matrix.shape, 0, channel_axis).element_count();
-  return matrix.with_layout({{1, 1, rows, channels}, {0, 0, step, 1}, matrix.offset});
 }
 
 }  // namespace

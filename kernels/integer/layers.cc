@@ -1,4 +1,5 @@
 // int8 convolutions and linear layers. Each task stages one tile's input, and runs panels over it.
+#include "kernels/common/images.h"
 #include "kernels/common/pieces.h"
 #include "kernels/common/scratch.h"
 #include "kernels/common/tuned.h"
@@ -16,14 +17,6 @@ struct LayerImages {
   TensorView output;
   Window window;
 };
-
-/// A matrix as an image one pixel high.
-TensorView as_line_of_pixels(const TensorView& matrix) {
-  const int last = matrix.shape.rank() - 1;
-  const int64_t rows = sub_dims(matrix.shape, 0, last).element_count();
-  return matrix.with_layout(
-      {{1, 1, rows, matrix.shape[last]}, {0, 0, matrix.shape[last], 1}, matrix.offset});
-}
 
 /// The most that one task takes. It depends on no window, so neither does the scratch.
 struct TileLimits {
@@ -121,8 +114,8 @@ class IntLayerKernel final : public Kernel {
 
   LayerImages images_of(const KernelCall& call) const {
     if (traits().strided) return {call.inputs[0], call.outputs[0], call.window};
-    const TensorView output = as_line_of_pixels(call.outputs[0]);
-    return {as_line_of_pixels(call.inputs[0]), output, Window::whole(output.shape)};
+    const TensorView output = as_image(call.outputs[0]);
+    return {as_image(call.inputs[0]), output, Window::whole(output.shape)};
   }
 
   Staging staging_for(const Shape& input) const {

@@ -1,7 +1,7 @@
 // Max and average pooling.
 #include "runtime/ops/pool.h"
 
-#include "kernels/common/epilogue.h"
+#include "kernels/common/images.h"
 #include "kernels/common/pieces.h"
 #include "kernels/common/runs.h"
 #include "kernels/common/tuned.h"

@@ -39,9 +39,7 @@ LUTRA_INLINE V spread(V v) {
 }
 
 template <int kValue>
-struct Index {
-  static constexpr int kIndex = kValue;
-};
+struct Index {};
 
 /// Calls `body(Index<i>)` for each of the four quad vectors.
 template <class Body>

@@ -24,10 +24,6 @@ size_t bytes_in(const Operand& image, int64_t rows, Range cols) {
   return byte_size(image.dtype, {rows, cols.size(), image.shape[kChannels]});
 }
 
-TensorView one_image(const TensorView& view, int64_t image) {
-  return view.with_layout(view.sliced(kBatch, {image, image + 1}));
-}
-
 class ChainKernel final : public Kernel {
  public:
   ChainKernel(std::vector<Link> links, int threads)

@@ -20,6 +20,10 @@ inline Tensor tensor_of(const TensorView& view) {
 Result<std::vector<Buffer>> run_dense(const Kernel& kernel, Operands inputs,
                                       std::span<Operand> outputs);
 
+inline TensorView one_image(const TensorView& batch, int64_t image) {
+  return batch.with_layout(batch.sliced(kBatch, {image, image + 1}));
+}
+
 /// The window that covers all of an output, if it is an image.
 inline Window whole_window(const Shape& output) {
   return output.rank() == 4 ? Window::whole(output) : Window{};

@@ -7,6 +7,7 @@
 #include "tests/frozen/features.h"
 #include "tests/frozen/samples.h"
 #include "tools/io/files.h"
+#include "tools/io/output_files.h"
 
 namespace lutra::test {
 

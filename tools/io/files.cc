@@ -4,6 +4,7 @@
 
 #include "runtime/program/file_bytes.h"
 #include "tools/io/npy.h"
+#include "tools/io/output_files.h"
 #include "tools/io/picture.h"
 #include "tools/io/pixels.h"
 

@@ -6,7 +6,6 @@
 
 #include "lutra/color_table.h"
 #include "tools/io/array.h"
-#include "tools/io/output_files.h"
 
 namespace lutra::tools {
 

@@ -13,10 +13,6 @@ namespace {
 
 using Kind = Site::Kind;
 
-TensorView one_of_batch(const TensorView& view, int64_t image) {
-  return view.with_layout(view.sliced(kBatch, {image, image + 1}));
-}
-
 double area_of(const Window& window) {
   return static_cast<double>(window.rows.size() * window.cols.size());
 }
@@ -85,6 +81,16 @@ size_t Piece::cut_to(const Window& window, std::byte* scratch) {
   return staged;
 }
 
+KernelCall Piece::call_for(const Window& window, std::byte* scratch, ThreadPool& threads) const {
+  return {.inputs = std::span(inputs_).first(operands_.size()),
+          .outputs = {&output_, 1},
+          .operands = operands_,
+          .window = window,
+          .epilogue = site_->step.epilogue,
+          .threads = &threads,
+          .scratch = scratch};
+}
+
 size_t Piece::set_up(Window window, std::byte* scratch, ThreadPool& threads) {
   size_t staged = 0;
   if (site_->kind == Kind::kWindowed) {
@@ -94,13 +100,7 @@ size_t Piece::set_up(Window window, std::byte* scratch, ThreadPool& threads) {
     staged = cut_to(window, scratch);
     window = whole_window(output_.shape);
   }
-  call_ = {std::span(inputs_).first(operands_.size()),
-           {&output_, 1},
-           operands_,
-           window,
-           site_->step.epilogue,
-           &threads,
-           scratch == nullptr ? nullptr : scratch + staged};
+  call_ = call_for(window, scratch == nullptr ? nullptr : scratch + staged, threads);
   if (site_->step.has_residual()) call_.epilogue.residual = &inputs_[operands_.size()];
   return staged;
 }
@@ -139,19 +139,13 @@ Status Piece::run_norm(const Window& window, Phase phase, ThreadPool& threads) {
   const TensorView& statistics = surveys ? result : reads.back();
   for (int64_t image = 0; image < statistics.shape[kBatch]; ++image) {
     std::ranges::copy(reads, inputs_.begin());
-    inputs_[0] = one_of_batch(reads[0], image);
-    output_ = one_of_batch(result, image);
-    call_ = {std::span(inputs_).first(operands_.size()),
-             {&output_, 1},
-             operands_,
-             window,
-             site_->step.epilogue,
-             &threads,
-             statistics.address(statistics.position({image, 0})),
-             phase};
+    inputs_[0] = one_image(reads[0], image);
+    output_ = one_image(result, image);
+    call_ = call_for(window, statistics.address(statistics.position({image, 0})), threads);
+    call_.phase = phase;
     if (!surveys && site_->step.has_residual()) {
       TensorView& residual = inputs_[operands_.size()];
-      call_.epilogue.residual = &(residual = one_of_batch(residual, image));
+      call_.epilogue.residual = &(residual = one_image(residual, image));
     }
     LUTRA_TRY(site_->kernel().run(call_));
   }

@@ -28,6 +28,7 @@ class Piece {
  private:
   /// Makes the kernel's call, and gives the bytes of scratch that are used before the kernel's own.
   size_t set_up(Window window, std::byte* scratch, ThreadPool& threads);
+  KernelCall call_for(const Window& window, std::byte* scratch, ThreadPool& threads) const;
   size_t cut_to(const Window& window, std::byte* scratch);
   Status run_norm(const Window& window, Phase phase, ThreadPool& threads);
   void add_to_totals(const Window& window);
