@@ -81,11 +81,6 @@ ValueId store_as_bytes(Graph& graph, const Operand& weight, const std::string& n
        append_constant(graph, DType::kInt8, symmetric ? Shape{} : by_channel, zeros)});
 }
 
-bool has_weights(const Op& op) {
-  return op.as<ops::Conv2d>() != nullptr || op.as<ops::ConvTranspose2d>() != nullptr ||
-         op.as<ops::Linear>() != nullptr;
-}
-
 std::optional<ValueId> compress_weight(Graph& graph, const Node& layer, WeightFormat format) {
   const Operand weight = graph.method.values[layer.inputs[1]];
   if (!is_finite_constant(weight) || weight.shape.element_count() < kLeastCompressedSize) {
@@ -101,7 +96,7 @@ Graph compress_weights(Graph graph, WeightFormat format) {
   if (format == WeightFormat::kFloat32) return graph;
   std::map<ValueId, std::optional<ValueId>> expanded;
   for (Node& node : std::exchange(graph.method.nodes, {})) {
-    if (has_weights(node.op)) {
+    if (is_any<ops::Conv2d, ops::ConvTranspose2d, ops::Linear>(node.op)) {
       const auto [entry, is_new] = expanded.try_emplace(node.inputs[1]);
       if (is_new) entry->second = compress_weight(graph, node, format);
       if (is_new && entry->second) ++graph.tally["weight compression"];

@@ -16,11 +16,6 @@ namespace lutra::compiler::int8 {
 
 namespace {
 
-template <Operator... Ops>
-bool is_any(const Op& op) {
-  return ((op.as<Ops>() != nullptr) || ...);
-}
-
 /// Whether this input of a binary operator is a number that leaves the other's shape as it is.
 bool is_number(const Method& method, const Node& node, int position) {
   const Operand& operand = method.values[node.inputs[position]];

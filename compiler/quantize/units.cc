@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "compiler/ir/trace.h"
 #include "runtime/ops/elementwise.h"
 
 namespace lutra::compiler::int8 {
@@ -40,10 +41,7 @@ class Islands {
 };
 
 /// Rounding its input would cost it a whole step.
-bool is_staircase(const Op& op) {
-  return op.as<ops::Floor>() != nullptr || op.as<ops::Ceil>() != nullptr ||
-         op.as<ops::Round>() != nullptr;
-}
+bool is_staircase(const Op& op) { return is_any<ops::Floor, ops::Ceil, ops::Round>(op); }
 
 bool can_absorb(Role head, Role next) {
   if (head == Role::kMaps || head == Role::kClamps) {

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "compiler/ir/trace.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
@@ -11,20 +12,15 @@ namespace lutra::compiler::rewrite {
 
 namespace {
 
-template <Operator... Ops>
-bool is_one_of(const Op& op) {
-  return ((op.as<Ops>() != nullptr) || ...);
-}
-
 /// By value: whether a change in its last bit could become a whole step in a later value.
 std::vector<bool> find_values_before_steps(const Method& method) {
   using namespace ops;
   std::vector<bool> before_step(method.values.size());
   for (const Node& node : method.nodes | std::views::reverse) {
     const OpDef& def = node.op.def();
-    const bool steps = is_one_of<Floor, Ceil, Round, Cast, Compare, Remainder, Quantize>(node.op);
+    const bool steps = is_any<Floor, Ceil, Round, Cast, Compare, Remainder, Quantize>(node.op);
     const bool passes_on = def.permute_axes != nullptr || def.view != nullptr || def.keeps_bytes ||
-                           is_one_of<Gather>(node.op);
+                           is_any<Gather>(node.op);
     for (size_t position = 0; position < node.inputs.size(); ++position) {
       if (steps || (passes_on && before_step[node.outputs[0]]) ||
           has_input(def.shape_inputs, position)) {
