@@ -53,9 +53,9 @@ std::optional<ValueId> absorb_scalar(const Builder& graph, const Node& node, Aff
   const bool commutes = kind == BinaryKind::kAdd || kind == BinaryKind::kMul;
   const int side = commutes && graph.is_constant(node.inputs[0]) ? 1 : 0;
   const Operand scalar = graph.operand(node.inputs[1 - side]);
-  if (scalar.data == nullptr || scalar.shape.element_count() != 1 ||
-      scalar.shape.rank() > graph.rank(node.inputs[side]) ||
-      !affine.absorb(*kind, elements_of<float>(scalar)[0])) {
+  const std::optional<float> number = single_float(scalar);
+  if (!number || scalar.shape.rank() > graph.rank(node.inputs[side]) ||
+      !affine.absorb(*kind, *number)) {
     return std::nullopt;
   }
   return node.inputs[side];

@@ -1,9 +1,9 @@
 #include "compiler/onnx/tensors.h"
 
-#include <charconv>
 #include <optional>
 
 #include "compiler/onnx/element_types.h"
+#include "compiler/words.h"
 #include "runtime/program/file_bytes.h"
 
 namespace lutra::compiler {
@@ -25,10 +25,9 @@ struct ExternalData {
 
   explicit ExternalData(const TensorProto& tensor) {
     const auto number = [](std::string_view text) {
-      uint64_t value = 0;
-      const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-      if (error != std::errc() || end != text.end()) refuse("'", text, "' is not a byte count");
-      return value;
+      const std::optional<uint64_t> value = parse_number<uint64_t>(text);
+      if (!value) refuse("'", text, "' is not a byte count");
+      return *value;
     };
     for (const auto& entry : tensor.external_data()) {
       if (entry.key() == "location") location = entry.value();
