@@ -70,7 +70,7 @@ ValueId max_unpool(OnnxNode& node) {
   const Pair kernel = OnnxNode::required("kernel_shape", spatial.kernel).plane;
   const Sliding& sliding = spatial.plane;
   if (sliding.dilation != Sliding().dilation || sliding.padding != Padding::kExplicit) {
-    refuse("it has no dilation or automatic padding");
+    refuse("attributes 'dilations' and 'auto_pad' are not supported");
   }
   Builder& graph = node.graph();
   const ValueId x = spatial.input();

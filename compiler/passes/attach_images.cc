@@ -44,7 +44,8 @@ struct PictureTensor {
     to_nhwc = {0, axes[0] + batch.rank(), axes[1] + batch.rank(), axes[2] + batch.rank()};
 
     const float white = options.white.value_or(dtype == DType::kUint8 ? 255 : 1);
-    if (!(white > 0) || std::isinf(white)) refuse("white is ", white);
+    if (!(white > 0) || std::isinf(white))
+      refuse("white is ", white, ", and must be positive and finite");
     for (size_t channel = 0; channel < options.mean.size(); ++channel) {
       normalization.mean[channel] = options.mean[channel] / white;
       normalization.deviation[channel] = options.deviation[channel] / white;

@@ -42,7 +42,8 @@ ValueId scaled_attention(OnnxNode& node) {
   return node.add(op, given_inputs(node));
 }
 
-/// (image [N, C, H, W], sizes or whole scales [2]). `scales` space the samples between sizes.
+/// (image [N, C, H, W], sizes or whole scales [2]). With sizes, `height_scale` and `width_scale`
+/// may space the samples.
 ValueId interpolate(OnnxNode& node) {
   using enum ops::ResizeFilter;
   const auto filter = node.choice<ops::ResizeFilter>(
