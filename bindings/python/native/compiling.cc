@@ -90,24 +90,10 @@ Program link(const std::vector<Graph>& graphs, const Metadata& metadata) {
   return ProgramData::publish(std::move(data));
 }
 
-/// The methods of a loaded program. Their constants stay the program's, and an empty buffer only
-/// marks each as one.
-std::vector<Graph> graphs_of(const ProgramData& program) {
-  const auto mark = std::make_shared<const Buffer>();
-  std::vector<Graph> graphs;
-  for (const Method& method : program.methods) {
-    Graph& graph = graphs.emplace_back(Graph{method, {}});
-    for (const Operand& value : method.values) {
-      graph.storage.push_back(value.data != nullptr ? mark : nullptr);
-    }
-  }
-  return graphs;
-}
-
 NumpyArray whole_file(const Program& program) {
   const ProgramData& data = ProgramData::of(program);
   if (data.weights_name.empty()) return copy_bytes(data.file.bytes).to_numpy();
-  return copy_bytes(write_program(graphs_of(data), data.metadata)).to_numpy();
+  return copy_bytes(compiler::write_methods(data.methods, data.metadata, nullptr)).to_numpy();
 }
 
 std::pair<NumpyArray, NumpyArray> split_files(const Program& program, const std::string& name,
@@ -115,7 +101,7 @@ std::pair<NumpyArray, NumpyArray> split_files(const Program& program, const std:
   const ProgramData& data = ProgramData::of(program);
   compiler::WeightFile weights(name,
                                {static_cast<const std::byte*>(existing.data()), existing.size()});
-  NumpyArray file = copy_bytes(write_program(graphs_of(data), data.metadata, &weights)).to_numpy();
+  NumpyArray file = copy_bytes(write_methods(data.methods, data.metadata, &weights)).to_numpy();
   return {std::move(file), copy_bytes(weights.bytes()).to_numpy()};
 }
 
