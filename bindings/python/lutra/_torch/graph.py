@@ -200,9 +200,6 @@ class Value:
     def __gt__(self, other: Operand) -> "Value":
         return self.apply("Greater", other)
 
-    def __and__(self, other: Operand) -> "Value":
-        return self.apply("And", other)
-
     def __or__(self, other: Operand) -> "Value":
         return self.apply("Or", other)
 
