@@ -16,6 +16,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(lutra_python NB_SUPPRESS_WARNINGS
   native/arrays.cc
   native/compiling.cc
+  native/loading.cc
   native/module.cc
   native/quantizing.cc
   native/running.cc)

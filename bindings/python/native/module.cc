@@ -33,6 +33,7 @@ NB_MODULE(_native, module) {
   const nb::exception<lutra::Refusal> error(module, "Error");
   error.attr("__module__") = "lutra";
   error.attr("__doc__") = "Something is wrong with a model, a file, an input or an option.";
+  bind_loading(module);
   bind_running(module);
   bind_compiling(module);
   bind_quantizing(module);

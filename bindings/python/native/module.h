@@ -16,6 +16,7 @@
 namespace lutra::python {
 
 void bind_compiling(nb::module_& module);
+void bind_loading(nb::module_& module);
 void bind_quantizing(nb::module_& module);
 void bind_running(nb::module_& module);
 
