@@ -1,5 +1,7 @@
 #include "compiler/options.h"
 
+#include <set>
+
 #include "compiler/ir/error.h"
 #include "compiler/words.h"
 #include "runtime/core/dtype.h"
@@ -38,8 +40,10 @@ template <class Entries, class NameOf>
 void narrow(Entries& entries, const NameOf& name_of, const std::string& method,
             std::span<const std::string> methods) {
   std::map<std::string, const typename Entries::value_type*> chosen;
+  std::set<std::string_view> seen;
   for (const auto& entry : entries) {
     const std::string& name = std::invoke(name_of, entry);
+    if (!seen.insert(name).second) refuse("'", name, "' is given twice");
     const auto qualifies = [&](const std::string& each) { return name.starts_with(each + "."); };
     if (qualifies(method)) {
       chosen[name.substr(method.size() + 1)] = &entry;

@@ -134,3 +134,11 @@ def test_an_array_that_is_no_image(lutra):
     lutra.compile(unchanged([1, 3, 8, 8]), "--image-input", "x")
     for array, cause in [(floats(1), "an image is uint8"), (PIXELS[:0], "0 high")]:
         assert cause in lutra.refuse("run", "p.lutra", *lutra.input_flags([array]), "-o", "out")
+
+
+@pytest.mark.bad_input
+def test_an_image_that_is_given_twice_for_several_methods(lutra):
+    model = lutra.save(unchanged([1, 3, 8, 8]))
+    twice = "--image-input", "x:mean=0.5", "--image-input", "x:std=2"
+    line = lutra.refuse("compile", f"a={model}", f"b={model}", "-o", "p.lutra", *twice)
+    assert "'x' is given twice" in line
