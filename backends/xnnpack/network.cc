@@ -1,7 +1,8 @@
 #include "backends/xnnpack/network.h"
 
-#include <cfenv>
 #include <cstring>
+
+#include "runtime/executor/float_mode.h"
 
 namespace lutra::xnnpack {
 
@@ -100,13 +101,11 @@ Status Network::finish(pthreadpool_t threads, bool fp16) {
   LUTRA_TRY(take_failure());
   const uint32_t flags = XNN_FLAG_YIELD_WORKERS | (fp16 ? XNN_FLAG_HINT_FP16_INFERENCE : 0);
   xnn_runtime_t runtime = nullptr;
-  // The fault that `fuses_safely` describes needs denormals kept.
-  std::fenv_t outer;
-  std::fegetenv(&outer);
-  std::fesetenv(FE_DFL_ENV);
-  const xnn_status status = xnn_create_runtime_v2(graph(), threads, flags, &runtime);
-  std::fesetenv(&outer);
-  LUTRA_TRY(to_status(status));
+  {
+    // The fault that `fuses_safely` describes needs denormals kept.
+    const FloatMode mode(FloatMode::kStandard);
+    LUTRA_TRY(to_status(xnn_create_runtime_v2(graph(), threads, flags, &runtime)));
+  }
   runtime_.reset(runtime);
   return to_status(set_up(runtime, externals_));
 }

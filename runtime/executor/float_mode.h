@@ -8,6 +8,13 @@ namespace lutra {
 /// Sets a mode while it lives, and then puts the thread's own back.
 class FloatMode {
  public:
+  /// What a process starts with: rounding to nearest, no traps, and denormals kept.
+#ifdef __x86_64__
+  static constexpr uintptr_t kStandard = 0x1F80;
+#else
+  static constexpr uintptr_t kStandard = 0;
+#endif
+
   /// What kernels expect: rounding to nearest, no traps, and denormals as zero, since some CPUs
   /// take a hundred times longer over them.
   FloatMode() : FloatMode(kForKernels) {}
