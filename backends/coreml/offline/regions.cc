@@ -2,9 +2,8 @@
 
 #include "backends/coreml/offline/lowering.h"
 #include "backends/coreml/offline/sizes.h"
+#include "backends/offline_partition.h"
 #include "compiler/ir/error.h"
-#include "runtime/executor/graph_access.h"
-#include "runtime/executor/partition.h"
 #include "runtime/executor/schedule.h"
 #include "runtime/executor/weights.h"
 
@@ -12,33 +11,15 @@ namespace lutra::coreml {
 
 namespace {
 
-/// Answers the partitioner.
-class Verdicts final : public Backend {
- public:
-  Verdicts(std::span<const Node* const> nodes, const mil::Source& source, const Sizes& sizes) {
-    for (const Node* node : nodes) {
-      Status& verdict = verdicts_[node] = mil::check_lowers(*node, source);
-      const auto is_foreseen = std::bind_front(&Sizes::is_foreseen, &sizes);
-      if (verdict &&
-          !(std::ranges::all_of(node->inputs, is_foreseen) && is_foreseen(node->outputs[0]))) {
-        verdict = unsupported("it comes after a size that depends on data");
-      }
-    }
-  }
+Status judge_node(const Node& node, const mil::Source& source, const Sizes& sizes) {
+  LUTRA_TRY(mil::check_lowers(node, source));
+  const auto is_foreseen = std::bind_front(&Sizes::is_foreseen, &sizes);
+  if (std::ranges::all_of(node.inputs, is_foreseen) && is_foreseen(node.outputs[0])) return {};
+  return unsupported("it comes after a size that depends on data");
+}
 
-  std::string_view name() const override { return kFormat; }
-  Status supports(const GraphNode& node, Operands /*values*/) const override {
-    return verdicts_.at(&GraphAccess::node(node));
-  }
-  /// Enough to leave out a region that is one pass over its data.
-  double transfer_cost(double bytes) const override { return 2 * bytes; }
-  Result<std::unique_ptr<Delegate>> compile(const Subgraph& /*subgraph*/) override {
-    return unsupported("it only chooses nodes");
-  }
-
- private:
-  std::map<const Node*, Status> verdicts_;
-};
+/// Enough to leave out a region that is one pass over its data.
+double transfer_cost(double bytes) { return 2 * bytes; }
 
 std::map<ValueId, std::string> names_in_program(const Method& method) {
   std::map<ValueId, std::string> names;
@@ -82,23 +63,20 @@ LoweredMethod lower_method(const Method& stored, const Settings& settings) {
   }
 
   const std::vector<bool> is_shape_arithmetic = find_shape_arithmetic(method).nodes;
-  std::vector<const Node*> nodes;
-  for (const Node& node : method.nodes) {
-    if (!is_shape_arithmetic[&node - method.nodes.data()]) nodes.push_back(&node);
-  }
   const Sizes sizes(method, is_shape_arithmetic);
-  Verdicts verdicts(nodes, source, sizes);
-  const Candidate candidate{&verdicts, {}};
-  const Partition shared = partition(method, nodes, {&candidate, 1}, /*weighs_transfers=*/true);
+  OfflinePartition::Verdicts verdicts;
+  for (const Node& node : method.nodes) {
+    if (is_shape_arithmetic[&node - method.nodes.data()]) continue;
+    verdicts[&node] = judge_node(node, source, sizes);
+  }
+  const OfflinePartition shared = OfflinePartition::of(method, verdicts, transfer_cost);
 
   LoweredMethod result{{}, std::vector<std::string>(stored.nodes.size())};
   for (size_t index = 0; index < method.nodes.size(); ++index) {
-    // There is only one candidate to name.
-    result.reasons[stored_index[index]] =
-        std::string(shared.reasons[index]).erase(0, join_text(kFormat, ": ").size());
+    result.reasons[stored_index[index]] = shared.reasons[index];
   }
-  for (const auto& [backend, region] : shared.parts) {
-    if (backend == nullptr || region.outputs.empty()) continue;
+  for (const Region& region : shared.regions) {
+    if (region.outputs.empty()) continue;
     LoweredRegion& lowered = result.regions.emplace_back();
     for (const Node* node : region.nodes)
       lowered.nodes.push_back(stored_index[node - method.nodes.data()]);
