@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/core/error.h"
+
 namespace lutra {
 
 using Bytes = std::span<const std::byte>;
@@ -49,6 +51,11 @@ class ByteReader {
 
 inline bool is_aligned(const void* address, size_t alignment) {
   return reinterpret_cast<uintptr_t>(address) % alignment == 0;
+}
+
+template <class... Parts>
+Status damaged_payload(const Parts&... parts) {
+  return make_error(ErrorCode::kInvalidProgram, "its payload is damaged: ", parts...);
 }
 
 }  // namespace lutra

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/byte_reader.h"
 #include "lutra/accelerators.h"
 #include "lutra/backend.h"
 #include "runtime/core/error.h"
@@ -31,8 +32,7 @@ class Npu {
   /// For an Ethos-U, it is the target that its payloads name.
   virtual std::string name() const = 0;
   /// Checks the payload, which must outlive the delegate.
-  virtual Result<std::unique_ptr<Delegate>> load(std::span<const std::byte> payload,
-                                                 const PortSizes& sizes) const = 0;
+  virtual Result<std::unique_ptr<Delegate>> load(Bytes payload, const PortSizes& sizes) const = 0;
 };
 
 /// An Ethos-U, through Linux's accel driver.
@@ -42,11 +42,6 @@ bool links_core_driver();
 Result<std::unique_ptr<Npu>> open_core_driver(const ArmOptions& options);
 /// A GPU that has VK_ARM_data_graph.
 Result<std::unique_ptr<Npu>> open_graph_gpu();
-
-template <class... Parts>
-Status damaged_payload(const Parts&... parts) {
-  return make_error(ErrorCode::kInvalidProgram, "its payload is damaged: ", parts...);
-}
 
 inline Status wrong_npu(std::string_view wanted, std::string_view present) {
   return unsupported("its payload is for ", wanted, ", and this NPU is ", present);

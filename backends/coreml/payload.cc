@@ -6,10 +6,6 @@ namespace lutra::coreml {
 
 namespace {
 
-Status damaged(std::string_view cause) {
-  return make_error(ErrorCode::kInvalidProgram, "its payload is damaged: ", cause);
-}
-
 /// Reads one field after another.
 class Cursor {
  public:
@@ -47,7 +43,7 @@ Result<PackageInput> read_input(Cursor& cursor) {
   const auto rank = cursor.next<uint32_t>();
   auto count = cursor.next<uint32_t>();
   if (rank > Shape::kMaxRank || (rank == 0 && count > 0))
-    return damaged("an input's rank is wrong");
+    return damaged_payload("an input's rank is wrong");
   for (; count > 0 && cursor.is_sound(); --count) {
     input.shapes.push_back({cursor.shape(rank), cursor.shape(rank)});
   }
@@ -59,7 +55,8 @@ Result<PackageInput> read_input(Cursor& cursor) {
 Result<Package> Package::read(Bytes payload) {
   Cursor cursor(payload);
   const auto header = cursor.next<Header>();
-  if (!cursor.is_sound() || header.magic != Header::kMagic) return damaged("it has no header");
+  if (!cursor.is_sound() || header.magic != Header::kMagic)
+    return damaged_payload("it has no header");
   if (header.version != Header().version || header.units > 3 ||
       header.target < static_cast<uint8_t>(Target::kIos16) ||
       header.target > static_cast<uint8_t>(Target::kIos26)) {
@@ -78,13 +75,13 @@ Result<Package> Package::read(Bytes payload) {
   for (size_t file = 0; file < package.files.size(); ++file) {
     package.files[file] = cursor.take(header.file_sizes[file]);
   }
-  if (!cursor.is_at_end()) return damaged("its parts do not add up to its size");
+  if (!cursor.is_at_end()) return damaged_payload("its parts do not add up to its size");
   return package;
 }
 
 Status Package::check_digest() const {
   const Bytes all(files.front().data(), files.back().data() + files.back().size());
-  return lutra::sha256(all) == sha256 ? Status() : damaged("its SHA-256 does not match");
+  return lutra::sha256(all) == sha256 ? Status() : damaged_payload("its SHA-256 does not match");
 }
 
 }  // namespace lutra::coreml
