@@ -44,6 +44,7 @@ lutra_device_library(lutra_vulkan STATIC
   recipe.cc
   recording.cc
   shaders.cc
+  tap_table.cc
   weights.cc)
 add_dependencies(lutra_vulkan lutra_shaders)
 target_include_directories(lutra_vulkan SYSTEM PRIVATE

@@ -1,6 +1,7 @@
 // Images in and out, CLIP tiles and lookup tables.
 #include "backends/vulkan/frames.h"
 #include "backends/vulkan/site.h"
+#include "backends/vulkan/tap_table.h"
 #include "runtime/core/yuv.h"
 #include "runtime/ops/lut.h"
 #include "runtime/ops/tiles.h"

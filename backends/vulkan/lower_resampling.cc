@@ -1,8 +1,7 @@
-// Resize, pad and adaptive pooling. The host works out their taps with the CPU's own arithmetic.
-#include <bit>
-
+// Resize, pad and adaptive pooling.
 #include "backends/claims.h"
 #include "backends/vulkan/site.h"
+#include "backends/vulkan/tap_table.h"
 #include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/pad.h"
 
@@ -122,48 +121,6 @@ constexpr Rule kResamplingRules[] = {
     {&kOpDef<ops::Pad>, lower_pad, check_pad}};
 
 }  // namespace
-
-Status check_sides(const Site& at) {
-  constexpr int64_t kMaxSide = 1 << 20;
-  const auto fits = [](int64_t side) { return side <= kMaxSide; };
-  return expect(
-      std::ranges::all_of(at.inputs[0].shape, fits) && std::ranges::all_of(at.shape, fits),
-      "a side is too long for its table of taps");
-}
-
-TapTable::TapTable(int64_t inputs, int64_t outputs, int64_t max_taps)
-    : inputs_(inputs), outputs_(outputs), max_taps_(max_taps), words_(outputs * pitch()) {}
-
-TapTable TapTable::identity(int64_t size) {
-  TapTable table(size, size, 1);
-  for (int64_t output = 0; output < size; ++output) table.set(output, {output, output + 1});
-  return table;
-}
-
-TapTable TapTable::of(const ops::ResizeAxis& axis, int64_t inputs, int64_t outputs, Range covered,
-                      int64_t corner) {
-  TapTable table(inputs, outputs, axis.max_taps());
-  std::vector<float> weights(axis.max_taps());
-  for (int64_t output = covered.begin; output < covered.end; ++output) {
-    axis.weights(output - corner, weights.data());
-    table.set(output, axis.taps(output - corner), weights);
-  }
-  return table;
-}
-
-void TapTable::set(int64_t output, Range taps, std::span<const float> weights) {
-  const std::span entry = std::span(words_).subspan(output * pitch());
-  entry[0] = static_cast<int32_t>(taps.begin);
-  entry[1] = static_cast<int32_t>(taps.size());
-  for (int64_t tap = 0; tap < taps.size(); ++tap) {
-    const float weight = weights.empty() ? 1 / static_cast<float>(taps.size()) : weights[tap];
-    entry[2 + tap] = std::bit_cast<int32_t>(weight);
-  }
-}
-
-Place TapTable::upload(Recipe& recipe) const {
-  return recipe.share({std::span(words_).size_bytes(), words_});
-}
 
 std::span<const Rule> resampling_rules() { return kResamplingRules; }
 

@@ -5,7 +5,6 @@
 
 #include "backends/vulkan/recipe.h"
 #include "backends/vulkan/shaders/interface.h"
-#include "runtime/ops/resize.h"
 
 namespace lutra::vulkan {
 
@@ -63,9 +62,6 @@ struct Site {
 /// Fails where one thread would loop so long that a driver might cut it short.
 Status check_loop(int64_t turns);
 
-/// Fails where a side of the first input or of the result is too long for a TapTable.
-Status check_sides(const Site& at);
-
 struct Rule {
   const OpDef* op;
   Status (*lower)(const Site& at);
@@ -106,33 +102,5 @@ struct Loops {
 /// `kind` is kSoftmax, or one of its relatives.
 void softmax(const Site& at, const Target& target, Place source, const Shape& shape, int64_t axis,
              int kind);
-
-/// For each output along an axis: the inputs that it reads, and their weights.
-class TapTable {
- public:
-  /// Every output starts with no taps, which gives the fill value.
-  TapTable(int64_t inputs, int64_t outputs, int64_t max_taps);
-  static TapTable identity(int64_t size);
-  /// The outputs in `covered` are those of `axis`, counted from `corner`.
-  static TapTable of(const ops::ResizeAxis& axis, int64_t inputs, int64_t outputs, Range covered,
-                     int64_t corner);
-
-  /// The weights are equal, unless they are given.
-  void set(int64_t output, Range taps, std::span<const float> weights = {});
-
-  int64_t inputs() const { return inputs_; }
-  int64_t outputs() const { return outputs_; }
-  int64_t max_taps() const { return max_taps_; }
-  TapAxis axis() const { return {inputs_, outputs_, pitch()}; }
-  Place upload(Recipe& recipe) const;
-
- private:
-  int64_t pitch() const { return 2 + max_taps_; }
-
-  int64_t inputs_;
-  int64_t outputs_;
-  int64_t max_taps_;
-  std::vector<int32_t> words_;
-};
 
 }  // namespace lutra::vulkan

@@ -1,0 +1,41 @@
+// The tables by which shaders resize, pad and pool. The host works them out with the CPU's own
+// arithmetic.
+#pragma once
+
+#include "backends/vulkan/site.h"
+#include "runtime/ops/resize.h"
+
+namespace lutra::vulkan {
+
+/// For each output along an axis: the inputs that it reads, and their weights.
+class TapTable {
+ public:
+  /// Every output starts with no taps, which gives the fill value.
+  TapTable(int64_t inputs, int64_t outputs, int64_t max_taps);
+  static TapTable identity(int64_t size);
+  /// The outputs in `covered` are those of `axis`, counted from `corner`.
+  static TapTable of(const ops::ResizeAxis& axis, int64_t inputs, int64_t outputs, Range covered,
+                     int64_t corner);
+
+  /// The weights are equal, unless they are given.
+  void set(int64_t output, Range taps, std::span<const float> weights = {});
+
+  int64_t inputs() const { return inputs_; }
+  int64_t outputs() const { return outputs_; }
+  int64_t max_taps() const { return max_taps_; }
+  TapAxis axis() const { return {inputs_, outputs_, pitch()}; }
+  Place upload(Recipe& recipe) const;
+
+ private:
+  int64_t pitch() const { return 2 + max_taps_; }
+
+  int64_t inputs_;
+  int64_t outputs_;
+  int64_t max_taps_;
+  std::vector<int32_t> words_;
+};
+
+/// Fails where a side of the first input or of the result is too long for a TapTable.
+Status check_sides(const Site& at);
+
+}  // namespace lutra::vulkan
