@@ -17,10 +17,6 @@ bool is_aligned(const Loops& loops, const Strides& strides) {
                              [](Int step) { return step.value % 4 == 0; });
 }
 
-Strided whole(const Site& at, size_t position = 0) {
-  return {at.input(position), Layout::dense(at.inputs[position].shape)};
-}
-
 Status copy_from(const Site& at, const Layout& source) {
   return map(at, at.target, Layout::dense(source.shape), {at.input(), source});
 }
@@ -30,18 +26,18 @@ Status lower_copy(const Site& at) { return copy_from(at, Layout::dense(at.shape)
 Status lower_unary(const Site& at) {
   Target target = at.target;
   target.activation = at.node.op.unary();
-  return map(at, target, Layout::dense(at.shape), whole(at));
+  return map(at, target, Layout::dense(at.shape), at.whole());
 }
 
 Status lower_binary(const Site& at) {
   const auto spread = [&](size_t position) {
-    return Strided{at.input(position), whole(at, position).layout.broadcast_to(at.shape)};
+    return Strided{at.input(position), at.whole(position).layout.broadcast_to(at.shape)};
   };
   return map(at, at.target, Layout::dense(at.shape), spread(0), at.node.op.def().binary, spread(1));
 }
 
 Status lower_view(const Site& at) {
-  return copy_from(at, at.node.op.view(at.inputs, whole(at).layout));
+  return copy_from(at, at.node.op.view(at.inputs, at.whole().layout));
 }
 
 Status lower_concat(const Site& at) {
@@ -51,7 +47,7 @@ Status lower_concat(const Site& at) {
     const Range part{start, start + at.inputs[position].shape[axis]};
     start = part.end;
     if (part.empty()) continue;
-    LUTRA_TRY(map(at, at.target, Layout::dense(at.shape).sliced(axis, part), whole(at, position)));
+    LUTRA_TRY(map(at, at.target, Layout::dense(at.shape).sliced(axis, part), at.whole(position)));
   }
   return {};
 }
@@ -67,7 +63,7 @@ Status lower_shuffle(const Site& at) {
 }
 
 Status lower_tiles(const Site& at) {
-  const Layout image = at.node.op.get<ops::TileCrop>().split_image(whole(at).layout);
+  const Layout image = at.node.op.get<ops::TileCrop>().split_image(at.whole().layout);
   return map(at, at.target, ops::TileCrop::join_tiles(Layout::dense(at.shape), image.shape[3]),
              {at.input(), image});
 }

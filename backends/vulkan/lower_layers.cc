@@ -233,12 +233,8 @@ Status multiply(const Site& at, const Target& target, const Shape& shape, const 
   return {};
 }
 
-Strided matrices(const Site& at, size_t position) {
-  return {at.input(position), Layout::dense(at.inputs[position].shape)};
-}
-
 Status lower_matmul(const Site& at) {
-  return multiply(at, at.target, at.shape, matrices(at, 0), matrices(at, 1));
+  return multiply(at, at.target, at.shape, at.whole(0), at.whole(1));
 }
 
 Status lower_attention(const Site& at) {
@@ -249,20 +245,20 @@ Status lower_attention(const Site& at) {
   LUTRA_TRY(expect(shape[last] > 0, "it needs a key"));
   const Layout dense = Layout::dense(shape);
 
-  Strided keys = matrices(at, 1);
+  Strided keys = at.whole(1);
   if (const int rank = keys.layout.shape.rank(); !attention.transposed_keys) {
     keys.layout = keys.layout.permuted(join_dims({axis_range(0, rank - 2), {rank - 1, rank - 2}}));
   }
   Target scores = at.temporary(shape);
-  LUTRA_TRY(multiply(at, scores, shape, matrices(at, 0), keys, attention.scale));
+  LUTRA_TRY(multiply(at, scores, shape, at.whole(0), keys, attention.scale));
   if (at.inputs.size() > 3) {
     const Place unmasked = std::exchange(scores, at.temporary(shape)).place;
     LUTRA_TRY(map(at, scores, dense, {unmasked, dense}, BinaryKind::kAdd,
-                  {at.input(3), matrices(at, 3).layout.broadcast_to(shape)}));
+                  {at.input(3), at.whole(3).layout.broadcast_to(shape)}));
   }
   const Target weights = at.temporary(shape);
   softmax(at, weights, scores.place, shape, last, attention.zeroes_nan ? kSoftmaxOrZero : kSoftmax);
-  return multiply(at, at.target, at.shape, {weights.place, dense}, matrices(at, 2));
+  return multiply(at, at.target, at.shape, {weights.place, dense}, at.whole(2));
 }
 
 constexpr Rule kLayerRules[] = {

@@ -19,6 +19,11 @@ struct Target {
   std::optional<UnaryFunction> activation{};
 };
 
+struct Strided {
+  Place place;
+  Layout layout;
+};
+
 /// A specialization constant.
 struct Setting {
   Setting(auto number) : value(static_cast<int32_t>(number)) {}
@@ -48,6 +53,10 @@ struct Site {
   /// Nowhere, for an input that is left out.
   Place input(size_t position = 0) const {
     return position < inputs.size() ? recipe.place_of(node.inputs[position]) : Place{};
+  }
+  /// An input, with the dense layout that it has.
+  Strided whole(size_t position = 0) const {
+    return {input(position), Layout::dense(inputs[position].shape)};
   }
   Target temporary(const Shape& floats) const { return {recipe.temporary(float_bytes(floats))}; }
 
@@ -80,11 +89,6 @@ std::span<const Rule> resampling_rules();
 std::span<const Rule> statistics_rules();
 /// For an operator with a scalar function, or one that keeps its bytes.
 std::optional<Rule> elementwise_rule(const OpDef& op);
-
-struct Strided {
-  Place place;
-  Layout layout;
-};
 
 /// Puts `a`, or `function(a, b)`, at `layout` in the target. All three have one shape.
 Status map(const Site& at, const Target& target, const Layout& layout, const Strided& a,
