@@ -31,6 +31,7 @@ lutra_device_library(lutra_vulkan STATIC
   backend.cc
   cache_file.cc
   commands.cc
+  descriptor_sets.cc
   device.cc
   frames.cc
   lower_elementwise.cc

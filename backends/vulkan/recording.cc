@@ -62,32 +62,19 @@ VkDescriptorBufferInfo Recording::range_of(Place place, const Weights& weights) 
 }
 
 Status Recording::describe(const Weights& weights) {
-  constexpr std::string_view kAction = "describe buffers";
   const Api& vk = device_.api();
   const auto count = static_cast<uint32_t>(recipe_.dispatches.size());
   if (count == 0) return {};
-  const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, count * kBindings};
-  auto pool = make<VkDescriptorPoolCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO);
-  pool.maxSets = count;
-  pool.poolSizeCount = 1;
-  pool.pPoolSizes = &size;
-  LUTRA_ASSIGN(descriptor_pool_, device_.create(vk.vkCreateDescriptorPool,
-                                                vk.vkDestroyDescriptorPool, pool, kAction));
-
   const std::vector layouts(count, pipelines_.set_layout());
-  auto request = make<VkDescriptorSetAllocateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO);
-  request.descriptorPool = descriptor_pool_.get();
-  request.descriptorSetCount = count;
-  request.pSetLayouts = layouts.data();
-  sets_.resize(count);
-  LUTRA_TRY(check(vk.vkAllocateDescriptorSets(device_.handle(), &request, sets_.data()), kAction));
+  const VkDescriptorPoolSize total{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, count * kBindings};
+  LUTRA_ASSIGN(sets_, DescriptorSets::allocate(device_, layouts, total, "describe buffers"));
 
   for (uint32_t index = 0; index < count; ++index) {
     for (uint32_t binding = 0; binding < kBindings; ++binding) {
       const VkDescriptorBufferInfo range =
           range_of(recipe_.dispatches[index].bindings[binding], weights);
       auto write = make<VkWriteDescriptorSet>(VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET);
-      write.dstSet = sets_[index];
+      write.dstSet = sets_.handles[index];
       write.dstBinding = binding;
       write.descriptorCount = 1;
       write.descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
@@ -105,7 +92,7 @@ Status Recording::record_dispatch(const Commands& commands, size_t index) const 
   commands.barrier();
   vk.vkCmdBindPipeline(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
   vk.vkCmdBindDescriptorSets(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipelines_.layout(),
-                             0, 1, &sets_[index], 0, nullptr);
+                             0, 1, &sets_.handles[index], 0, nullptr);
   vk.vkCmdPushConstants(commands.handle(), pipelines_.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                         kPushBytes, dispatch.push.data());
   const int64_t groups = ceil_div(dispatch.threads, kWorkgroupSize);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/vulkan/commands.h"
+#include "backends/vulkan/descriptor_sets.h"
 #include "backends/vulkan/pipelines.h"
 #include "backends/vulkan/weights.h"
 
@@ -39,9 +40,8 @@ class Recording {
   GpuBuffer shared_;
   /// By slot.
   std::vector<size_t> offsets_;
-  Owned<VkDescriptorPool> descriptor_pool_;
   /// By dispatch.
-  std::vector<VkDescriptorSet> sets_;
+  DescriptorSets sets_;
   Commands commands_;
   // Timestamps slow a phone's GPU, so they have commands of their own.
   Owned<VkQueryPool> queries_;

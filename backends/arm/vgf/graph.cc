@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "backends/vulkan/commands.h"
+#include "backends/vulkan/descriptor_sets.h"
 #include "backends/vulkan/memory.h"
 
 namespace lutra::arm {
@@ -128,30 +129,16 @@ class GraphDelegate final : public Delegate {
   }
 
   Status bind_ports() {
-    constexpr std::string_view kAction = "bind a graph's tensors";
-    const std::vector<VkDescriptorSetLayout> layouts = set_layouts();
-    const VkDescriptorPoolSize size{ext::kTensorDescriptor, static_cast<uint32_t>(ports_.size())};
-    auto pool = make<VkDescriptorPoolCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO);
-    pool.maxSets = layouts.size();
-    pool.poolSizeCount = 1;
-    pool.pPoolSizes = &size;
-    LUTRA_ASSIGN(pool_, device_.create(vk_.vkCreateDescriptorPool, vk_.vkDestroyDescriptorPool,
-                                       pool, kAction));
-    auto request =
-        make<VkDescriptorSetAllocateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO);
-    request.descriptorPool = pool_.get();
-    request.descriptorSetCount = layouts.size();
-    request.pSetLayouts = layouts.data();
-    sets_.resize(layouts.size());
-    LUTRA_TRY(
-        check(vk_.vkAllocateDescriptorSets(device_.handle(), &request, sets_.data()), kAction));
+    const VkDescriptorPoolSize total{ext::kTensorDescriptor, static_cast<uint32_t>(ports_.size())};
+    LUTRA_ASSIGN(sets_, vulkan::DescriptorSets::allocate(device_, set_layouts(), total,
+                                                         "bind a graph's tensors"));
 
     for (const Port& port : ports_) {
       ext::TensorWrite tensor;
       tensor.views = &port.view.get();
       auto write = make<VkWriteDescriptorSet>(VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET);
       write.pNext = &tensor;
-      write.dstSet = sets_[port.place.set];
+      write.dstSet = sets_.handles[port.place.set];
       write.dstBinding = port.place.binding;
       write.descriptorCount = 1;
       write.descriptorType = ext::kTensorDescriptor;
@@ -233,8 +220,8 @@ class GraphDelegate final : public Delegate {
     LUTRA_ASSIGN(commands_, vulkan::Commands::begin(device_));
     VkCommandBuffer buffer = commands_.handle();
     vk_.vkCmdBindPipeline(buffer, ext::kGraphBindPoint, graph_.get());
-    vk_.vkCmdBindDescriptorSets(buffer, ext::kGraphBindPoint, layout_.get(), 0, sets_.size(),
-                                sets_.data(), 0, nullptr);
+    vk_.vkCmdBindDescriptorSets(buffer, ext::kGraphBindPoint, layout_.get(), 0,
+                                sets_.handles.size(), sets_.handles.data(), 0, nullptr);
     arm_.dispatch(buffer, session_.get(), nullptr);
     auto to_host = make<VkMemoryBarrier>(VK_STRUCTURE_TYPE_MEMORY_BARRIER);
     to_host.srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT;
@@ -253,8 +240,7 @@ class GraphDelegate final : public Delegate {
   std::vector<Port> ports_;
   std::vector<Owned<VkDescriptorSetLayout>> set_layouts_;
   Owned<VkPipelineLayout> layout_;
-  Owned<VkDescriptorPool> pool_;
-  std::vector<VkDescriptorSet> sets_;
+  vulkan::DescriptorSets sets_;
   Owned<VkPipeline> graph_;
   std::vector<GpuMemory> session_memory_;
   Owned<ext::Session> session_;
