@@ -6,15 +6,20 @@ NS_ASSUME_NONNULL_BEGIN
 @protocol LutraInput <NSObject>
 @end
 
+// The formatter cannot parse an enumerator's NS_SWIFT_NAME.
+// clang-format off
 typedef NS_ENUM(NSInteger, LutraDataType) {
   LutraDataTypeFloat32 = 0,
   LutraDataTypeFloat16 = 1,
   LutraDataTypeInt8 = 2,
-  LutraDataTypeUInt8 NS_SWIFT_NAME(uint8) = 3, LutraDataTypeInt32 = 4, LutraDataTypeInt64 = 5,
-                                   LutraDataTypeBool = 6,
-                                   /// Not an array. Its shape is a height and a width.
-                                   LutraDataTypeImage = 7,
-  };
+  LutraDataTypeUInt8 NS_SWIFT_NAME(uint8) = 3,
+  LutraDataTypeInt32 = 4,
+  LutraDataTypeInt64 = 5,
+  LutraDataTypeBool = 6,
+  /// Not an array. Its shape is a height and a width.
+  LutraDataTypeImage = 7,
+};
+// clang-format on
 
 /// A dense, row-major array.
 NS_SWIFT_SENDABLE
