@@ -1,5 +1,7 @@
 // Halves a photo, enlarges it again with the network, and sets the result beside bilinear
 // enlargement and the original.
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <iomanip>
 #include <iostream>
@@ -97,9 +99,12 @@ void demonstrate(const example::Arguments& files) {
   lutra::Tensor output;
   const double milliseconds =
       example::warm_milliseconds([&] { output = or_refuse(executor.run({small.tensor()}))[0]; });
-  const Planes network(output);
 
   const Array enlarged = enlarge_bilinear(Planes(small.tensor()));
+  if (output.dtype != lutra::DType::kFloat32 || output.shape != enlarged.shape()) {
+    lutra::refuse(files[0], " does not give floats of twice the size");
+  }
+  const Planes network(output);
   const Planes bilinear(enlarged.tensor());
   const auto picture =
       lutra::tools::tensor_to_picture(side_by_side({bilinear, network, original}).tensor(), 1);

@@ -5,7 +5,8 @@ import sys
 
 import convert
 import numpy as np
-from harness import CAT, ROOT, example, read_picture
+import pytest
+from harness import CAT, ROOT, example, make_model, node, read_picture
 from PIL import Image
 
 
@@ -60,3 +61,11 @@ def test_a_learned_look_grades_a_camera_frame(lutra):
     assert np.abs(graded - read_picture(CAT)).mean() > 5
     # NV21 halves the colour's resolution.
     assert np.abs(read_picture(lutra.folder / "preview.png")[..., :3] - graded).mean() < 1.5
+
+
+def test_upscale_refuses_a_program_that_does_not_enlarge(lutra, capfd):
+    mean = node("ReduceMean", "x axes", keepdims=0)
+    lutra.compile(make_model([mean], {"x": [1, 3, "height", "width"]}, {"axes": np.array([2, 3])}))
+    with pytest.raises(subprocess.CalledProcessError):
+        example("upscale", "p.lutra", CAT, "both.png", folder=lutra.folder)
+    assert "does not give floats of twice the size" in capfd.readouterr().err
