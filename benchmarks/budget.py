@@ -49,7 +49,8 @@ def bench(setting: Setting, runs: int = 1) -> Figures:
     """The resident peak comes from the kernel, less the inputs and outputs."""
     program, height, width, budget, approximates = setting
     options = ["--shape", f"1x3x{height}x{width}", "--runs", str(runs), "--json"]
-    options += ["--memory-budget", str(budget)] * (budget > 0) + ["--approximate"] * approximates
+    options += ["--memory-budget", f"{budget}M"] * (budget > 0)
+    options += ["--approximate-statistics"] * approximates
     printed, _, peak_mib = measure(BIN / "lutra-bench", program, *options)
     report = json.loads(printed)
     edges = 12 * height * width + report["arena_bytes"] - report["working_bytes"]

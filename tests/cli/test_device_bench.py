@@ -40,6 +40,13 @@ def test_reports_times_memory_and_placement(lutra, bench):
     assert "xnnpack" in {step["kernel"] for step in report["profile"]}
 
 
+@pytest.mark.parametrize("budget", ["4M", "4096K", "4194304"])
+def test_a_budget_is_written_as_for_the_command(bench, budget):
+    options = "--shape", "1x3x200x200", "--runs", "1", "--threads", "1", "--json"
+    report = json.loads(bench(*options, "--memory-budget", budget).stdout)
+    assert 1 << 20 < report["working_bytes"] <= 4 << 20
+
+
 def test_a_sustained_run_has_periods(bench):
     report = json.loads(bench(*SHAPE, "--sustain", "3", "--json").stdout)
     medians = [period["median_ms"] for period in report["periods"]]
@@ -59,6 +66,8 @@ def test_a_sustained_run_has_periods(bench):
         ((*SHAPE, "--backend", "arm", "--strict"), 1, "strict mode"),
         (("--backend", "tpu"), 2, "no backend 'tpu'"),
         (("--backend", "größe\x1b\x9b"), 2, "no backend 'größe???'"),
+        (("--memory-budget", "M"), 2, "--memory-budget takes"),
+        ((*SHAPE, "--memory-budget", "1K"), 1, "budget"),
         (("--runs", "0"), 2, "--runs takes"),
         (("--runs", "1", "--sustain", "9"), 2, "exclude"),
         (("--fast",), 2, "--fast"),

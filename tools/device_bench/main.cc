@@ -25,8 +25,9 @@ Times a program on noise.
   --runs N               The default is a second's worth
   --sustain SECONDS      Runs for so long, and shows how the speed changes
   --threads N            The default is one for each performance core
-  --memory-budget MIB    Tiles to stay within so many mebibytes
-  --approximate          When tiling, takes statistics from a reduced copy
+  --memory-budget SIZE   Tiles to stay within this, as in 512M
+  --approximate-statistics
+                         When tiling, takes statistics from a reduced copy
   --backend NAME,...     xnnpack, vulkan, arm or coreml, best first
   --strict               Refuses rather than falls back to the CPU
   --checked              Tries each backend against the CPU first
@@ -70,10 +71,19 @@ bool read_positive(std::string_view text, Number& number) {
   return error == std::errc() && end == text.data() + text.size() && number > 0;
 }
 
+/// Bytes, or with K, M or G, so many powers of 1024.
+bool read_size(std::string_view text, size_t& bytes) {
+  const size_t unit = text.empty() ? text.npos : std::string_view("KMG").find(text.back());
+  const size_t shift = unit == text.npos ? 0 : 10 * (unit + 1);
+  if (shift > 0) text.remove_suffix(1);
+  if (!read_positive(text, bytes)) return false;
+  bytes = bytes > SIZE_MAX >> shift ? SIZE_MAX : bytes << shift;
+  return true;
+}
+
 /// Whether the option exists, and its value is sound.
 bool take_option(int key, const char* value, Arguments& arguments) {
   int32_t seconds = 0;
-  uint32_t mebibytes = 0;
   switch (key) {
     case 'n':
       return read_positive(value, arguments.benchmark.runs);
@@ -84,10 +94,7 @@ bool take_option(int key, const char* value, Arguments& arguments) {
       arguments.benchmark.seconds = seconds;
       break;
     case 'g':
-      if (!read_positive(value, mebibytes)) return false;
-      arguments.executor.memory_budget =
-          static_cast<size_t>(std::min<uint64_t>(uint64_t{mebibytes} << 20, SIZE_MAX));
-      break;
+      return read_size(value, arguments.executor.memory_budget);
     case 'a':
       arguments.executor.approximate_statistics = true;
       break;
@@ -142,7 +149,7 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
                                  {"isa", 1, nullptr, 'i'},
                                  {"weights-file", 1, nullptr, 'w'},
                                  {"memory-budget", 1, nullptr, 'g'},
-                                 {"approximate", 0, nullptr, 'a'},
+                                 {"approximate-statistics", 0, nullptr, 'a'},
                                  {"json", 0, nullptr, 'j'},
                                  {"help", 0, nullptr, 'h'},
                                  {}};
