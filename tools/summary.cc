@@ -63,9 +63,13 @@ double count_multiply_adds(const Op& op, Operands inputs, const Shape& output) {
 /// Plans for the default shapes on one thread, without allocating the arena.
 Result<std::string> describe_cost(const Program& program, const StagedMethod& staged) {
   const Method& method = staged.stages[0].method;
+  // An image that is resized takes any size, and has none of its own.
+  const Shape camera_frame{1080, 1920};
   std::vector<Tensor> inputs;
   for (const MethodInput& input : method.inputs) {
-    const std::optional<Shape> shape = default_shape(input.info);
+    std::optional<Shape> shape = default_shape(input.info);
+    if (!shape && input.info.dtype == DType::kImage && lies_in(camera_frame, input.info.shapes[0]))
+      shape = camera_frame;
     if (!shape) return invalid("input '", input.info.name, "' has no bound; --shape sets one");
     inputs.push_back({input.info.dtype, *shape});
   }

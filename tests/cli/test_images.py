@@ -142,3 +142,7 @@ def test_an_image_that_is_given_twice_for_several_methods(lutra):
     twice = "--image-input", "x:mean=0.5", "--image-input", "x:std=2"
     line = lutra.refuse("compile", f"a={model}", f"b={model}", "-o", "p.lutra", *twice)
     assert "'x' is given twice" in line
+
+
+def test_the_cost_of_an_image_of_any_size_is_a_camera_frames(lutra):
+    assert "for [1080, 1920]" in lutra.compile(unchanged([1, 3, 8, 8]), "--image-input", "x")
