@@ -72,8 +72,14 @@ jbyteArray metadata(JNIEnv* env, jclass /*owner*/, jlong program, jbyteArray key
 }
 
 jlong create_backend(JNIEnv* env, jclass /*owner*/, jint kind, jbyteArray cache_folder) {
-  if (kind == 1) return to_handle(lutra_vulkan_backend(Text(env, cache_folder).c_str()));
-  return to_handle(kind == 0 ? lutra_xnnpack_backend() : lutra_arm_backend());
+  const lutra_backend* backend = nullptr;
+  if (kind == 1) {
+    backend = lutra_vulkan_backend(Text(env, cache_folder).c_str());
+  } else {
+    backend = kind == 0 ? lutra_xnnpack_backend() : lutra_arm_backend();
+  }
+  if (backend == nullptr) throw_error(env, LUTRA_OUT_OF_MEMORY, "no memory for a backend");
+  return to_handle(backend);
 }
 
 void free_backend(JNIEnv* /*env*/, jclass /*owner*/, jlong backend) {
