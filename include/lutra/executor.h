@@ -26,7 +26,7 @@ const KernelRegistry& builtin_kernels();
 struct ExecutorOptions {
   /// The method to run. Empty means the first.
   std::string method{};
-  /// Zero means one thread for each performance core. The count never changes a result.
+  /// Zero means one thread for each performance core. Without a budget, no result depends on it.
   int threads = 0;
   /// "reference", "sse2", "avx2", "avx512" or "neon". Empty means the best that the CPU has.
   std::string isa{};

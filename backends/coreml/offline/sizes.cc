@@ -131,7 +131,7 @@ std::vector<ShapeRange> Sizes::ranges_of(ValueId value, bool may_list) const {
   for (ShapeRange range : possible_ranges(value)) {
     if (!is_known(largest_of(range))) {
       refuse("Core ML needs bounded sizes, and input '", unbounded_->info.name, "' has shape ",
-             hull_of(unbounded_->info.shapes), "; fix or bound it with --shape");
+             hull_of(unbounded_->info.shapes), "; fix or bound it with --shape, or when exporting");
     }
     for (int64_t& size : range.min) size = std::max<int64_t>(size, 1);
     const auto is_same = [&](const ShapeRange& other) {
