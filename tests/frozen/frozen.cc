@@ -51,8 +51,8 @@ bool agree(Value& actual, Value& expected) {
     return std::ranges::equal(actual.elements<T>(), expected.elements<T>(), is_near);
   };
   const auto within = [](float tolerance, float a, float b) {
-    return a == b || (std::isnan(a) && std::isnan(b)) ||
-           std::abs(a - b) <= tolerance * std::max(1.0F, std::abs(b));
+    if (!std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
+    return std::abs(a - b) <= tolerance * std::max(1.0F, std::abs(b));
   };
   switch (expected.dtype) {
     case DType::kFloat32:

@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "compiler/ir/error.h"
 #include "runtime/program/payload_nodes.h"
 #include "tests/frozen/features.h"
@@ -34,6 +36,9 @@ TEST(Frozen, AChangedAnswerIsNoticed) {
   Values changed = outputs;
   changed[0].elements<float>().back() += 0.01F;
   EXPECT_EQ(find_difference(changed, outputs), "output 0 has other elements");
+  changed[0].elements<float>().back() = INFINITY;
+  EXPECT_EQ(find_difference(outputs, changed), "output 0 has other elements");
+  EXPECT_EQ(find_difference(changed, changed), "");
 }
 
 TEST(Frozen, ProgramsUseEveryOperatorAndAttribute) {
