@@ -181,11 +181,13 @@ TEST_F(Concurrency, CancellingAtAnyMomentLeavesItUsable) {
 struct Gate {
   std::latch has_begun{1};
   std::atomic<bool> is_passed{false};
+  std::atomic<bool> has_let_go{false};
 
   void pass() {
     if (is_passed.exchange(true)) return;
     has_begun.count_down();
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    has_let_go = true;
   }
 };
 
@@ -199,6 +201,7 @@ TEST_F(Concurrency, DestroyingWaitsForARun) {
   });
   gate.has_begun.wait();
   delete executor;
+  EXPECT_TRUE(gate.has_let_go);
 }
 
 TEST_F(Concurrency, FreeingWaitsForARunInC) {
@@ -221,6 +224,7 @@ TEST_F(Concurrency, FreeingWaitsForARunInC) {
   gate.has_begun.wait();
   lutra_program_free(program);
   lutra_executor_free(executor);
+  EXPECT_TRUE(gate.has_let_go);
 }
 
 TEST_F(Concurrency, AForkedProcessRunsWithoutItsParentsThreads) {
