@@ -1,5 +1,7 @@
 #include "tests/backends/cases.h"
 
+#include "color/one_node.h"
+#include "compiler/ir/error.h"
 #include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
@@ -25,10 +27,6 @@ bool heads() { return random_between(0, 1) == 1; }
 /// Whole quads and odd sizes are about as likely.
 int64_t random_size() { return random_choice<int64_t>({1, 2, 3, 4, 7, 8, 12, 13, 20}); }
 
-Pair pair_between(int64_t min, int64_t max) {
-  return {random_between(min, max), random_between(min, max)};
-}
-
 Shape small_shape(int64_t rank) {
   Shape shape = filled_dims(rank, 1);
   for (int64_t& size : shape) size = &size + 2 < shape.end() ? random_between(1, 3) : random_size();
@@ -47,8 +45,8 @@ Shape thinned(const Shape& shape, int rank = 0) {
 }
 
 Sliding small_sliding() {
-  return {pair_between(1, 2), heads() ? Pair{1, 1} : pair_between(1, 2), pair_between(0, 2),
-          pair_between(0, 2),
+  return {random_pair(1, 2), heads() ? Pair{1, 1} : random_pair(1, 2), random_pair(0, 2),
+          random_pair(0, 2),
           random_choice({Padding::kExplicit, Padding::kExplicit, Padding::kSameLower})};
 }
 
@@ -69,8 +67,8 @@ Case conv() {
 }
 
 Case transposed_conv() {
-  ConvTranspose2d op{pair_between(1, 3), pair_between(1, 2), pair_between(heads() ? 0 : -1, 2),
-                     pair_between(-1, 2)};
+  ConvTranspose2d op{random_pair(1, 3), random_pair(1, 2), random_pair(heads() ? 0 : -1, 2),
+                     random_pair(-1, 2)};
   std::vector inputs = random_layer(op.groups);
   return {op, std::move(inputs)};
 }
@@ -112,7 +110,7 @@ template <class PoolOp>
 Case pool() {
   PoolOp op;
   op.sliding = small_sliding();
-  op.kernel = pair_between(2, 4);
+  op.kernel = random_pair(2, 4);
   op.ceil_mode = heads();
   if constexpr (std::is_same_v<PoolOp, AvgPool2d>) {
     op.count_padding = heads();
@@ -291,6 +289,12 @@ void add_unary(std::map<std::string_view, std::function<Case()>>& makers) {
 }
 
 }  // namespace
+
+Program alone(const Op& op, const std::vector<TestTensor>& inputs, size_t given) {
+  std::vector<Operand> operands = operands_of(inputs);
+  for (Operand& operand : std::span(operands).first(given)) operand.data = nullptr;
+  return or_refuse(one_node_program(op, operands));
+}
 
 const std::map<std::string_view, std::function<Case()>>& case_makers() {
   static const auto all = [] {

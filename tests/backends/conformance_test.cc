@@ -50,17 +50,12 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
 
   /// Whether the backend claims it.
   bool check(const Case& made) {
-    std::vector<Operand> operands;
-    for (const TestTensor& input : made.inputs) {
-      operands.push_back(input.operand());
-      if (operands.size() <= made.given) operands.back().data = nullptr;
-    }
-    const Program program = or_refuse(one_node_program(made.op, operands));
+    const Program program = alone(made.op, made.inputs, made.given);
     const Method& method = ProgramData::of(program).methods[0];
     if (!backend->supports(GraphAccess::view(method.nodes[0]), method.values)) return false;
     const std::vector given(made.inputs.begin(), made.inputs.begin() + made.given);
     std::string shapes;
-    for (const Operand& operand : operands) shapes += to_text(operand.shape);
+    for (const TestTensor& input : made.inputs) shapes += to_text(input.shape());
     for (const Attribute& each : made.op.attributes()) {
       shapes += join_text(" ", each.name, "=", join_list(each.ints));
     }
@@ -114,10 +109,7 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
     return m.program();
   }
 
-  static int trials() {
-    const char* asked = std::getenv("LUTRA_TRIALS");
-    return asked != nullptr ? std::stoi(asked) : 10;
-  }
+  static int trials() { return trial_count(10); }
 };
 
 TEST_P(Conformance, EveryClaimedOperatorMatchesTheReference) {
@@ -145,11 +137,7 @@ TEST_P(Conformance, OneExecutorFollowsChangingShapes) {
   Executor executor = or_refuse(Executor::create(program, strict));
   for (const int64_t side : {9, 70, 70, 1, 9}) {
     const TestTensor input = TestTensor::random({1, 3, side, side + 3});
-    std::vector<TestTensor> outputs;
-    for (const Tensor& output : or_refuse(executor.run({input.operand()}))) {
-      outputs.push_back(TestTensor::copy_of(output));
-    }
-    EXPECT_TRUE(all_match(outputs, run(program, {input}), kTolerance)) << side;
+    EXPECT_TRUE(all_match(run(executor, {input}), run(program, {input}), kTolerance)) << side;
   }
 }
 

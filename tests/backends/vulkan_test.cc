@@ -139,12 +139,9 @@ TEST_F(Vulkan, ATensorBeyondTheBufferLimitRunsOnTheCpuUntilItShrinks) {
 TEST_F(Vulkan, BadVerticesAreTheCallersFault) {
   const std::vector good{TestTensor::uniform({1, 3, 2, 2}, 0, 1),
                          TestTensor::random({1, 3, 5, 5, 5}), random_vertices(1, 5)};
-  std::vector<Tensor> inputs(good.size());
-  std::ranges::transform(good, inputs.begin(), &TestTensor::operand);
-  std::vector<Operand> open = inputs;
-  for (Operand& operand : open) operand.data = nullptr;
-  Executor executor = or_refuse(Executor::create(
-      or_refuse(one_node_program(ops::AdaptiveLut3d{}, open)), {.backends = {backend}}));
+  const std::vector inputs = operands_of(good);
+  Executor executor = or_refuse(
+      Executor::create(alone(ops::AdaptiveLut3d{}, good, good.size()), {.backends = {backend}}));
   const float kept = std::exchange(good[2].values()[7], -1);
   EXPECT_THAT(error_of(executor.run(inputs)), HasSubstr("adaptive_lut3d 'table': vertices must"));
   good[2].values()[7] = kept;

@@ -3,6 +3,7 @@
 #include "runtime/ops/quantize.h"
 #include "runtime/program/one_node.h"
 #include "tests/backends/built_in.h"
+#include "tests/backends/cases.h"
 #include "tests/support/integers.h"
 #include "tests/support/kernel_check.h"
 #include "tests/support/layers.h"
@@ -21,16 +22,6 @@ class Int8Delegate : public BackendTest, public testing::WithParamInterface<std:
     std::vector inputs = int_layer_inputs(input, weight);
     std::ranges::replace(inputs[1].bytes(), uint8_t{0x80}, uint8_t{0x81});
     return inputs;
-  }
-
-  /// The first `given` inputs come with each run, and the rest are constants.
-  static Program alone(const Op& op, const std::vector<TestTensor>& inputs, size_t given = 1) {
-    std::vector<Operand> operands;
-    for (const TestTensor& input : inputs) {
-      operands.push_back(input.operand());
-      if (operands.size() <= given) operands.back().data = nullptr;
-    }
-    return or_refuse(one_node_program(op, operands));
   }
 
   void expect_within(int most, const Program& program,

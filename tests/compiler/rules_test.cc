@@ -1,5 +1,4 @@
 // Every rewrite rule, on graphs that are built from its pattern and from near misses.
-#include <cstdlib>
 #include <set>
 
 #include "compiler/compile.h"
@@ -82,8 +81,7 @@ std::optional<Graph> random_chain() {
 }
 
 TEST(Rules, NeverChangeAResult) {
-  const char* const wanted = std::getenv("LUTRA_TRIALS");
-  const int trials = wanted != nullptr ? std::stoi(wanted) : 1500;
+  const int trials = trial_count(1500);
   std::set<std::string_view> fired;
   for (int seed = 0; seed < trials; ++seed) {
     random_engine().seed(seed);

@@ -1,12 +1,12 @@
 // What an app can rely on.
 #include <thread>
 
-#include "runtime/executor/cpu.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/shape.h"
 #include "tests/support/allocations.h"
+#include "tests/support/kernel_check.h"
 #include "tests/support/models.h"
 
 namespace lutra::test {
@@ -42,9 +42,7 @@ TEST(Executor, FirstRunAfterPrepareAllocatesNothing) {
 TEST(Executor, ThreadCountNeverChangesABit) {
   const Program program = varied_network().program();
   const std::vector inputs{TestTensor::random(kLargeImage)};
-  for (const Isa isa : supported_isas()) {
-    if (isa == Isa::kReference) continue;
-    const std::string name(isa_name(isa));
+  for (const std::string& name : tuned_isa_names()) {
     const auto expected = run(program, inputs, {.threads = 1, .isa = name});
     for (const int threads : {2, 5}) {
       EXPECT_TRUE(all_match(run(program, inputs, {.threads = threads, .isa = name}), expected, 0))
@@ -59,9 +57,8 @@ TEST(Executor, FollowsChangingShapes) {
   for (const Shape& shape :
        {Shape{1, 3, 20, 28}, Shape{1, 3, 4, 4}, Shape{1, 3, 36, 12}, Shape{1, 3, 20, 28}}) {
     const TestTensor input = TestTensor::random(shape);
-    const std::span outputs = or_refuse(executor.run({input.operand()}));
-    EXPECT_TRUE(all_match({TestTensor::copy_of(outputs[0]), TestTensor::copy_of(outputs[1])},
-                          run(program, {input}, {.isa = "reference"}), 2e-5));
+    EXPECT_TRUE(
+        all_match(run(executor, {input}), run(program, {input}, {.isa = "reference"}), 2e-5));
   }
 }
 
@@ -169,10 +166,7 @@ TEST(Executor, CancellingStopsOnlyTheRunInProgress) {
       EXPECT_EQ(status.code(), ErrorCode::kCancelled);
     }
     executor.cancel();
-    std::vector<TestTensor> outputs;
-    for (const Tensor& output : or_refuse(executor.run({input.operand()})))
-      outputs.push_back(TestTensor::copy_of(output));
-    EXPECT_TRUE(all_match(outputs, expected, 0));
+    EXPECT_TRUE(all_match(run(executor, {input}), expected, 0));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "tests/frozen/frozen.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/mutate_program.h"
+#include "tests/support/test_tensor.h"
 
 namespace lutra::test {
 
@@ -39,8 +40,7 @@ TEST(Damage, ByTruncationThatTheHeaderHides) {
 }
 
 TEST(Damage, BySeededMutations) {
-  const char* given = std::getenv("LUTRA_TRIALS");
-  const int trials = given != nullptr ? std::stoi(given) : 100'000;
+  const int trials = trial_count(100'000);
   Dice dice(1);
   ProgramBytes file;
   int ran = 0;

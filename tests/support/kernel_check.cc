@@ -14,12 +14,6 @@ namespace lutra::test {
 
 namespace {
 
-std::vector<Operand> operands_of(const std::vector<TestTensor>& tensors) {
-  std::vector<Operand> operands(tensors.size());
-  std::ranges::transform(tensors, operands.begin(), &TestTensor::operand);
-  return operands;
-}
-
 ThreadPool& pool_of(int threads) {
   static std::map<int, ThreadPool> pools;
   if (!pools.contains(threads)) pools.emplace(threads, or_refuse(ThreadPool::create(threads)));

@@ -16,16 +16,6 @@
 
 namespace lutra::test {
 
-namespace {
-
-std::vector<Tensor> tensors_of(const std::vector<TestTensor>& inputs) {
-  std::vector<Tensor> tensors(inputs.size());
-  std::ranges::transform(inputs, tensors.begin(), &TestTensor::operand);
-  return tensors;
-}
-
-}  // namespace
-
 ValueId Model::input(const std::string& name, const Shape& shape, DType dtype) {
   ShapeRange range{shape, shape};
   std::ranges::replace(range.min, kUnknown, 1);
@@ -95,14 +85,18 @@ Model varied_network() {
   return m;
 }
 
-std::vector<TestTensor> run(const Program& program, const std::vector<TestTensor>& inputs,
-                            const ExecutorOptions& options) {
-  Executor executor = or_refuse(Executor::create(program, options));
+std::vector<TestTensor> run(Executor& executor, const std::vector<TestTensor>& inputs) {
   std::vector<TestTensor> outputs;
-  for (const Tensor& output : or_refuse(executor.run(tensors_of(inputs)))) {
+  for (const Tensor& output : or_refuse(executor.run(operands_of(inputs)))) {
     outputs.push_back(TestTensor::copy_of(output));
   }
   return outputs;
+}
+
+std::vector<TestTensor> run(const Program& program, const std::vector<TestTensor>& inputs,
+                            const ExecutorOptions& options) {
+  Executor executor = or_refuse(Executor::create(program, options));
+  return run(executor, inputs);
 }
 
 testing::AssertionResult all_match(const std::vector<TestTensor>& actual,
@@ -120,7 +114,7 @@ std::vector<std::string> steps_of(const Program& program, const std::vector<Test
                                   const ExecutorOptions& options) {
   Executor executor = or_refuse(Executor::create(program, options));
   std::vector<std::string> steps;
-  for (const StepTime& step : or_refuse(executor.profile(tensors_of(inputs))))
+  for (const StepTime& step : or_refuse(executor.profile(operands_of(inputs))))
     steps.push_back(step.ops);
   return steps;
 }

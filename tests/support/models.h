@@ -35,6 +35,7 @@ Program to_program(const compiler::Graph& graph);
 /// Its input is [1, 3, height, width], with both sizes multiples of 4.
 Model varied_network();
 
+std::vector<TestTensor> run(Executor& executor, const std::vector<TestTensor>& inputs);
 std::vector<TestTensor> run(const Program& program, const std::vector<TestTensor>& inputs,
                             const ExecutorOptions& options = {});
 testing::AssertionResult all_match(const std::vector<TestTensor>& actual,

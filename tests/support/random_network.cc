@@ -11,6 +11,7 @@
 #include "runtime/ops/pool.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/resize.h"
+#include "tests/support/layers.h"
 
 namespace lutra::test {
 
@@ -45,9 +46,6 @@ class Grower {
 
  private:
   int64_t channels(ValueId x) const { return m_.shape(x)[kChannels]; }
-  static Pair pair(int64_t min, int64_t max) {
-    return {random_between(min, max), random_between(min, max)};
-  }
 
   ValueId activate(ValueId x) {
     return random_between(0, 1) == 0 ? m_.add(ops::Tanh{}, {x})
@@ -60,9 +58,10 @@ class Grower {
       return activate(m_.conv(x, outputs, random_choice({1, 3, 3, 5})));
     if (random_between(0, 3) == 0)
       return m_.conv(x, channels(x), 3, random_between(1, 2), channels(x));
-    const Pair taps = pair(1, 4);
-    return m_.add(ops::Conv2d{{pair(1, 3), pair(1, 3), pair(0, 6), pair(0, 2)}},
-                  {x, m_.weight({outputs, taps[0], taps[1], channels(x)}, 0.15F)});
+    const Pair taps = random_pair(1, 4);
+    return m_.add(
+        ops::Conv2d{{random_pair(1, 3), random_pair(1, 3), random_pair(0, 6), random_pair(0, 2)}},
+        {x, m_.weight({outputs, taps[0], taps[1], channels(x)}, 0.15F)});
   }
 
   ValueId enlarge(ValueId x) {
@@ -70,8 +69,9 @@ class Grower {
     if (kind == 0)
       return m_.add(ops::DepthToSpace{2, random_between(0, 1) == 0}, {m_.conv(x, 16, 1)});
     if (kind == 1) return resize(x, {m_.shape(x)[kHeight] * 2, m_.shape(x)[kWidth] * 3 / 2 + 1});
-    const Pair taps = pair(2, 4);
-    return m_.add(ops::ConvTranspose2d{pair(2, 3), pair(1, 2), pair(-1, 1), pair(-1, 0)},
+    const Pair taps = random_pair(2, 4);
+    return m_.add(ops::ConvTranspose2d{random_pair(2, 3), random_pair(1, 2), random_pair(-1, 1),
+                                       random_pair(-1, 0)},
                   {x, m_.weight({8, taps[0], taps[1], channels(x)}, 0.2F), m_.weight({8})});
   }
 
@@ -83,15 +83,16 @@ class Grower {
   }
 
   ValueId pool(ValueId x) {
-    const ops::Pool2d window{
-        {pair(1, 2), {1, 1}, pair(0, 1), pair(0, 1)}, pair(2, 3), random_between(0, 1) == 0};
+    const ops::Pool2d window{{random_pair(1, 2), {1, 1}, random_pair(0, 1), random_pair(0, 1)},
+                             random_pair(2, 3),
+                             random_between(0, 1) == 0};
     return random_between(0, 1) == 0 ? m_.add(ops::MaxPool2d{window}, {x})
                                      : m_.add(ops::AvgPool2d{window}, {x});
   }
 
   ValueId crop(ValueId x) {
-    const auto [top, left] = pair(0, 7);
-    const auto [down, across] = pair(1, 2);
+    const auto [top, left] = random_pair(0, 7);
+    const auto [down, across] = random_pair(1, 2);
     return m_.add(
         ops::Slice{{kHeight, kWidth}},
         {x, m_.integers({top, left}), m_.integers({-1, -3}), m_.integers({down, across})});

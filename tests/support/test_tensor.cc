@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 
 #include "kernels/reference/reference.h"
@@ -36,6 +37,11 @@ std::mt19937& random_engine() {
 
 int64_t random_between(int64_t min, int64_t max) {
   return std::uniform_int_distribution(min, max)(random_engine());
+}
+
+int trial_count(int usual) {
+  const char* asked = std::getenv("LUTRA_TRIALS");
+  return asked != nullptr ? std::stoi(asked) : usual;
 }
 
 TestTensor::TestTensor(DType dtype, const Shape& shape, bool gaps)
@@ -108,6 +114,12 @@ bool TestTensor::is_unwritten_outside(const Layout& part) const {
     std::fill_n(&bytes[part.position(index) * size], size, kUnwritten);
   });
   return std::ranges::count(bytes, kUnwritten) == std::ssize(bytes);
+}
+
+std::vector<Operand> operands_of(const std::vector<TestTensor>& tensors) {
+  std::vector<Operand> operands(tensors.size());
+  std::ranges::transform(tensors, operands.begin(), &TestTensor::operand);
+  return operands;
 }
 
 TensorView crop(const TensorView& image, const Window& window) {

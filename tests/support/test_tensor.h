@@ -17,6 +17,8 @@ namespace lutra::test {
 /// Seeded afresh for each test, so that a failure repeats when the test runs alone.
 std::mt19937& random_engine();
 int64_t random_between(int64_t min, int64_t max);
+/// How many random cases to try: `usual`, unless LUTRA_TRIALS is set.
+int trial_count(int usual);
 
 template <class T>
 T random_choice(std::initializer_list<T> choices) {
@@ -57,6 +59,8 @@ class TestTensor {
   size_t bytes_ = 0;
   TensorView view_;
 };
+
+std::vector<Operand> operands_of(const std::vector<TestTensor>& tensors);
 
 TensorView crop(const TensorView& image, const Window& window);
 

@@ -112,14 +112,13 @@ class EthosU : public testing::Test {
     for (int turn = 0; turn < 2; ++turn) {
       const std::vector inputs = {TestTensor::random(DType::kInt8, {kPortSize}),
                                   TestTensor::random(DType::kInt8, {kPortSize})};
-      const std::span actual = or_refuse(executor.run({inputs[0].operand(), inputs[1].operand()}));
+      const std::vector actual = run(executor, inputs);
       std::vector<TestTensor> expected = run(program, inputs);
       if (places_of(executor)[0] == "arm") {
         expected = {TestTensor::copy_of(inputs[1].view()), inputs[0]};
         std::ranges::fill(expected[0].bytes().subspan(kPortSize / 2), last_half);
       }
-      EXPECT_TRUE(
-          all_match({TestTensor::copy_of(actual[0]), TestTensor::copy_of(actual[1])}, expected, 0));
+      EXPECT_TRUE(all_match(actual, expected, 0));
     }
     return places_of(executor)[0];
   }
