@@ -52,6 +52,7 @@ def test_cpp_samples_for_apps():
 
 def test_cpp_samples_that_add_to_lutra():
     found = samples("cpp", [page for page in PAGES if page.name in INSIDE])
+    assert len(found) == INTERNALS.count("{}"), "each sample needs its namespace"
     check_syntax("c++", INTERNALS.format(*found), "-std=c++20", "-I", ROOT, "-xc++")
 
 

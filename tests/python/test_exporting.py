@@ -423,7 +423,7 @@ class Counter(nn.Module):
         (lambda: (Lambda(lambda x: x if x.sum() > 0 else -x), IMAGE), "at .*test_exporting.py:"),
         (lambda: (Lambda(lambda x: x + 1), IMAGE.short()), "input 'inputs_0': int16"),
         (lambda: (Lambda(lambda x: None), IMAGE), "no output"),
-        (lambda: (Lambda(lambda x: x[(None,) * 5] + 1), IMAGE), "8"),
+        (lambda: (Lambda(lambda x: x[(None,) * 5] + 1), IMAGE), "more than 8 dimensions"),
         (lambda: (nn.LSTM(8, 4, proj_size=2).eval(), IMAGE[0]), "proj_size"),
         (lambda: (Lambda(lambda x: F.adaptive_max_pool3d(x, 2, True)), IMAGE), "output 1"),
         (lambda: (conv().to("meta").eval(), IMAGE.to("meta")), "weight 'weight': .* meta"),
