@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -70,8 +71,14 @@ class Lutra:
         return [word for index in range(len(arrays)) for word in ("-i", f"input_{index}.npy")]
 
     def run(self, arrays, *options):
-        self.succeed("run", "p.lutra", *self.input_flags(arrays), "-o", "out", *options)
-        return self.outputs()
+        return self.run_with_notes(arrays, *options)[0]
+
+    def run_with_notes(self, arrays, *options):
+        """Gives the outputs and standard error. No earlier run's file can pass for an output."""
+        shutil.rmtree(self.folder / "out", ignore_errors=True)
+        result = self.call("run", "p.lutra", *self.input_flags(arrays), "-o", "out", *options)
+        assert result.returncode == 0, result.stderr
+        return self.outputs(), result.stderr
 
     def validated(self, *command):
         """Runs a program under Vulkan's validation layer, and expects no message from that."""
@@ -160,6 +167,12 @@ def run_onnxruntime(model, feeds):
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+
+
+def data_sets(case):
+    found = sorted(case.glob("test_data_set_*"))
+    assert found, case
+    return found
 
 
 def read_tensors(folder, prefix):

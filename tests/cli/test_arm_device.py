@@ -53,12 +53,11 @@ def install_npu(monkeypatch, target, driver="kernel", sram=384 << 10):
 def expect_the_cpus_bits(lutra, inputs, *options):
     """Gives the notes."""
     expected = lutra.run(inputs)
-    result = lutra.call("run", "p.lutra", *lutra.input_flags(inputs), "-o", "out", *ARM, *options)
-    assert result.returncode == 0, result.stderr
-    for actual, wanted in zip(lutra.outputs(), expected, strict=True):
+    outputs, notes = lutra.run_with_notes(inputs, *ARM, *options)
+    for actual, wanted in zip(outputs, expected, strict=True):
         assert len(np.unique(wanted)) > min(16, wanted.size // 4), "it is too flat to judge"
         np.testing.assert_array_equal(actual, wanted, strict=True)
-    return result.stderr
+    return notes
 
 
 def placement(lutra, inputs, *options):

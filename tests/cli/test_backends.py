@@ -15,6 +15,7 @@ from harness import (
     ROOT,
     UPSCALE,
     assert_match,
+    data_sets,
     example,
     floats,
     make_model,
@@ -46,10 +47,9 @@ def bench(lutra, *options):
 def run_noting(lutra, *options):
     """Expects the CPU's result, and gives the notes."""
     expected = lutra.run([X])
-    result = lutra.call("run", "p.lutra", "-i", "input_0.npy", "-o", "out", *options)
-    assert result.returncode == 0, result.stderr
-    assert_match(lutra.outputs(), expected, 1e-4)
-    return result.stderr
+    outputs, notes = lutra.run_with_notes([X], *options)
+    assert_match(outputs, expected, 1e-4)
+    return notes
 
 
 @needs_cases
@@ -60,7 +60,7 @@ def run_noting(lutra, *options):
 def test_outside_answers(lutra, folder, backend):
     lutra.compile(folder / "model.onnx")
     tolerance = json.loads((folder / "case.json").read_text())["tolerance"]
-    for data in sorted(folder.glob("test_data_set_*")):
+    for data in data_sets(folder):
         outputs = lutra.run(read_tensors(data, "input"), "--backend", backend)
         assert_match(outputs, read_tensors(data, "output"), tolerance)
 

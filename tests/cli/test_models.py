@@ -12,6 +12,7 @@ from harness import (
     ROOT,
     UPSCALE,
     assert_match,
+    data_sets,
     example,
     needs_cases,
     read_tensors,
@@ -71,9 +72,7 @@ def test_outside_answers(lutra, folder):
     assert len(ops) <= facts.get("at_most", len(ops))
     assert set(facts.get("has", [])) <= set(ops)
     assert not set(facts.get("lacks", [])) & set(ops)
-    data_sets = sorted(folder.glob("test_data_set_*"))
-    assert data_sets
-    for data in data_sets:
+    for data in data_sets(folder):
         outputs = lutra.run(read_tensors(data, "input"))
         assert_match(outputs, read_tensors(data, "output"), facts["tolerance"])
 

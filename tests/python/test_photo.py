@@ -12,7 +12,7 @@ import onnx
 import pytest
 import torch
 import torch.nn.functional as F  # noqa: N812
-from harness import CASES, CAT, assert_match, needs_cases, read_tensors
+from harness import CASES, CAT, assert_match, data_sets, needs_cases, read_tensors
 from PIL import Image
 from support import Lambda, assert_same, check, operators
 from torch.export import Dim
@@ -62,9 +62,7 @@ def test_lookups_and_their_gradients_match_pytorch(function, count, dtype):
     [("lut_backward", ops.lut_transform), ("adaptive_lut_backward", ops.ailut_transform)],
 )
 def test_gradients_match_adaints_own(name, function):
-    data_sets = sorted((CASES / "photo" / name).glob("test_data_set_*"))
-    assert data_sets
-    for data in data_sets:
+    for data in data_sets(CASES / "photo" / name):
         gradient, *inputs = (
             torch.tensor(x, requires_grad=True) for x in read_tensors(data, "input")
         )
