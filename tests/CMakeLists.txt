@@ -49,6 +49,7 @@ lutra_executable(lutra_tests
   kernels/pool_test.cc
   kernels/registry_test.cc
   kernels/resize_test.cc
+  kernels/scalar_test.cc
   kernels/sparse_test.cc
   kernels/tiles_test.cc
   kernels/winograd_test.cc

@@ -40,8 +40,10 @@ class Executors : public Wrapper {
                   @[ [NSNumber numberWithUnsignedLong:values.size()] ]);
   }
 
-  static LutraTensor* blank_picture(int64_t side) {
-    return tensor([NSMutableData dataWithLength:3 * side * side * sizeof(float)],
+  static LutraTensor* picture(int64_t side) {
+    std::vector<float> values(3 * side * side);
+    for (size_t at = 0; at < values.size(); ++at) values[at] = static_cast<float>(at % 251) / 251;
+    return tensor([NSData dataWithBytes:values.data() length:values.size() * sizeof(float)],
                   numbers({{1, 3, side, side}}));
   }
 };
@@ -90,7 +92,7 @@ TEST_F(Executors, KeepTheirProgramAndItsData) {
                                                            error:&error] autorelease]) retain];
   }
   EXPECT_EQ(GSDebugAllocationCount([LutraProgram class]), 1);
-  EXPECT_TRUE([executor runWithInputs:@[ blank_picture(8) ] error:&error] != nil);
+  EXPECT_TRUE([executor runWithInputs:@[ picture(8) ] error:&error] != nil);
   [executor release];
 }
 
@@ -135,7 +137,7 @@ TEST_F(Executors, TileInTheAppsArena) {
   options.arena = [NSMutableData dataWithLength:8 << 20];
   options.progressObserver = observer;
   LutraExecutor* tiled = executor_for(program, options);
-  NSArray* inputs = @[ blank_picture(250) ];
+  NSArray* inputs = @[ picture(250) ];
   EXPECT_EQ(floats([[tiled runWithInputs:inputs error:&error] firstObject]),
             floats([[executor_for(program) runWithInputs:inputs error:&error] firstObject]));
   EXPECT_LE([tiled memoryUseWithError:&error].workingBytes, options.memoryBudget);
@@ -209,7 +211,7 @@ TEST_F(Executors, RefuseBadInputsAndStayUsable) {
 
 TEST_F(Executors, AreBusyDuringARunThatCanBeCancelled) {
   LutraExecutor* executor = executor_for(load("cases/upscale/model.lutra"));
-  NSArray* large = @[ blank_picture(512) ];
+  NSArray* large = @[ picture(512) ];
   std::atomic<NSInteger> code = 0;
   std::atomic<bool> was_busy = false;
   std::thread worker([&] {
@@ -229,7 +231,7 @@ TEST_F(Executors, AreBusyDuringARunThatCanBeCancelled) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   worker.join();
-  EXPECT_TRUE([executor runWithInputs:@[ blank_picture(8) ] error:&error] != nil);
+  EXPECT_TRUE([executor runWithInputs:@[ picture(8) ] error:&error] != nil);
 }
 
 }  // namespace

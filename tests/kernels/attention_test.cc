@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include <cmath>
 
 #include "runtime/ops/matmul.h"
@@ -29,9 +31,10 @@ TEST(Attention, OddSizesMasksAndBroadcasts) {
 }
 
 TEST(Attention, NoKeysGiveZeros) {
-  check_kernel(ops::Attention{},
-               {TestTensor::random({3, 4}), TestTensor::random({0, 4}), TestTensor::random({0, 5})},
-               0);
+  const std::vector inputs{TestTensor::random({3, 4}), TestTensor::random({0, 4}),
+                           TestTensor::random({0, 5})};
+  check_kernel(ops::Attention{}, inputs, 0);
+  EXPECT_THAT(run_kernel(Isa::kReference, ops::Attention{}, inputs).values(), testing::Each(0));
 }
 
 TEST(Attention, AQueryWithEveryKeyMasked) {

@@ -1,5 +1,7 @@
 #include "runtime/ops/elementwise.h"
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 
 #include "compiler/ir/error.h"
@@ -107,10 +109,11 @@ TEST(Binary, ShortRepeatingRows) {
 
 TEST(Binary, NanOnEitherSideWins) {
   for (const Op& op : binary_ops()) {
-    check_kernel(op,
-                 {TestTensor::floats({NAN, -2, NAN, INFINITY, 3}),
-                  TestTensor::floats({2, NAN, NAN, 2, -INFINITY})},
-                 kElementwiseTolerance);
+    const std::vector inputs{TestTensor::floats({NAN, -2, NAN, INFINITY, 3}),
+                             TestTensor::floats({2, NAN, NAN, 2, -INFINITY})};
+    check_kernel(op, inputs, kElementwiseTolerance);
+    const TestTensor result = run_kernel(Isa::kReference, op, inputs);
+    EXPECT_THAT(result.values().first(3), testing::Each(testing::IsNan())) << op.name();
   }
 }
 

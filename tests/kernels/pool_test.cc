@@ -29,7 +29,9 @@ TEST(Pool, NanWinsFromAnyTap) {
   for (int position = 0; position < 4; ++position) {
     const TestTensor image = TestTensor::random({1, 2, 2, 1});
     image.values()[position] = NAN;
-    check_kernel(ops::MaxPool2d{{{}, {2, 2}}}, {image}, 0);
+    const ops::MaxPool2d pool{{{}, {2, 2}}};
+    check_kernel(pool, {image}, 0);
+    EXPECT_TRUE(std::isnan(run_kernel(Isa::kReference, pool, {image}).values()[0]));
   }
 }
 

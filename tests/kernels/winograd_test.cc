@@ -29,7 +29,7 @@ TEST(Winograd, AnyPadding) {
                           .pad_end = {random_between(0, 7), random_between(0, 7)}};
     const Shape image{1 + trial % 2, random_between(17, 22), random_between(17, 22),
                       random_between(13, 16)};
-    EXPECT_NE(check_layer(sliding, image, random_between(25, 32)), "conv_gemm");
+    EXPECT_TRUE(check_layer(sliding, image, random_between(25, 32)).starts_with("conv_winograd"));
   }
 }
 

@@ -1,6 +1,4 @@
 // Runs in tiles, against runs that have all the memory that they want.
-#include <cstdlib>
-
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
 #include "runtime/ops/movement.h"
@@ -50,8 +48,7 @@ bool check_random_network(bool has_statistics) {
 }
 
 TEST(Tiling, RandomNetworksMatchTheirPlainRunsWithinAnyBudget) {
-  const char* const wanted = std::getenv("LUTRA_TRIALS");
-  const int trials = wanted != nullptr ? std::stoi(wanted) : 40;
+  const int trials = trial_count(40);
   int tiled = 0;
   for (int seed = 0; seed < trials && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);

@@ -9,12 +9,22 @@ import static org.junit.Assert.assertTrue;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import org.junit.Test;
 
 public final class BudgetTest {
-  private static final Tensor PICTURE = Tensor.allocate(DType.FLOAT32, 1, 3, 200, 300);
+  private static final Tensor PICTURE = noise(200, 300);
 
   private final Program program = Program.load(Fixtures.file("cases/upscale/model.lutra"));
+
+  private static Tensor noise(int height, int width) {
+    Random random = new Random(0);
+    float[] values = new float[3 * height * width];
+    for (int index = 0; index < values.length; index++) {
+      values[index] = random.nextFloat();
+    }
+    return Tensor.of(values, 1, 3, height, width);
+  }
 
   @Test
   public void tilesInTheAppsArenaGiveTheSameResult() {
