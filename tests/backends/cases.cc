@@ -1,6 +1,5 @@
 #include "tests/backends/cases.h"
 
-#include "color/one_node.h"
 #include "compiler/ir/error.h"
 #include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/conv.h"
@@ -13,6 +12,7 @@
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/tiles.h"
+#include "runtime/program/one_node.h"
 #include "tests/support/layers.h"
 #include "tests/support/tables.h"
 
