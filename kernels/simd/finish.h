@@ -16,11 +16,10 @@ LUTRA_INLINE void for_each_register(const Body& body) {
   }
 }
 
-/// The tile holds channels from `channel` on, with `last_lanes` of them in its last vector.
-/// `locate(pixels, pixel)` gives the address of one of its pixels in the output or the residual.
+/// All of `finish_tile` but its stores.
 template <int PixelCount, int Vectors, class Locate>
-LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& target,
-                              int64_t channel, int64_t last_lanes, const Locate& locate) {
+LUTRA_INLINE void apply_epilogue(Vec (&tile)[PixelCount][Vectors], const Target& target,
+                                 int64_t channel, int64_t last_lanes, const Locate& locate) {
   const auto lanes = [&](int vector) { return vector == Vectors - 1 ? last_lanes : kLanes; };
   const auto offset = [&](int vector) { return channel + vector * kLanes; };
 
@@ -46,12 +45,23 @@ LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& ta
       for (int p = 0; p < PixelCount; ++p) tile[p][v] = prelu(tile[p][v], slope);
     }
   }
+}
+
+/// The tile holds channels from `channel` on, with `last_lanes` of them in its last vector.
+/// `locate(pixels, pixel)` gives the address of one of its pixels in the output or the residual.
+template <int PixelCount, int Vectors, class Locate>
+LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& target,
+                              int64_t channel, int64_t last_lanes, const Locate& locate) {
+  apply_epilogue(tile, target, channel, last_lanes, locate);
+  // A copy. Clang assumes that any store may change the original, and would locate each one afresh.
+  const Pixels<float> output = target.output;
+  const auto address = [&](int p, int v) { return locate(output, p) + channel + v * kLanes; };
   if (last_lanes >= kLanes) {
-    for_each_register<PixelCount, Vectors>(
-        [&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v]); });
+    for_each_register<PixelCount, Vectors>([&](int p, int v) { store(address(p, v), tile[p][v]); });
   } else {
-    for_each_register<PixelCount, Vectors>(
-        [&](int p, int v) { store(locate(target.output, p) + offset(v), tile[p][v], lanes(v)); });
+    for_each_register<PixelCount, Vectors>([&](int p, int v) {
+      store(address(p, v), tile[p][v], v == Vectors - 1 ? last_lanes : kLanes);
+    });
   }
 }
 
