@@ -115,6 +115,17 @@ TEST(Depthwise, NarrowImagesSlideOverBothBorders) {
   }
 }
 
+TEST(Depthwise, TallTilesWithAnyRemainderAndBorder) {
+  for (const int64_t height : {6, 7, 9, 10, 15}) {
+    for (const int64_t width : {7, 8, 9, 15, 23}) {
+      const Sliding sliding{.pad_begin = random_pair(0, 1), .pad_end = random_pair(0, 1)};
+      const int64_t channels = random_choice<int64_t>({16, 21, 48});
+      check_kernel(ops::Conv2d{sliding, channels},
+                   layer_inputs({1, height, width, channels}, {channels, 3, 3, 1}), kConvTolerance);
+    }
+  }
+}
+
 TEST(Depthwise, AnyGeometryAndMultiplier) {
   for (int checked = 0; checked < 50;) {
     const ops::Conv2d op{random_sliding(), random_between(2, 35)};
