@@ -18,6 +18,7 @@ class Destination {
 
   /// Applies an activation that registers could not, while the tile is still in cache.
   void complete(int64_t image, const Window& tile, Range channels) const;
+  bool has_second_pass() const { return needs_second_pass_; }
 
  private:
   const ElementwiseMicrokernels& elementwise_;

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "kernels/common/patches.h"
+#include "kernels/common/streaming.h"
 #include "kernels/common/tuned.h"
 #include "kernels/elementwise/microkernels.h"
 #include "runtime/ops/catalog.h"
@@ -18,8 +19,9 @@ Pixels<Float> part_of(const TensorView& view, const Patch::Part& part) {
 /// Microkernels need contiguous columns. Where the last axis has size one, the innermost axis
 /// that is left may be strided, and then each element becomes a row.
 template <class Body>
-void with_contiguous_cols(const ElementwiseBlock& block, const Body& body) {
+void with_contiguous_cols(ElementwiseBlock block, const Body& body) {
   if (std::max({block.a.col_step, block.b.col_step, block.output.col_step}) <= 1) {
+    block.streams &= are_whole_lines(block.output.first, block.cols, block.output.row_step);
     body(block);
     return;
   }
@@ -41,13 +43,15 @@ class UnaryKernel final : public Kernel {
   Status run(const KernelCall& call) const override {
     const TensorView& input = call.inputs[0];
     const TensorView& output = call.outputs[0];
+    const bool streams = gains_by_streaming(call, output.shape.element_count());
     Patches({output, input}).for_each(*call.threads, [&](const Patch& patch) {
       with_contiguous_cols(
           {patch.rows,
            patch.cols,
            part_of<const float>(input, patch.parts[1]),
            {},
-           part_of<float>(output, patch.parts[0])},
+           part_of<float>(output, patch.parts[0]),
+           streams},
           [&](const ElementwiseBlock& block) { microkernels_.unary(function_, block); });
     });
     return {};
@@ -70,11 +74,12 @@ class BinaryKernel final : public Kernel {
     const TensorView& b = call.inputs[1];
     const TensorView& output = call.outputs[0];
     const Patches patches({output, a.broadcast_to(output.shape), b.broadcast_to(output.shape)});
+    const bool streams = gains_by_streaming(call, output.shape.element_count());
     patches.for_each(*call.threads, [&](const Patch& patch) {
-      with_contiguous_cols(
-          {patch.rows, patch.cols, part_of<const float>(a, patch.parts[1]),
-           part_of<const float>(b, patch.parts[2]), part_of<float>(output, patch.parts[0])},
-          [&](const ElementwiseBlock& block) { compute(block); });
+      with_contiguous_cols({patch.rows, patch.cols, part_of<const float>(a, patch.parts[1]),
+                            part_of<const float>(b, patch.parts[2]),
+                            part_of<float>(output, patch.parts[0]), streams},
+                           [&](const ElementwiseBlock& block) { compute(block); });
     });
     return {};
   }

@@ -1,6 +1,7 @@
 #include "kernels/elementwise/microkernels.h"
 
 #include "kernels/simd/math.h"
+#include "kernels/simd/stream.h"
 
 namespace lutra::kernels::LUTRA_ISA {
 
@@ -8,8 +9,30 @@ namespace {
 
 constexpr int kChains = kRegisters / 8;
 
+/// `compute(read)` gives a vector of results, where `read(input)` gives that input's vector.
+template <class Compute>
+LUTRA_INLINE void stream_rows(const ElementwiseBlock& block, const Compute& compute) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t col = 0; col < block.cols; col += kLanes) {
+      const auto read = [&](const Pixels<const float>& input) {
+        const float* start = input.first + row * input.row_step;
+        if (input.col_step == 0) return splat(*start);
+        // Past an input that repeats there may be no page, and then each prefetch would search for
+        // it.
+        if (input.row_step == block.output.row_step) prefetch_while_streaming(start + col);
+        return load(start + col);
+      };
+      stream(block.output.first + row * block.output.row_step + col, compute(read));
+    }
+  }
+  end_streaming();
+}
+
 template <class Function>
-[[gnu::flatten]] void map(const ElementwiseBlock& block, const Function function) {
+[[gnu::flatten]] void map(const ElementwiseBlock block, const Function function) {
+  if (kStreams && block.streams) {
+    return stream_rows(block, [&](const auto& read) { return function(read(block.a)); });
+  }
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* input = block.a.first + row * block.a.row_step;
     float* output = block.output.first + row * block.output.row_step;
@@ -30,7 +53,11 @@ template <class Function>
 }
 
 template <class Function>
-void zip(const ElementwiseBlock& block, const Function function) {
+[[gnu::flatten]] void zip(const ElementwiseBlock block, const Function function) {
+  if (kStreams && block.streams) {
+    return stream_rows(block,
+                       [&](const auto& read) { return function(read(block.a), read(block.b)); });
+  }
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* a = block.a.first + row * block.a.row_step;
     const float* b = block.b.first + row * block.b.row_step;

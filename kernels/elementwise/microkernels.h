@@ -15,6 +15,8 @@ struct ElementwiseBlock {
   Pixels<const float> a;
   Pixels<const float> b;
   Pixels<float> output;
+  /// The output's rows are whole cache lines, and may go past the caches.
+  bool streams = false;
 };
 
 struct ElementwiseMicrokernels {

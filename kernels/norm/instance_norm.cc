@@ -1,9 +1,11 @@
 // Instance norm in two passes: statistics of the whole image, then a scale and shift of the window.
 #include <cmath>
+#include <numeric>
 
 #include "kernels/common/epilogue.h"
 #include "kernels/common/pieces.h"
 #include "kernels/common/scratch.h"
+#include "kernels/common/streaming.h"
 #include "kernels/common/tuned.h"
 #include "kernels/norm/microkernels.h"
 #include "runtime/ops/norm.h"
@@ -148,11 +150,17 @@ class InstanceNormKernel final : public Kernel {
     const Destination destination(isa_, call.outputs[0], call.epilogue);
     const int64_t row_elements = call.window.cols.size() * input.shape[kChannels];
     const Pieces bands(call.window.rows, ceil_div(2 * kElementsPerTask, row_elements));
+    const TensorView& output = call.outputs[0];
+    const bool streams = gains_by_streaming(call, call.window.rows.size() * row_elements) &&
+                         !destination.has_second_pass() &&
+                         are_whole_lines(output.pixel(image, 0, 0), output.shape[kChannels],
+                                         std::gcd(output.strides[kHeight], output.strides[kWidth]));
+    const auto affine = streams ? microkernels_.stream_affine : microkernels_.apply_affine;
     call.threads->parallel_for(bands.count(), [&](int64_t band, int /*worker*/) {
       const Window tile{bands[band], call.window.cols};
-      microkernels_.apply_affine(block_of(input, image, tile),
-                                 {workspace.mean[0], workspace.scale[0], workspace.bias[0]},
-                                 destination.target(image, tile.rows.begin, tile.cols.begin));
+      affine(block_of(input, image, tile),
+             {workspace.mean[0], workspace.scale[0], workspace.bias[0]},
+             destination.target(image, tile.rows.begin, tile.cols.begin));
       destination.complete(image, tile, {0, input.shape[kChannels]});
     });
   }

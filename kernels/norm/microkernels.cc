@@ -1,6 +1,7 @@
 #include "kernels/norm/microkernels.h"
 
 #include "kernels/simd/finish.h"
+#include "kernels/simd/stream.h"
 #include "kernels/simd/sum.h"
 
 namespace lutra::kernels::LUTRA_ISA {
@@ -114,6 +115,7 @@ LUTRA_INLINE void apply_to_run(const Pixels<const float>& input, const ChannelAf
 }
 
 /// For wide pixels, where reloading the factors costs less than skipping through memory.
+template <bool Streams>
 [[gnu::noinline, gnu::flatten]] void apply_by_pixel(const ImageBlock block,
                                                     const ChannelAffine affine,
                                                     const Target target) {
@@ -129,10 +131,20 @@ LUTRA_INLINE void apply_to_run(const Pixels<const float>& input, const ChannelAf
           };
           tile[p][v] = fma(part(pixel) - part(affine.mean), part(affine.scale), part(affine.bias));
         });
-        finish_tile(tile, target, channel, lanes, place);
+        if constexpr (!Streams) return finish_tile(tile, target, channel, lanes, place);
+        apply_epilogue(tile, target, channel, lanes, place);
+        for_each_register<1, vectors.kValue>([&](int p, int v) {
+          prefetch_while_streaming(pixel + channel + v * kLanes);
+          stream(place(target.output, p) + channel + v * kLanes, tile[p][v]);
+        });
       });
     }
   }
+}
+
+void stream_affine(const ImageBlock& block, const ChannelAffine& affine, const Target& target) {
+  apply_by_pixel<kStreams>(block, affine, target);
+  end_streaming();
 }
 
 [[gnu::flatten]] void apply_affine(const ImageBlock& block, const ChannelAffine& affine,
@@ -140,7 +152,7 @@ LUTRA_INLINE void apply_to_run(const Pixels<const float>& input, const ChannelAf
   // Copies, so that the compiler knows that no store changes them.
   const Target target = shared_target;
   const Pixels<const float> input = block.input;
-  if (block.channels > kGroupChannels) return apply_by_pixel(block, affine, target);
+  if (block.channels > kGroupChannels) return apply_by_pixel<false>(block, affine, target);
   for_each_run(block, [&](int64_t row, int64_t col, int64_t count) {
     for_each_channel_group(block.channels, [&](auto vectors, int64_t channel, int64_t lanes) {
       apply_to_run<vectors.kValue>(input, affine, target, {row, col}, count, channel, lanes);
@@ -263,6 +275,7 @@ void softmax_short_rows(const RowBlock& block, bool log) {
 
 }  // namespace
 
-const NormMicrokernels kNorm{add_moments, apply_affine, layer_norm, softmax_rows, softmax_columns};
+const NormMicrokernels kNorm{add_moments, apply_affine, kStreams ? stream_affine : apply_affine,
+                             layer_norm,  softmax_rows, softmax_columns};
 
 }  // namespace lutra::kernels::LUTRA_ISA

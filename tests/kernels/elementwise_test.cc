@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler/ir/error.h"
+#include "kernels/common/streaming.h"
 #include "runtime/ops/catalog.h"
 #include "tests/support/kernel_check.h"
 
@@ -104,6 +105,17 @@ TEST(Binary, ShortRepeatingRows) {
     const TestTensor row = TestTensor::random({channels});
     check_kernel(ops::Sub{}, {image, row}, 0);
     check_kernel(ops::Sub{}, {row, image}, 0);
+  }
+}
+
+TEST(PhotoSize, ElementwiseResultsThatGoPastTheCaches) {
+  // Rows of 48 are whole cache lines, and rows of 49 are not.
+  for (const int64_t channels : {48, 49}) {
+    const int64_t rows = kernels::kLeastStreamedFloats / channels + 3;
+    const TestTensor image = TestTensor::random({rows, channels});
+    check_kernel(ops::Relu{}, {image}, 0);
+    check_kernel(ops::PRelu{}, {image, TestTensor::random({channels})}, 0);
+    check_kernel(ops::Sub{}, {TestTensor::random({rows, 1}), image}, 0);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/common/streaming.h"
 #include "tests/support/kernel_check.h"
 
 namespace lutra::test {
@@ -40,6 +41,15 @@ TEST(InstanceNorm, OutlierInTheFirstPixel) {
   const TestTensor image = TestTensor::random({1, 33, 70, 5});
   std::fill_n(image.values().begin(), 5, 300.0F);
   check_kernel(ops::InstanceNorm{}, with_affine(image, {5}), 2e-5);
+}
+
+TEST(PhotoSize, InstanceNormThatGoesPastTheCaches) {
+  // Pixels of 112 channels are whole cache lines, and those of 24 are not.
+  for (const int64_t channels : {112, 24}) {
+    const Shape shape{1, kernels::kLeastStreamedFloats / (131 * channels) + 1, 131, channels};
+    check_kernel(ops::InstanceNorm{}, with_affine(TestTensor::random(shape, 2, 1), {channels}),
+                 kNormTolerance);
+  }
 }
 
 // One float accumulator would stop growing long before the end of this image.

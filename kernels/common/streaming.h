@@ -1,0 +1,29 @@
+// Decides which results go past the caches. See kernels/simd/stream.h.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/common/pieces.h"
+#include "runtime/executor/kernel.h"
+
+namespace lutra::kernels {
+
+/// The next layer finds a smaller result in the last-level cache, and would lose more than this one
+/// gains.
+inline constexpr int64_t kLeastStreamedFloats = 3 << 20;
+
+/// For a call that writes so many floats. One that works in place has their lines already.
+inline bool gains_by_streaming(const KernelCall& call, int64_t floats) {
+  const auto is_output = [&](const TensorView& input) {
+    return input.data<float>() == call.outputs[0].data<float>();
+  };
+  return floats >= kLeastStreamedFloats && std::ranges::none_of(call.inputs, is_output);
+}
+
+/// Whether runs of `length` floats, at any multiple of `step` from `first`, are whole cache lines.
+inline bool are_whole_lines(const float* first, int64_t length, int64_t step) {
+  return reinterpret_cast<uintptr_t>(first) % (kCacheLineFloats * sizeof(float)) == 0 &&
+         length % kCacheLineFloats == 0 && step % kCacheLineFloats == 0;
+}
+
+}  // namespace lutra::kernels
