@@ -90,7 +90,7 @@ double time_of(const Strips& strips, int64_t count, int threads) {
   const double sharing = strips.lanes < threads ? 1.2 + 1000 / pixels
                                                 : static_cast<double>(round_up(count, threads)) /
                                                       static_cast<double>(count);
-  return (strips.work + 1) * (1 + 0.03 * misses) *
+  return (strips.work + 1) * (1 + 0.06 * misses) *
          (1 + 300 / pixels + 15 / static_cast<double>(strips.width)) * (1 + 0.5 / height) * sharing;
 }
 
