@@ -42,10 +42,15 @@ Patches::Patches(std::initializer_list<Layout> layouts) {
     std::swap(rows, *std::ranges::max_element(outer, {}, &Axis::size));
   const bool transposes = cols.steps[0] > 1 && rows.steps[0] == 1;
 
+  // Larger patches cost less to hand out, so long as there are enough to share evenly.
+  constexpr int64_t kLeastPatches = 32;
+  const int64_t elements = std::clamp(shape.element_count() / kLeastPatches / kElementsPerTask,
+                                      int64_t{1}, int64_t{transposes ? 1 : 4}) *
+                           kElementsPerTask;
   constexpr int64_t kTransposeSide = 64;
   const int64_t least_rows = transposes ? std::min(rows.size, kTransposeSide) : 1;
-  cols.span = std::min(cols.size, round_up(kElementsPerTask / least_rows, kTransposeSide));
-  rows.span = std::min(rows.size, std::max(kElementsPerTask / cols.span, least_rows));
+  cols.span = std::min(cols.size, round_up(elements / least_rows, kTransposeSide));
+  rows.span = std::min(rows.size, std::max(elements / cols.span, least_rows));
   for (Axis& axis : std::span(axes_).first(rank_)) {
     axis.pieces = ceil_div(axis.size, axis.span);
     count_ *= axis.pieces;
