@@ -133,7 +133,9 @@ class Eager(Contestant):
     def variables(self) -> dict[str, str]:
         # It allocates each result. With these, glibc reuses memory that is already touched.
         limits = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(1 << 30))
-        return {**child_variables(), **limits}
+        # Cached scraps would keep a freed result's block too small for the next aligned one.
+        tunables = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"
+        return {**child_variables(), **limits, "GLIBC_TUNABLES": tunables}
 
 
 def lutra(build: Path, int8: bool = False) -> Lutra:
