@@ -17,11 +17,6 @@ struct Traced {
 /// Follows the axes back through transposes, squeezes and unsqueezes.
 Traced skip_layout(const Builder& graph, Traced traced);
 
-template <Operator... Ops>
-bool is_any(const Op& op) {
-  return ((op.as<Ops>() != nullptr) || ...);
-}
-
 /// A copy of the node that makes `value`, if its operator is a T.
 template <Operator T>
 std::optional<Node> made_by(const Builder& graph, ValueId value) {

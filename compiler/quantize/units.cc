@@ -3,7 +3,6 @@
 #include <numeric>
 #include <set>
 
-#include "compiler/ir/trace.h"
 #include "runtime/ops/elementwise.h"
 
 namespace lutra::compiler::int8 {

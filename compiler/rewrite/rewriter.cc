@@ -3,7 +3,6 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "compiler/ir/trace.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"

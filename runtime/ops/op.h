@@ -129,6 +129,11 @@ class Op {
   std::shared_ptr<void> self_;
 };
 
+template <Operator... Ops>
+bool is_any(const Op& op) {
+  return ((op.as<Ops>() != nullptr) || ...);
+}
+
 namespace op_detail {
 
 template <class T>

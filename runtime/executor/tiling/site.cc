@@ -18,11 +18,6 @@ namespace {
 using Kind = Site::Kind;
 
 template <class... Ops>
-bool is_any(const Op& op) {
-  return ((op.as<Ops>() != nullptr) || ...);
-}
-
-template <class... Ops>
 const Dims* axes_of_any(const Op& op) {
   const Dims* axes = nullptr;
   ((axes = op.as<Ops>() != nullptr ? &op.get<Ops>().axes : axes), ...);
