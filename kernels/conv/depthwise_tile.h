@@ -101,8 +101,8 @@ inline constexpr bool kHasTallTile = kRegisters == 32 && !kMultipliesByLane;
 
 LUTRA_INLINE void tall_tile(const ConvBlock& block, AlongRow place, int64_t channel) {
   constexpr int kCols = kSlidingPixels + 2;
-  const bool has_left = place.col >= block.padding_left;
-  const bool has_right = place.col + kSlidingPixels + block.padding_right <= block.cols;
+  const bool starts_in_padding = place.col < block.padding_left;
+  const bool ends_in_padding = place.col + kSlidingPixels + block.padding_right > block.cols;
   Vec filter[3][3];
   for_each_register<3, 3>([&](int row, int col) {
     filter[row][col] =
@@ -119,8 +119,9 @@ LUTRA_INLINE void tall_tile(const ConvBlock& block, AlongRow place, int64_t chan
     const float* input = line;
     LUTRA_UNROLL
     for (int col = 0; col < kCols; ++col, input = opaque(input + block.tap_col_step)) {
-      if (col == 0 && __builtin_expect(!has_left, 0)) continue;
-      if (col == kCols - 1 && __builtin_expect(!has_right, 0)) continue;
+      if (col == 0 && __builtin_expect(static_cast<long>(starts_in_padding), 0) != 0) continue;
+      if (col == kCols - 1 && __builtin_expect(static_cast<long>(ends_in_padding), 0) != 0)
+        continue;
       const Vec value = in_register(load(input));
       for_each_register<3, 3>([&](int tap_row, int tap_col) {
         const int y = row - tap_row;

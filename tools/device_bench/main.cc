@@ -73,8 +73,9 @@ bool read_positive(std::string_view text, Number& number) {
 
 /// Bytes, or with K, M or G, so many powers of 1024.
 bool read_size(std::string_view text, size_t& bytes) {
-  const size_t unit = text.empty() ? text.npos : std::string_view("KMG").find(text.back());
-  const size_t shift = unit == text.npos ? 0 : 10 * (unit + 1);
+  if (text.empty()) return false;
+  const size_t unit = std::string_view("KMG").find(text.back());
+  const size_t shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
   if (shift > 0) text.remove_suffix(1);
   if (!read_positive(text, bytes)) return false;
   bytes = bytes > SIZE_MAX >> shift ? SIZE_MAX : bytes << shift;
@@ -173,15 +174,15 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
 /// Nothing if the program has no such method.
 std::optional<std::vector<std::string_view>> input_names(const lutra_program* program,
                                                          std::string_view method_name) {
-  for (size_t method = 0; const char* found = lutra_program_method_name(program, method);
-       ++method) {
+  for (size_t method = 0;; ++method) {
+    const char* found = lutra_program_method_name(program, method);
+    if (found == nullptr) return std::nullopt;
     if (!method_name.empty() && method_name != found) continue;
     std::vector<std::string_view> names;
     while (const char* name = lutra_program_input_name(program, method, names.size()))
       names.emplace_back(name);
     return names;
   }
-  return std::nullopt;
 }
 
 /// A shape with no name is the first input's. Gives the cause of a failure.
