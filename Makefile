@@ -61,15 +61,20 @@ test: build python arm-tools $(LUTRA_ONNX_TESTS)
 	$(BIN)/concurrency_tests --gtest_brief=1
 	printf '%s\n' "$(BIN)/safety_tests --gtest_brief=1" "$(VENV)/bin/pytest -m 'not slow'" | $(SIDE_BY_SIDE)
 
+# $(call arm64_tests,CPU,FILTER)
+arm64_tests = $(QEMU) -cpu $(1) build/arm64-test/bin/lutra_tests --gtest_brief=1 --gtest_filter=$(2)
+
 # The three CPUs multiply bytes in three ways: plainly, as matrices, and as dot products. The
 # later two also have half precision. Of the photo-sized sums, only NEON's are worth emulating.
-test-arm64: ARM64_TESTS := build/arm64-test/bin/lutra_tests --gtest_brief=1 --gtest_filter
 test-arm64: build python
 	@scripts/install-packages test arm64
 	@scripts/make-sysroot arm64 $(LUTRA_SYSROOTS)
 	@$(call compile,arm64-test,lutra lutra_tests)
-	printf '%s\n' "cortex-a53 $(ARM64_TESTS)=-PhotoSize.*" "cortex-a53 $(ARM64_TESTS)=PhotoSize.*CpuPath" \
-	  "max $(ARM64_TESTS)=Int*:*Half*:*/xnnpack" "neoverse-n1 $(ARM64_TESTS)=Int*" | xargs --max-procs=2 --max-lines=1 $(QEMU) -cpu
+	printf '%s\n' \
+	  "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=0 $(call arm64_tests,cortex-a53,-PhotoSize.*)" \
+	  "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 $(call arm64_tests,cortex-a53,-PhotoSize.*)" \
+	  "$(call arm64_tests,cortex-a53,PhotoSize.*CpuPath)" "$(call arm64_tests,max,Int*:*Half*:*/xnnpack)" \
+	  "$(call arm64_tests,neoverse-n1,Int*)" | $(SIDE_BY_SIDE)
 	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64-test/bin/lutra" $(VENV)/bin/pytest -m portability
 
 # The CPU library for arm64, built for size, and lutra-bench.
