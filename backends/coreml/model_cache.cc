@@ -19,6 +19,7 @@ constexpr const char* kCompiled = "/model.mlmodelc";
 /// It lists the digests of the compiled files, since Core ML may crash on damaged ones.
 constexpr const char* kSeal = "/seal";
 constexpr const char* kStaging = "partial-";
+constexpr int kMostCompiles = 3;
 
 Bytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
@@ -44,6 +45,11 @@ uint64_t size_of_tree(const std::string& root) {
   return bytes;
 }
 
+bool exists(const std::string& path) {
+  struct stat facts{};
+  return lstat(path.c_str(), &facts) == 0;
+}
+
 std::time_t last_use(const std::string& path) {
   struct stat facts{};
   return lstat(path.c_str(), &facts) == 0 ? facts.st_mtime : 0;
@@ -62,24 +68,33 @@ Result<CachedModel> ModelCache::load(const Package& package) {
   const std::lock_guard lock(mutex_);
   CachedModel cached{std::make_shared<const std::string>(to_hex(package.sha256) + suffix_), {}};
   leases_.emplace_back(cached.lease);
-  const std::string entry = path_of(*cached.lease);
-  const auto open = [&]() -> Status {
-    LUTRA_ASSIGN(cached.model, framework_.load(entry + kCompiled, package.settings));
-    return {};
-  };
-  if (!is_sound(entry) || !open()) {
-    remove(*cached.lease);
-    // On a full disk, this makes the room.
-    trim();
-    LUTRA_TRY(add(package, *cached.lease));
-    if (const Status opened = open(); !opened) {
-      remove(*cached.lease);
-      return in_context("Core ML cannot load it", opened);
-    }
-  }
-  utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
+  LUTRA_ASSIGN(cached.model, open_or_compile(package, *cached.lease));
+  utimensat(AT_FDCWD, path_of(*cached.lease).c_str(), nullptr, 0);
   trim();
   return cached;
+}
+
+Result<std::unique_ptr<CompiledModel>> ModelCache::open_or_compile(const Package& package,
+                                                                   const std::string& name) {
+  const std::string entry = path_of(name);
+  // Only what was there is judged: by now, another process may be loading an entry that it added.
+  if (exists(entry)) {
+    if (is_sound(entry)) {
+      if (auto model = framework_.load(entry + kCompiled, package.settings)) return model;
+    }
+    remove(name);
+  }
+  // On a full disk, this makes the room.
+  trim();
+  for (int attempt = 1;; ++attempt) {
+    LUTRA_TRY(add(package, name));
+    auto model = framework_.load(entry + kCompiled, package.settings);
+    if (model) return model;
+    // Another process can evict an entry while Core ML reads it.
+    if (!exists(entry) && attempt < kMostCompiles) continue;
+    remove(name);
+    return in_context("Core ML cannot load it", model.error());
+  }
 }
 
 Status ModelCache::add(const Package& package, const std::string& name) {

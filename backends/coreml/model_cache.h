@@ -26,6 +26,8 @@ class ModelCache {
 
  private:
   std::string path_of(std::string_view name) const { return folder_ + "/" + std::string(name); }
+  Result<std::unique_ptr<CompiledModel>> open_or_compile(const Package& package,
+                                                         const std::string& name);
   Status add(const Package& package, const std::string& name);
   Status build(const Package& package, const std::string& staging) const;
   void remove(const std::string& name) const;

@@ -93,6 +93,18 @@ TEST_F(CoreMlCache, ShowsNoEntryUntilItIsWholeAndYieldsToAFasterProcess) {
   EXPECT_EQ(entries().size(), 1U);
 }
 
+TEST_F(CoreMlCache, CompilesAgainWhatAnotherProcessEvictsDuringALoad) {
+  int evictions = 1;
+  fake->while_loading = [&] {
+    if (evictions-- > 0) fs::remove_all(entries().at(0));
+  };
+  EXPECT_EQ(compiles_for(2), 2);
+  evictions = 2;
+  EXPECT_EQ(compiles_for(2), 2);
+  evictions = 100;
+  EXPECT_THAT(run_anew(), testing::HasSubstr("Core ML cannot load it: no such model"));
+}
+
 TEST_F(CoreMlCache, ClearsWhatAKilledProcessLeftButNothingOfTheApps) {
   const fs::path own = fs::path(fake->folder) / "own/file";
   fs::create_directories(own.parent_path());

@@ -41,7 +41,11 @@ class FakeCoreMl final : public coreml::Framework {
 
   Result<std::unique_ptr<coreml::CompiledModel>> load(const std::string& compiled,
                                                       const coreml::Settings& given) override {
-    EXPECT_EQ(std::filesystem::file_size(compiled + "/coremldata.bin"), kCompiledBytes);
+    if (while_loading) while_loading();
+    std::error_code is_gone;
+    const uintmax_t bytes = std::filesystem::file_size(compiled + "/coremldata.bin", is_gone);
+    if (is_gone) return invalid("no such model");
+    EXPECT_EQ(bytes, kCompiledBytes);
     settings = given;
     if (refused_loads-- > 0) return unsupported("error -14");
     return std::make_unique<Loaded>(*this);
@@ -53,6 +57,7 @@ class FakeCoreMl final : public coreml::Framework {
   std::string folder;
   bool refuses_compiling = false;
   std::function<void()> while_compiling;
+  std::function<void()> while_loading;
   int refused_loads = 0;
   Output output = Output::kInPlace;
   int compiles = 0;

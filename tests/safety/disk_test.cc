@@ -17,7 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-pid_t start_child(const auto& body) {
+/// An exception ends the child, which would otherwise go on to run the parent's tests.
+pid_t start_child(const auto& body) noexcept {
   const pid_t child = fork();
   if (child != 0) return child;
   body();
@@ -112,6 +113,7 @@ TEST_F(Caches, CanBeSharedBetweenProcesses) {
         if (turn % 20 != 0) continue;
         EXPECT_EQ(run_anew(static_cast<float>(2 + turn)), "coreml");
       }
+      EXPECT_LE(fake->compiles, 10) << "a sound entry was removed while it was being loaded";
     });
   }
   for (const pid_t child : children) EXPECT_EQ(wait_for(child), 0);
