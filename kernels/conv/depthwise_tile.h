@@ -38,9 +38,9 @@ LUTRA_INLINE void add_sliding_row(Vec (&sums)[PixelCount][kSlidingVectors], cons
       [&](int tap, int v) { filter[tap][v] = load(weights + tap * weight_step + v * kLanes); });
   LUTRA_UNROLL
   for (int col = 0; col < kCols; ++col, input = opaque(input + step)) {
-    if (col < Taps / 2 && __builtin_expect(col < inside.begin, 0)) continue;
+    if (col < Taps / 2 && rarely(col < inside.begin)) continue;
     if (col == kCols - Taps / 2) settle(sums);
-    if (col >= kCols - Taps / 2 && __builtin_expect(col >= inside.end, 0)) continue;
+    if (col >= kCols - Taps / 2 && rarely(col >= inside.end)) continue;
     Vec values[kSlidingVectors];
     LUTRA_UNROLL
     for (int v = 0; v < kSlidingVectors; ++v) values[v] = in_register(load(input + v * kLanes));
@@ -51,43 +51,40 @@ LUTRA_INLINE void add_sliding_row(Vec (&sums)[PixelCount][kSlidingVectors], cons
   }
 }
 
-/// A few channels, down some rows. It finds all but the newest row of input in the
-/// first-level cache.
 template <int PixelCount, int Taps, int Stride>
-LUTRA_INLINE void sliding_column(const ConvBlock& block, AlongRow place, int64_t end_row,
-                                 int64_t channel) {
+LUTRA_INLINE void sliding_tile(const ConvBlock& block, AlongRow place, int64_t channel) {
   const int64_t first = place.col * Stride;
   const InsideCols inside{block.padding_left - first,
                           (block.cols - 1) * Stride + Taps - block.padding_right - first};
-  for (; place.row < end_row; ++place.row) {
-    Vec sums[PixelCount][kSlidingVectors];
-    for_each_register<PixelCount, kSlidingVectors>(
-        [&](int p, int v) { sums[p][v] = load(block.bias + channel + v * kLanes); });
-    const float* input = place(block.input, 0) + channel;
-    const float* weights = block.weights + channel;
-    for (int64_t row = 0; row < block.tap_rows; ++row) {
-      add_sliding_row<PixelCount, Taps, Stride>(sums, input, block.tap_col_step, inside, weights,
-                                                block.channels);
-      input += block.tap_row_step;
-      weights += block.weight_row_step;
-    }
-    finish_tile(sums, block.target, channel, kLanes, place);
+  Vec sums[PixelCount][kSlidingVectors];
+  for_each_register<PixelCount, kSlidingVectors>(
+      [&](int p, int v) { sums[p][v] = load(block.bias + channel + v * kLanes); });
+  const float* input = place(block.input, 0) + channel;
+  const float* weights = block.weights + channel;
+  for (int64_t rows = block.tap_rows; rows > 0; --rows) {
+    add_sliding_row<PixelCount, Taps, Stride>(sums, input, block.tap_col_step, inside, weights,
+                                              block.channels);
+    input += block.tap_row_step;
+    weights += block.weight_row_step;
   }
+  finish_tile(sums, block.target, channel, kLanes, place);
 }
 
 /// A last tile or vector that would be partial moves back instead, and computes some twice.
 template <int PixelCount, int Taps, int Stride>
-[[gnu::noinline, gnu::flatten]] void sliding_tiles(const ConvBlock& shared_block) {
-  // A copy, so that the compiler knows that no store changes it.
-  const ConvBlock block = shared_block;
-  constexpr int64_t kRowsAtOnce = 4;
-  for (int64_t row = 0; row < block.rows; row += kRowsAtOnce) {
+[[gnu::noinline, gnu::flatten]] void sliding_tiles(const ConvBlock& block) {
+  // A large filter goes down a few rows, and finds most of its inputs in the first-level cache.
+  // A small one gains more by walking memory in order.
+  constexpr int64_t kRowsAtOnce = Taps > 3 ? 4 : 1;
+  for (int64_t top = 0; top < block.rows; top += kRowsAtOnce) {
+    const int64_t rows = kRowsAtOnce == 1 ? 1 : smaller(kRowsAtOnce, block.rows - top);
     for (int64_t col = 0; col < block.cols; col += PixelCount) {
       for (int64_t channel = 0; channel < block.channels; channel += kSlidingChannels) {
-        sliding_column<PixelCount, Taps, Stride>(
-            block, {row, smaller(col, block.cols - PixelCount)},
-            smaller(row + kRowsAtOnce, block.rows),
-            smaller(channel, block.channels - kSlidingChannels));
+        for (int64_t row = 0; row < rows; ++row) {
+          sliding_tile<PixelCount, Taps, Stride>(
+              block, {top + row, smaller(col, block.cols - PixelCount)},
+              smaller(channel, block.channels - kSlidingChannels));
+        }
       }
     }
   }
@@ -119,9 +116,8 @@ LUTRA_INLINE void tall_tile(const ConvBlock& block, AlongRow place, int64_t chan
     const float* input = line;
     LUTRA_UNROLL
     for (int col = 0; col < kCols; ++col, input = opaque(input + block.tap_col_step)) {
-      if (col == 0 && __builtin_expect(static_cast<long>(starts_in_padding), 0) != 0) continue;
-      if (col == kCols - 1 && __builtin_expect(static_cast<long>(ends_in_padding), 0) != 0)
-        continue;
+      if (col == 0 && rarely(starts_in_padding)) continue;
+      if (col == kCols - 1 && rarely(ends_in_padding)) continue;
       const Vec value = in_register(load(input));
       for_each_register<3, 3>([&](int tap_row, int tap_col) {
         const int y = row - tap_row;

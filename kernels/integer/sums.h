@@ -205,7 +205,7 @@ class Scaler {
         lifts_(lifts) {}
 
   LUTRA_INLINE Sums operator()(Sums sums) const {
-    if (__builtin_expect(static_cast<long>(lifts_), 0) != 0) {
+    if (rarely(lifts_)) {
       sums = {lifted(sums.low, low_), lifted(sums.high, high_)};
     }
     return {scaled(sums.low, low_), scaled(sums.high, high_)};

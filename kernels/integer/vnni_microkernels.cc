@@ -101,8 +101,7 @@ LUTRA_INLINE void finish_tile(const PanelBlock& block, const Place* places,
     LUTRA_UNROLL
     for (int pixel = 0; pixel < Pixels; ++pixel) {
       Register& each = sums[pixel][panel];
-      each = scaler.scaled(
-          __builtin_expect(static_cast<long>(block.lifts), 0) != 0 ? scaler.lifted(each) : each);
+      each = scaler.scaled(rarely(block.lifts) ? scaler.lifted(each) : each);
     }
   }
   // The slots are AVX2's, in which the two middle quads are swapped.

@@ -41,6 +41,11 @@ inline constexpr float kInfinity = __builtin_inff();
 
 LUTRA_INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
+/// A condition that is seldom true, so that its code lies out of the way.
+LUTRA_INLINE bool rarely(bool condition) {
+  return __builtin_expect(static_cast<long>(condition), 0) != 0;
+}
+
 LUTRA_INLINE Bits to_bits(Vec v) { return __builtin_bit_cast(Bits, v); }
 LUTRA_INLINE Vec from_bits(Bits bits) { return __builtin_bit_cast(Vec, bits); }
 
