@@ -57,9 +57,12 @@ test: build python arm-tools $(LUTRA_ONNX_TESTS)
 	@scripts/install-packages test
 	@$(call compile,release,lutra_tests safety_tests concurrency_tests lutra_peer failing_vulkan)
 	@mkdir -p $(LOCALES) && localedef -i de_DE -f UTF-8 $(LOCALES)/de_DE.UTF-8
-	LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1
 	$(BIN)/concurrency_tests --gtest_brief=1
-	printf '%s\n' "$(BIN)/safety_tests --gtest_brief=1" "$(VENV)/bin/pytest -m 'not slow'" | $(SIDE_BY_SIDE)
+	printf '%s\n' "$(VENV)/bin/pytest -m 'not slow'" "LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1" \
+	  "$(BIN)/safety_tests --gtest_brief=1" | $(SIDE_BY_SIDE)
+
+# Too slow to emulate. The rules are the compiler's, and run the same code on any CPU.
+EMULATED := -PhotoSize.*:Rules.NeverChangeAResult
 
 # $(call arm64_tests,CPU,FILTER)
 arm64_tests = $(QEMU) -cpu $(1) build/arm64-test/bin/lutra_tests --gtest_brief=1 --gtest_filter=$(2)
@@ -71,8 +74,8 @@ test-arm64: build python
 	@scripts/make-sysroot arm64 $(LUTRA_SYSROOTS)
 	@$(call compile,arm64-test,lutra lutra_tests)
 	printf '%s\n' \
-	  "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=0 $(call arm64_tests,cortex-a53,-PhotoSize.*)" \
-	  "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 $(call arm64_tests,cortex-a53,-PhotoSize.*)" \
+	  "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=0 $(call arm64_tests,cortex-a53,$(EMULATED))" \
+	  "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 $(call arm64_tests,cortex-a53,$(EMULATED))" \
 	  "$(call arm64_tests,cortex-a53,PhotoSize.*CpuPath)" "$(call arm64_tests,max,Int*:*Half*:*/xnnpack)" \
 	  "$(call arm64_tests,neoverse-n1,Int*)" | $(SIDE_BY_SIDE)
 	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64-test/bin/lutra" $(VENV)/bin/pytest -m portability
@@ -92,7 +95,7 @@ test-armv7:
 	@$(call compile,armv7,lutra_tests)
 	seq 0 1 | GTEST_TOTAL_SHARDS=2 xargs --max-procs=2 -I{} env GTEST_SHARD_INDEX={} \
 	  qemu-arm -L /usr/arm-linux-gnueabihf -cpu cortex-a9 build/armv7/bin/lutra_tests --gtest_brief=1 \
-	  --gtest_filter=-PhotoSize.*
+	  --gtest_filter=$(EMULATED)
 
 test-package: build python
 	@scripts/install-packages test

@@ -9,7 +9,7 @@
 
 namespace lutra {
 
-inline constexpr size_t kMaxChainLength = 4;
+inline constexpr size_t kMaxChainLength = 8;
 /// For each step: an image, a weight, a bias and a residual.
 inline constexpr size_t kMaxChainReads = 4;
 
