@@ -4,6 +4,7 @@
 #include "compiler/passes/fuse_images.h"
 #include "compiler/passes/layout.h"
 #include "compiler/passes/merge_duplicates.h"
+#include "compiler/passes/narrow_rows.h"
 #include "compiler/quantize/calibrate.h"
 #include "compiler/quantize/compress_weights.h"
 #include "compiler/quantize/fold_pairs.h"
@@ -36,6 +37,7 @@ Graph optimize(Graph graph) {
     graph = merge_duplicates(sink_transposes(graph));
     if (!apply_rules(rules, graph)) break;
   }
+  graph = narrow_rows(std::move(graph));
   apply_rules(rewrite::quantization_rules(), graph);
   return graph;
 }

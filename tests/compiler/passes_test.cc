@@ -1,7 +1,9 @@
 #include "compiler/compile.h"
 #include "compiler/ir/reshaping.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/norm.h"
 #include "runtime/ops/shape.h"
 #include "tests/support/models.h"
 #include "tests/support/random_graph.h"
@@ -108,6 +110,63 @@ TEST(Layout, PixelsBecomeTokensWithoutMoving) {
   const ValueId planes = m.transpose(m.conv(m.input("x", input), 4, 3), {0, 3, 1, 2});
   m.output("y", m.transpose(m.add(ops::Reshape{}, {planes, m.integers({1, 4, -1})}), {0, 2, 1}));
   EXPECT_EQ(optimized(m.finish(), input), "conv2d reshape");
+}
+
+ValueId linear(Model& m, ValueId x) {
+  const int64_t width = m.shape(x)[m.rank(x) - 1];
+  return m.add(ops::Linear{}, {x, m.weight({width, width}), m.weight({width})});
+}
+
+ValueId layer_norm(Model& m, ValueId x, int axes) {
+  return m.add(ops::LayerNorm{}, {x, m.weight(sub_dims(m.shape(x), m.rank(x) - axes, m.rank(x)))});
+}
+
+TEST(Narrowing, ALastBlockComputesOnlyTheTokenThatIsRead) {
+  const auto last_block = [](const Shape& declared, bool shows_all) {
+    Model m;
+    const ValueId x = m.input("x", declared);
+    const ValueId attended = m.add(ops::Add{}, {x, linear(m, x)});
+    const ValueId hidden = m.add(ops::Tanh{}, {linear(m, layer_norm(m, attended, 1))});
+    const ValueId tokens = m.add(ops::Add{}, {attended, linear(m, hidden)});
+    m.output("y", compiler::slice(m, tokens, 1, -1, 5));
+    if (shows_all) m.output("hidden", hidden);
+    return optimized(m.finish(), {2, 5, 4});
+  };
+  EXPECT_EQ(last_block({kUnknown, 5, 4}, false),
+            "slice linear slice add layer_norm linear tanh linear add");
+  EXPECT_EQ(last_block({2, 5, 4}, true),
+            "linear add layer_norm linear tanh slice linear slice add");
+  EXPECT_EQ(last_block({2, kUnknown, 4}, false),
+            "linear add layer_norm linear tanh linear add slice");
+}
+
+TEST(Narrowing, KeepsTheResultOfAnySlicesOfAnySteps) {
+  // Equal sizes let a slice of the wrong axis fit.
+  const Shape input{4, 4, 4};
+  int narrowed = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    Model m;
+    std::vector values{m.input("x", input)};
+    const auto any_value = [&] { return values[random_between(0, std::ssize(values) - 1)]; };
+    for (int step = 0; step < 5; ++step) {
+      const ValueId x = values.back();
+      const ValueId repeated = m.weight(random_choice<Shape>({{4}, {4, 1}, {4, 1, 4}, {1, 4, 4}}));
+      values.push_back(
+          random_choice({linear(m, x), linear(m, x), layer_norm(m, x, 1), layer_norm(m, x, 2),
+                         m.add(ops::Tanh{}, {x}), m.add(ops::Sub{}, {any_value(), x}),
+                         m.add(ops::Max{}, {x, linear(m, compiler::slice(m, x, 1, 0, 1))}),
+                         m.add(ops::Mul{}, {repeated, x})}));
+    }
+    const auto any_slice = [&](ValueId value) {
+      return compiler::slice(m, value, random_between(0, 2), random_between(-3, 1),
+                             random_between(2, 4), random_choice({1, 1, 2}));
+    };
+    m.output("y", any_slice(values.back()));
+    if (trial % 2 == 1) m.output("z", any_slice(any_value()));
+    optimized(m.finish(), input);
+    narrowed += static_cast<int>(compiler::optimize(m.finish()).tally.count("rows narrowed"));
+  }
+  EXPECT_GT(narrowed, 20);
 }
 
 TEST(Duplicates, EqualWorkOnEqualConstantsIsDoneOnce) {
