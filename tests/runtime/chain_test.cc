@@ -1,4 +1,5 @@
 // A chain must give the very bits that its steps give one at a time.
+#include "runtime/executor/chains.h"
 #include "runtime/executor/cpu.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/elementwise.h"
@@ -75,10 +76,13 @@ TEST(Chain, LongRunsAreCutAtTheirSmallestImage) {
   const Shape shape = large_image(1, 64);
   Model m;
   std::vector values{m.conv(m.input("x", shape), 24, 1)};
-  for (const int64_t channels : {kWide, kWide + 8, kWide + 4, kWide}) {
-    values.push_back(m.conv(values.back(), channels, 1));
+  // One step more than a chain holds. The third image is the smallest inside it.
+  for (const int64_t extra : {4, 0, 8, 4, 8, 4, 8, 0}) {
+    values.push_back(m.conv(values.back(), kWide + extra, 1));
   }
-  EXPECT_THAT(check_chains(m, shape, values), ElementsAre("conv2d+conv2d", "conv2d+conv2d+conv2d"));
+  ASSERT_EQ(values.size(), kMaxChainLength + 1);
+  EXPECT_THAT(check_chains(m, shape, values),
+              ElementsAre("conv2d+conv2d+conv2d", "conv2d+conv2d+conv2d+conv2d+conv2d+conv2d"));
 }
 
 ValueId random_step(Model& m, ValueId x) {
