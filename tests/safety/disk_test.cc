@@ -17,11 +17,11 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-/// An exception ends the child, which would otherwise go on to run the parent's tests.
-pid_t start_child(const auto& body) noexcept {
+pid_t start_child(const auto& body) {
   const pid_t child = fork();
   if (child != 0) return child;
-  body();
+  // An exception that escaped would have the child go on to run the parent's tests.
+  EXPECT_NO_THROW(body());
   _exit(testing::Test::HasFailure() ? 1 : 0);
 }
 
