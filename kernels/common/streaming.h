@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/common/pieces.h"
 #include "runtime/executor/kernel.h"
@@ -24,6 +25,11 @@ inline bool gains_by_streaming(const KernelCall& call, int64_t floats) {
 inline bool are_whole_lines(const float* first, int64_t length, int64_t step) {
   return reinterpret_cast<uintptr_t>(first) % (kCacheLineFloats * sizeof(float)) == 0 &&
          length % kCacheLineFloats == 0 && step % kCacheLineFloats == 0;
+}
+
+inline bool has_whole_line_pixels(const TensorView& images, int64_t image) {
+  return are_whole_lines(images.pixel(image, 0, 0), images.shape[kChannels],
+                         std::gcd(images.strides[kHeight], images.strides[kWidth]));
 }
 
 }  // namespace lutra::kernels

@@ -1,6 +1,5 @@
 // Instance norm in two passes: statistics of the whole image, then a scale and shift of the window.
 #include <cmath>
-#include <numeric>
 
 #include "kernels/common/epilogue.h"
 #include "kernels/common/pieces.h"
@@ -150,11 +149,9 @@ class InstanceNormKernel final : public Kernel {
     const Destination destination(isa_, call.outputs[0], call.epilogue);
     const int64_t row_elements = call.window.cols.size() * input.shape[kChannels];
     const Pieces bands(call.window.rows, ceil_div(2 * kElementsPerTask, row_elements));
-    const TensorView& output = call.outputs[0];
     const bool streams = gains_by_streaming(call, call.window.rows.size() * row_elements) &&
                          !destination.has_second_pass() &&
-                         are_whole_lines(output.pixel(image, 0, 0), output.shape[kChannels],
-                                         std::gcd(output.strides[kHeight], output.strides[kWidth]));
+                         has_whole_line_pixels(call.outputs[0], image);
     const auto affine = streams ? microkernels_.stream_affine : microkernels_.apply_affine;
     call.threads->parallel_for(bands.count(), [&](int64_t band, int /*worker*/) {
       const Window tile{bands[band], call.window.cols};

@@ -1,6 +1,6 @@
 #include "kernels/resize/microkernels.h"
 
-#include "kernels/simd/vec.h"
+#include "kernels/simd/stream.h"
 
 namespace lutra::kernels::LUTRA_ISA {
 
@@ -116,6 +116,18 @@ LUTRA_INLINE void for_each_output(int64_t count, int64_t channels, Line<float> o
   }
 }
 
+template <class Put>
+LUTRA_INLINE void blend_pixel(const float* input, const TapTable& table, int64_t channels,
+                              int64_t col, const Put& put) {
+  const float* first = input + table.taps[col].first * channels;
+  with_blend(table.weights + col * table.weight_step, table.taps[col].count,
+             [&](const auto& blend) {
+               for (int64_t at = 0; at < channels; at += kLanes) {
+                 put(at, blend([&](int64_t tap) { return load(first + tap * channels + at); }));
+               }
+             });
+}
+
 [[gnu::flatten]] void blend_cols(const float* input, const TapTable& shared_table, int64_t channels,
                                  Line<float> output) {
   constexpr int64_t kAhead = 64 * kLineFloats;
@@ -125,14 +137,18 @@ LUTRA_INLINE void for_each_output(int64_t count, int64_t channels, Line<float> o
     for (int64_t at = 0; at < prefetched; at += kLineFloats) {
       __builtin_prefetch(output.first + col * output.step + kAhead + at);
     }
-    const float* first = input + table.taps[col].first * channels;
-    with_blend(table.weights + col * table.weight_step, table.taps[col].count,
-               [&](const auto& blend) {
-                 for (int64_t at = 0; at < channels; at += kLanes) {
-                   put(at, blend([&](int64_t tap) { return load(first + tap * channels + at); }));
-                 }
-               });
+    blend_pixel(input, table, channels, col, put);
   });
+}
+
+[[gnu::flatten]] void stream_cols(const float* input, const TapTable& shared_table,
+                                  int64_t channels, Line<float> output) {
+  const TapTable table = shared_table;
+  for (int64_t col = 0; col < table.count; ++col) {
+    blend_pixel(input, table, channels, col,
+                [&](int64_t at, Vec v) { stream(output.first + col * output.step + at, v); });
+  }
+  end_streaming();
 }
 
 [[gnu::flatten]] void pick_cols(Line<const float> input, const TapTable& table, int64_t channels,
@@ -145,6 +161,7 @@ LUTRA_INLINE void for_each_output(int64_t count, int64_t channels, Line<float> o
 
 }  // namespace
 
-const ResizeMicrokernels kResize{blend_rows, sweep_rows, blend_cols, pick_cols};
+const ResizeMicrokernels kResize{blend_rows, sweep_rows, blend_cols,
+                                 kStreams ? stream_cols : blend_cols, pick_cols};
 
 }  // namespace lutra::kernels::LUTRA_ISA

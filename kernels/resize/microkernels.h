@@ -56,6 +56,9 @@ struct ResizeMicrokernels {
   void (*sweep_rows)(const RowSweep& sweep);
   void (*blend_cols)(const float* input, const TapTable& table, int64_t channels,
                      Line<float> output);
+  /// The same, past the caches. Output pixels must be whole cache lines.
+  void (*stream_cols)(const float* input, const TapTable& table, int64_t channels,
+                      Line<float> output);
   /// Copies each output's first tap.
   void (*pick_cols)(Line<const float> input, const TapTable& table, int64_t channels,
                     Line<float> output);

@@ -4,6 +4,7 @@
 
 #include "kernels/common/pieces.h"
 #include "kernels/common/scratch.h"
+#include "kernels/common/streaming.h"
 #include "kernels/common/tuned.h"
 #include "kernels/resize/microkernels.h"
 
@@ -107,8 +108,14 @@ class ResizeCall {
     }
   }
 
+  bool streams(int64_t image) const {
+    return gains_by_streaming(call_, call_.window.rows.size() * width_ * channels_) &&
+           has_whole_line_pixels(output_, image);
+  }
+
   void blend_rows_first(int64_t image, Range band, int worker) const {
     const int64_t step = input_.strides[kWidth];
+    const auto blend_cols = streams(image) ? microkernels_.stream_cols : microkernels_.blend_cols;
     for (int64_t row = band.begin; row < band.end; ++row) {
       const Range taps = rows_.taps(row);
       rows_.weights(row, row_weights_[worker]);
@@ -119,7 +126,7 @@ class ResizeCall {
         microkernels_.blend_rows(row_pointers_[worker], row_weights_[worker], taps.size(),
                                  pixel * step, floats, line_[worker] + pixel * channels_);
       });
-      microkernels_.blend_cols(line_[worker], table(), channels_, target(image, row));
+      blend_cols(line_[worker], table(), channels_, target(image, row));
     }
   }
 

@@ -1,5 +1,6 @@
 #include "runtime/ops/resize.h"
 
+#include "kernels/common/streaming.h"
 #include "tests/support/kernel_check.h"
 
 namespace lutra::test {
@@ -59,6 +60,16 @@ TEST(ResizeBands, WidePixelsEnlargeByRowsFirst) {
       check_kernel(ops::Resize{.sampling = {filter}}, {image, TestTensor::integers({17, 19})},
                    2e-6);
     }
+  }
+}
+
+TEST(PhotoSize, ResizeThatGoesPastTheCaches) {
+  // Pixels of 48 channels are whole cache lines, and those of 40 are not.
+  for (const int64_t channels : {48, 40}) {
+    const int64_t height = kernels::kLeastStreamedFloats / (131 * channels) + 1;
+    check_kernel(ops::Resize{},
+                 {TestTensor::random({1, 37, 59, channels}), TestTensor::integers({height, 131})},
+                 2e-6);
   }
 }
 
