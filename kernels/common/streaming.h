@@ -10,7 +10,8 @@
 namespace lutra::kernels {
 
 /// The next layer finds a smaller result in the last-level cache, and would lose more than this one
-/// gains.
+/// gains. It counts for each thread: cached stores speed up with more cores, but streamed ones
+/// share one path to memory.
 inline constexpr int64_t kLeastStreamedFloats = 3 << 20;
 
 /// For a call that writes so many floats. One that works in place has their lines already.
@@ -18,7 +19,8 @@ inline bool gains_by_streaming(const KernelCall& call, int64_t floats) {
   const auto is_output = [&](const TensorView& input) {
     return input.data<float>() == call.outputs[0].data<float>();
   };
-  return floats >= kLeastStreamedFloats && std::ranges::none_of(call.inputs, is_output);
+  return floats >= kLeastStreamedFloats * call.threads->size() &&
+         std::ranges::none_of(call.inputs, is_output);
 }
 
 /// Whether runs of `length` floats, at any multiple of `step` from `first`, are whole cache lines.

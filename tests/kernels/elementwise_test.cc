@@ -111,7 +111,7 @@ TEST(Binary, ShortRepeatingRows) {
 TEST(PhotoSize, ElementwiseResultsThatGoPastTheCaches) {
   // Rows of 48 are whole cache lines, and rows of 49 are not.
   for (const int64_t channels : {48, 49}) {
-    const int64_t rows = kernels::kLeastStreamedFloats / channels + 3;
+    const int64_t rows = 2 * kernels::kLeastStreamedFloats / channels + 3;
     const TestTensor image = TestTensor::random({rows, channels});
     check_kernel(ops::Relu{}, {image}, 0);
     check_kernel(ops::PRelu{}, {image, TestTensor::random({channels})}, 0);

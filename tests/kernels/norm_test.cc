@@ -46,7 +46,7 @@ TEST(InstanceNorm, OutlierInTheFirstPixel) {
 TEST(PhotoSize, InstanceNormThatGoesPastTheCaches) {
   // Pixels of 112 channels are whole cache lines, and those of 24 are not.
   for (const int64_t channels : {112, 24}) {
-    const Shape shape{1, kernels::kLeastStreamedFloats / (131 * channels) + 1, 131, channels};
+    const Shape shape{1, 2 * kernels::kLeastStreamedFloats / (131 * channels) + 1, 131, channels};
     check_kernel(ops::InstanceNorm{}, with_affine(TestTensor::random(shape, 2, 1), {channels}),
                  kNormTolerance);
   }

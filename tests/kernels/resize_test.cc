@@ -66,7 +66,7 @@ TEST(ResizeBands, WidePixelsEnlargeByRowsFirst) {
 TEST(PhotoSize, ResizeThatGoesPastTheCaches) {
   // Pixels of 48 channels are whole cache lines, and those of 40 are not.
   for (const int64_t channels : {48, 40}) {
-    const int64_t height = kernels::kLeastStreamedFloats / (131 * channels) + 1;
+    const int64_t height = 2 * kernels::kLeastStreamedFloats / (131 * channels) + 1;
     check_kernel(ops::Resize{},
                  {TestTensor::random({1, 37, 59, channels}), TestTensor::integers({height, 131})},
                  2e-6);
