@@ -1,6 +1,7 @@
 #include "kernels/conv/driver.h"
 
 #include "kernels/common/images.h"
+#include "runtime/executor/cpu.h"
 
 namespace lutra::kernels {
 
@@ -26,6 +27,17 @@ WideTile choose_wide_tile(const Filter& filter, const ConvBlock& block) {
   return skips ? WideTile{sparse.run, filter.sparse_panels()} : WideTile{};
 }
 
+/// The same block as one long row, if its pixels are evenly spaced. That leaves the fewest over.
+ConvBlock straightened(ConvBlock block) {
+  const auto is_even = [&](const auto& pixels) {
+    return pixels.row_step == block.cols * pixels.col_step;
+  };
+  if (is_even(block.input) && is_even(block.target.output) && is_even(block.target.residual)) {
+    block.cols *= std::exchange(block.rows, 1);
+  }
+  return block;
+}
+
 /// Those of `outputs` for which this tap lies inside the image.
 Run run_of_tap(const SlidingAxis& axis, Range outputs, int64_t tap) {
   const int64_t first = axis.source(0, tap);
@@ -44,7 +56,8 @@ ConvBlock Convolution::block_for(int64_t image, const Run& rows, const Run& cols
   const Pixels<const float> source = first_taps(input, geometry, image, rows, cols);
   const Target target = destination.target(image, origin[0] + rows.outputs.begin * spacing[0],
                                            origin[1] + cols.outputs.begin * spacing[1], spacing);
-  const auto past_block = [&](const auto& pixels) {
+  const auto past_block = [&](const auto& pixels) -> int64_t {
+    if (!looks_ahead) return 0;
     return rows.outputs.size() > 1 ? rows.outputs.size() * pixels.row_step
                                    : cols.outputs.size() * pixels.col_step;
   };
@@ -83,7 +96,7 @@ ConvBlock Convolution::for_panel(ConvBlock block, const Run& rows, const Run& co
   block.bias = panel.bias;
   block.target = from_channel(block.target, panel.outputs.begin);
   // Each panel prefetches another line of the pixels that come after this block.
-  block.input_lookahead += index * kCacheLineFloats % shape[kChannels];
+  if (looks_ahead) block.input_lookahead += index * kCacheLineFloats % shape[kChannels];
   block.weight_lookahead =
       panels[std::min<int64_t>(index + 1, std::ssize(panels) - 1)].weights - panel.weights;
   return block;
@@ -122,7 +135,7 @@ void Convolution::compute(int64_t image, const Window& tile, Range panels) const
   if (try_sliding(image, window)) return;
   if (filter.goes_by_taps()) return compute_by_taps(image, window, panels);
   for_each_block(geometry, window, [&](const Run& rows, const Run& cols) {
-    run_panels(block_for(image, rows, cols), rows, cols, panels, Start::kBias);
+    run_panels(straightened(block_for(image, rows, cols)), rows, cols, panels, Start::kBias);
   });
 }
 
@@ -180,7 +193,14 @@ void convolve(Isa isa, const Filter& filter, const SlidingGeometry& geometry,
               const TensorView& input, const TensorView& output, const Window& window,
               const Epilogue& epilogue, ThreadPool& threads) {
   const Destination destination(isa, output, epilogue);
-  const Convolution convolution{filter, input, geometry, destination};
+  const int64_t floats = window.rows.size() * window.cols.size() *
+                         (input.shape[kChannels] + output.shape[kChannels]);
+  const Convolution convolution{
+      .filter = filter,
+      .input = input,
+      .geometry = geometry,
+      .destination = destination,
+      .looks_ahead = floats * int64_t{sizeof(float)} > 2 * core_cache_bytes()};
   Tiling::choose(filter, input, window, {1, 1}, threads.size())
       .for_each(threads, input.shape[kBatch],
                 [&](int64_t image, const Window& tile, Range panels, int) {

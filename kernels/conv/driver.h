@@ -18,6 +18,8 @@ struct Convolution {
   const Destination& destination;
   Pair origin{0, 0};
   Pair spacing{1, 1};
+  /// Whether tiles prefetch the pixels that follow them. It only slows those that are in cache.
+  bool looks_ahead = true;
 
   /// Computes those of its outputs that land in `tile`.
   void compute(int64_t image, const Window& tile, Range panels) const;

@@ -106,25 +106,41 @@ LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)
   finish_tile(sums, block.target, 0, block.channels - (Vectors - 1) * kLanes, locate);
 }
 
-/// The first `cols` columns, in tiles that each lie within a row. With little depth, as in a 1x1
-/// or a first layer, every instruction around the multiplies counts.
+/// The columns from `begin` to `end`, in tiles that each lie within a row. With little depth, as in
+/// a 1x1 or a first layer, every instruction around the multiplies counts.
 template <int PixelCount, int Vectors, bool OneTap>
-[[gnu::noinline, gnu::flatten]] void row_tiles(const ConvBlock& block, int64_t cols,
+[[gnu::noinline, gnu::flatten]] void row_tiles(const ConvBlock& block, int64_t begin, int64_t end,
                                                PrefetchTurns turns) {
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* inputs[PixelCount];
     LUTRA_UNROLL
     for (int p = 0; p < PixelCount; ++p) inputs[p] = AlongRow{row, 0}(block.input, p);
-    for (int64_t col = 0; col < cols; col += PixelCount) {
+    for (int64_t col = begin; col < end; col += PixelCount) {
       const int64_t start = col * block.input.col_step;
-      LUTRA_UNROLL
-      for (int p = 0; p < PixelCount; ++p) {
-        prefetch_to_l2(inputs[p] + start + block.input_lookahead);
-        prefetch_to_l2(AlongRow{row, col}(block.target.output, p) + block.output_lookahead);
+      if (block.input_lookahead != 0) {
+        LUTRA_UNROLL
+        for (const float* input : inputs) prefetch_to_l2(input + start + block.input_lookahead);
+      }
+      if (block.output_lookahead != 0) {
+        for_each_pixel<PixelCount>(AlongRow{row, col}, block.target.output, [&](int, float* output) {
+          prefetch_to_l2(output + block.output_lookahead);
+        });
       }
       gemm_tile<Vectors, OneTap>(block, inputs, start, turns, AlongRow{row, col});
     }
   }
+}
+
+template <int PixelCount, int Vectors>
+LUTRA_INLINE void cover_cols(const ConvBlock& block, int64_t begin, int64_t end,
+                             PrefetchTurns& turns) {
+  if (begin == end) return;
+  if (block.tap_rows == 1 && block.tap_cols == 1) {
+    row_tiles<PixelCount, Vectors, true>(block, begin, end, turns);
+  } else {
+    row_tiles<PixelCount, Vectors, false>(block, begin, end, turns);
+  }
+  turns.turn += block.rows * (end - begin) / PixelCount;
 }
 
 template <int PixelCount, int Vectors>
@@ -134,18 +150,21 @@ template <int PixelCount, int Vectors>
   gemm_tile<Vectors, false>(block, tile.inputs, 0, turns, tile);
 }
 
-template <int PixelCount, int Vectors>
+/// With `HasShortTile`, tiles of one pixel less take the end of a row, so that none is left over.
+template <int PixelCount, int Vectors, bool HasShortTile>
 void gemm_block(const ConvBlock& block) {
-  const int64_t done = block.cols / PixelCount * PixelCount;
   auto turns = PrefetchTurns::among(block.rows * block.cols / PixelCount);
-  if (done > 0 && block.tap_rows == 1 && block.tap_cols == 1) {
-    row_tiles<PixelCount, Vectors, true>(block, done, turns);
-  } else if (done > 0) {
-    row_tiles<PixelCount, Vectors, false>(block, done, turns);
+  if constexpr (HasShortTile) {
+    const int64_t short_tiles = (PixelCount - block.cols % PixelCount) % PixelCount;
+    if (const int64_t middle = block.cols - short_tiles * (PixelCount - 1); middle >= 0) {
+      cover_cols<PixelCount, Vectors>(block, 0, middle, turns);
+      return cover_cols<PixelCount - 1, Vectors>(block, middle, block.cols, turns);
+    }
   }
+  const int64_t done = block.cols / PixelCount * PixelCount;
+  cover_cols<PixelCount, Vectors>(block, 0, done, turns);
   // The pixels that are left take the lowest tile that holds them.
-  PixelCursor cursor(block, done);
-  for (turns.turn = block.rows * done / PixelCount; cursor.left() > 0; ++turns.turn) {
+  for (PixelCursor cursor(block, done); cursor.left() > 0; ++turns.turn) {
     if (cursor.left() <= 2) {
       scattered_tile<2, Vectors>(block, cursor, turns);
     } else if (cursor.left() <= 4) {

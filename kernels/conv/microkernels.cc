@@ -13,7 +13,11 @@ namespace lutra::kernels::LUTRA_ISA {
 namespace {
 
 template <int PixelCount, int Vectors>
-constexpr ConvTile kGemm{gemm_block<PixelCount, Vectors>, PixelCount};
+constexpr ConvTile kGemm{gemm_block<PixelCount, Vectors, false>, PixelCount};
+
+/// The tile that does most of the work is worth a second form, which still fills the multipliers.
+template <int PixelCount, int Vectors>
+constexpr ConvTile kBestGemm{gemm_block<PixelCount, Vectors, true>, PixelCount};
 
 template <int PixelCount, int Channels>
 constexpr ConvTile kDot{dot_block<PixelCount, Channels>, PixelCount};
@@ -23,7 +27,7 @@ constexpr ConvTile kDot{dot_block<PixelCount, Channels>, PixelCount};
 const ConvMicrokernels kConv{
     .lanes = kLanes,
 #if defined(LUTRA_ISA_AVX512)
-    .gemm = {kGemm<10, 1>, kGemm<10, 2>, kGemm<8, 3>, kGemm<6, 4>},
+    .gemm = {kGemm<10, 1>, kGemm<10, 2>, kGemm<8, 3>, kBestGemm<6, 4>},
     .best_vectors = 4,
     .max_vectors = 4,
     .narrower = &avx2::kConv,
@@ -31,7 +35,7 @@ const ConvMicrokernels kConv{
     .sparse = {sparse_block<4>, percent_nonzero, 32},
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<6, 4>},
 #elif defined(LUTRA_ISA_AVX2)
-    .gemm = {kGemm<8, 1>, kGemm<6, 2>, kGemm<4, 3>},
+    .gemm = {kGemm<8, 1>, kBestGemm<6, 2>, kGemm<4, 3>},
     .best_vectors = 2,
     .max_vectors = 3,
     .lone = lone_block<2>,
@@ -44,7 +48,7 @@ const ConvMicrokernels kConv{
     .lone = lone_block<2>,
     .dot = {kDot<8, 1>, kDot<4, 2>, kDot<3, 3>, kDot<2, 4>},
 #elif defined(LUTRA_ISA_NEON)
-    .gemm = {kGemm<16, 1>, kGemm<8, 2>, kGemm<6, 3>, kGemm<6, 4>},
+    .gemm = {kGemm<16, 1>, kGemm<8, 2>, kGemm<6, 3>, kBestGemm<6, 4>},
     .best_vectors = 4,
     .max_vectors = 4,
     .lone = lone_block<4>,

@@ -32,7 +32,7 @@ struct ConvBlock {
   const float* bias;
   Target target;
   /// For each pixel, a GEMM tile prefetches the cache lines this many floats past its first tap
-  /// and past its output.
+  /// and past its output, unless it is zero.
   int64_t input_lookahead;
   int64_t output_lookahead;
   /// Its first few tiles share out prefetching the weights that lie this many floats further on.

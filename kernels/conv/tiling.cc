@@ -38,12 +38,13 @@ Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Windo
   // A tile is a multiple of `unit` high, so that a column at the border fills register tiles.
   const bool has_borders = filter.shape()[kWidth] * phases > 1;
   const int64_t band = std::min(has_borders ? unit * spacing[0] : 1, window.rows.size());
-  const int64_t across = ceil_div(window.cols.size() * band, pixels);
+  const auto tiles_for = [&](int64_t count) { return std::max<int64_t>((count + pixels / 2) / pixels, 1); };
+  const int64_t across = tiles_for(window.cols.size() * band);
 
   // A thread that keeps to the same pixels from layer to layer finds them in its own cache. So
   // threads split the pixels, unless they are too few to repay fetching the weights twice.
   const int64_t shares = std::min(ceil_div(threads, images), wanted);
-  int64_t tiles = std::max(ceil_div(area, pixels * across) * across, ceil_div(wanted, panel_count));
+  int64_t tiles = std::max(tiles_for(area / across) * across, ceil_div(wanted, panel_count));
   if (area >= shares * kMinSharePixels) tiles = round_up(tiles, shares);
 
   // Where each thread has few tiles, even shares matter more than full register tiles.
@@ -51,7 +52,7 @@ Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Windo
   const int64_t down = ceil_div(tiles, across);
   tiling.rows = Pieces::about(down, window.rows, down > 2 * shares ? band : spacing[0]);
   const int64_t pieces = std::max(across, tiles / window.rows.size());
-  tiling.cols = Pieces::about(pieces, window.cols, (pieces > shares ? unit : 2) * spacing[1]);
+  tiling.cols = Pieces::about(pieces, window.cols, (pieces > 8 * shares ? unit : 1) * spacing[1]);
   const int64_t together = area == 1 ? filter.lone_panels() : filter.sparse_panels();
   tiling.panels = Pieces::about(ceil_div(wanted, tiling.rows.count() * tiling.cols.count()),
                                 {0, panel_count}, std::max<int64_t>(together, 1));

@@ -16,6 +16,38 @@ LUTRA_INLINE void for_each_register(const Body& body) {
   }
 }
 
+/// A `locate` for a tile whose pixels lie side by side.
+struct AlongRow {
+  int64_t row;
+  int64_t col;
+
+  template <class Float>
+  [[gnu::always_inline]] Float* operator()(const Pixels<Float>& pixels, int pixel) const {
+    // Otherwise GCC would step an address for each pixel through the caller's loops.
+    Float* first = opaque(pixels.first + row * pixels.row_step + col * pixels.col_step);
+    return first + pixel * pixels.col_step;
+  }
+};
+
+/// Calls `body(pixel, address)` for each pixel of a tile.
+template <int PixelCount, class Locate, class Float, class Body>
+LUTRA_INLINE void for_each_pixel(const Locate& locate, const Pixels<Float> pixels,
+                                 const Body& body) {
+  LUTRA_UNROLL
+  for (int p = 0; p < PixelCount; ++p) body(p, locate(pixels, p));
+}
+
+/// One address steps along. Compilers would work out an offset for each store, and spill those.
+template <int PixelCount, class Float, class Body>
+LUTRA_INLINE void for_each_pixel(const AlongRow& place, const Pixels<Float> pixels,
+                                 const Body& body) {
+  Float* address = place(pixels, 0);
+  LUTRA_UNROLL
+  for (int p = 0; p < PixelCount; ++p, address = opaque(address + pixels.col_step)) {
+    body(p, address);
+  }
+}
+
 /// All of `finish_tile` but its stores.
 template <int PixelCount, int Vectors, class Locate>
 LUTRA_INLINE void apply_epilogue(Vec (&tile)[PixelCount][Vectors], const Target& target,
@@ -24,8 +56,9 @@ LUTRA_INLINE void apply_epilogue(Vec (&tile)[PixelCount][Vectors], const Target&
   const auto offset = [&](int vector) { return channel + vector * kLanes; };
 
   if (target.residual.first != nullptr) {
-    for_each_register<PixelCount, Vectors>([&](int p, int v) {
-      tile[p][v] += load(locate(target.residual, p) + offset(v), lanes(v));
+    for_each_pixel<PixelCount>(locate, target.residual, [&](int p, const float* residual) {
+      LUTRA_UNROLL
+      for (int v = 0; v < Vectors; ++v) tile[p][v] += load(residual + offset(v), lanes(v));
     });
   }
   if (target.rectifier == Rectifier::kClamp) {
@@ -53,29 +86,15 @@ template <int PixelCount, int Vectors, class Locate>
 LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& target,
                               int64_t channel, int64_t last_lanes, const Locate& locate) {
   apply_epilogue(tile, target, channel, last_lanes, locate);
-  // A copy. Clang assumes that any store may change the original, and would locate each one afresh.
-  const Pixels<float> output = target.output;
-  const auto address = [&](int p, int v) { return locate(output, p) + channel + v * kLanes; };
-  if (last_lanes >= kLanes) {
-    for_each_register<PixelCount, Vectors>([&](int p, int v) { store(address(p, v), tile[p][v]); });
-  } else {
-    for_each_register<PixelCount, Vectors>([&](int p, int v) {
-      store(address(p, v), tile[p][v], v == Vectors - 1 ? last_lanes : kLanes);
+  const auto store_tile = [&](int64_t lanes) {
+    for_each_pixel<PixelCount>(locate, target.output, [&](int p, float* output) {
+      LUTRA_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        store(output + channel + v * kLanes, tile[p][v], v == Vectors - 1 ? lanes : kLanes);
+      }
     });
-  }
+  };
+  last_lanes >= kLanes ? store_tile(kLanes) : store_tile(last_lanes);
 }
-
-/// A `locate` for a tile whose pixels lie side by side.
-struct AlongRow {
-  int64_t row;
-  int64_t col;
-
-  template <class Float>
-  [[gnu::always_inline]] Float* operator()(const Pixels<Float>& pixels, int pixel) const {
-    // Otherwise GCC would step an address for each pixel through the caller's loops.
-    Float* first = opaque(pixels.first + row * pixels.row_step + col * pixels.col_step);
-    return first + pixel * pixels.col_step;
-  }
-};
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -23,7 +23,6 @@ ChainTiles::ChainTiles(std::span<const Link> links, int threads) : links_(links)
   const int64_t width = shape()[kWidth];
   int64_t bytes_per_pixel = 1;
   int64_t least_rows = kMinRows;
-  int64_t grain = 1;
   for (const Link& link : links) {
     const Shape& image = link.output.shape;
     if (&link != &links.back()) {
@@ -32,23 +31,24 @@ ChainTiles::ChainTiles(std::span<const Link> links, int threads) : links_(links)
     }
     if (link.kernel->traits().grain == 1) continue;
     // Squares are transformed with the margin that their filter reaches into, once for each tile.
-    grain = link.kernel->traits().grain;
+    grain_ = link.kernel->traits().grain;
     const Window middle{{image[kHeight] / 2, image[kHeight] / 2 + 1}, {0, 1}};
-    least_rows = std::max(least_rows, 4 * (link.input_window(middle).rows.size() - 2 * grain + 1));
+    least_rows = std::max(least_rows, 4 * (link.input_window(middle).rows.size() - 2 * grain_ + 1));
   }
-  const int64_t pixels = std::max(core_cache_bytes() / 2 / bytes_per_pixel, kMinPixels * grain);
+  const int64_t pixels = std::max(core_cache_bytes() / 2 / bytes_per_pixel, kMinPixels * grain_);
   const int64_t across = std::max<int64_t>(width / std::max(pixels / least_rows, kMinCols), 1);
   cols_ = std::min(round_up(ceil_div(width, across), kColumnUnit), width);
   // Every thread gets the same number of tiles.
   const int64_t bands = round_up(ceil_div(height, std::max(pixels / cols_, least_rows)), threads);
-  rows_ = round_up(ceil_div(height, bands), grain);
-  down_ = ceil_div(height, rows_);
+  down_ = std::min(bands, ceil_div(height, grain_));
 }
 
 ChainWork ChainTiles::work_for(int64_t tile, const ChainWindows& held) const {
-  const int64_t top = tile % down_ * rows_;
+  const int64_t height = shape()[kHeight];
+  const auto top_of = [&](int64_t band) { return band * ceil_div(height, grain_) / down_ * grain_; };
+  const int64_t band = tile % down_;
   const int64_t left = tile / down_ * cols_;
-  Window needed{{top, std::min(top + rows_, shape()[kHeight])},
+  Window needed{{top_of(band), std::min(top_of(band + 1), height)},
                 {left, std::min(left + cols_, shape()[kWidth])}};
   ChainWork work{held, {}};
   for (size_t index = links_.size(); index-- > 0;) {

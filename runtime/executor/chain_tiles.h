@@ -47,7 +47,8 @@ class ChainTiles {
   const Shape& shape() const { return links_.back().output.shape; }
 
   std::span<const Link> links_;
-  int64_t rows_ = 1;
+  /// Tiles start on a multiple of this many rows.
+  int64_t grain_ = 1;
   int64_t cols_ = 1;
   int64_t down_ = 1;
 };
