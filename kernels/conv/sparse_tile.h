@@ -18,6 +18,12 @@ inline constexpr int kSparsePixels = 56;
 using SparseSums = Vec[1][kSparseVectors];
 
 template <int PanelVectors>
+LUTRA_INLINE void load_biases(SparseSums& sums, const float* bias, int64_t panel_step) {
+  for_each_register<1, kSparseVectors>(
+      [&](int p, int v) { sums[p][v] = load(bias + in_panels<PanelVectors>(v, panel_step)); });
+}
+
+template <int PanelVectors>
 LUTRA_INLINE void add_nonzero(SparseSums& sums, const float* input, uint64_t mask,
                               const float* weights, int64_t panel_step) {
   for (; mask != 0; mask &= mask - 1) {
@@ -67,9 +73,7 @@ template <int PanelVectors>
     }
     SparseSums sums;
     if (chunk.is_first) {
-      for_each_register<1, kSparseVectors>([&](int p, int v) {
-        sums[p][v] = load(block.bias + in_panels<PanelVectors>(v, panel_step));
-      });
+      load_biases<PanelVectors>(sums, block.bias, panel_step);
     } else {
       for_each_register<1, kSparseVectors>(
           [&](int p, int v) { sums[p][v] = pixels.sums[pixel][p][v]; });
@@ -85,6 +89,27 @@ template <int PanelVectors>
   }
 }
 
+/// A block of one chunk has no sums to keep, and no later weights to fetch.
+template <int PanelVectors>
+[[gnu::noinline, gnu::flatten]] void shallow_block(const ConvBlock& block, int64_t panel_step) {
+  const Target target = block.target;
+  const int64_t last = block.cols - 1;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* input = AlongRow{row, 0}(block.input, 0);
+    uint64_t mask = nonzero_mask(input, block.depth);
+    for (int64_t col = 0; col <= last; ++col) {
+      const float* next_input = col < last ? input + block.input.col_step : input;
+      const uint64_t next_mask = nonzero_mask(next_input, block.depth);
+      SparseSums sums;
+      load_biases<PanelVectors>(sums, block.bias, panel_step);
+      add_nonzero<PanelVectors>(sums, input, mask, block.weights, panel_step);
+      finish_tile(sums, target, 0, kLanes, AlongRow{row, col});
+      input = next_input;
+      mask = next_mask;
+    }
+  }
+}
+
 template <int PanelVectors>
 [[gnu::flatten]] void sparse_block(const ConvBlock& block, int64_t panel_step) {
   constexpr int64_t kWidth = PanelVectors * kLanes;
@@ -92,6 +117,7 @@ template <int PanelVectors>
   const int64_t turns = (total + kSparsePixels - 1) / kSparsePixels;
   const int64_t chunks =
       block.tap_rows * block.tap_cols * ((block.depth + kMaskFloats - 1) / kMaskFloats);
+  if (chunks == 1) return shallow_block<PanelVectors>(block, panel_step);
   SparsePixels pixels;
   for (PixelCursor cursor(block); cursor.left() > 0;) {
     pixels.count = smaller((total + turns - 1) / turns, cursor.left());

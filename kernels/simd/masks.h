@@ -30,18 +30,30 @@ LUTRA_INLINE uint64_t nonzero_in_line(const Get& get) {
 #endif
 }
 
+LUTRA_INLINE uint64_t nonzero_in_32(const float* values) {
+#ifdef LUTRA_ISA_AVX2
+  const auto flags = [&](int v) {
+    return _mm256_castps_si256(_mm256_cmp_ps(load(values + v * kLanes), Vec{}, _CMP_NEQ_UQ));
+  };
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(flags(0), flags(1)),
+                                           _mm256_packs_epi32(flags(2), flags(3)));
+  // Packing works within halves, and so interleaves groups of four.
+  const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+  return static_cast<uint32_t>(_mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order)));
+#else
+  const auto line = [&](int at) {
+    return nonzero_in_line([&](int v) { return load(values + at + v * kLanes); }) << at;
+  };
+  return line(0) | line(kLineFloats);
+#endif
+}
+
 inline constexpr int kMaskFloats = 64;
 
 /// Which of `count` floats are not zero, for up to kMaskFloats.
 LUTRA_INLINE uint64_t nonzero_mask(const float* values, int64_t count) {
   uint64_t mask = 0;
-  if (count >= kMaskFloats) {
-    LUTRA_UNROLL
-    for (int at = 0; at < kMaskFloats; at += kLineFloats) {
-      mask |= nonzero_in_line([&](int v) { return load(values + at + v * kLanes); }) << at;
-    }
-    return mask;
-  }
+  if (count >= kMaskFloats) return nonzero_in_32(values) | nonzero_in_32(values + 32) << 32;
   LUTRA_KEEP_LOOP
   for (int at = 0; at < count; at += kLineFloats) {
     const auto get = [&](int v) {
