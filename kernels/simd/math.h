@@ -108,17 +108,18 @@ LUTRA_INLINE Vec exp_nonpositive(Vec x) {
   return x < -87.3F ? Vec{} : split.fraction * power_of_two(split.biased);
 }
 
-/// 1 + 2^(x * scale) for a negative scale. The relative error grows to 1e-6 before it overflows.
-LUTRA_INLINE Vec one_plus_exp2(Vec x, float scale) {
-#ifdef LUTRA_REGISTER_TABLES
-  return one_plus_tabulated_exp2(x * scale);
-#else
+/// 2^(x * scale) is 2^fraction * power, with a fraction from -0.5 to 0.5.
+struct SplitExp2 {
+  Vec fraction;
+  Vec power;
+};
+
+/// For a negative scale. The relative error grows to 1e-6 before it overflows.
+LUTRA_INLINE SplitExp2 split_exp2(Vec x, float scale) {
   constexpr float kBiasedRounder = kRounder + 127;
   const Vec bounded = clamp(x, 128 / scale, -126 / scale);
   const Vec biased = fma(bounded, splat(scale), splat(kBiasedRounder));
-  const Vec fraction = exp2_near_zero(fma(bounded, splat(scale), kBiasedRounder - biased));
-  return fma(fraction, from_bits(to_bits(biased) << 23), splat(1));
-#endif
+  return {fma(bounded, splat(scale), kBiasedRounder - biased), from_bits(to_bits(biased) << 23)};
 }
 
 LUTRA_INLINE Vec sigmoid(Vec x) {
@@ -128,7 +129,20 @@ LUTRA_INLINE Vec sigmoid(Vec x) {
 
 /// x * sigmoid(gate * steepness), for a positive steepness.
 LUTRA_INLINE Vec gated(Vec x, Vec gate, float steepness = 1) {
-  return x / one_plus_exp2(gate, -kLog2E * steepness);
+  const float scale = -kLog2E * steepness;
+#if defined(LUTRA_REGISTER_TABLES)
+  return x / one_plus_tabulated_exp2(gate * scale);
+#elif defined(LUTRA_ISA_AVX2)
+  // 2^fraction is (even + odd) / (even - odd), within 5e-7. That shares the division, and trades
+  // multiplies for adds, which AMD's cores do beside them.
+  const auto [fraction, power] = split_exp2(gate, scale);
+  const Vec odd = fraction * 0.115236271F;
+  const Vec even = fma(odd, odd, splat(0.332503667F));
+  return x * (even - odd) / fma(even + odd, power, even - odd);
+#else
+  const auto [fraction, power] = split_exp2(gate, scale);
+  return x / fma(exp2_near_zero(fraction), power, splat(1));
+#endif
 }
 
 LUTRA_INLINE Vec tanh(Vec x) {
