@@ -36,8 +36,10 @@ class Tile:
 
 
 TILES = [
-    Tile("GEMM, 16 channels", CONV, r"row_tiles<\d+, 4, true>"),
-    Tile("GEMM with taps, 16 channels", CONV, r"row_tiles<\d+, 4, false>"),
+    Tile("GEMM, 16 channels", CONV, r"row_tiles<6, 4, true>"),
+    Tile("GEMM with taps, 16 channels", CONV, r"row_tiles<6, 4, false>"),
+    Tile("GEMM, end of a row", CONV, r"row_tiles<5, 4, true>"),
+    Tile("GEMM with taps, end of a row", CONV, r"row_tiles<5, 4, false>"),
     Tile("GEMM, 12 channels", CONV, r"row_tiles<\d+, 3, true>"),
     Tile("GEMM, 8 channels", CONV, r"row_tiles<\d+, 2, true>"),
     Tile("GEMM, 4 channels", CONV, r"row_tiles<\d+, 1, true>"),

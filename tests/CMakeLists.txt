@@ -46,6 +46,7 @@ lutra_executable(lutra_tests
   kernels/integer_test.cc
   kernels/lut_test.cc
   kernels/norm_test.cc
+  kernels/pieces_test.cc
   kernels/pool_test.cc
   kernels/registry_test.cc
   kernels/resize_test.cc

@@ -19,27 +19,32 @@ inline int64_t apart_in_cache(int64_t floats) {
   return (ceil_div(floats, kCacheLineFloats) | 1) * kCacheLineFloats;
 }
 
-/// Consecutive pieces of one length, except that the last may be shorter.
+/// Consecutive pieces of a range, each of whole units but for the range's end.
 class Pieces {
  public:
   Pieces() = default;
+  /// All have this length, except that the last may be shorter.
   Pieces(Range whole, int64_t length)
       : whole_(whole),
-        length_(std::max<int64_t>(length, 1)),
-        count_(ceil_div(whole.size(), length_)) {}
+        unit_(std::max<int64_t>(length, 1)),
+        units_(ceil_div(whole.size(), unit_)),
+        count_(units_) {}
 
-  /// About `count` pieces, whose length is a multiple of `unit`.
+  /// Up to `count` pieces, whose lengths differ by no more than `unit`.
   static Pieces about(int64_t count, Range whole, int64_t unit = 1) {
-    return {whole, round_up(ceil_div(whole.size(), std::max<int64_t>(count, 1)), unit)};
+    Pieces pieces(whole, unit);
+    pieces.count_ = std::min(std::max<int64_t>(count, 1), pieces.units_);
+    return pieces;
   }
 
   int64_t count() const { return count_; }
-  /// Of the longest piece.
-  int64_t length() const { return std::min(length_, whole_.size()); }
+  /// No piece is longer.
+  int64_t length() const {
+    return std::min(ceil_div(units_, std::max<int64_t>(count_, 1)) * unit_, whole_.size());
+  }
 
   Range operator[](int64_t index) const {
-    const int64_t begin = whole_.begin + index * length_;
-    return {begin, std::min(begin + length_, whole_.end)};
+    return {start_of(index), std::min(start_of(index + 1), whole_.end)};
   }
 
   /// For a task number that spans several loops: takes this loop's digit off its low end.
@@ -50,8 +55,13 @@ class Pieces {
   }
 
  private:
+  int64_t start_of(int64_t index) const {
+    return whole_.begin + (units_ == count_ ? index : ceil_div(index * units_, count_)) * unit_;
+  }
+
   Range whole_;
-  int64_t length_ = 1;
+  int64_t unit_ = 1;
+  int64_t units_ = 0;
   int64_t count_ = 0;
 };
 

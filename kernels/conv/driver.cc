@@ -27,7 +27,7 @@ WideTile choose_wide_tile(const Filter& filter, const ConvBlock& block) {
   return skips ? WideTile{sparse.run, filter.sparse_panels()} : WideTile{};
 }
 
-/// The same block as one long row, if its pixels are evenly spaced. That leaves the fewest over.
+/// The same block as one long row, if its pixels are evenly spaced. Then fewer are left over.
 ConvBlock straightened(ConvBlock block) {
   const auto is_even = [&](const auto& pixels) {
     return pixels.row_step == block.cols * pixels.col_step;
@@ -193,8 +193,8 @@ void convolve(Isa isa, const Filter& filter, const SlidingGeometry& geometry,
               const TensorView& input, const TensorView& output, const Window& window,
               const Epilogue& epilogue, ThreadPool& threads) {
   const Destination destination(isa, output, epilogue);
-  const int64_t floats = window.rows.size() * window.cols.size() *
-                         (input.shape[kChannels] + output.shape[kChannels]);
+  const int64_t floats =
+      window.rows.size() * window.cols.size() * (input.shape[kChannels] + output.shape[kChannels]);
   const Convolution convolution{
       .filter = filter,
       .input = input,

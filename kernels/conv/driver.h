@@ -18,7 +18,7 @@ struct Convolution {
   const Destination& destination;
   Pair origin{0, 0};
   Pair spacing{1, 1};
-  /// Whether tiles prefetch the pixels that follow them. It only slows those that are in cache.
+  /// Whether tiles prefetch the pixels that follow them. For an image in cache, that is a loss.
   bool looks_ahead = true;
 
   /// Computes those of its outputs that land in `tile`.

@@ -122,9 +122,9 @@ template <int PixelCount, int Vectors, bool OneTap>
         for (const float* input : inputs) prefetch_to_l2(input + start + block.input_lookahead);
       }
       if (block.output_lookahead != 0) {
-        for_each_pixel<PixelCount>(AlongRow{row, col}, block.target.output, [&](int, float* output) {
-          prefetch_to_l2(output + block.output_lookahead);
-        });
+        for_each_pixel<PixelCount>(
+            AlongRow{row, col}, block.target.output,
+            [&](int, float* output) { prefetch_to_l2(output + block.output_lookahead); });
       }
       gemm_tile<Vectors, OneTap>(block, inputs, start, turns, AlongRow{row, col});
     }

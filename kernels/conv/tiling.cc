@@ -38,7 +38,9 @@ Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Windo
   // A tile is a multiple of `unit` high, so that a column at the border fills register tiles.
   const bool has_borders = filter.shape()[kWidth] * phases > 1;
   const int64_t band = std::min(has_borders ? unit * spacing[0] : 1, window.rows.size());
-  const auto tiles_for = [&](int64_t count) { return std::max<int64_t>((count + pixels / 2) / pixels, 1); };
+  const auto tiles_for = [&](int64_t count) {
+    return std::max<int64_t>((count + pixels / 2) / pixels, 1);
+  };
   const int64_t across = tiles_for(window.cols.size() * band);
 
   // A thread that keeps to the same pixels from layer to layer finds them in its own cache. So

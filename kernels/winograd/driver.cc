@@ -109,9 +109,14 @@ class WinogradCall {
     const int64_t widest = std::max(task_squares_ / least_rows / unit, int64_t{1}) * unit;
     tiling.cols = Pieces::about(ceil_div(cols.size(), widest), cols, unit);
     tiling.rows = Pieces::about(ceil_div(rows.size(), task_squares_ / tiling.cols.length()), rows);
+    const int64_t threads = call_.threads->size();
+    // A few more tasks cost less than transforming twice, if they give each thread as many rows.
+    if (const int64_t even = round_up(tiling.rows.count(), threads);
+        rows.size() % threads == 0 && 3 * even <= 4 * tiling.rows.count()) {
+      tiling.rows = Pieces::about(even, rows);
+    }
     // Threads that lack squares share out the panels, and each transforms the input again.
     const int64_t tasks = input_.shape[kBatch] * tiling.rows.count() * tiling.cols.count();
-    const int64_t threads = call_.threads->size();
     const int64_t splits = tasks >= 4 * threads ? 1 : threads / std::gcd(tasks, threads);
     if (splits <= std::ssize(panels)) {
       tiling.panels = Pieces::about(splits, {0, std::ssize(panels)});

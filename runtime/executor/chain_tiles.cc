@@ -45,7 +45,9 @@ ChainTiles::ChainTiles(std::span<const Link> links, int threads) : links_(links)
 
 ChainWork ChainTiles::work_for(int64_t tile, const ChainWindows& held) const {
   const int64_t height = shape()[kHeight];
-  const auto top_of = [&](int64_t band) { return band * ceil_div(height, grain_) / down_ * grain_; };
+  const auto top_of = [&](int64_t band) {
+    return band * ceil_div(height, grain_) / down_ * grain_;
+  };
   const int64_t band = tile % down_;
   const int64_t left = tile / down_ * cols_;
   Window needed{{top_of(band), std::min(top_of(band + 1), height)},

@@ -70,6 +70,13 @@ TEST(Conv, Pointwise) {
   }
 }
 
+TEST(Conv, EveryMixOfLongAndShortTiles) {
+  for (int64_t width = 4; width <= 26; ++width) {
+    check_kernel(ops::Conv2d{}, layer_inputs({1, 1, width, 5}, {64, 1, 1, 5}), kConvTolerance);
+    check_kernel(ops::Conv2d{}, layer_inputs({1, 3, width + 1, 3}, {61, 2, 2, 3}), kConvTolerance);
+  }
+}
+
 TEST(Conv, LonePixels) {
   check_kernel(ops::Linear{}, layer_inputs({1, 333}, {421, 333}), kConvTolerance);
   check_kernel(ops::Conv2d{.groups = 3}, layer_inputs({2, 1, 1, 21}, {192, 1, 1, 7}),

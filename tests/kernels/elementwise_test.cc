@@ -108,6 +108,14 @@ TEST(Binary, ShortRepeatingRows) {
   }
 }
 
+TEST(Binary, RowsOfTwo) {
+  const TestTensor points = TestTensor::random({37, 2});
+  const TestTensor column = TestTensor::random({37, 1});
+  check_kernel(ops::Sub{}, {points, column}, 0);
+  check_kernel(ops::Sub{}, {column, points}, 0);
+  check_kernel(ops::Sub{}, {TestTensor::random({7, 2}), TestTensor::random({2})}, 0);
+}
+
 TEST(PhotoSize, ElementwiseResultsThatGoPastTheCaches) {
   // Rows of 48 are whole cache lines, and rows of 49 are not.
   for (const int64_t channels : {48, 49}) {

@@ -38,11 +38,14 @@ TEST(Sparse, TapsAndBorders) {
 }
 
 TEST(Sparse, GivesTheBitsOfADenseTile) {
-  const auto inputs = layer_inputs({1, 9, 13, 100}, {130, 1, 1, 100});
-  for (const Isa isa : tuned_isas()) {
-    // These are not skipped, and are too small to move a sum.
-    const TestTensor dense = run_kernel(isa, ops::Conv2d{}, rectified(inputs, 1e-30F));
-    EXPECT_TRUE(matches(run_kernel(isa, ops::Conv2d{}, rectified(inputs)).view(), dense.view(), 0));
+  const ops::Conv2d op{{.stride = {2, 1}}};
+  for (const int64_t depth : {45, 64, 100}) {
+    const auto inputs = layer_inputs({1, 9, 13, depth}, {130, 1, 1, depth});
+    for (const Isa isa : tuned_isas()) {
+      // These are not skipped, and are too small to move a sum.
+      const TestTensor dense = run_kernel(isa, op, rectified(inputs, 1e-30F));
+      EXPECT_TRUE(matches(run_kernel(isa, op, rectified(inputs)).view(), dense.view(), 0));
+    }
   }
 }
 
