@@ -133,12 +133,13 @@ LUTRA_INLINE Vec gated(Vec x, Vec gate, float steepness = 1) {
 #if defined(LUTRA_REGISTER_TABLES)
   return x / one_plus_tabulated_exp2(gate * scale);
 #elif defined(LUTRA_ISA_AVX2)
-  // 2^fraction is (even + odd) / (even - odd), within 5e-7. That shares the division, and trades
-  // multiplies for adds, which AMD's cores do beside them.
+  // 2^fraction is above / below, within 5e-7. That takes fewer multiplies, and shares the division.
   const auto [fraction, power] = split_exp2(gate, scale);
-  const Vec odd = fraction * 0.115236271F;
-  const Vec even = fma(odd, odd, splat(0.332503667F));
-  return x * (even - odd) / fma(even + odd, power, even - odd);
+  constexpr float kSlope = 8.67782335F;
+  const Vec even = fma(fraction, fraction, splat(25.0390617F));
+  const Vec above = fma(fraction, splat(kSlope), even);
+  const Vec below = fma(fraction, splat(-kSlope), even);
+  return x * (below / fma(above, power, below));
 #else
   const auto [fraction, power] = split_exp2(gate, scale);
   return x / fma(exp2_near_zero(fraction), power, splat(1));
