@@ -53,35 +53,35 @@ template <class Function>
 }
 
 template <class Function>
+LUTRA_INLINE void zip_rows(const ElementwiseBlock& block, int64_t cols, const Function& function) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* a = block.a.first + row * block.a.row_step;
+    const float* b = block.b.first + row * block.b.row_step;
+    float* output = block.output.first + row * block.output.row_step;
+    if (block.a.col_step == 0) {
+      for_each_vector(cols, [&, x = splat(*a)](int64_t col, int64_t n) {
+        store(output + col, function(x, load(b + col, n)), n);
+      });
+    } else if (block.b.col_step == 0) {
+      for_each_vector(cols, [&, y = splat(*b)](int64_t col, int64_t n) {
+        store(output + col, function(load(a + col, n), y), n);
+      });
+    } else {
+      for_each_vector(cols, [&](int64_t col, int64_t n) {
+        store(output + col, function(load(a + col, n), load(b + col, n)), n);
+      });
+    }
+  }
+}
+
+template <class Function>
 [[gnu::flatten]] void zip(const ElementwiseBlock block, const Function function) {
   if (kStreams && block.streams) {
     return stream_rows(block,
                        [&](const auto& read) { return function(read(block.a), read(block.b)); });
   }
-  const auto each = [&](const auto& compute) {
-    const auto walk = [&](int64_t cols) {
-      for (int64_t row = 0; row < block.rows; ++row) {
-        const float* a = block.a.first + row * block.a.row_step;
-        const float* b = block.b.first + row * block.b.row_step;
-        float* output = block.output.first + row * block.output.row_step;
-        for_each_vector(cols, [&](int64_t col, int64_t lanes) {
-          store(output + col, compute(a, b, col, lanes), lanes);
-        });
-      }
-    };
-    // Detectors decode thousands of points, each a row of two.
-    block.cols == 2 ? walk(2) : walk(block.cols);
-  };
-  const auto read = [](const float* row, int64_t step, int64_t col, int64_t lanes) {
-    return step == 0 ? splat(*row) : load(row + col, lanes);
-  };
-  const auto with_steps = [&](int64_t a_step, int64_t b_step) {
-    each([&](const float* a, const float* b, int64_t col, int64_t lanes) {
-      return function(read(a, a_step, col, lanes), read(b, b_step, col, lanes));
-    });
-  };
-  if (block.a.col_step == 0) return with_steps(0, 1);
-  block.b.col_step == 0 ? with_steps(1, 0) : with_steps(1, 1);
+  // Detectors decode thousands of points, each a row of two.
+  block.cols == 2 ? zip_rows(block, 2, function) : zip_rows(block, block.cols, function);
 }
 
 #ifdef LUTRA_REGISTER_TABLES
