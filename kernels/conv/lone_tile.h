@@ -11,9 +11,7 @@ namespace lutra::kernels::LUTRA_ISA {
 template <int PanelVectors>
 [[gnu::flatten]] void lone_block(const ConvBlock& block, int64_t panel_step) {
   Vec sums[1][kLoneVectors];
-  for_each_register<1, kLoneVectors>([&](int p, int v) {
-    sums[p][v] = load(block.bias + in_panels<PanelVectors>(v, panel_step));
-  });
+  load_biases<PanelVectors>(sums, block.bias, panel_step);
   constexpr int64_t kWidth = PanelVectors * kLanes;
   for_each_tap(block, block.depth * kWidth, [&](int64_t input_offset, int64_t weight_offset) {
     const float* weights = block.weights + weight_offset;

@@ -62,6 +62,13 @@ LUTRA_INLINE int64_t in_panels(int vector, int64_t panel_step) {
   return vector / PanelVectors * panel_step + vector % PanelVectors * kLanes;
 }
 
+/// Starts one pixel's sums, over several panels.
+template <int PanelVectors, int Vectors>
+LUTRA_INLINE void load_biases(Vec (&sums)[1][Vectors], const float* bias, int64_t panel_step) {
+  for_each_register<1, Vectors>(
+      [&](int p, int v) { sums[p][v] = load(bias + in_panels<PanelVectors>(v, panel_step)); });
+}
+
 /// Calls `body(input offset, weight offset)` for each tap, whose weights take `tap_size` floats.
 template <class Body>
 LUTRA_INLINE void for_each_tap(const ConvBlock& block, int64_t tap_size, const Body& body) {

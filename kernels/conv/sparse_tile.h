@@ -18,12 +18,6 @@ inline constexpr int kSparsePixels = 56;
 using SparseSums = Vec[1][kSparseVectors];
 
 template <int PanelVectors>
-LUTRA_INLINE void load_biases(SparseSums& sums, const float* bias, int64_t panel_step) {
-  for_each_register<1, kSparseVectors>(
-      [&](int p, int v) { sums[p][v] = load(bias + in_panels<PanelVectors>(v, panel_step)); });
-}
-
-template <int PanelVectors>
 LUTRA_INLINE void add_nonzero(SparseSums& sums, const float* input, uint64_t mask,
                               const float* weights, int64_t panel_step) {
   for (; mask != 0; mask &= mask - 1) {

@@ -12,6 +12,8 @@ constexpr int64_t kMinTilePixels = 96;
 constexpr int64_t kTasksPerThread = 4;
 /// A thread with fewer pixels than this would wait on the weights.
 constexpr int64_t kMinSharePixels = 20;
+/// With no more in a row for each thread, one register tile too many would show.
+constexpr int64_t kFewTiles = 8;
 /// About a microsecond of multiplies. A smaller task costs more to hand out than to do.
 constexpr int64_t kMinTaskWork = 32 * 1024;
 
@@ -54,7 +56,8 @@ Tiling Tiling::choose(const Filter& filter, const TensorView& input, const Windo
   const int64_t down = ceil_div(tiles, across);
   tiling.rows = Pieces::about(down, window.rows, down > 2 * shares ? band : spacing[0]);
   const int64_t pieces = std::max(across, tiles / window.rows.size());
-  tiling.cols = Pieces::about(pieces, window.cols, (pieces > 8 * shares ? unit : 1) * spacing[1]);
+  const bool are_few = pieces <= kFewTiles * shares;
+  tiling.cols = Pieces::about(pieces, window.cols, (are_few ? 1 : unit) * spacing[1]);
   const int64_t together = area == 1 ? filter.lone_panels() : filter.sparse_panels();
   tiling.panels = Pieces::about(ceil_div(wanted, tiling.rows.count() * tiling.cols.count()),
                                 {0, panel_count}, std::max<int64_t>(together, 1));

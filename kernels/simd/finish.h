@@ -29,7 +29,8 @@ struct AlongRow {
   }
 };
 
-/// Calls `body(pixel, address)` for each pixel of a tile.
+/// Calls `body(pixel, address)` for each pixel of a tile. `pixels` is a copy: Clang assumes that
+/// any store may change the original, and would locate each one afresh.
 template <int PixelCount, class Locate, class Float, class Body>
 LUTRA_INLINE void for_each_pixel(const Locate& locate, const Pixels<Float> pixels,
                                  const Body& body) {

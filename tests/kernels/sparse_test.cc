@@ -38,8 +38,8 @@ TEST(Sparse, TapsAndBorders) {
 }
 
 TEST(Sparse, GivesTheBitsOfADenseTile) {
-  const ops::Conv2d op{{.stride = {2, 1}}};
-  for (const int64_t depth : {45, 64, 100}) {
+  for (const auto [depth, stride] : {Pair{45, 2}, Pair{64, 2}, Pair{100, 2}, Pair{100, 1}}) {
+    const ops::Conv2d op{{.stride = {stride, 1}}};
     const auto inputs = layer_inputs({1, 9, 13, depth}, {130, 1, 1, depth});
     for (const Isa isa : tuned_isas()) {
       // These are not skipped, and are too small to move a sum.
