@@ -59,6 +59,7 @@ lutra_host_library(lutra_compiler
   passes/fuse_images.cc
   passes/layout.cc
   passes/merge_duplicates.cc
+  passes/merge_siblings.cc
   passes/narrow_rows.cc
   quantize/calibrate.cc
   quantize/compress_weights.cc

@@ -4,6 +4,7 @@
 #include "compiler/passes/fuse_images.h"
 #include "compiler/passes/layout.h"
 #include "compiler/passes/merge_duplicates.h"
+#include "compiler/passes/merge_siblings.h"
 #include "compiler/passes/narrow_rows.h"
 #include "compiler/quantize/calibrate.h"
 #include "compiler/quantize/compress_weights.h"
@@ -52,6 +53,8 @@ Graph complete(Graph imported, const Options& options) {
   } else if (options.optimizes) {
     graph = fold_quantize_pairs(graph);
   }
+  // Integer siblings stay apart, so that each keeps its own scale.
+  if (options.optimizes) graph = merge_siblings(std::move(graph));
   return compress_weights(std::move(graph), asked.weights);
 }
 

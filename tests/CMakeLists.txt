@@ -35,6 +35,7 @@ lutra_executable(lutra_tests
   compiler/assembler_test.cc
   compiler/passes_test.cc
   compiler/rules_test.cc
+  compiler/siblings_test.cc
   frozen/frozen_test.cc
   kernels/attention_test.cc
   kernels/conv_test.cc
