@@ -2,6 +2,19 @@
 
 namespace lutra::kernels {
 
+namespace {
+
+/// The same block as one row, if its pixels have no gaps.
+ElementwiseBlock joined(ElementwiseBlock block) {
+  if (block.output.row_step == block.cols &&
+      (block.b.first == nullptr || block.b.row_step == block.cols)) {
+    block.cols *= std::exchange(block.rows, 1);
+  }
+  return block;
+}
+
+}  // namespace
+
 Destination::Destination(Isa isa, const TensorView& output, const Epilogue& epilogue)
     : elementwise_(elementwise_microkernels(isa)), output_(output), epilogue_(epilogue) {
   if (epilogue.slopes != nullptr) {
@@ -29,18 +42,37 @@ Target Destination::target(int64_t image, int64_t row, int64_t col, Pair spacing
   return target;
 }
 
+ElementwiseBlock Destination::in_place(int64_t image, int64_t row, Range cols,
+                                       Range channels) const {
+  const int64_t step = output_.strides[kWidth];
+  float* first = output_.pixel(image, row, cols.begin) + channels.begin;
+  return {cols.size(), channels.size(), {first, step, 1}, {}, {first, step, 1}};
+}
+
 void Destination::complete(int64_t image, const Window& tile, Range channels) const {
   if (!needs_second_pass_ || !epilogue_.activation) return;
-  const int64_t step = output_.strides[kWidth];
-  const bool contiguous = channels.size() == step;
   for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-    float* first = output_.pixel(image, row, tile.cols.begin) + channels.begin;
-    elementwise_.unary(*epilogue_.activation,
-                       {.rows = contiguous ? 1 : tile.cols.size(),
-                        .cols = contiguous ? tile.cols.size() * step : channels.size(),
-                        .a = {first, step, 1},
-                        .b = {},
-                        .output = {first, step, 1}});
+    elementwise_.unary(*epilogue_.activation, joined(in_place(image, row, tile.cols, channels)));
+  }
+}
+
+void Destination::apply(int64_t image, const Window& tile) const {
+  for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+    const ElementwiseBlock pixels = in_place(image, row, tile.cols, {0, output_.shape[kChannels]});
+    const auto combine = [&](BinaryKind kind, const float* other, int64_t step) {
+      ElementwiseBlock block = pixels;
+      block.b = {other, step, 1};
+      elementwise_.binary(kind, joined(block));
+    };
+    if (const TensorView* residual = epilogue_.residual; residual != nullptr) {
+      combine(BinaryKind::kAdd, residual->pixel(image, row, tile.cols.begin),
+              residual->strides[kWidth]);
+    }
+    if (epilogue_.slopes != nullptr) {
+      combine(BinaryKind::kPRelu, epilogue_.slopes, 0);
+    } else if (epilogue_.activation) {
+      elementwise_.unary(*epilogue_.activation, joined(pixels));
+    }
   }
 }
 

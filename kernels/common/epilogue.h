@@ -18,9 +18,19 @@ class Destination {
 
   /// Applies an activation that registers could not, while the tile is still in cache.
   void complete(int64_t image, const Window& tile, Range channels) const;
+  /// Applies the whole epilogue, for a kernel that stores its results bare.
+  void apply(int64_t image, const Window& tile) const;
   bool has_second_pass() const { return needs_second_pass_; }
+  /// Whether its targets ask no more of a microkernel than a clamp.
+  bool at_most_clamps() const {
+    return epilogue_.residual == nullptr &&
+           (prototype_.rectifier == Rectifier::kNone || prototype_.rectifier == Rectifier::kClamp);
+  }
 
  private:
+  /// Some of a row of the output, as both the input and the output of a function.
+  ElementwiseBlock in_place(int64_t image, int64_t row, Range cols, Range channels) const;
+
   const ElementwiseMicrokernels& elementwise_;
   const TensorView& output_;
   const Epilogue& epilogue_;

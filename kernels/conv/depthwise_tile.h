@@ -90,71 +90,8 @@ template <int PixelCount, int Taps, int Stride>
   }
 }
 
-/// The commonest filter, 3x3 with stride one, has a tile of several rows. Its weights stay in
-/// registers, and each row of inputs is loaded once for the three rows of outputs that read it.
-inline constexpr int kTallRows = 4;
-/// It takes 31 registers. On Arm it would spill, and the tile above already fills the multipliers.
-inline constexpr bool kHasTallTile = kRegisters == 32 && !kMultipliesByLane;
-
-LUTRA_INLINE void tall_tile(const ConvBlock& block, AlongRow place, int64_t channel) {
-  constexpr int kCols = kSlidingPixels + 2;
-  const bool starts_in_padding = place.col < block.padding_left;
-  const bool ends_in_padding = place.col + kSlidingPixels + block.padding_right > block.cols;
-  Vec filter[3][3];
-  for_each_register<3, 3>([&](int row, int col) {
-    filter[row][col] =
-        load(block.weights + row * block.weight_row_step + col * block.channels + channel);
-  });
-  Vec sums[kTallRows][kSlidingPixels][1];
-  const float* line = place(block.input, 0) + channel;
-  LUTRA_UNROLL
-  for (int row = 0; row < kTallRows + 2; ++row, line = opaque(line + block.tap_row_step)) {
-    if (row < kTallRows) {
-      for_each_register<kSlidingPixels, 1>(
-          [&](int p, int v) { sums[row][p][v] = load(block.bias + channel); });
-    }
-    const float* input = line;
-    LUTRA_UNROLL
-    for (int col = 0; col < kCols; ++col, input = opaque(input + block.tap_col_step)) {
-      if (col == 0 && rarely(starts_in_padding)) continue;
-      if (col == kCols - 1 && rarely(ends_in_padding)) continue;
-      const Vec value = in_register(load(input));
-      for_each_register<3, 3>([&](int tap_row, int tap_col) {
-        const int y = row - tap_row;
-        const int x = col - tap_col;
-        if (y < 0 || y >= kTallRows || x < 0 || x >= kSlidingPixels) return;
-        sums[y][x][0] = fma(value, filter[tap_row][tap_col], sums[y][x][0]);
-      });
-    }
-    if (row >= 2) {
-      finish_tile(sums[row - 2], block.target, channel, kLanes,
-                  AlongRow{place.row + row - 2, place.col});
-    }
-  }
-}
-
-/// Computes the rows that fill tall tiles, and gives the rest.
-[[gnu::noinline, gnu::flatten]] inline ConvBlock tall_tiles(ConvBlock block) {
-  for (; block.rows >= kTallRows; block.rows -= kTallRows) {
-    for (int64_t col = 0; col < block.cols; col += kSlidingPixels) {
-      for (int64_t channel = 0; channel < block.channels; channel += kLanes) {
-        tall_tile(block, {0, smaller(col, block.cols - kSlidingPixels)},
-                  smaller(channel, block.channels - kLanes));
-      }
-    }
-    block.input.first += kTallRows * block.input.row_step;
-    block.target.output.first += kTallRows * block.target.output.row_step;
-    block.target.residual.first += kTallRows * block.target.residual.row_step;
-  }
-  return block;
-}
-
 template <int Taps, int Stride>
-void sliding_block(const ConvBlock& whole) {
-  constexpr bool kSuitsTall = kHasTallTile && Taps == 3 && Stride == 1;
-  const bool is_tall =
-      kSuitsTall && whole.tap_rows == 3 && whole.tap_row_step == whole.input.row_step;
-  const ConvBlock block = is_tall ? tall_tiles(whole) : whole;
+void sliding_block(const ConvBlock& block) {
   constexpr int kWide = kSlidingPixels + 1;
   const auto covered = [&](int width) { return (block.cols + width - 1) / width * width; };
   if (block.cols >= kWide && covered(kWide) <= covered(kSlidingPixels)) {

@@ -38,6 +38,16 @@ ConvBlock straightened(ConvBlock block) {
   return block;
 }
 
+/// How far the taps of `outputs` reach beyond each end of the image.
+Pair padding_of(const SlidingAxis& axis, Range outputs) {
+  return {std::max<int64_t>(-axis.source(outputs.begin, 0), 0),
+          std::max<int64_t>(axis.source(outputs.end - 1, axis.taps) - axis.input, 0)};
+}
+
+bool is_plain_three(const SlidingAxis& axis) {
+  return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+}
+
 /// Those of `outputs` for which this tap lies inside the image.
 Run run_of_tap(const SlidingAxis& axis, Range outputs, int64_t tap) {
   const int64_t first = axis.source(0, tap);
@@ -106,21 +116,31 @@ bool Convolution::try_sliding(int64_t image, const Window& window) const {
   const SlidingAxis& axis = geometry.cols;
   if (filter.kind() != TileKind::kDepthwise || axis.dilation != 1) return false;
   const int64_t channels = filter.shape()[0];
+  const ConvMicrokernels& microkernels = depthwise_microkernels(filter.isa(), channels);
   const ConvFunction slide =
-      depthwise_microkernels(filter.isa(), channels)
-          .find_sliding(axis.taps, axis.stride, window.cols.size(), channels);
-  const int64_t left = std::max<int64_t>(-axis.source(window.cols.begin, 0), 0);
-  const int64_t right =
-      std::max<int64_t>(axis.source(window.cols.end - 1, axis.taps) - axis.input, 0);
-  if (slide == nullptr || std::max(left, right) > axis.taps / 2) return false;
+      microkernels.find_sliding(axis.taps, axis.stride, window.cols.size(), channels);
+  const Pair sides = padding_of(axis, window.cols);
+  if (slide == nullptr || std::ranges::max(sides) > axis.taps / 2) return false;
 
   const Run cols{window.cols, {0, axis.taps}};
+  const auto block_of = [&](const Run& rows) {
+    ConvBlock block = for_panel(block_for(image, rows, cols), rows, cols, 0);
+    block.padding_left = sides[0];
+    block.padding_right = sides[1];
+    return block;
+  };
+  const Pair ends = padding_of(geometry.rows, window.rows);
+  if (microkernels.falling != nullptr && is_plain_three(geometry.rows) && is_plain_three(axis) &&
+      window.rows.size() > 1 && std::ranges::max(ends) <= 1 && destination.at_most_clamps()) {
+    ConvBlock block = block_of({window.rows, {0, 3}});
+    block.padding_top = ends[0];
+    block.padding_bottom = ends[1];
+    microkernels.falling(block);
+    return true;
+  }
   for (Range rest = window.rows; !rest.empty();) {
     const Run rows = first_run(geometry.rows, rest);
-    ConvBlock block = for_panel(block_for(image, rows, cols), rows, cols, 0);
-    block.padding_left = left;
-    block.padding_right = right;
-    slide(block);
+    slide(block_of(rows));
     rest.begin = rows.outputs.end;
   }
   return true;

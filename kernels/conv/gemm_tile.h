@@ -1,6 +1,7 @@
 // The main register tile: a few pixels by a few vectors of output channels.
 #pragma once
 
+#include "kernels/conv/paired_tile.h"
 #include "kernels/conv/pixel_tile.h"
 
 namespace lutra::kernels::LUTRA_ISA {
@@ -80,19 +81,19 @@ LUTRA_INLINE void add_tap(Vec (&sums)[PixelCount][Vectors],
   LUTRA_KEEP_LOOP
   for (; at < end; ++at, weights += kWidth, upcoming += share) {
     // A narrow tile has no load to spare.
-    if constexpr (Vectors > 1) prefetch_to_l2(upcoming);
+    if constexpr (Vectors > kRegisters / 16) prefetch_to_l2(upcoming);
     add_outer_product(sums, weights, [&](int p) { return splat(inputs[p][at]); });
   }
 }
 
 /// `inputs[pixel] + start` is each pixel's first tap.
-template <int Vectors, bool OneTap, int PixelCount, class Locate>
-LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)[PixelCount],
-                            int64_t start, PrefetchTurns& turns, const Locate& locate) {
+template <bool OneTap, int PixelCount, int Vectors>
+LUTRA_INLINE void sum_taps(Vec (&sums)[PixelCount][Vectors], const ConvBlock& block,
+                           const float* const (&inputs)[PixelCount], int64_t start,
+                           PrefetchTurns& turns) {
   const int64_t tap_size = block.depth * Vectors * kLanes;
   const float* upcoming = block.weights + block.weight_lookahead + turns.take(tap_size);
   const int64_t share = turns.share_of(Vectors * kLanes);
-  Vec sums[PixelCount][Vectors];
   for_each_register<PixelCount, Vectors>(
       [&](int p, int v) { sums[p][v] = load(block.bias + v * kLanes); });
   if constexpr (OneTap) {
@@ -102,6 +103,17 @@ LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)
       add_tap(sums, inputs, start + at, block.depth, block.weights + weight_offset,
               upcoming + weight_offset, share);
     });
+  }
+}
+
+template <int Vectors, bool OneTap, int PixelCount, class Locate>
+LUTRA_INLINE void gemm_tile(const ConvBlock& block, const float* const (&inputs)[PixelCount],
+                            int64_t start, PrefetchTurns& turns, const Locate& locate) {
+  Vec sums[PixelCount][Vectors];
+  if constexpr (kPairsTerms && Vectors == 1) {
+    sum_in_pairs<OneTap>(sums, block, inputs, start);
+  } else {
+    sum_taps<OneTap>(sums, block, inputs, start, turns);
   }
   finish_tile(sums, block.target, 0, block.channels - (Vectors - 1) * kLanes, locate);
 }
@@ -122,9 +134,8 @@ template <int PixelCount, int Vectors, bool OneTap>
         for (const float* input : inputs) prefetch_to_l2(input + start + block.input_lookahead);
       }
       if (block.output_lookahead != 0) {
-        for_each_pixel<PixelCount>(
-            AlongRow{row, col}, block.target.output,
-            [&](int, float* output) { prefetch_to_l2(output + block.output_lookahead); });
+        for_each_pixel<PixelCount>(AlongRow{row, col}, block.target.output, block.output_lookahead,
+                                   [](int, float* output) { prefetch_to_l2(output); });
       }
       gemm_tile<Vectors, OneTap>(block, inputs, start, turns, AlongRow{row, col});
     }

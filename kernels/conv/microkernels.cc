@@ -4,6 +4,7 @@
 
 #include "kernels/conv/depthwise_tile.h"
 #include "kernels/conv/dot_tile.h"
+#include "kernels/conv/falling_tile.h"
 #include "kernels/conv/gemm_tile.h"
 #include "kernels/conv/lone_tile.h"
 #include "kernels/conv/sparse_tile.h"
@@ -27,7 +28,7 @@ constexpr ConvTile kDot{dot_block<PixelCount, Channels>, PixelCount};
 const ConvMicrokernels kConv{
     .lanes = kLanes,
 #if defined(LUTRA_ISA_AVX512)
-    .gemm = {kGemm<10, 1>, kGemm<10, 2>, kGemm<8, 3>, kBestGemm<6, 4>},
+    .gemm = {kBestGemm<8, 1>, kBestGemm<10, 2>, kGemm<8, 3>, kBestGemm<6, 4>},
     .best_vectors = 4,
     .max_vectors = 4,
     .narrower = &avx2::kConv,
@@ -58,6 +59,9 @@ const ConvMicrokernels kConv{
 #endif
     .depthwise = {depthwise_block, 2},
     .find_sliding = find_sliding,
+#if defined(LUTRA_ISA_AVX512)
+    .falling = falling_block,
+#endif
 };
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -37,10 +37,13 @@ struct ConvBlock {
   int64_t output_lookahead;
   /// Its first few tiles share out prefetching the weights that lie this many floats further on.
   int64_t weight_lookahead;
-  /// For sliding tiles only: the columns at each end of a row of inputs that are padding, and are
-  /// not read. Neither is more than half of `tap_cols`.
+  /// For sliding and falling tiles: the columns at each end of a row of inputs that are padding,
+  /// and are not read. Neither is more than half of `tap_cols`.
   int64_t padding_left = 0;
   int64_t padding_right = 0;
+  /// For the falling tile only: the same, of rows.
+  int64_t padding_top = 0;
+  int64_t padding_bottom = 0;
 };
 
 using ConvFunction = void (*)(const ConvBlock& block);
@@ -88,6 +91,9 @@ struct ConvMicrokernels {
   ConvTile depthwise;
   /// The depthwise tiles that take padding, for a filter's width and stride. They may be null.
   ConvFunction (*find_sliding)(int64_t taps, int64_t stride, int64_t cols, int64_t channels);
+  /// For a depthwise 3x3 filter with stride one, on a block that has sliding tiles and at least two
+  /// rows. It takes padding on all sides, but no epilogue other than a clamp. It may be null.
+  ConvFunction falling = nullptr;
 };
 
 LUTRA_DECLARE_MICROKERNELS(ConvMicrokernels, kConv, conv_microkernels)

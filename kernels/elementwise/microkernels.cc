@@ -53,7 +53,8 @@ template <class Function>
 }
 
 template <class Function>
-LUTRA_INLINE void zip_rows(const ElementwiseBlock& block, int64_t cols, const Function& function) {
+LUTRA_INLINE void zip_rows(const ElementwiseBlock& block, const Function& function) {
+  const int64_t cols = block.cols;
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* a = block.a.first + row * block.a.row_step;
     const float* b = block.b.first + row * block.b.row_step;
@@ -74,14 +75,26 @@ LUTRA_INLINE void zip_rows(const ElementwiseBlock& block, int64_t cols, const Fu
   }
 }
 
+/// Detectors decode thousands of points, each a row of two.
+template <class Function>
+LUTRA_INLINE void zip_pairs(const ElementwiseBlock& block, const Function& function) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const auto read = [&](const Pixels<const float>& input) {
+      const float* start = input.first + row * input.row_step;
+      return input.col_step == 0 ? splat(*start) : load_pair(start);
+    };
+    store_pair(block.output.first + row * block.output.row_step,
+               function(read(block.a), read(block.b)));
+  }
+}
+
 template <class Function>
 [[gnu::flatten]] void zip(const ElementwiseBlock block, const Function function) {
   if (kStreams && block.streams) {
     return stream_rows(block,
                        [&](const auto& read) { return function(read(block.a), read(block.b)); });
   }
-  // Detectors decode thousands of points, each a row of two.
-  block.cols == 2 ? zip_rows(block, 2, function) : zip_rows(block, block.cols, function);
+  block.cols == 2 ? zip_pairs(block, function) : zip_rows(block, function);
 }
 
 #ifdef LUTRA_REGISTER_TABLES

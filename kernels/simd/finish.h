@@ -29,20 +29,20 @@ struct AlongRow {
   }
 };
 
-/// Calls `body(pixel, address)` for each pixel of a tile. `pixels` is a copy: Clang assumes that
-/// any store may change the original, and would locate each one afresh.
+/// Calls `body(pixel, address of its channel)` for each pixel of a tile. `pixels` is a copy: Clang
+/// assumes that any store may change the original, and would locate each one afresh.
 template <int PixelCount, class Locate, class Float, class Body>
-LUTRA_INLINE void for_each_pixel(const Locate& locate, const Pixels<Float> pixels,
+LUTRA_INLINE void for_each_pixel(const Locate& locate, const Pixels<Float> pixels, int64_t channel,
                                  const Body& body) {
   LUTRA_UNROLL
-  for (int p = 0; p < PixelCount; ++p) body(p, locate(pixels, p));
+  for (int p = 0; p < PixelCount; ++p) body(p, locate(pixels, p) + channel);
 }
 
 /// One address steps along. Compilers would work out an offset for each store, and spill those.
 template <int PixelCount, class Float, class Body>
-LUTRA_INLINE void for_each_pixel(const AlongRow& place, const Pixels<Float> pixels,
+LUTRA_INLINE void for_each_pixel(const AlongRow& place, const Pixels<Float> pixels, int64_t channel,
                                  const Body& body) {
-  Float* address = place(pixels, 0);
+  Float* address = opaque(place(pixels, 0) + channel);
   LUTRA_UNROLL
   for (int p = 0; p < PixelCount; ++p, address = opaque(address + pixels.col_step)) {
     body(p, address);
@@ -54,12 +54,11 @@ template <int PixelCount, int Vectors, class Locate>
 LUTRA_INLINE void apply_epilogue(Vec (&tile)[PixelCount][Vectors], const Target& target,
                                  int64_t channel, int64_t last_lanes, const Locate& locate) {
   const auto lanes = [&](int vector) { return vector == Vectors - 1 ? last_lanes : kLanes; };
-  const auto offset = [&](int vector) { return channel + vector * kLanes; };
 
   if (target.residual.first != nullptr) {
-    for_each_pixel<PixelCount>(locate, target.residual, [&](int p, const float* residual) {
+    for_each_pixel<PixelCount>(locate, target.residual, channel, [&](int p, const float* residual) {
       LUTRA_UNROLL
-      for (int v = 0; v < Vectors; ++v) tile[p][v] += load(residual + offset(v), lanes(v));
+      for (int v = 0; v < Vectors; ++v) tile[p][v] += load(residual + v * kLanes, lanes(v));
     });
   }
   if (target.rectifier == Rectifier::kClamp) {
@@ -74,7 +73,7 @@ LUTRA_INLINE void apply_epilogue(Vec (&tile)[PixelCount][Vectors], const Target&
     for (int v = 0; v < Vectors; ++v) {
       const Vec slope = target.rectifier == Rectifier::kLeaky
                             ? splat(target.alpha)
-                            : load(target.slopes + offset(v), lanes(v));
+                            : load(target.slopes + channel + v * kLanes, lanes(v));
       LUTRA_UNROLL
       for (int p = 0; p < PixelCount; ++p) tile[p][v] = prelu(tile[p][v], slope);
     }
@@ -88,10 +87,10 @@ LUTRA_INLINE void finish_tile(Vec (&tile)[PixelCount][Vectors], const Target& ta
                               int64_t channel, int64_t last_lanes, const Locate& locate) {
   apply_epilogue(tile, target, channel, last_lanes, locate);
   const auto store_tile = [&](int64_t lanes) {
-    for_each_pixel<PixelCount>(locate, target.output, [&](int p, float* output) {
+    for_each_pixel<PixelCount>(locate, target.output, channel, [&](int p, float* output) {
       LUTRA_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        store(output + channel + v * kLanes, tile[p][v], v == Vectors - 1 ? lanes : kLanes);
+        store(output + v * kLanes, tile[p][v], v == Vectors - 1 ? lanes : kLanes);
       }
     });
   };

@@ -62,6 +62,20 @@ LUTRA_INLINE void store(float* target, Vec v) {
   *reinterpret_cast<Unaligned*>(target) = v;
 }
 
+using Pairs = uint64_t __attribute__((vector_size(sizeof(Vec))));
+
+/// Two floats, again and again.
+LUTRA_INLINE Vec load_pair(const float* source) {
+  uint64_t pair = 0;
+  __builtin_memcpy(&pair, source, sizeof pair);
+  return __builtin_bit_cast(Vec, pair + Pairs{});
+}
+
+LUTRA_INLINE void store_pair(float* target, Vec v) {
+  const uint64_t pair = __builtin_bit_cast(Pairs, v)[0];
+  __builtin_memcpy(target, &pair, sizeof pair);
+}
+
 /// Hides where a pointer came from, so that it stays in a register of its own. Compilers would
 /// rather add its parts again for every load.
 template <class T>

@@ -77,6 +77,17 @@ TEST(Conv, EveryMixOfLongAndShortTiles) {
   }
 }
 
+TEST(Conv, OneVectorOfOutputsWithOddAndEvenRowsOfTerms) {
+  for (const int64_t depth : {1, 2, 3, 5}) {
+    for (const int64_t taps : {1, 2, 3, 4}) {
+      const Sliding sliding{
+          .stride = {2, 2}, .dilation = random_pair(1, 2), .padding = Padding::kSameUpper};
+      check_kernel(ops::Conv2d{sliding}, layer_inputs({1, 5, 45, depth}, {13, 2, taps, depth}),
+                   kConvTolerance);
+    }
+  }
+}
+
 TEST(Conv, LonePixels) {
   check_kernel(ops::Linear{}, layer_inputs({1, 333}, {421, 333}), kConvTolerance);
   check_kernel(ops::Conv2d{.groups = 3}, layer_inputs({2, 1, 1, 21}, {192, 1, 1, 7}),
@@ -122,8 +133,8 @@ TEST(Depthwise, NarrowImagesSlideOverBothBorders) {
   }
 }
 
-TEST(Depthwise, TallTilesWithAnyRemainderAndBorder) {
-  for (const int64_t height : {6, 7, 9, 10, 15}) {
+TEST(Depthwise, FallingTilesWithAnyRemainderAndBorder) {
+  for (const int64_t height : {3, 4, 5, 10, 17, 35}) {
     for (const int64_t width : {7, 8, 9, 15, 23}) {
       const Sliding sliding{.pad_begin = random_pair(0, 1), .pad_end = random_pair(0, 1)};
       const int64_t channels = random_choice<int64_t>({16, 21, 48});
