@@ -34,6 +34,37 @@ void copy_view(Isa isa, const Op& op, const KernelCall& call) {
                *call.threads);
 }
 
+/// A transpose from planes to pixels, as at the start of most models. It can lead a chain, whose
+/// first layer then finds its input in the cache.
+class InterleaveKernel final : public Kernel {
+ public:
+  explicit InterleaveKernel(const KernelRequest& request)
+      : Kernel({.name = "copy", .strided = true, .tileable = true}), isa_(request.isa) {}
+
+  static KernelResult create(const KernelRequest& request) {
+    // One plane needs no copy at all.
+    const bool suits =
+        request.op.get<ops::Transpose>().axes == kAxes && request.inputs[0].shape[1] > 1;
+    return suits ? construct<InterleaveKernel>(request) : construct<CopyKernel<copy_view>>(request);
+  }
+
+  Status run(const KernelCall& call) const override {
+    const auto in_window = [&](const TensorView& view, const Layout& image) {
+      return view.with_layout(
+          image.sliced(kHeight, call.window.rows).sliced(kWidth, call.window.cols));
+    };
+    const TensorView& input = call.inputs[0];
+    const TensorView& output = call.outputs[0];
+    strided_copy(isa_, in_window(input, input.permuted(kAxes)), in_window(output, output),
+                 *call.threads);
+    return {};
+  }
+
+ private:
+  static constexpr Dims kAxes{0, 2, 3, 1};
+  Isa isa_;
+};
+
 void copy_bytes(Isa isa, const Op& /*op*/, const KernelCall& call) {
   const auto flat = [](const TensorView& view) {
     return view.with_layout({{view.shape.element_count()}, {1}, view.offset});
@@ -107,7 +138,11 @@ void tile_crop(Isa isa, const Op& op, const KernelCall& call) {
 
 void add_copy_kernels(KernelRegistry& registry) {
   for (const OpDef* op : all_op_defs()) {
-    if (op->view != nullptr) add_tuned(registry, *op, construct<CopyKernel<copy_view>>, kAllTypes);
+    if (op == &kOpDef<ops::Transpose>) {
+      add_tuned(registry, *op, InterleaveKernel::create, kAllTypes);
+    } else if (op->view != nullptr) {
+      add_tuned(registry, *op, construct<CopyKernel<copy_view>>, kAllTypes);
+    }
     if (op->keeps_bytes)
       add_tuned(registry, *op, construct<CopyKernel<copy_bytes, false>>, kAllTypes);
   }

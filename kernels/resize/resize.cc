@@ -2,6 +2,7 @@
 // pass is the slower, so it runs on whichever side has fewer rows.
 #include "runtime/ops/resize.h"
 
+#include "kernels/common/epilogue.h"
 #include "kernels/common/pieces.h"
 #include "kernels/common/scratch.h"
 #include "kernels/common/streaming.h"
@@ -48,28 +49,37 @@ class ResizeCall {
 
   size_t scratch_bytes() const { return scratch_bytes_; }
 
-  void run() const {
+  void run(const Destination& destination) const {
     fill_table();
     // Bands whose rows share work start with none done, so those are kept long.
     constexpr int64_t kBandsPerThread = 4;
     const Range rows = call_.window.rows;
     const int64_t shortest =
         enlarges_ || sweeps_ ? ceil_div(rows.size(), kBandsPerThread * call_.threads->size()) : 1;
-    const Pieces bands(rows,
-                       std::max(ceil_div(kElementsPerTask, width_ * channels_),
-                                std::min(shortest, kMostElementsAtOnce / (width_ * channels_))));
+    // An epilogue should find its band in the cache.
+    const int64_t most = has_epilogue() ? 4 * kElementsPerTask : kMostElementsAtOnce;
+    const Pieces bands(rows, std::max(ceil_div(kElementsPerTask, width_ * channels_),
+                                      std::min(shortest, most / (width_ * channels_))));
     call_.threads->parallel_for(output_.shape[kBatch] * bands.count(),
                                 [&](int64_t task, int worker) {
                                   const Range band = bands.take(task);
-                                  if (picks_) return pick(task, band);
-                                  if (sweeps_ && input_.strides[kWidth] == channels_)
-                                    return sweep(task, band, worker);
-                                  return cols_first_ ? blend_cols_first(task, band, worker)
-                                                     : blend_rows_first(task, band, worker);
+                                  compute(task, band, worker);
+                                  destination.apply(task, {band, call_.window.cols});
                                 });
   }
 
  private:
+  bool has_epilogue() const {
+    const auto& [residual, slopes, activation] = call_.epilogue;
+    return residual != nullptr || slopes != nullptr || activation;
+  }
+
+  void compute(int64_t image, Range band, int worker) const {
+    if (picks_) return pick(image, band);
+    if (sweeps_ && input_.strides[kWidth] == channels_) return sweep(image, band, worker);
+    cols_first_ ? blend_cols_first(image, band, worker) : blend_rows_first(image, band, worker);
+  }
+
   /// Taps count from the first column that is read.
   void fill_table() const {
     for (int64_t col = 0; col < width_; ++col) {
@@ -109,7 +119,8 @@ class ResizeCall {
   }
 
   bool streams(int64_t image) const {
-    return gains_by_streaming(call_, call_.window.rows.size() * width_ * channels_) &&
+    return !has_epilogue() &&
+           gains_by_streaming(call_, call_.window.rows.size() * width_ * channels_) &&
            has_whole_line_pixels(output_, image);
   }
 
@@ -226,7 +237,8 @@ class ResizeCall {
 class ResizeKernel final : public Kernel {
  public:
   explicit ResizeKernel(const KernelRequest& request)
-      : Kernel({.name = "resize", .strided = true, .tileable = true}),
+      : Kernel({.name = "resize", .strided = true, .has_epilogue = true, .tileable = true}),
+        isa_(request.isa),
         microkernels_(resize_microkernels(request.isa)),
         op_(request.op.get<ops::Resize>()) {}
 
@@ -242,11 +254,12 @@ class ResizeKernel final : public Kernel {
   }
 
   Status run(const KernelCall& call) const override {
-    ResizeCall(microkernels_, op_, call).run();
+    ResizeCall(microkernels_, op_, call).run({isa_, call.outputs[0], call.epilogue});
     return {};
   }
 
  private:
+  Isa isa_;
   const ResizeMicrokernels& microkernels_;
   ops::Resize op_;
 };

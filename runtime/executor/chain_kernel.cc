@@ -67,9 +67,9 @@ class ChainKernel final : public Kernel {
 
   bool surveys() const { return links_[0].kernel->traits().surveys; }
 
-  /// The survey comes first. Then each worker has a buffer for each link but the last, and scratch.
+  /// The survey comes first. Then each worker has its buffers, and scratch.
   void lay_out_scratch() {
-    std::array<size_t, kMaxChainLength> sizes{};
+    std::array<size_t, kMaxChainBuffers> sizes{};
     size_t scratch = 0;
     for (size_t index = 0; index < links_.size(); ++index) {
       const Link& link = links_[index];
@@ -81,14 +81,19 @@ class ChainKernel final : public Kernel {
         call.window = tiles_.work_for(tile, {}).fresh[index];
         if (call.window.rows.empty()) continue;
         most = std::max(most, aligned_size(link.kernel->scratch_bytes(call)));
-        sizes[index] = std::max(sizes[index],
-                                bytes_in(link.output, call.window.rows.size(), call.window.cols));
+        if (index + 1 == links_.size()) continue;
+        size_t& size = sizes[tiles_.buffer_of(index)];
+        size = std::max(size, bytes_in(link.output, call.window.rows.size(), call.window.cols));
       }
     }
-    for (size_t index = 0; index + 1 < links_.size(); ++index) {
-      offsets_[index + 1] = offsets_[index] + aligned_size(sizes[index]);
+    for (size_t buffer = 0; buffer < sizes.size(); ++buffer) {
+      offsets_[buffer + 1] = offsets_[buffer] + aligned_size(sizes[buffer]);
     }
-    worker_bytes_ = offsets_[links_.size() - 1] + scratch;
+    worker_bytes_ = offsets_.back() + scratch;
+  }
+
+  std::byte* buffer_of(size_t link, std::byte* memory) const {
+    return memory + offsets_[tiles_.buffer_of(link)];
   }
 
   Status survey(const KernelCall& call, int64_t image) const {
@@ -113,7 +118,7 @@ class ChainKernel final : public Kernel {
       const int64_t dropped = rows.begin - before[index].rows.begin;
       if (kept <= 0 || dropped <= 0) continue;
       const Operand& image = links_[index].output;
-      std::byte* buffer = memory + offsets_[index];
+      std::byte* buffer = buffer_of(index, memory);
       std::memmove(buffer, buffer + bytes_in(image, dropped, cols), bytes_in(image, kept, cols));
     }
   }
@@ -134,7 +139,7 @@ class ChainKernel final : public Kernel {
       }
       const TensorView output = index + 1 == links_.size() ? one_image(call.outputs[0], image)
                                                            : holding(link.output, work.held[index],
-                                                                     memory + offsets_[index]);
+                                                                     buffer_of(index, memory));
       const bool was_surveyed = index == 0 && surveys();
       KernelCall part{std::span(reads).first(link.operands.size()),
                       {&output, 1},
@@ -142,7 +147,7 @@ class ChainKernel final : public Kernel {
                       work.fresh[index],
                       link.epilogue,
                       &worker.this_thread,
-                      was_surveyed ? call.scratch : memory + offsets_[links_.size() - 1],
+                      was_surveyed ? call.scratch : memory + offsets_.back(),
                       was_surveyed ? Phase::kWindow : Phase::kBoth};
       if (link.read_count > link.operands.size()) {
         TensorView& residual = reads[link.operands.size()];
@@ -159,8 +164,8 @@ class ChainKernel final : public Kernel {
   ChainTiles tiles_;
   size_t survey_bytes_ = 0;
   size_t worker_bytes_ = 0;
-  /// By link: where its buffer starts in a worker's memory. For the last, where the scratch does.
-  std::array<size_t, kMaxChainLength> offsets_{};
+  /// Where each buffer starts in a worker's memory, and then where the scratch does.
+  std::array<size_t, kMaxChainBuffers + 1> offsets_{};
   mutable std::vector<Worker> workers_;
 };
 

@@ -33,6 +33,10 @@ struct ChainWork {
   ChainWindows fresh;
 };
 
+/// Links whose rows no later tile needs take turns with two buffers. Each other has its own.
+inline constexpr size_t kSharedBuffers = 2;
+inline constexpr size_t kMaxChainBuffers = kSharedBuffers + kMaxChainLength;
+
 /// Tiles go down strips of the chain's output, so that each can keep rows from the one above.
 class ChainTiles {
  public:
@@ -42,11 +46,20 @@ class ChainTiles {
   /// In one image.
   int64_t count() const { return down_ * ceil_div(shape()[kWidth], cols_); }
   ChainWork work_for(int64_t tile, const ChainWindows& held) const;
+  /// Where the output of any link but the last goes.
+  size_t buffer_of(size_t link) const { return buffers_[link]; }
 
  private:
   const Shape& shape() const { return links_.back().output.shape; }
 
+  /// Whether the next link's tiles overlap, or this link computes beyond them.
+  bool gains_by_keeping_rows(size_t link) const;
+  void assign_buffers();
+  /// Of all the buffers, for each pixel of the chain's output.
+  int64_t bytes_per_pixel() const;
+
   std::span<const Link> links_;
+  std::array<size_t, kMaxChainLength> buffers_{};
   /// Tiles start on a multiple of this many rows.
   int64_t grain_ = 1;
   int64_t cols_ = 1;

@@ -50,9 +50,10 @@ class Chainer {
     constexpr int64_t kMostBytes = int64_t{1} << 36;
     const int64_t bytes = bytes_of(values_[step.reads[0]]);
     if (std::max(bytes, bytes_of(values_[step.writes[0]])) > kMostBytes) return false;
+    const bool must_lead =
+        step.unit->kernel->traits().surveys || step.unit->cpu_op()->def().input_window == nullptr;
     // A smaller image stays in cache anyway.
-    return reads_[step.reads[0]] == 1 && bytes >= cache_ / 2 &&
-           !step.unit->kernel->traits().surveys;
+    return !must_lead && reads_[step.reads[0]] == 1 && bytes >= cache_ / 2;
   }
 
   int64_t weight_bytes(const Step& step) const {

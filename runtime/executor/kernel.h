@@ -41,8 +41,9 @@ struct KernelCall {
   std::span<const TensorView> outputs;
   /// The inputs as the operator's rules take them. Those that decide shapes have data.
   Operands operands;
-  /// For an operator with a window rule and an output of rank 4: the part to compute. The
-  /// kernel writes nothing else, and reads only what `Op::input_window` gives for `widened` of it.
+  /// For a tileable kernel, or an operator with a window rule and an output of rank 4: the part to
+  /// compute. The kernel writes nothing else. With a rule, it reads only what `Op::input_window`
+  /// gives for `widened` of it.
   Window window{};
   Epilogue epilogue{};
   ThreadPool* threads = nullptr;

@@ -72,6 +72,40 @@ TEST(Chain, NormUpsampleAndPadFoldIntoAConvolution) {
               ElementsAre("instance_norm+relu+resize+pad+conv2d"));
 }
 
+TEST(Chain, PlanesBecomePixelsOnlyAtItsStart) {
+  const Shape image = large_image(2, 211);
+  const Shape shape{2, kWide, 2 * image[kHeight], image[kWidth]};
+  Model m;
+  const ValueId pixels = m.transpose(m.input("x", shape), {0, 2, 3, 1});
+  const ValueId first = m.conv(pixels, kWide, 1);
+  const ValueId turned = m.transpose(first, {0, 2, 3, 1});
+  const ValueId second = m.conv(turned, 3, 1);
+  EXPECT_THAT(check_chains(m, shape, {pixels, first, turned, second}),
+              ElementsAre("transpose+conv2d", "transpose+conv2d"));
+}
+
+TEST(Chain, StepsThatKeepNoRowsShareBuffers) {
+  const Shape shape = large_image(1, 146);
+  Model m;
+  std::vector values{m.conv(m.input("x", shape), 70, 1)};
+  values.push_back(m.conv(values.back(), 70, 3, 1, 70));
+  values.push_back(m.add(ops::MaxPool2d{{{.stride = {2, 2}}, {2, 2}}}, {values.back()}));
+  for (const int64_t channels : {90, 75, 80}) values.push_back(m.conv(values.back(), channels, 1));
+  values.push_back(m.conv(values.back(), 80, 3, 1, 80));
+  EXPECT_LE(check_chains(m, shape, values).size(), 3U);
+}
+
+TEST(Chain, PyramidAddsAsItUpsamples) {
+  const Shape shape = large_image(2, 77);
+  Model m;
+  const ValueId fine = m.input("x", shape);
+  const ValueId coarse = m.conv(fine, kWide, 1, 2);
+  const ValueId large = resize(m, coarse, ops::ResizeFilter::kNearest, shape[kHeight], 77);
+  const ValueId sum = m.add(ops::Add{}, {fine, large});
+  EXPECT_THAT(check_chains(m, shape, {coarse, large, sum, m.conv(sum, kWide, 1)}),
+              ElementsAre("conv2d", "resize+add+conv2d"));
+}
+
 TEST(Chain, LongRunsAreCutAtTheirSmallestImage) {
   const Shape shape = large_image(1, 64);
   Model m;
