@@ -14,7 +14,7 @@ enum class ClampBounds : uint8_t { kNone, kLower, kBoth };
 template <ClampBounds kBounds>
 class FallingTile {
  public:
-  [[gnu::always_inline]] FallingTile(const ConvBlock& block, AlongRow place, int64_t channel)
+  LUTRA_INLINE FallingTile(const ConvBlock& block, AlongRow place, int64_t channel)
       : input_{place(block.input, 0) + channel, block.input.row_step, block.input.col_step},
         output_{place(block.target.output, 0) + channel, block.target.output.row_step,
                 block.target.output.col_step},
@@ -30,7 +30,7 @@ class FallingTile {
   }
 
   /// Computes two rows or more.
-  [[gnu::always_inline]] void run(int64_t rows, bool skips_top, bool skips_bottom) {
+  LUTRA_INLINE void run(int64_t rows, bool skips_top, bool skips_bottom) {
     skips_top ? skip_top() : add_row<0, 1>();
     add_row<0, 2>();
     LUTRA_KEEP_LOOP
@@ -42,7 +42,7 @@ class FallingTile {
  private:
   /// Multiplies the next row of inputs by the filter's rows from `Begin` up to `End`.
   template <int Begin, int End>
-  [[gnu::always_inline]] void add_row() {
+  LUTRA_INLINE void add_row() {
     const float* input = input_.first;
     float* output = output_.first;
     input_.first = opaque(input + input_.row_step);
@@ -59,36 +59,41 @@ class FallingTile {
       values[0] = values[1];
       values[1] = values[2];
       values[2] = next(ends_in_padding);
-      const auto add_cols = [&](int first, int end) {
-        const auto add = [&](Vec sum, int row) {
-          LUTRA_UNROLL
-          for (int col = first; col < end; ++col) sum = fma(values[col], filter_[row][col], sum);
-          return sum;
-        };
-        if constexpr (End == 3) finish(add(two_thirds_[p], 2), output);
-        if constexpr (Begin <= 1 && End > 1) two_thirds_[p] = add(one_third_[p], 1);
-        if constexpr (Begin == 0) one_third_[p] = add(bias_, 0);
-      };
       if (rarely(p == 0 && skips_left_)) {
-        add_cols(1, 3);
+        add_pixel<Begin, End, 1, 3>(p, values, output);
+      } else if (rarely(ends_in_padding)) {
+        add_pixel<Begin, End, 0, 2>(p, values, output);
       } else {
-        rarely(ends_in_padding) ? add_cols(0, 2) : add_cols(0, 3);
+        add_pixel<Begin, End, 0, 3>(p, values, output);
       }
     }
   }
 
-  [[gnu::always_inline]] void skip_top() {
+  /// The same for one column of outputs, with the filter's columns from `Left` up to `Right`.
+  template <int Begin, int End, int Left, int Right>
+  LUTRA_INLINE void add_pixel(int p, const Vec (&values)[3], float*& output) {
+    const auto add = [&](Vec sum, int row) {
+      LUTRA_UNROLL
+      for (int col = Left; col < Right; ++col) sum = fma(values[col], filter_[row][col], sum);
+      return sum;
+    };
+    if constexpr (End == 3) finish(add(two_thirds_[p], 2), output);
+    if constexpr (Begin <= 1 && End > 1) two_thirds_[p] = add(one_third_[p], 1);
+    if constexpr (Begin == 0) one_third_[p] = add(bias_, 0);
+  }
+
+  LUTRA_INLINE void skip_top() {
     input_.first += input_.row_step;
     LUTRA_UNROLL
     for (Vec& sum : one_third_) sum = bias_;
   }
 
-  [[gnu::always_inline]] void skip_bottom() {
+  LUTRA_INLINE void skip_bottom() {
     LUTRA_UNROLL
     for (const Vec sum : two_thirds_) finish(sum, output_.first);
   }
 
-  [[gnu::always_inline]] void finish(Vec sum, float*& output) const {
+  LUTRA_INLINE void finish(Vec sum, float*& output) const {
     if constexpr (kBounds != ClampBounds::kNone) sum = at_least(sum, lower_);
     if constexpr (kBounds == ClampBounds::kBoth) sum = at_most(sum, upper_);
     store(output, sum);
