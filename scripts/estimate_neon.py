@@ -18,6 +18,8 @@ COMPILE = ["clang++-19", "--target=aarch64-linux-gnu", "-std=c++20", "-O3", "-ff
 # The 128-bit multiply-adds that each core can issue in a cycle.
 CORES = {"cortex-a55": 1, "neoverse-n1": 2, "neoverse-v1": 4}
 BIG_CORES = ("neoverse-n1", "neoverse-v1")
+# Of the big cores' multiply-adds.
+LEAST_SHARE = 0.9
 ITERATIONS = 200
 
 Source = tuple[str, ...]
@@ -31,8 +33,6 @@ class Tile:
     source: Source
     function: str
     """A pattern for its demangled name."""
-    least_share: float = 0.9
-    """Of the big cores' multiply-adds."""
 
 
 TILES = [
@@ -43,8 +43,7 @@ TILES = [
     Tile("GEMM, 12 channels", CONV, r"row_tiles<\d+, 3, true>"),
     Tile("GEMM, 8 channels", CONV, r"row_tiles<\d+, 2, true>"),
     Tile("GEMM, 4 channels", CONV, r"row_tiles<\d+, 1, true>"),
-    # It loads a weight for each multiply, and V1 has three load pipes for its four multipliers.
-    Tile("Sparse, 64 channels", CONV, r"add_chunk<4>", least_share=0.65),
+    Tile("Sparse, 32 channels", CONV, r"add_chunk<"),
     Tile("Dot, 3 channels", CONV, r"dot_block<\d+, 3>"),
     Tile("Depthwise 3x3", CONV, r"sliding_tiles<8, 3, 1>"),
     Tile("Depthwise 5x5", CONV, r"sliding_tiles<8, 5, 1>"),
@@ -118,7 +117,7 @@ def main() -> None:
             print("\n".join(loop))
         if spills(loop):
             faults.append(f"{tile.name} spills registers")
-        slow = (core for core in BIG_CORES if shares[core] < tile.least_share)
+        slow = (core for core in BIG_CORES if shares[core] < LEAST_SHARE)
         faults += [f"{tile.name} is slow on {core}" for core in slow]
     sys.exit("\n".join(faults) or None)
 

@@ -23,7 +23,7 @@ WideTile choose_wide_tile(const Filter& filter, const ConvBlock& block) {
   if (pixels == 1) return {microkernels.lone, filter.lone_panels()};
   const SparseTile& sparse = microkernels.sparse;
   const bool skips = filter.sparse_panels() > 0 && pixels >= kMinSparsePixels &&
-                     sparse.percent_nonzero(block) < filter.sparse_break_even();
+                     sparse.percent_nonzero(block) < sparse.break_even;
   return skips ? WideTile{sparse.run, filter.sparse_panels()} : WideTile{};
 }
 

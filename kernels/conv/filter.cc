@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "kernels/common/pieces.h"
-#include "runtime/executor/cpu.h"
 
 namespace lutra::kernels {
 
@@ -43,7 +42,8 @@ Result<Filter> Filter::pack(Isa isa, const TensorView& weight, const float* bias
 
   const ConvMicrokernels& microkernels = conv_microkernels(isa);
   bool skips_zeros = microkernels.sparse.run != nullptr && filter.kind() == TileKind::kGemm &&
-                     groups == 1 && weight.shape[0] >= kSparseChannels &&
+                     groups == 1 && std::ssize(filter.panels()) >= microkernels.sparse.panels &&
+                     filter.are_alike(0, microkernels.sparse.panels) &&
                      weight.shape[kChannels] >= kMinSparseDepth;
   auto* next = filter.storage_.data<float>();
   for (Panel& panel : filter.plan_.panels) {
@@ -59,12 +59,7 @@ Result<Filter> Filter::pack(Isa isa, const TensorView& weight, const float* bias
     panel.weights = weights;
     next += size(panel);
   }
-  if (skips_zeros) {
-    filter.sparse_panels_ = kSparseChannels / (microkernels.best_vectors * microkernels.lanes);
-    // Zen 4 takes twice as long over a dense tile's multiplies, and no longer over a sparse one's.
-    const bool is_slow_when_dense = isa == Isa::kAvx512 && splits_wide_vectors();
-    filter.sparse_break_even_ = microkernels.sparse.break_even * (is_slow_when_dense ? 2 : 1);
-  }
+  if (skips_zeros) filter.sparse_panels_ = microkernels.sparse.panels;
   return filter;
 }
 

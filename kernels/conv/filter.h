@@ -38,8 +38,6 @@ class Filter {
   int64_t sparse_panels() const { return sparse_panels_; }
   /// The same, for the tile that computes a lone pixel.
   int64_t lone_panels() const;
-  /// As in SparseTile, for this CPU.
-  int64_t sparse_break_even() const { return sparse_break_even_; }
   /// Whether a panel is too large to stay in the cache for every tile and border. Its taps are then
   /// added one at a time, so that each is fetched once.
   bool goes_by_taps() const;
@@ -56,7 +54,6 @@ class Filter {
   PanelPlan plan_;
   Shape shape_;
   int64_t sparse_panels_ = 0;
-  int64_t sparse_break_even_ = 0;
   Buffer storage_;
 };
 

@@ -23,6 +23,10 @@ constexpr ConvTile kBestGemm{gemm_block<PixelCount, Vectors, true>, PixelCount};
 template <int PixelCount, int Channels>
 constexpr ConvTile kDot{dot_block<PixelCount, Channels>, PixelCount};
 
+template <int PixelCount, int Panels, int PanelVectors, int BreakEven>
+constexpr SparseTile kSparse{sparse_block<PanelVectors, PixelCount, Panels * PanelVectors>, Panels,
+                             percent_nonzero<PixelCount>, BreakEven};
+
 }  // namespace
 
 const ConvMicrokernels kConv{
@@ -33,14 +37,15 @@ const ConvMicrokernels kConv{
     .max_vectors = 4,
     .narrower = &avx2::kConv,
     .lone = lone_block<4>,
-    .sparse = {sparse_block<4>, percent_nonzero, 32},
+    .sparse = kSparse<3, 1, 4, 85>,
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<6, 4>},
 #elif defined(LUTRA_ISA_AVX2)
     .gemm = {kGemm<8, 1>, kBestGemm<6, 2>, kGemm<4, 3>},
     .best_vectors = 2,
     .max_vectors = 3,
     .lone = lone_block<2>,
-    .sparse = {sparse_block<2>, percent_nonzero, 62},
+    // With more pixels the registers would hold half the channels, which is slower.
+    .sparse = kSparse<1, 4, 2, 62>,
     .dot = {kDot<8, 1>, kDot<6, 2>, kDot<4, 3>, kDot<2, 4>},
 #elif defined(LUTRA_ISA_SSE2) || defined(__arm__)
     .gemm = {kGemm<8, 1>, kGemm<4, 2>},
@@ -53,8 +58,8 @@ const ConvMicrokernels kConv{
     .best_vectors = 4,
     .max_vectors = 4,
     .lone = lone_block<4>,
-    // By llvm-mca, big cores would gain up to twice this, and Cortex-A55 would not.
-    .sparse = {sparse_block<4>, percent_nonzero, 30},
+    // By llvm-mca, big cores would gain on denser inputs too, and Cortex-A55 would not.
+    .sparse = kSparse<3, 2, 4, 50>,
     .dot = {kDot<8, 1>, kDot<8, 2>, kDot<6, 3>, kDot<4, 4>},
 #endif
     .depthwise = {depthwise_block, 2},

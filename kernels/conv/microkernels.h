@@ -58,16 +58,16 @@ struct ConvTile {
 /// `panel_step` floats apart. The block must have taps.
 using WideConvFunction = void (*)(const ConvBlock& block, int64_t panel_step);
 
-inline constexpr int64_t kSparseChannels = 64;
 inline constexpr int kLoneVectors = 8;
 
 /// Skips the inputs that are zero.
 struct SparseTile {
-  /// Computes kSparseChannels.
   WideConvFunction run = nullptr;
-  /// An estimate for a block's inputs.
+  /// How many of the best GEMM tile's panels it computes.
+  int64_t panels = 0;
+  /// An estimate of the steps along a block's depth that it cannot skip.
   int64_t (*percent_nonzero)(const ConvBlock& block) = nullptr;
-  /// It beats a GEMM tile where fewer than this many inputs in a hundred are not zero.
+  /// It beats a GEMM tile where that estimate is lower than this.
   int64_t break_even = 0;
 };
 

@@ -62,10 +62,11 @@ LUTRA_INLINE int64_t in_panels(int vector, int64_t panel_step) {
   return vector / PanelVectors * panel_step + vector % PanelVectors * kLanes;
 }
 
-/// Starts one pixel's sums, over several panels.
-template <int PanelVectors, int Vectors>
-LUTRA_INLINE void load_biases(Vec (&sums)[1][Vectors], const float* bias, int64_t panel_step) {
-  for_each_register<1, Vectors>(
+/// Starts a tile's sums, over several panels.
+template <int PanelVectors, int PixelCount, int Vectors>
+LUTRA_INLINE void load_biases(Vec (&sums)[PixelCount][Vectors], const float* bias,
+                              int64_t panel_step) {
+  for_each_register<PixelCount, Vectors>(
       [&](int p, int v) { sums[p][v] = load(bias + in_panels<PanelVectors>(v, panel_step)); });
 }
 

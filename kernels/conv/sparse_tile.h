@@ -1,8 +1,8 @@
-// The register tile that skips zeros: one pixel by many channels. After a ReLU, half or more of a
-// layer's inputs are zero.
+// The register tile that skips zeros: a few pixels by many channels. After a ReLU, half or more of
+// a layer's inputs are zero, and neighbouring pixels have many of their zeros in common.
 //
 // It adds the other terms in the same order as a GEMM tile, so with finite weights the two give the
-// same numbers. It loads a weight for every multiply, so it works through the depth in chunks whose
+// same numbers. A weight serves few multiplies, so it works through the depth in chunks whose
 // weights stay in the first-level cache.
 #pragma once
 
@@ -11,22 +11,25 @@
 
 namespace lutra::kernels::LUTRA_ISA {
 
-inline constexpr int kSparseVectors = kSparseChannels / kLanes;
 /// The sums of this many pixels share the first-level cache with a chunk's weights.
-inline constexpr int kSparsePixels = 56;
+inline constexpr int kSparsePixels = 60;
 
-using SparseSums = Vec[1][kSparseVectors];
-
-template <int PanelVectors>
-LUTRA_INLINE void add_nonzero(SparseSums& sums, const float* input, uint64_t mask,
-                              const float* weights, int64_t panel_step) {
-  for (; mask != 0; mask &= mask - 1) {
+template <int PanelVectors, int PixelCount, int Vectors>
+LUTRA_INLINE void add_nonzero(Vec (&sums)[PixelCount][Vectors],
+                              const MaskedRows<PixelCount>& inputs, const float* weights,
+                              int64_t panel_step) {
+  for (uint64_t mask = inputs.mask; mask != 0; mask &= mask - 1) {
     const int64_t at = __builtin_ctzll(mask);
-    const Vec value = splat(input[at]);
     const float* row = opaque(weights + at * PanelVectors * kLanes);
+    Vec values[PixelCount];
     LUTRA_UNROLL
-    for (int v = 0; v < kSparseVectors; ++v) {
-      sums[0][v] = fma(load(row + in_panels<PanelVectors>(v, panel_step)), value, sums[0][v]);
+    for (int p = 0; p < PixelCount; ++p) values[p] = splat(inputs.rows[p][at]);
+    LUTRA_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      Vec weight = load(row + in_panels<PanelVectors>(v, panel_step));
+      if constexpr (PixelCount > 1) weight = in_register(weight);
+      LUTRA_UNROLL
+      for (int p = 0; p < PixelCount; ++p) sums[p][v] = fma(weight, values[p], sums[p][v]);
     }
   }
 }
@@ -40,87 +43,96 @@ struct Chunk {
   bool is_last;
 };
 
-struct SparsePixels {
+template <int PixelCount, int Vectors>
+struct SparseTiles {
+  static constexpr int kMost = kSparsePixels / PixelCount;
+
   int count;
-  PixelTile<kSparsePixels + 1> places;
-  SparseSums sums[kSparsePixels];
+  /// The last is repeated.
+  PixelTile<PixelCount> places[kMost + 1];
+  Vec sums[kMost][PixelCount][Vectors];
 };
 
-template <int PanelVectors>
+template <int PanelVectors, int PixelCount, int Vectors>
 [[gnu::noinline, gnu::flatten]] void add_chunk(const ConvBlock& block, int64_t panel_step,
-                                               const Chunk chunk, SparsePixels& pixels) {
-  constexpr int kPanels = kSparseVectors / PanelVectors;
+                                               const Chunk chunk,
+                                               SparseTiles<PixelCount, Vectors>& tiles) {
   constexpr int64_t kChunkFloats = kMaskFloats * PanelVectors * kLanes;
   const Target target = block.target;
   const float* upcoming = chunk.weights + kChunkFloats;
-  const int64_t share = (kChunkFloats / kLineFloats / pixels.count + 1) * kLineFloats;
-  const auto input_of = [&](int pixel) { return pixels.places.inputs[pixel] + chunk.input_offset; };
-  // A mask that is ready early lets the core see where a pixel's loop ends before it gets there.
-  uint64_t next_mask = nonzero_mask(input_of(0), chunk.count);
-  for (int pixel = 0; pixel < pixels.count; ++pixel) {
-    const uint64_t mask = next_mask;
-    next_mask = nonzero_mask(input_of(pixel + 1), chunk.count);
+  const int64_t share = (kChunkFloats / kLineFloats / tiles.count + 1) * kLineFloats;
+  const auto inputs_of = [&](int tile) {
+    return masked_rows<PixelCount>(
+        [&](int p) { return tiles.places[tile].inputs[p] + chunk.input_offset; }, chunk.count);
+  };
+  // A mask that is ready early lets the core see where a tile's loop ends before it gets there.
+  MaskedRows<PixelCount> next = inputs_of(0);
+  for (int tile = 0; tile < tiles.count; ++tile) {
+    const MaskedRows<PixelCount> inputs = next;
+    next = inputs_of(tile + 1);
     for (const float* end = upcoming + share; upcoming < end; upcoming += kLineFloats) {
       LUTRA_UNROLL
-      for (int panel = 0; panel < kPanels; ++panel)
+      for (int panel = 0; panel < Vectors / PanelVectors; ++panel)
         __builtin_prefetch(upcoming + panel * panel_step, 0, 2);
     }
-    SparseSums sums;
+    Vec sums[PixelCount][Vectors];
     if (chunk.is_first) {
       load_biases<PanelVectors>(sums, block.bias, panel_step);
     } else {
-      for_each_register<1, kSparseVectors>(
-          [&](int p, int v) { sums[p][v] = pixels.sums[pixel][p][v]; });
+      for_each_register<PixelCount, Vectors>(
+          [&](int p, int v) { sums[p][v] = tiles.sums[tile][p][v]; });
     }
-    add_nonzero<PanelVectors>(sums, input_of(pixel), mask, chunk.weights, panel_step);
+    add_nonzero<PanelVectors>(sums, inputs, chunk.weights, panel_step);
     if (chunk.is_last) {
-      finish_tile(sums, target, 0, kLanes,
-                  AlongRow{pixels.places.rows[pixel], pixels.places.cols[pixel]});
+      finish_tile(sums, target, 0, kLanes, tiles.places[tile]);
     } else {
-      for_each_register<1, kSparseVectors>(
-          [&](int p, int v) { pixels.sums[pixel][p][v] = sums[p][v]; });
+      for_each_register<PixelCount, Vectors>(
+          [&](int p, int v) { tiles.sums[tile][p][v] = sums[p][v]; });
     }
   }
 }
 
-/// A block of one chunk has no sums to keep, and no later weights to fetch.
-template <int PanelVectors>
+/// A block of one chunk has no sums to keep, and no later weights to fetch. A last tile that would
+/// be partial moves back instead, and computes some pixels twice.
+template <int PanelVectors, int PixelCount, int Vectors>
 [[gnu::noinline, gnu::flatten]] void shallow_block(const ConvBlock& block, int64_t panel_step) {
   const Target target = block.target;
-  const int64_t last = block.cols - 1;
+  const int64_t last = block.cols - PixelCount;
   for (int64_t row = 0; row < block.rows; ++row) {
-    const float* input = AlongRow{row, 0}(block.input, 0);
-    uint64_t mask = nonzero_mask(input, block.depth);
-    for (int64_t col = 0; col <= last; ++col) {
-      const float* next_input = col < last ? input + block.input.col_step : input;
-      const uint64_t next_mask = nonzero_mask(next_input, block.depth);
-      SparseSums sums;
+    const auto inputs_at = [&](int64_t col) {
+      const float* first = AlongRow{row, smaller(col, last)}(block.input, 0);
+      return masked_rows<PixelCount>([&](int p) { return first + p * block.input.col_step; },
+                                     block.depth);
+    };
+    MaskedRows<PixelCount> next = inputs_at(0);
+    for (int64_t col = 0; col < block.cols; col += PixelCount) {
+      const MaskedRows<PixelCount> inputs = next;
+      next = inputs_at(col + PixelCount);
+      Vec sums[PixelCount][Vectors];
       load_biases<PanelVectors>(sums, block.bias, panel_step);
-      add_nonzero<PanelVectors>(sums, input, mask, block.weights, panel_step);
-      finish_tile(sums, target, 0, kLanes, AlongRow{row, col});
-      input = next_input;
-      mask = next_mask;
+      add_nonzero<PanelVectors>(sums, inputs, block.weights, panel_step);
+      finish_tile(sums, target, 0, kLanes, AlongRow{row, smaller(col, last)});
     }
   }
 }
 
-template <int PanelVectors>
+template <int PanelVectors, int PixelCount, int Vectors>
 [[gnu::flatten]] void sparse_block(const ConvBlock& block, int64_t panel_step) {
   constexpr int64_t kWidth = PanelVectors * kLanes;
-  const int64_t total = block.rows * block.cols;
-  const int64_t turns = (total + kSparsePixels - 1) / kSparsePixels;
   const int64_t chunks =
       block.tap_rows * block.tap_cols * ((block.depth + kMaskFloats - 1) / kMaskFloats);
-  if (chunks == 1) return shallow_block<PanelVectors>(block, panel_step);
-  SparsePixels pixels;
+  if (chunks == 1 && block.cols >= PixelCount) {
+    return shallow_block<PanelVectors, PixelCount, Vectors>(block, panel_step);
+  }
+  SparseTiles<PixelCount, Vectors> tiles;
+  const int64_t total = (block.rows * block.cols + PixelCount - 1) / PixelCount;
+  const int64_t turns = (total + tiles.kMost - 1) / tiles.kMost;
+  const int64_t in_turn = (total + turns - 1) / turns;
   for (PixelCursor cursor(block); cursor.left() > 0;) {
-    pixels.count = smaller((total + turns - 1) / turns, cursor.left());
-    for (int pixel = 0; pixel < pixels.count; ++pixel) {
-      const auto one = cursor.next<1>();
-      pixels.places.rows[pixel] = one.rows[0];
-      pixels.places.cols[pixel] = one.cols[0];
-      pixels.places.inputs[pixel + 1] = pixels.places.inputs[pixel] = one.inputs[0];
+    for (tiles.count = 0; tiles.count < in_turn && cursor.left() > 0; ++tiles.count) {
+      tiles.places[tiles.count] = cursor.next<PixelCount>();
     }
+    tiles.places[tiles.count] = tiles.places[tiles.count - 1];
     int64_t done = 0;
     for_each_tap(block, block.depth * kWidth, [&](int64_t input_offset, int64_t weight_offset) {
       for (int64_t at = 0; at < block.depth; at += kMaskFloats, ++done) {
@@ -128,21 +140,25 @@ template <int PanelVectors>
             block, panel_step,
             {input_offset + at, smaller(kMaskFloats, block.depth - at),
              block.weights + weight_offset + at * kWidth, done == 0, done + 1 == chunks},
-            pixels);
+            tiles);
       }
     });
   }
 }
 
 /// Judges by a few chunks along the block's diagonal.
-[[gnu::flatten]] inline int64_t percent_nonzero(const ConvBlock& block) {
-  constexpr int64_t kSamples = 8;
+template <int PixelCount>
+[[gnu::flatten]] int64_t percent_nonzero(const ConvBlock& block) {
+  constexpr int64_t kSamples = 6;
   const int64_t count = smaller(block.depth, kMaskFloats);
   int64_t nonzero = 0;
   for (int64_t sample = 0; sample < kSamples; ++sample) {
-    const AlongRow place{sample * block.rows / kSamples, sample * block.cols / kSamples};
     const int64_t at = sample * (block.depth - count) / (kSamples - 1);
-    nonzero += __builtin_popcountll(nonzero_mask(place(block.input, 0) + at, count));
+    const auto input_of = [&](int p) {
+      const int64_t col = smaller(sample * block.cols / kSamples + p, block.cols - 1);
+      return AlongRow{sample * block.rows / kSamples, col}(block.input, 0) + at;
+    };
+    nonzero += __builtin_popcountll(masked_rows<PixelCount>(input_of, count).mask);
   }
   return 100 * nonzero / (kSamples * count);
 }

@@ -30,10 +30,12 @@ LUTRA_INLINE uint64_t nonzero_in_line(const Get& get) {
 #endif
 }
 
-LUTRA_INLINE uint64_t nonzero_in_32(const float* values) {
+/// The same, of 32 floats.
+template <class Get>
+LUTRA_INLINE uint64_t nonzero_in_32(const Get& get) {
 #ifdef LUTRA_ISA_AVX2
   const auto flags = [&](int v) {
-    return _mm256_castps_si256(_mm256_cmp_ps(load(values + v * kLanes), Vec{}, _CMP_NEQ_UQ));
+    return _mm256_castps_si256(_mm256_cmp_ps(get(v), Vec{}, _CMP_NEQ_UQ));
   };
   const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(flags(0), flags(1)),
                                            _mm256_packs_epi32(flags(2), flags(3)));
@@ -42,7 +44,7 @@ LUTRA_INLINE uint64_t nonzero_in_32(const float* values) {
   return static_cast<uint32_t>(_mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order)));
 #else
   const auto line = [&](int at) {
-    return nonzero_in_line([&](int v) { return load(values + at + v * kLanes); }) << at;
+    return nonzero_in_line([&](int v) { return get(at / kLanes + v); }) << at;
   };
   return line(0) | line(kLineFloats);
 #endif
@@ -50,19 +52,42 @@ LUTRA_INLINE uint64_t nonzero_in_32(const float* values) {
 
 inline constexpr int kMaskFloats = 64;
 
-/// Which of `count` floats are not zero, for up to kMaskFloats.
-LUTRA_INLINE uint64_t nonzero_mask(const float* values, int64_t count) {
-  uint64_t mask = 0;
-  if (count >= kMaskFloats) return nonzero_in_32(values) | nonzero_in_32(values + 32) << 32;
+template <int Count>
+struct MaskedRows {
+  const float* rows[Count];
+  /// The places at which any of them is not zero.
+  uint64_t mask;
+};
+
+/// Each `row_of(index)` has `count` floats, up to kMaskFloats.
+template <int Count, class RowOf>
+LUTRA_INLINE MaskedRows<Count> masked_rows(const RowOf& row_of, int64_t count) {
+  MaskedRows<Count> masked{};
+  LUTRA_UNROLL
+  for (int index = 0; index < Count; ++index) masked.rows[index] = row_of(index);
+  const auto merged = [&](int64_t at, int64_t lanes) {
+    Bits any{};
+    LUTRA_UNROLL
+    for (int index = 0; index < Count; ++index)
+      any |= to_bits(load(masked.rows[index] + at, lanes));
+    return from_bits(any);
+  };
+  if (count >= kMaskFloats) {
+    const auto half = [&](int at) {
+      return nonzero_in_32([&](int v) { return merged(at + v * kLanes, kLanes); }) << at;
+    };
+    masked.mask = half(0) | half(32);
+    return masked;
+  }
   LUTRA_KEEP_LOOP
   for (int at = 0; at < count; at += kLineFloats) {
     const auto get = [&](int v) {
       const int64_t start = at + v * kLanes;
-      return start < count ? load(values + start, count - start) : Vec{};
+      return start < count ? merged(start, count - start) : Vec{};
     };
-    mask |= nonzero_in_line(get) << at;
+    masked.mask |= nonzero_in_line(get) << at;
   }
-  return mask;
+  return masked;
 }
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -14,10 +14,10 @@ using kernels::SparseTile;
 
 constexpr double kSparseTolerance = 1e-5;
 
-/// About one input in six stays. The rest become `rest`.
+/// About one input in ten stays. The rest become `rest`.
 std::vector<TestTensor> rectified(std::vector<TestTensor> inputs, float rest = 0) {
   inputs[0] = TestTensor::copy_of(inputs[0].view());
-  for (float& value : inputs[0].values()) value = value > 1 ? value : rest;
+  for (float& value : inputs[0].values()) value = value > 1.2F ? value : rest;
   return inputs;
 }
 
@@ -35,6 +35,17 @@ TEST(Sparse, TapsAndBorders) {
                kSparseTolerance);
   check_kernel(ops::ConvTranspose2d{.stride = {2, 1}},
                rectified(layer_inputs({1, 4, 9, 35}, {67, 3, 2, 35})), kSparseTolerance);
+}
+
+TEST(Sparse, RowsThatEndInAPartOfATile) {
+  // The stride keeps the rows from being joined into one.
+  const ops::Conv2d op{{.stride = {2, 1}}};
+  for (const int64_t depth : {48, 64, 100}) {
+    for (const int64_t cols : {1, 2, 3, 4, 5, 67}) {
+      check_kernel(op, rectified(layer_inputs({1, 25, cols, depth}, {96, 1, 1, depth})),
+                   kSparseTolerance);
+    }
+  }
 }
 
 TEST(Sparse, GivesTheBitsOfADenseTile) {
@@ -57,20 +68,34 @@ TEST(Sparse, NanInputsAndInfiniteWeightsAreNotSkipped) {
   check_kernel(ops::Conv2d{}, inputs, kSparseTolerance);
 }
 
-TEST(Sparse, TheseInputsAreSparseEnough) {
-  const TestTensor image = rectified({TestTensor::random({40, 64})})[0];
+/// Calls `check(tile, block)` for each sparse tile, with a block over the rows of `matrix`.
+template <class Check>
+void for_each_sparse_tile(const TestTensor& matrix, const Check& check) {
+  const Shape& shape = matrix.view().shape;
   ConvBlock block{};
   block.rows = 1;
-  block.cols = 40;
-  block.depth = 64;
-  block.input = {image.values().data(), 0, 64};
+  block.cols = shape[0];
+  block.depth = shape[1];
+  block.input = {matrix.values().data(), 0, shape[1]};
   for (const Isa isa : tuned_isas()) {
     // SSE2 and ARMv7 have too few registers for a sparse tile.
-    if (isa == Isa::kSse2 || sizeof(void*) == 4) continue;
-    const SparseTile& sparse = conv_microkernels(isa).sparse;
-    EXPECT_NEAR(sparse.percent_nonzero(block), 16, 7);
-    EXPECT_LT(sparse.percent_nonzero(block), sparse.break_even);
+    if (isa != Isa::kSse2 && sizeof(void*) != 4) check(conv_microkernels(isa).sparse, block);
   }
+}
+
+TEST(Sparse, TheseInputsAreSparseEnough) {
+  for_each_sparse_tile(rectified({TestTensor::random({40, 64})})[0],
+                       [](const SparseTile& tile, const ConvBlock& block) {
+                         EXPECT_LT(tile.percent_nonzero(block), tile.break_even);
+                       });
+}
+
+TEST(Sparse, CountsTheZerosThatPixelsShare) {
+  const TestTensor matrix = TestTensor::random({40, 64});
+  for (size_t at = 0; at < matrix.values().size(); at += 4) matrix.values()[at] = 0;
+  for_each_sparse_tile(matrix, [](const SparseTile& tile, const ConvBlock& block) {
+    EXPECT_EQ(tile.percent_nonzero(block), 75);
+  });
 }
 
 }  // namespace
