@@ -26,8 +26,8 @@ LUTRA_INLINE void add_nonzero(Vec (&sums)[PixelCount][Vectors],
     for (int p = 0; p < PixelCount; ++p) values[p] = splat(inputs.rows[p][at]);
     LUTRA_UNROLL
     for (int v = 0; v < Vectors; ++v) {
-      Vec weight = load(row + in_panels<PanelVectors>(v, panel_step));
-      if constexpr (PixelCount > 1) weight = in_register(weight);
+      const Vec loaded = load(row + in_panels<PanelVectors>(v, panel_step));
+      const Vec weight = PixelCount > 1 ? in_register(loaded) : loaded;
       LUTRA_UNROLL
       for (int p = 0; p < PixelCount; ++p) sums[p][v] = fma(weight, values[p], sums[p][v]);
     }
