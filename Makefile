@@ -71,10 +71,12 @@ demo: build
 test-programs:
 	@scripts/install-packages build test
 	@$(call compile,release,lutra lutra-bench examples lutra_tests safety_tests concurrency_tests lutra_peer \
-	  darwin_thread_tests failing_vulkan posing_vulkan)
+	  darwin_thread_tests failing_vulkan posing_vulkan android_vulkan)
 
 # These take a third of pytest's time, so they run beside the others.
 ON_BACKENDS := test_backends.py or test_npu.py or test_arm_device.py
+# test_backends.py runs these under Vulkan's validation layer, which would make another run a repeat.
+VALIDATED := Vulkan.*:VulkanFrames.*:VulkanIntegers.*:VulkanLayers.*:VulkanTiles.*:*/vulkan
 
 test:
 	@scripts/install-packages build test python
@@ -84,7 +86,7 @@ test:
 	$(BIN)/darwin_thread_tests --gtest_brief=1
 	printf '%s\n' "$(VENV)/bin/pytest -m 'not slow' -k 'not ($(ON_BACKENDS))'" \
 	  "$(VENV)/bin/pytest -m 'not slow' -k '$(ON_BACKENDS)'" "$(BIN)/safety_tests --gtest_brief=1" \
-	  $(call shards,LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1) | $(SIDE_BY_SIDE)
+	  $(call shards,LOCPATH=$(LOCALES) $(BIN)/lutra_tests --gtest_brief=1 --gtest_filter=-$(VALIDATED)) | $(SIDE_BY_SIDE)
 
 test-all:
 	.ci/run --all
@@ -153,7 +155,7 @@ test-package: build python
 # The Java package and its library, for this machine's JVM. CameraX is only declarations.
 java: jars
 	@scripts/install-packages build
-	@$(call compile,jni,lutra_jni heap_probe)
+	@$(call compile,jni,lutra_jni heap_probe fake_android)
 	rm -rf build/jni/classes
 	$(JAVAC) -sourcepath tests/android/camerax/src/main/java -implicit:none \
 	  -d build/jni/classes bindings/android/library/src/main/java/ai/lutra/*.java
@@ -214,7 +216,7 @@ test-sanitize: $(addprefix test-sanitize-,$(PARTS) faults command onnx fuzzers)
 $(PARTS:%=test-sanitize-%): test-sanitize-%: arm-tools
 	@scripts/install-packages build test clang
 	@$(call compile,sanitize,$*_tests)
-	printf '%s\n' $(call shards,$(SANITIZED)/$*_tests --gtest_brief=1 --gtest_filter=-PhotoSize.*) | $(SIDE_BY_SIDE)
+	printf '%s\n' $(call shards,$(SANITIZED)/$*_tests --gtest_brief=1 --gtest_filter=-PhotoSize.*:VulkanPhotos.*) | $(SIDE_BY_SIDE)
 
 test-sanitize-faults:
 	@scripts/install-packages build test clang
@@ -273,10 +275,13 @@ test-newer-xnnpack: extension
 	  LUTRA=$(CURDIR)/build/newer-xnnpack/bin/lutra $(TORCH)/bin/pytest tests/zoo/test_xnnpack.py -m 'not slow'; \
 	else echo "Skipped: Debian 13's packages are out of reach"; fi
 
-test-swiftshader: test-programs
+ON_SWIFTSHADER := VK_ICD_FILENAMES=$(CACHE)/swiftshader/vk_swiftshader_icd.json
+
+# It compiles shaders slowly, and is the only driver here that samples YUV.
+test-swiftshader: test-programs python
 	@scripts/unpack-swiftshader $(CACHE)/swiftshader
-	VK_ICD_FILENAMES=$(CACHE)/swiftshader/vk_swiftshader_icd.json \
-	  $(BIN)/lutra_tests --gtest_brief=1 --gtest_filter='Vulkan*:*/vulkan'
+	printf '$(ON_SWIFTSHADER) %s\n' "$(VENV)/bin/pytest tests/cli/test_backends.py -k '(outside and vulkan) or hardware_buffers'" \
+	  $(call shards,$(BIN)/lutra_tests --gtest_brief=1 --gtest_filter=Vulkan*:*/vulkan:-VulkanPhotos.*) | $(SIDE_BY_SIDE)
 
 # Leaves the package in build/release/python.
 extension: build torch

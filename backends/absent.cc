@@ -1,6 +1,7 @@
 // Stands in for each backend that this build lacks.
 #include "lutra/accelerators.h"
 #include "lutra/backend.h"
+#include "lutra/hardware_buffer.h"
 #include "runtime/core/error.h"
 
 namespace lutra {
@@ -39,6 +40,10 @@ std::shared_ptr<Backend> xnnpack_backend() { return absent_backend("xnnpack"); }
 #ifndef LUTRA_HAS_VULKAN
 std::shared_ptr<Backend> vulkan_backend(const VulkanOptions& /*options*/) {
   return absent_backend("vulkan");
+}
+
+Result<std::unique_ptr<HardwareBuffer>> HardwareBuffer::wrap(AHardwareBuffer* /*buffer*/) {
+  return no_throw([] { return unsupported("this build has no vulkan backend"); });
 }
 #endif
 

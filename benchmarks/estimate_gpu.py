@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from gpu import listings
 from gpu.compilers import ADRENO, MALI, Gpu
-from gpu.layers import LAYERS, Capture, Layer
+from gpu.layers import LAYERS, Attention, Capture, Layer
 from peers import tables
 from peers.cache import REPOSITORY, UnavailableError
 
@@ -38,7 +38,7 @@ class Estimator:
         self._options = options
         self.lutra_faults: list[str] = []
 
-    def _cases(self) -> Iterator[tuple[Layer, str, str]]:
+    def _cases(self) -> Iterator[tuple[Layer | Attention, str, str]]:
         options = self._options
         for layer in LAYERS:
             if options.only and not any(part in layer.name for part in options.only):
@@ -46,7 +46,9 @@ class Estimator:
             for precision in options.precisions:
                 yield from ((layer, precision, runtime) for runtime in options.runtimes)
 
-    def _reports(self, gpu: Gpu, layer: Layer, precision: str, runtime: str) -> list[str]:
+    def _reports(
+        self, gpu: Gpu, layer: Layer | Attention, precision: str, runtime: str
+    ) -> list[str]:
         print(f"Compiling {runtime}'s {layer.name} in {precision} for {gpu.name}", file=sys.stderr)
         build = self._options.build.resolve()
         with tempfile.TemporaryDirectory() as folder:

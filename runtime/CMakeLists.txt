@@ -8,6 +8,7 @@ set_source_files_properties(${system_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUS
 
 lutra_device_library(lutra_core STATIC
   core/buffer.cc
+  core/buffer_access.cc
   core/dims.cc
   core/error.cc
   core/footprint.cc

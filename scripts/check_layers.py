@@ -42,11 +42,15 @@ HOST_LAYERS = (
 
 # A header, and the only folders that may include it.
 CONFINED = {
-    r"runtime/tiling/budget/": ("runtime/tiling/budget", "runtime/tiling/planner.cc"),
+    r"runtime/tiling/budget/": (
+        "runtime/tiling/budget",
+        "runtime/tiling/planner.cc",
+        "backends/vulkan",
+    ),
     r"kernels/": ("kernels", "color", "compiler", "tools"),
     r"schema/": ("runtime/program", "compiler/emit"),
     r"flatbuffers/": ("runtime/program", "compiler/emit", "backends/arm/offline"),
-    r"vulkan/": ("backends/vulkan",),
+    r"vulkan/": ("backends/vulkan", "include/lutra/vulkan.h"),
     r"CoreML/": ("backends/coreml/apple.mm",),
     r"xnnpack\.h": ("backends/xnnpack",),
     r"onnx/|google/protobuf/": ("compiler/onnx",),

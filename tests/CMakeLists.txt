@@ -71,6 +71,7 @@ lutra_test_objects(lutra_runtime_tests ${LUTRA_PLAIN_TEST_FLAGS}
   backends/vulkan_integer_test.cc
   backends/vulkan_layer_test.cc
   backends/vulkan_test.cc
+  backends/vulkan_tiles_test.cc
   backends/xnnpack_int8_test.cc
   backends/xnnpack_nan_test.cc
   backends/xnnpack_shapes_test.cc
@@ -86,6 +87,7 @@ lutra_test_objects(lutra_runtime_tests ${LUTRA_PLAIN_TEST_FLAGS}
   runtime/chain_test.cc
   runtime/compressed_test.cc
   runtime/executor_test.cc
+  runtime/image_buffer_test.cc
   runtime/numerics_test.cc
   runtime/planner_test.cc
   runtime/precision_test.cc
@@ -96,6 +98,14 @@ lutra_test_objects(lutra_runtime_tests ${LUTRA_PLAIN_TEST_FLAGS}
   runtime/topology_test.cc)
 target_link_libraries(lutra_runtime_tests PUBLIC
   lutra_samples lutra_schema lutra_self_test lutra::cpuinfo)
+if(TARGET lutra_vulkan)
+  target_sources(lutra_runtime_tests PRIVATE
+    backends/android/hardware_buffer_test.cc
+    backends/app_device.cc
+    backends/vulkan_frames_test.cc)
+  target_include_directories(lutra_runtime_tests SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+  add_subdirectory(backends/android)
+endif()
 
 # These need the compiler's passes, or a backend's offline half.
 lutra_test_objects(lutra_compiler_tests ${LUTRA_PLAIN_TEST_FLAGS}

@@ -12,13 +12,14 @@ lutra_require(GLSLANG "glslang, unless LUTRA_VULKAN is OFF")
 
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/spirv)
 # Each shader becomes a list of numbers. The names are in the order of `Shader`. One that ends in
-# _half or _dot is its source with HALF or DOT defined.
-foreach(name check_vertices conv conv_half depthwise draw encode gather grade int_conv int_conv_dot
-             int_map logic lookup map normalize paint pool product reduce resample scan warp winograd)
+# _half, _dot or _filtered is its source with HALF, DOT or FILTERED defined.
+foreach(name attention check_vertices conv conv_half copy_plane depthwise draw dynamic dynamic_dot
+             encode fetch_yuv gather grade grade_filtered int_conv int_conv_dot int_map logic lookup
+             map normalize paint pool product reduce resample round_rows scan warp winograd)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/spirv/${name}.inc)
   set(source ${name})
   set(definition)
-  if(name MATCHES "^(.+)_(half|dot)$")
+  if(name MATCHES "^(.+)_(half|dot|filtered)$")
     set(source ${CMAKE_MATCH_1})
     string(TOUPPER -D${CMAKE_MATCH_2} definition)
   endif()
@@ -38,16 +39,24 @@ add_custom_target(lutra_shaders DEPENDS ${compiled_shaders})
 
 lutra_device_library(lutra_vulkan STATIC
   api.cc
+  app_frames.cc
   backend.cc
   bindings.cc
   cache_file.cc
   commands.cc
+  context.cc
+  cube.cc
   descriptor_sets.cc
   device.cc
   dispatch_list.cc
+  fence.cc
+  frame_copier.cc
   frames.cc
   gpu.cc
+  hardware_buffer.cc
+  hardware_import.cc
   layer.cc
+  lower_dynamic.cc
   lower_elementwise.cc
   lower_indexing.cc
   lower_integers.cc
@@ -59,16 +68,27 @@ lutra_device_library(lutra_vulkan STATIC
   lower_statistics.cc
   lowering.cc
   memory.cc
+  mirror.cc
+  native_window.cc
   pipelines.cc
+  prepared_run.cc
   recording.cc
+  run_plan.cc
   shaders.cc
   storage.cc
   submissions.cc
   sweep.cc
   tap_table.cc
+  texture.cc
+  tile_pass.cc
+  tile_planner.cc
+  timings.cc
   traits.cc
+  transfers.cc
+  tuner.cc
   weights.cc
-  winograd.cc)
+  winograd.cc
+  yuv_reader.cc)
 add_dependencies(lutra_vulkan lutra_shaders)
 target_include_directories(lutra_vulkan SYSTEM PRIVATE
   ${VULKAN_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,20 +7,20 @@ namespace lutra::vulkan {
 namespace {
 
 /// The library stays loaded, since drivers leave threads and handlers behind.
-PFN_vkGetInstanceProcAddr find_entry_point() {
+Result<PFN_vkGetInstanceProcAddr> find_entry_point() {
   for (const char* name : {"libvulkan.so.1", "libvulkan.so"}) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
-      return reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(library, "vkGetInstanceProcAddr"));
+    void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr) {
+      return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
     }
   }
-  return nullptr;
+  return unsupported("this device has no Vulkan library");
 }
 
 }  // namespace
 
 Result<VkInstance> Api::open(uint32_t version) {
-  const PFN_vkGetInstanceProcAddr find = find_entry_point();
-  if (find == nullptr) return unsupported("this device has no Vulkan library");
+  LUTRA_ASSIGN(const PFN_vkGetInstanceProcAddr find, find_entry_point());
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"));
   if (create == nullptr) return unsupported("the Vulkan library is broken");
 
@@ -32,17 +32,29 @@ Result<VkInstance> Api::open(uint32_t version) {
   VkInstance instance = nullptr;
   LUTRA_TRY(check(create(&request, nullptr, &instance), "start Vulkan"));
 
+  Status loaded = load(instance);
+  if (loaded) return instance;
+  if (vkDestroyInstance != nullptr) vkDestroyInstance(instance, nullptr);
+  return loaded;
+}
+
+Status Api::load(VkInstance instance) {
+  LUTRA_ASSIGN(const PFN_vkGetInstanceProcAddr find, find_entry_point());
   int missing = 0;
-  const auto load = [&]<class Function>(Function& function, const char* name) {
+  const auto load_one = [&]<class Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(find(instance, name));
     missing += function == nullptr ? 1 : 0;
   };
-#define LUTRA_LOAD(name) load(name, #name);
+#define LUTRA_LOAD(name) load_one(name, #name);
   LUTRA_VULKAN_FUNCTIONS(LUTRA_LOAD)
 #undef LUTRA_LOAD
-  if (missing == 0) return instance;
-  if (vkDestroyInstance != nullptr) vkDestroyInstance(instance, nullptr);
-  return unsupported("this device's Vulkan is older than 1.1");
+  return missing == 0 ? Status() : unsupported("this device's Vulkan is older than 1.1");
+}
+
+void Api::load_for_android(VkDevice device){
+#define LUTRA_LOAD(name) name = reinterpret_cast<PFN_##name>(vkGetDeviceProcAddr(device, #name));
+    LUTRA_ANDROID_FUNCTIONS(LUTRA_LOAD)
+#undef LUTRA_LOAD
 }
 
 Status check(VkResult result, std::string_view action) {

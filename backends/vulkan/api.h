@@ -4,6 +4,8 @@
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
+// This header has only declarations, and so serves on any system. It must come second.
+#include <vulkan/vulkan_android.h>
 
 #include <string_view>
 #include <utility>
@@ -29,7 +31,17 @@
   X(vkDestroyQueryPool) X(vkGetQueryPoolResults) X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets)  \
   X(vkCmdPushConstants) X(vkCmdDispatch) X(vkCmdPipelineBarrier) X(vkCmdCopyBuffer)               \
   X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp) X(vkGetDeviceProcAddr)                            \
-  X(vkGetPhysicalDeviceProperties2) X(vkCreateBufferView) X(vkDestroyBufferView)
+  X(vkGetPhysicalDeviceProperties2) X(vkCreateBufferView) X(vkDestroyBufferView)                  \
+  X(vkCreateImage) X(vkDestroyImage) X(vkGetImageMemoryRequirements) X(vkBindImageMemory)         \
+  X(vkCreateImageView) X(vkDestroyImageView) X(vkCreateSampler) X(vkDestroySampler)               \
+  X(vkCreateSamplerYcbcrConversion) X(vkDestroySamplerYcbcrConversion) X(vkCmdCopyImageToBuffer)  \
+  X(vkCmdCopyBufferToImage) X(vkCmdUpdateBuffer) X(vkCmdFillBuffer) X(vkResetCommandPool)         \
+  X(vkResetDescriptorPool) X(vkCreateSemaphore) X(vkDestroySemaphore) X(vkQueueWaitIdle)          \
+  X(vkGetPhysicalDeviceFormatProperties) X(vkGetPhysicalDeviceExternalSemaphoreProperties)
+
+/// These are null unless the device imports hardware buffers.
+#define LUTRA_ANDROID_FUNCTIONS(X) \
+  X(vkGetAndroidHardwareBufferPropertiesANDROID) X(vkImportSemaphoreFdKHR) X(vkGetSemaphoreFdKHR)
 // clang-format on
 
 namespace lutra::vulkan {
@@ -37,10 +49,14 @@ namespace lutra::vulkan {
 struct Api {
 #define LUTRA_DECLARE(name) PFN_##name name = nullptr;
   LUTRA_VULKAN_FUNCTIONS(LUTRA_DECLARE)
+  LUTRA_ANDROID_FUNCTIONS(LUTRA_DECLARE)
 #undef LUTRA_DECLARE
 
   /// Makes an instance, which the caller destroys, and fills the table for it.
   Result<VkInstance> open(uint32_t version);
+  /// Fills the table for an instance that exists.
+  Status load(VkInstance instance);
+  void load_for_android(VkDevice device);
 };
 
 /// `action` is as in "allocate memory".

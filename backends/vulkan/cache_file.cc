@@ -8,14 +8,8 @@
 
 namespace lutra::vulkan {
 
-namespace {
-
-constexpr std::string_view kFileName = "lutra-vulkan.cache";
-
-}  // namespace
-
-CacheFile::CacheFile(const std::string& folder, std::vector<std::byte> maker)
-    : disk_(folder, std::string(kFileName) + ".partial"), maker_(std::move(maker)) {}
+CacheFile::CacheFile(const std::string& folder, std::vector<std::byte> maker, std::string_view name)
+    : name_(name), disk_(folder, std::string(name) + ".partial"), maker_(std::move(maker)) {}
 
 std::vector<std::byte> CacheFile::digest_of(std::span<const std::byte> cache) const {
   std::vector<std::byte> both = maker_;
@@ -28,7 +22,7 @@ std::vector<std::byte> CacheFile::digest_of(std::span<const std::byte> cache) co
 std::vector<std::byte> CacheFile::read() const {
   constexpr size_t kMaxBytes = 256 << 20;
   if (!is_kept()) return {};
-  const Result<FileBytes> file = FileBytes::map(disk_.path_of(kFileName));
+  const Result<FileBytes> file = FileBytes::map(disk_.path_of(name_));
   if (!file || file->bytes.size() <= sizeof(Digest) || file->bytes.size() > kMaxBytes) return {};
   std::vector<std::byte> cache(file->bytes.begin() + sizeof(Digest), file->bytes.end());
   if (!std::ranges::equal(digest_of(cache), file->bytes.first(sizeof(Digest)))) return {};
@@ -42,7 +36,7 @@ void CacheFile::write(std::span<const std::byte> cache) const {
   std::vector<std::byte> content = digest_of(cache);
   content.insert(content.end(), cache.begin(), cache.end());
   static_cast<void>(
-      disk_.add(kFileName, [&](const std::string& path) { return write_new_file(path, content); }));
+      disk_.add(name_, [&](const std::string& path) { return write_new_file(path, content); }));
 }
 
 }  // namespace lutra::vulkan

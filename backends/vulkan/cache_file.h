@@ -1,5 +1,5 @@
-// A driver's pipeline cache on disk. Drivers have crashed on damaged caches and on those of other
-// drivers, so the file's digest covers both the bytes and who made them.
+// A driver's pipeline cache, or its timings, on disk. Drivers have crashed on damaged caches and on
+// those of other drivers, so the file's digest covers both the bytes and who made them.
 #pragma once
 
 #include <span>
@@ -13,7 +13,8 @@ namespace lutra::vulkan {
 class CacheFile {
  public:
   /// An empty `folder` means no file.
-  CacheFile(const std::string& folder, std::vector<std::byte> maker);
+  CacheFile(const std::string& folder, std::vector<std::byte> maker,
+            std::string_view name = "lutra-vulkan.cache");
 
   bool is_kept() const { return !disk_.folder().empty(); }
   /// The result is empty if the file is missing, stale or damaged.
@@ -24,6 +25,7 @@ class CacheFile {
  private:
   std::vector<std::byte> digest_of(std::span<const std::byte> cache) const;
 
+  std::string_view name_;
   DiskCache disk_;
   std::vector<std::byte> maker_;
 };

@@ -5,6 +5,7 @@
 
 #include "backends/vulkan/dispatch_list.h"
 #include "backends/vulkan/traits.h"
+#include "runtime/ops/matmul.h"
 #include "runtime/ops/pool.h"
 
 namespace lutra::vulkan {
@@ -47,26 +48,51 @@ struct Launch {
   int64_t thread_work = 0;
   std::initializer_list<Place> texels{};
   int flag = 0;
+  Place cube{};
+};
+
+/// The part of a node that is being computed, which is usually all of it.
+struct Tile {
+  // The inputs and the result's shape are those of the whole node.
+  Operands inputs;
+  Shape shape;
+  /// The part of the first input that is at hand, and the part of the result that is wanted.
+  Box source;
+  Box result;
+  /// The parts of the inputs that are cut. The others have no place here.
+  std::vector<Place> places{};
+  Place residual{};
+  /// A norm's records for its whole input, if other dispatches have found them.
+  Place statistics{};
+
+  static Tile whole(Operands inputs, const Shape& shape) {
+    return {inputs, shape, Box::whole(inputs[0].shape), Box::whole(shape)};
+  }
+  /// The filter's geometry within the tile.
+  SlidingGeometry cut(const SlidingGeometry& whole) const;
 };
 
 struct ShaderContext {
   DispatchList& list;
   const GpuTraits& gpu;
+  const Tuning& tuning;
   const Node& node;
+  // The inputs and the result's shape are those of the tile.
   Operands inputs;
   const Shape& shape;
+  const Tile& tile;
   /// The target of the node's last dispatch.
   ShaderTarget target;
   /// Whether the node may compute in half precision.
   bool is_half;
+  /// The verdict of the rule's `judge_constants`.
+  bool has_apt_constants;
   bool allows_winograd;
   /// Whether the result has the same shape in every run.
   bool has_fixed_sizes;
 
   /// The place of an input, which is kNowhere if the node leaves it out.
-  Place input(size_t position = 0) const {
-    return position < inputs.size() ? list.place_of(node.inputs[position]) : Place{};
-  }
+  Place input(size_t position = 0) const;
   /// An input, with the dense layout that it has.
   Strided whole(size_t position = 0) const {
     return {input(position), Layout::dense(inputs[position].shape)};
@@ -101,9 +127,16 @@ struct ShaderRule {
   bool halves = true;
   /// Whether the rule packs its constants itself, so that their integers may have any size.
   bool packs_constants = false;
+  /// Whether the constants suit a faster way to compute. It may read them all, and is asked once.
+  bool (*judge_constants)(const Op& op, Operands inputs, const GpuTraits& gpu) = nullptr;
+  // For an operator that sums up a picture: one function finds a tile's share, and the other merges
+  // those of all the tiles, which lie one after another.
+  Status (*accumulate)(const ShaderContext& at) = nullptr;
+  void (*merge)(const ShaderContext& at, Place shares, int64_t tiles) = nullptr;
 };
 
 // The rules, by family.
+std::span<const ShaderRule> dynamic_rules();
 std::span<const ShaderRule> indexing_rules();
 std::span<const ShaderRule> integer_rules();
 std::span<const ShaderRule> layer_rules();
@@ -127,27 +160,27 @@ Status broadcast(const ShaderContext& at, Shader shader, std::span<const Strided
 
 Status lower_integer_arithmetic(const ShaderContext& at, BinaryKind function);
 
-/// Pools the node's first input. With no `average`, it takes the largest.
+/// Pools the node's first input, whose whole geometry is given. With no `average`, it takes the
+/// largest.
 Status launch_pool(const ShaderContext& at, const ShaderTarget& target,
                    const SlidingGeometry& geometry, const ops::AvgPool2d* average);
 
-/// Sums the node's first input along some consecutive axes.
-Place sum_along(const ShaderContext& at, Range axes);
+/// Reduces one of the node's inputs along some consecutive axes.
+Place reduce_along(const ShaderContext& at, ReduceKind kind, Range axes, size_t position = 0);
+
+/// Attends with queries and keys that stand in for the node's own.
+Status attend(const ShaderContext& at, const ops::Attention& attention, Place queries, Place keys);
 
 /// Layouts of one shape, with the innermost axis first, and merged wherever all allow it.
 struct Loops {
   int count = 0;
   std::array<int64_t, kMaxAxes> sizes{};
-  std::array<Strides, 3> strides{};
+  std::array<Strides, 4> strides{};
 
   static Result<Loops> of(std::span<const Layout> layouts, bool keeps_last_axis = false);
 
   /// The quads along the innermost loop, times the turns of the others.
   int64_t quads() const;
 };
-
-/// `kind` is kSoftmax, or one of its relatives.
-void softmax(const ShaderContext& at, const ShaderTarget& target, Place source, const Shape& shape,
-             int64_t axis, int kind);
 
 }  // namespace lutra::vulkan

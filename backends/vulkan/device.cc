@@ -6,6 +6,25 @@ namespace lutra::vulkan {
 
 namespace {
 
+constexpr const char* kAndroidExtensions[] = {
+    VK_ANDROID_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER_EXTENSION_NAME,
+    VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME, VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME};
+
+auto half_features() {
+  return make<VkPhysicalDeviceShaderFloat16Int8FeaturesKHR>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES_KHR);
+}
+
+auto dot_features() {
+  return make<VkPhysicalDeviceShaderIntegerDotProductFeaturesKHR>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES_KHR);
+}
+
+auto yuv_features() {
+  return make<VkPhysicalDeviceSamplerYcbcrConversionFeatures>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SAMPLER_YCBCR_CONVERSION_FEATURES);
+}
+
 int merit_of(const VkPhysicalDeviceProperties& properties) {
   if (properties.apiVersion < VK_API_VERSION_1_1) return 0;
   if (properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return 3;
@@ -30,7 +49,40 @@ Result<std::unique_ptr<Device>> Device::open(const Purpose& purpose) {
   return device;
 }
 
+Result<std::unique_ptr<Device>> Device::adopt(const VulkanDevice& given) {
+  if (given.instance == nullptr || given.physical_device == nullptr || given.device == nullptr ||
+      given.queue == nullptr) {
+    return invalid("a Vulkan device needs an instance, a physical device, a device and a queue");
+  }
+  LUTRA_TRY(claim_driver());
+  auto device = std::make_unique<Device>();
+  device->is_adopted_ = true;
+  device->adapter_ = given.physical_device;
+  device->device_ = given.device;
+  device->queue_ = given.queue;
+  device->queue_family_ = given.queue_family;
+  if (given.queue_mutex != nullptr) device->queue_mutex_ = given.queue_mutex;
+  const Api& vk = device->api_;
+  LUTRA_TRY(device->api_.load(given.instance));
+  vk.vkGetPhysicalDeviceProperties(given.physical_device, &device->properties_);
+  vk.vkGetPhysicalDeviceMemoryProperties(given.physical_device, &device->memory_);
+  const auto families = list_all<VkQueueFamilyProperties>([&](auto... list) {
+    vk.vkGetPhysicalDeviceQueueFamilyProperties(given.physical_device, list...);
+  });
+  if (given.queue_family >= families.size() ||
+      (families[given.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) {
+    return invalid("queue family ", given.queue_family, " cannot compute");
+  }
+  device->timestamp_bits_ = families[given.queue_family].timestampValidBits;
+  LUTRA_TRY(device->find_traits());
+  device->traits_.multiplies_halves &= given.shader_float16;
+  device->traits_.has_dot_products &= given.shader_integer_dot_product;
+  device->traits_.samples_yuv &= given.sampler_ycbcr_conversion;
+  return device;
+}
+
 Device::~Device() {
+  if (is_adopted_) return;
   if (device_ != nullptr) api_.vkDestroyDevice(device_, nullptr);
   if (instance_ != nullptr) api_.vkDestroyInstance(instance_, nullptr);
 }
@@ -89,35 +141,30 @@ void Device::query_properties(void* properties) const {
   api_.vkGetPhysicalDeviceProperties2(adapter_, &all);
 }
 
-Status Device::connect_for_shaders() {
-  traits_ = {.tuning = Tuning::for_vendor(properties_.vendorID),
-             .max_buffer_bytes = properties_.limits.maxStorageBufferRange,
-             .max_texels = properties_.limits.maxTexelBufferElements};
-  std::vector<const char*> extensions;
-  void* features = nullptr;
-  const auto enable = [&](const char* extension, auto& feature) {
-    extensions.push_back(extension);
-    feature.pNext = std::exchange(features, &feature);
-  };
+VkFormatFeatureFlags Device::features_of(VkFormat format) const {
+  VkFormatProperties properties{};
+  api_.vkGetPhysicalDeviceFormatProperties(adapter_, format, &properties);
+  return properties.optimalTilingFeatures;
+}
 
+Status Device::find_traits() {
+  traits_ = {.tunings = Tuning::for_vendor(properties_.vendorID),
+             .max_buffer_bytes = properties_.limits.maxStorageBufferRange,
+             .max_texels = properties_.limits.maxTexelBufferElements,
+             .filter_bits = properties_.limits.subTexelPrecisionBits};
   auto floats = make<VkPhysicalDeviceFloatControlsPropertiesKHR>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES_KHR);
   if (has_extension(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) query_properties(&floats);
   if (floats.shaderSignedZeroInfNanPreserveFloat32 != VK_TRUE) {
     return unsupported("this GPU's driver does not promise to keep NaN and infinity");
   }
-  extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
 
-  auto halves = make<VkPhysicalDeviceShaderFloat16Int8FeaturesKHR>(
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES_KHR);
+  auto halves = half_features();
   if (has_extension(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME)) query_features(&halves);
-  halves.shaderInt8 = VK_FALSE;
   traits_.multiplies_halves =
       halves.shaderFloat16 == VK_TRUE && floats.shaderSignedZeroInfNanPreserveFloat16 == VK_TRUE;
-  if (traits_.multiplies_halves) enable(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME, halves);
 
-  auto dots = make<VkPhysicalDeviceShaderIntegerDotProductFeaturesKHR>(
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES_KHR);
+  auto dots = dot_features();
   auto speeds = make<VkPhysicalDeviceShaderIntegerDotProductPropertiesKHR>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES_KHR);
   if (has_extension(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)) {
@@ -126,8 +173,56 @@ Status Device::connect_for_shaders() {
   }
   traits_.has_dot_products = dots.shaderIntegerDotProduct == VK_TRUE &&
                              speeds.integerDotProduct4x8BitPackedSignedAccelerated == VK_TRUE;
-  if (traits_.has_dot_products) enable(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, dots);
-  return connect(extensions, features);
+
+  auto yuv = yuv_features();
+  query_features(&yuv);
+  traits_.samples_yuv = yuv.samplerYcbcrConversion == VK_TRUE;
+  return {};
+}
+
+bool Device::has_android_extensions() const {
+  if (!std::ranges::all_of(kAndroidExtensions,
+                           [&](const char* name) { return has_extension(name); })) {
+    return false;
+  }
+  const VkPhysicalDeviceExternalSemaphoreInfo sync_files{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO, nullptr,
+      VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_SYNC_FD_BIT};
+  auto support =
+      make<VkExternalSemaphoreProperties>(VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES);
+  api_.vkGetPhysicalDeviceExternalSemaphoreProperties(adapter_, &sync_files, &support);
+  constexpr VkExternalSemaphoreFeatureFlags kBothWays =
+      VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT;
+  return (support.externalSemaphoreFeatures & kBothWays) == kBothWays;
+}
+
+Status Device::connect_for_shaders() {
+  LUTRA_TRY(find_traits());
+  std::vector<const char*> extensions{VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME};
+  void* features = nullptr;
+  const auto enable = [&](const char* extension, auto& feature, VkBool32& flag) {
+    if (extension != nullptr) extensions.push_back(extension);
+    feature.pNext = std::exchange(features, &feature);
+    flag = VK_TRUE;
+  };
+  auto halves = half_features();
+  auto dots = dot_features();
+  auto yuv = yuv_features();
+  if (traits_.multiplies_halves) {
+    enable(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME, halves, halves.shaderFloat16);
+  }
+  if (traits_.has_dot_products) {
+    enable(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, dots, dots.shaderIntegerDotProduct);
+  }
+  if (traits_.samples_yuv) enable(nullptr, yuv, yuv.samplerYcbcrConversion);
+  traits_.imports_hardware_buffers = has_android_extensions();
+  if (traits_.imports_hardware_buffers) {
+    extensions.insert(extensions.end(), std::begin(kAndroidExtensions),
+                      std::end(kAndroidExtensions));
+  }
+  LUTRA_TRY(connect(extensions, features));
+  if (traits_.imports_hardware_buffers) api_.load_for_android(device_);
+  return {};
 }
 
 Status Device::connect(std::span<const char* const> extensions, const void* features) {
@@ -154,16 +249,39 @@ Status Device::check_work(VkResult result, std::string_view action) const {
   return check(result, action);
 }
 
-Status Device::run(VkCommandBuffer commands, VkFence fence) const {
-  auto work = make<VkSubmitInfo>(VK_STRUCTURE_TYPE_SUBMIT_INFO);
-  work.commandBufferCount = 1;
-  work.pCommandBuffers = &commands;
-  {
-    const std::lock_guard lock(queue_mutex_);
-    LUTRA_TRY(check_work(api_.vkQueueSubmit(queue_, 1, &work, fence), "submit work"));
-  }
+Status Device::submit(VkCommandBuffer commands, VkFence fence, VulkanSemaphore wait_for,
+                      VulkanSemaphore signal) const {
+  constexpr VkPipelineStageFlags kEveryStage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  const uint32_t waits = wait_for.semaphore != VK_NULL_HANDLE ? 1 : 0;
+  const uint32_t signals = signal.semaphore != VK_NULL_HANDLE ? 1 : 0;
+  const VkTimelineSemaphoreSubmitInfoKHR values{
+      VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO_KHR,
+      nullptr,
+      waits,
+      &wait_for.value,
+      signals,
+      &signal.value};
+  const VkSubmitInfo work{VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          (wait_for.value | signal.value) != 0 ? &values : nullptr,
+                          waits,
+                          &wait_for.semaphore,
+                          &kEveryStage,
+                          commands != nullptr ? 1U : 0U,
+                          &commands,
+                          signals,
+                          &signal.semaphore};
+  const std::lock_guard lock(*queue_mutex_);
+  return check_work(api_.vkQueueSubmit(queue_, 1, &work, fence), "submit work");
+}
+
+Status Device::wait(VkFence fence) const {
   // Work that hangs is ended by the driver, and then the device is lost.
   return check_work(api_.vkWaitForFences(device_, 1, &fence, VK_TRUE, UINT64_MAX), "run");
+}
+
+void Device::wait_until_idle() const {
+  const std::lock_guard lock(*queue_mutex_);
+  if (api_.vkQueueWaitIdle(queue_) == VK_ERROR_DEVICE_LOST) is_lost_ = true;
 }
 
 }  // namespace lutra::vulkan

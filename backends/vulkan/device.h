@@ -9,6 +9,7 @@
 
 #include "backends/vulkan/api.h"
 #include "backends/vulkan/traits.h"
+#include "lutra/vulkan.h"
 
 namespace lutra::vulkan {
 
@@ -39,6 +40,8 @@ class Device {
   static Status claim_driver();
   /// Takes a real GPU before one that is emulated.
   static Result<std::unique_ptr<Device>> open(const Purpose& purpose);
+  /// Uses an app's own device, and never destroys it.
+  static Result<std::unique_ptr<Device>> adopt(const VulkanDevice& given);
   Device() = default;
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -66,8 +69,13 @@ class Device {
     return Owned<Handle>(device_, made, destroy);
   }
 
-  /// Submits the commands, and waits for them. Any thread may call it.
-  Status run(VkCommandBuffer commands, VkFence fence) const;
+  VkFormatFeatureFlags features_of(VkFormat format) const;
+
+  /// Any thread may call it. Each argument may be null, and later work also waits for `wait_for`.
+  Status submit(VkCommandBuffer commands, VkFence fence, VulkanSemaphore wait_for = {},
+                VulkanSemaphore signal = {}) const;
+  Status wait(VkFence fence) const;
+  void wait_until_idle() const;
 
   // Purpose::enable uses the next three. `features` is a chain of Vulkan's structures.
   bool has_extension(std::string_view name) const { return has_extension(adapter_, name); }
@@ -79,6 +87,8 @@ class Device {
   bool find_queue_family(VkPhysicalDevice adapter, VkQueueFlags flags);
   bool has_extension(VkPhysicalDevice adapter, std::string_view name) const;
   void query_properties(void* properties) const;
+  Status find_traits();
+  bool has_android_extensions() const;
   Status connect_for_shaders();
   Status check_work(VkResult result, std::string_view action) const;
 
@@ -87,12 +97,14 @@ class Device {
   VkPhysicalDevice adapter_ = nullptr;
   VkDevice device_ = nullptr;
   VkQueue queue_ = nullptr;
-  mutable std::mutex queue_mutex_;
+  std::mutex own_mutex_;
+  std::mutex* queue_mutex_ = &own_mutex_;
   VkPhysicalDeviceProperties properties_{};
   VkPhysicalDeviceMemoryProperties memory_{};
   uint32_t queue_family_ = 0;
   uint32_t timestamp_bits_ = 0;
   GpuTraits traits_;
+  bool is_adopted_ = false;
   mutable std::atomic<bool> is_lost_{false};
 };
 

@@ -2,31 +2,29 @@
 
 #include <cstring>
 
-#include "backends/vulkan/shaders/interface.h"
 #include "runtime/core/dims.h"
-#include "runtime/core/image.h"
+#include "runtime/core/error.h"
 #include "runtime/core/yuv.h"
 
 namespace lutra::vulkan {
 
 namespace {
 
-/// The samples of one plane that the crop touches.
-struct PlaneArea {
-  int64_t rows = 0;
-  int64_t cols = 0;
-  int64_t sample_bytes = 0;
-
-  PlaneArea(const Image& image, int plane) {
-    if (plane >= plane_count(image.format)) return;
-    const auto [left, top, width, height] = stored_area(image);
-    rows = plane == 0 ? height : ceil_div(top % 2 + height, 2);
-    cols = plane == 0 ? width : ceil_div(left % 2 + width, 2);
-    sample_bytes = pixel_bytes(image.format);
+/// The byte at which a plane starts, after the header.
+int64_t start_of(const Image& picture, int plane) {
+  int64_t start = 0;
+  for (int before = 0; before < std::min(plane, plane_count(picture.format)); ++before) {
+    const Position count = sample_counts(stored_area(picture), before);
+    start += round_up(count.x * count.y * pixel_bytes(picture.format), 4);
   }
+  return start;
+}
 
-  int64_t bytes() const { return round_up(rows * cols * sample_bytes, 4); }
-};
+Position first_sample(const Image& image, int plane) {
+  const Rect area = stored_area(image);
+  const int halve = plane == 0 ? 0 : 1;
+  return {area.left >> halve, area.top >> halve};
+}
 
 /// Copies `count` bytes that lie a step apart.
 void copy_bytes(const uint8_t* from, int64_t from_step, uint8_t* to, int64_t to_step,
@@ -39,27 +37,24 @@ void copy_bytes(const uint8_t* from, int64_t from_step, uint8_t* to, int64_t to_
 }
 
 /// Calls `copy(the frame's bytes, their step, their offset in the slot, their step there, their
-/// count)` for all of the crop.
-void for_each_run(const Image& image, const auto& copy) {
-  const Rect crop = stored_area(image);
-  int64_t start = sizeof(FrameHeader);
-  for (int plane = 0; plane < plane_count(image.format); ++plane) {
-    const PlaneArea area(image, plane);
-    const int64_t step = image.planes[plane].pixel_stride;
-    const int64_t row_bytes = area.cols * area.sample_bytes;
-    uint8_t* first = sample_at(image, plane, {crop.left, crop.top});
-    for (int64_t row = 0; row < area.rows; ++row) {
-      uint8_t* line = first + row * image.planes[plane].row_stride;
-      const int64_t offset = start + row * row_bytes;
-      if (step == area.sample_bytes) {
-        copy(line, 1, offset, 1, row_bytes);
+/// count)` for all of the part.
+void for_each_line(const Image& picture, const Image& part, const auto& copy) {
+  const Rect area = stored_area(part);
+  for (int plane = 0; plane < plane_count(part.format); ++plane) {
+    const StagedPlane staged(picture, part, plane);
+    const int64_t step = part.planes[plane].pixel_stride;
+    uint8_t* first = sample_at(part, plane, {area.left, area.top});
+    for (int64_t row = 0; row < staged.count.y; ++row) {
+      uint8_t* line = first + row * part.planes[plane].row_stride;
+      const int64_t offset = staged.offset + row * staged.row_stride;
+      if (step == staged.sample_bytes) {
+        copy(line, 1, offset, 1, staged.count.x * step);
         continue;
       }
-      for (int64_t byte = 0; byte < area.sample_bytes; ++byte) {
-        copy(line + byte, step, offset + byte, area.sample_bytes, area.cols);
+      for (int64_t byte = 0; byte < staged.sample_bytes; ++byte) {
+        copy(line + byte, step, offset + byte, staged.sample_bytes, staged.count.x);
       }
     }
-    start += area.bytes();
   }
 }
 
@@ -70,52 +65,69 @@ int64_t frame_words(const Shape& picture) {
   return int64_t{sizeof(FrameHeader) / 4} + picture.element_count() + 4;
 }
 
-void describe_frame(const Image& image, std::byte* slot) {
-  const Rect crop = stored_area(image);
-  const Turn turn = Turn::of(image.orientation);
+Status check_frame_size(const Shape& picture) {
+  constexpr int64_t kMostPixels = 1 << 28;
+  if (std::max(picture[0], picture[1]) <= kMostPixels && picture.element_count() <= kMostPixels)
+    return {};
+  return unsupported("a picture of ", picture, " is too large");
+}
+
+FrameHeader header_of(const Image& picture) {
+  const Rect crop = stored_area(picture);
+  const Turn turn = Turn::of(picture.orientation);
   const YuvFactors& yuv =
-      image.format == PixelFormat::kGrey ? yuv_factors() : yuv_factors(image.encoding);
-  FrameHeader header{.format = static_cast<int>(image.format),
-                     .width = crop.width,
-                     .height = crop.height,
-                     .transposes = turn.transposes ? 1 : 0,
-                     .reverses_cols = turn.reverses_cols ? 1 : 0,
-                     .reverses_rows = turn.reverses_rows ? 1 : 0,
-                     .odd_left = crop.left % 2,
-                     .odd_top = crop.top % 2,
-                     .chroma_width = PlaneArea(image, 1).cols,
-                     .starts = {},
-                     .black = yuv.black,
-                     .from_y = yuv.from_y,
-                     .red_from_v = yuv.red_from_v,
-                     .green_from_u = yuv.green_from_u,
-                     .green_from_v = yuv.green_from_v,
-                     .blue_from_u = yuv.blue_from_u,
-                     .from_rgb = {}};
+      picture.format == PixelFormat::kGrey ? yuv_factors() : yuv_factors(picture.encoding);
+  FrameHeader header{
+      .format = static_cast<int>(picture.format),
+      .width = crop.width,
+      .height = crop.height,
+      .transposes = turn.transposes ? 1 : 0,
+      .reverses_cols = turn.reverses_cols ? 1 : 0,
+      .reverses_rows = turn.reverses_rows ? 1 : 0,
+      .odd_left = crop.left % 2,
+      .odd_top = crop.top % 2,
+      .chroma_width = sample_counts(crop, 1).x,
+      .starts = {0, start_of(picture, 1), start_of(picture, 2), start_of(picture, 3)},
+      .black = yuv.black,
+      .from_y = yuv.from_y,
+      .red_from_v = yuv.red_from_v,
+      .green_from_u = yuv.green_from_u,
+      .green_from_v = yuv.green_from_v,
+      .blue_from_u = yuv.blue_from_u,
+      .from_rgb = {}};
   Int* next = header.from_rgb;
   for (const auto* factors : {&yuv.to_y, &yuv.to_u, &yuv.to_v}) {
     next = std::ranges::copy(*factors, next).out;
   }
-  for (int plane = 0; plane < 3; ++plane) {
-    header.starts[plane + 1] = header.starts[plane].value + PlaneArea(image, plane).bytes();
-  }
-  std::memcpy(slot, &header, sizeof header);
+  return header;
 }
 
-void upload_frame(const Image& image, std::byte* slot) {
-  describe_frame(image, slot);
-  for_each_run(image, [&](const uint8_t* bytes, int64_t frame_stride, int64_t offset,
-                          int64_t slot_stride, int64_t count) {
-    copy_bytes(bytes, frame_stride, reinterpret_cast<uint8_t*>(slot + offset), slot_stride, count);
-  });
+StagedPlane::StagedPlane(const Image& picture, const Image& part, int plane)
+    : first(first_sample(part, plane)),
+      count(sample_counts(stored_area(part), plane)),
+      sample_bytes(pixel_bytes(picture.format)),
+      offset(int64_t{sizeof(FrameHeader)} + start_of(picture, plane)),
+      row_stride(sample_counts(stored_area(picture), plane).x * sample_bytes) {
+  const Position skipped = first - first_sample(picture, plane);
+  offset += skipped.y * row_stride + skipped.x * sample_bytes;
 }
 
-void download_frame(const std::byte* slot, const MutableImage& frame) {
-  for_each_run(frame, [&](uint8_t* bytes, int64_t frame_stride, int64_t offset, int64_t slot_stride,
-                          int64_t count) {
-    copy_bytes(reinterpret_cast<const uint8_t*>(slot + offset), slot_stride, bytes, frame_stride,
-               count);
-  });
+void upload_frame(const Image& picture, std::byte* slot) {
+  for_each_line(picture, picture,
+                [&](const uint8_t* bytes, int64_t frame_stride, int64_t offset, int64_t slot_stride,
+                    int64_t count) {
+                  copy_bytes(bytes, frame_stride, reinterpret_cast<uint8_t*>(slot + offset),
+                             slot_stride, count);
+                });
+}
+
+void download_frame(const std::byte* slot, const Image& picture, const Image& part) {
+  for_each_line(picture, part,
+                [&](uint8_t* bytes, int64_t frame_stride, int64_t offset, int64_t slot_stride,
+                    int64_t count) {
+                  copy_bytes(reinterpret_cast<const uint8_t*>(slot + offset), slot_stride, bytes,
+                             frame_stride, count);
+                });
 }
 
 }  // namespace lutra::vulkan

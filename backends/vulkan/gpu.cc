@@ -13,9 +13,12 @@ Result<std::shared_ptr<const Gpu>> GpuSource::get() {
   LUTRA_TRY(Device::claim_driver());
   const std::lock_guard lock(mutex_);
   if (gpu_ && !gpu_->device->is_lost()) return gpu_;
+  if (gpu_ && apps_) return unsupported("the app's device is lost");
   const auto gpu = std::make_shared<Gpu>();
-  LUTRA_ASSIGN(gpu->device, Device::open({}));
+  LUTRA_ASSIGN(gpu->device, apps_ ? Device::adopt(*apps_) : Device::open({}));
   LUTRA_ASSIGN(gpu->pipelines, Pipelines::create(*gpu->device, cache_folder_));
+  gpu->timings = std::make_unique<Timings>(
+      CacheFile(cache_folder_, identify_driver(gpu->device->properties()), "lutra-vulkan.timings"));
   return gpu_ = gpu;
 }
 

@@ -36,6 +36,35 @@ int64_t most_splits(const FilterShape& shape, int64_t taps) {
   return splits;
 }
 
+/// Each block of terms has a row of quads: the scales of four columns, and then their zeros.
+Constant scales_of(const Node& node, const FilterShape& shape, const CompressedWeight* weight) {
+  const auto fill = [=](std::byte* target) {
+    for (int64_t output = 0; output < shape.outputs(); ++output) {
+      const int64_t column = shape.column_of(output);
+      for (int64_t block = 0; block < weight->blocks(); ++block) {
+        float* scale = reinterpret_cast<float*>(target) + 2 * block * shape.pitch() +
+                       column / 4 * 8 + column % 4;
+        scale[0] = weight->scale(output, block);
+        scale[4] = static_cast<float>(weight->zero(output, block));
+      }
+    }
+  };
+  return {shape.key(node, FilterForm::kScales), {2 * weight->blocks() * shape.pitch()}, fill};
+}
+
+Constant codes_of(const Node& node, const FilterShape& shape, const CompressedWeight* weight) {
+  const bool has_nibbles = weight->form() == WeightForm::kNibbles;
+  const auto fill = [=](std::byte* target) {
+    shape.for_each_weight([&](int64_t output, int64_t tap, int64_t input, int64_t index) {
+      const auto code = static_cast<std::byte>(weight->code(output, tap * shape.depth() + input));
+      target[has_nibbles ? index / 2 : index] |= has_nibbles ? code << index % 2 * 4 : code;
+    });
+  };
+  return {shape.key(node, FilterForm::kWeights),
+          {shape.taps * shape.rows() * shape.pitch(), has_nibbles ? kNibbles : kUnsignedBytes},
+          fill};
+}
+
 }  // namespace
 
 FilterShape FilterShape::of(const Shape& weight, int64_t groups, LayerTile tile) {
@@ -53,8 +82,31 @@ Layer Layer::plan(const ShaderContext& at, const Shape& weight, int64_t groups) 
   constexpr int64_t kLeastHalfDepth = 16;
   const bool is_half =
       at.is_half && at.gpu.multiplies_halves && weight[kChannels] >= kLeastHalfDepth;
-  const Tuning& tuning = at.gpu.tuning;
+  const Tuning& tuning = at.tuning;
   return {FilterShape::of(weight, groups, is_half ? tuning.halves : tuning.floats), is_half};
+}
+
+void Layer::keep_own_weights(const ShaderContext& at) {
+  const Operand& weight = at.inputs[1];
+  const CompressedWeight* compressed = CompressedWeight::of(weight);
+  const bool stays = CompressedWeight::stays_compressed(weight) && !shape.is_depthwise;
+  const bool has_halves = stays && compressed->form() == WeightForm::kHalves;
+  // A quad of inputs must not straddle two blocks.
+  if (stays && !has_halves &&
+      (compressed->blocks() == 1 || (shape.depth() % 4 == 0 && compressed->block() % 4 == 0))) {
+    Constant table = scales_of(at.node, shape, compressed);
+    if (table.storage.texels() <= at.gpu.max_texels) {
+      scales = at.list.keep(std::move(table));
+      weights = at.list.keep(codes_of(at.node, shape, compressed));
+      block_quads = compressed->blocks() == 1 ? 0 : compressed->block() / 4;
+      return;
+    }
+  }
+  keep_weights(at, FilterForm::kWeights, is_half || has_halves,
+               [weight, filter = shape](int64_t output, int64_t tap, int64_t input) {
+                 return weight_at(weight, filter.taps * filter.depth(), output,
+                                  tap * filter.depth() + input);
+               });
 }
 
 Status Layer::launch(const ShaderContext& at, const ShaderTarget& target, Place source,
@@ -73,16 +125,18 @@ Status Layer::launch(const ShaderContext& at, const ShaderTarget& target, Place 
     return at.list.storage_of(place).texels() <= at.gpu.max_texels;
   };
   const bool reads_texels =
-      at.gpu.tuning.prefers_texels && fits_texels(source) && fits_texels(weights);
+      at.tuning.prefers_texels && fits_texels(source) && (scales.exists() || fits_texels(weights));
+  const Place last_texels = reads_texels && !scales.exists() ? weights : scales;
   at.launch({.shader = is_half ? Shader::kConvHalf : Shader::kConv,
              .threads = tiles * splits,
              .target = target,
              .is_aligned = shape.channels.outputs % 4 == 0,
              .buffers = {source, weights},
-             .settings = sweep.settings(at, pixels, shape.channels,
-                                        {shape.tile.quads, reads_texels, bias.exists(), splits}),
+             .settings = sweep.settings(
+                 at, pixels, shape.channels,
+                 {shape.tile.quads, reads_texels, bias.exists(), splits, block_quads}),
              .thread_work = pixels * 4 * shape.tile.quads * sweep.taps() * shape.depth() / splits,
-             .texels = {bias, reads_texels ? source : Place{}, reads_texels ? weights : Place{}}},
+             .texels = {bias, reads_texels ? source : Place{}, last_texels}},
             sweep.parameters());
   return {};
 }
@@ -94,7 +148,7 @@ Place keep_bias(const ShaderContext& at, const FilterShape& shape) {
       reinterpret_cast<float*>(target)[shape.column_of(output)] = bias[output];
     }
   };
-  return at.list.keep({{&at.node, static_cast<int>(FilterForm::kColumns)}, {shape.pitch()}, fill});
+  return at.list.keep({shape.key(at.node, FilterForm::kColumns), {shape.pitch()}, fill});
 }
 
 }  // namespace lutra::vulkan

@@ -43,7 +43,9 @@ Status lower_binary(const ShaderContext& at) {
 }
 
 Status lower_view(const ShaderContext& at) {
-  return copy_from(at, at.node.op.view(at.inputs, at.whole().layout));
+  const Tile& tile = at.tile;
+  const Layout input = tile.source.held(tile.inputs[0].shape);
+  return copy_from(at, tile.result.within(at.node.op.view(tile.inputs, input)));
 }
 
 Status lower_concat(const ShaderContext& at) {
@@ -62,10 +64,21 @@ Status lower_shuffle(const ShaderContext& at) {
   const auto [block, channel_major] = at.node.op.get<ops::DepthToSpace>();
   const Shape pixels = sub_dims(at.inputs[0].shape, 0, 3);
   const int64_t channels = at.shape[kChannels];
-  return copy_from(at, channel_major ? Layout::dense(join_dims({pixels, {channels, block, block}}))
-                                           .permuted({0, 1, 4, 2, 5, 3})
-                                     : Layout::dense(join_dims({pixels, {block, block, channels}}))
-                                           .permuted({0, 1, 3, 2, 4, 5}));
+  const Layout source = channel_major ? Layout::dense(join_dims({pixels, {channels, block, block}}))
+                                            .permuted({0, 1, 4, 2, 5, 3})
+                                      : Layout::dense(join_dims({pixels, {block, block, channels}}))
+                                            .permuted({0, 1, 3, 2, 4, 5});
+  Box made = at.tile.result;
+  for (const int axis : {kHeight, kWidth}) {
+    const Range inputs = at.tile.source.along(axis);
+    made = made.with(axis, {inputs.begin * block, inputs.end * block});
+  }
+  if (made == at.tile.result) return copy_from(at, source);
+  // The tile's edges run through blocks.
+  const ShaderTarget all = at.temporary(made.shape);
+  LUTRA_TRY(map(at, all, Layout::dense(source.shape), {at.input(), source}));
+  return map(at, at.target, Layout::dense(at.shape),
+             {all.place, at.tile.result.within(made.held(at.tile.shape))});
 }
 
 Status lower_tiles(const ShaderContext& at) {
@@ -130,7 +143,7 @@ Status broadcast(const ShaderContext& at, Shader shader, std::span<const Strided
   }
   if (table.exists()) places[layouts.size()] = table;
   LUTRA_ASSIGN(const Loops loops, Loops::of(layouts));
-  const auto& [a, b, c] = loops.strides;
+  const auto& [a, b, c, unused] = loops.strides;
   BroadcastParameters parameters{{}, a, b, c};
   std::ranges::copy(loops.sizes, parameters.sizes);
   std::vector<Setting> all{loops.count, inputs.size(), is_aligned(loops, a), is_aligned(loops, b),
@@ -152,7 +165,7 @@ Status map(const ShaderContext& at, const ShaderTarget& target, const Layout& la
   const Layout layouts[] = {layout, a.layout, b.layout};
   LUTRA_ASSIGN(const Loops loops,
                Loops::of(std::span(layouts).first(function ? 3 : 2), target.slopes.exists()));
-  const auto& [result, first, second] = loops.strides;
+  const auto& [result, first, second, unused] = loops.strides;
   MapParameters parameters{{}, result, first, second};
   std::ranges::copy(loops.sizes, parameters.sizes);
   at.launch({Shader::kMap,

@@ -81,8 +81,8 @@ Status average_sums(const ShaderContext& at, Place sums, int64_t count,
 
 Status lower_int_mean(const ShaderContext& at) {
   const Shape& image = at.inputs[0].shape;
-  return average_sums(at, sum_along(at, {kHeight, kChannels}), image[kHeight] * image[kWidth],
-                      at.node.op.get<ops::IntMean>().average);
+  return average_sums(at, reduce_along(at, ReduceKind::kSum, {kHeight, kChannels}),
+                      image[kHeight] * image[kWidth], at.node.op.get<ops::IntMean>().average);
 }
 
 Status check_int_pool(const Op& op, Operands /*inputs*/) {
@@ -96,7 +96,7 @@ Status lower_int_pool(const ShaderContext& at) {
   auto [pool, average] = at.node.op.get<ops::IntAvgPool2d>();
   pool.sums = true;
   const ShaderTarget sums = at.temporary(at.shape);
-  LUTRA_TRY(launch_pool(at, sums, pool.geometry(at.inputs[0].shape), &pool));
+  LUTRA_TRY(launch_pool(at, sums, pool.geometry(at.tile.inputs[0].shape), &pool));
   return average_sums(at, sums.place, pool.kernel[0] * pool.kernel[1], average);
 }
 
@@ -105,9 +105,10 @@ Status lower_int_upsample(const ShaderContext& at) {
   const auto& op = at.node.op.get<ops::IntUpsample>();
   const auto table = [&](ImageAxis axis) {
     const auto whole = static_cast<float>(2 * op.factors[axis - kHeight]);
-    TapTable taps(at.inputs[0].shape[axis], at.shape[axis], 2);
-    for (int64_t output = 0; output < at.shape[axis]; ++output) {
-      const auto [first, second, weight] = op.taps(at.inputs[0].shape, axis, output);
+    const Range outputs = at.tile.result.along(axis);
+    TapTable taps(at.tile.source.along(axis), outputs, 2);
+    for (int64_t output = outputs.begin; output < outputs.end; ++output) {
+      const auto [first, second, weight] = op.taps(at.tile.inputs[0].shape, axis, output);
       const float share = first < second ? static_cast<float>(weight) : 0;
       taps.set(output, {first, second + 1}, std::array{whole - share, share});
     }
@@ -134,7 +135,7 @@ Place keep_bytes(const ShaderContext& at, const FilterShape& shape) {
       }
     }
   };
-  return at.list.keep({{&at.node, static_cast<int>(FilterForm::kWeights)},
+  return at.list.keep({shape.key(at.node, FilterForm::kWeights),
                        {shape.taps * rows * shape.pitch() * together, kSignedBytes},
                        fill});
 }
@@ -159,13 +160,12 @@ Place keep_columns(const ShaderContext& at, const FilterShape& shape, int64_t in
       }
     }
   };
-  return at.list.keep(
-      {{&at.node, static_cast<int>(FilterForm::kColumns)}, {kFields * shape.pitch()}, fill});
+  return at.list.keep({shape.key(at.node, FilterForm::kColumns), {kFields * shape.pitch()}, fill});
 }
 
 Status launch_int_layer(const ShaderContext& at, const IntLayer& layer, const Shape& weight,
                         int64_t groups, const Sweep& sweep) {
-  const FilterShape shape = FilterShape::of(weight, groups, at.gpu.tuning.floats);
+  const FilterShape shape = FilterShape::of(weight, groups, at.tuning.floats);
   LUTRA_TRY(sweep.check(quads_in(shape.depth())));
   const int64_t pixels = sweep.choose_strip(shape.blocks(), shape.tile.pixels);
   const int64_t tap_work = shape.is_depthwise ? kLoadWork : 4 * shape.tile.quads * shape.depth();
@@ -185,9 +185,8 @@ Status launch_int_layer(const ShaderContext& at, const IntLayer& layer, const Sh
 Status lower_int_conv(const ShaderContext& at) {
   const auto& op = at.node.op.get<ops::IntConv2d>();
   const Shape& weight = at.inputs[IntLayer::kWeight].shape;
-  return launch_int_layer(
-      at, op, weight, op.conv.groups,
-      Sweep::of(at.shape[kBatch], op.conv.geometry(at.inputs[0].shape, weight)));
+  return launch_int_layer(at, op, weight, op.conv.groups,
+                          Sweep::of(at, op.conv.geometry(at.tile.inputs[0].shape, weight)));
 }
 
 Status lower_int_linear(const ShaderContext& at) {

@@ -14,11 +14,7 @@ namespace {
 /// The node's weights and bias, where the weights are [O, KH, KW, C / groups].
 Layer layer_of(const ShaderContext& at, const Shape& weight, int64_t groups) {
   Layer layer = Layer::plan(at, weight, groups);
-  layer.keep_weights(at, FilterForm::kWeights,
-                     [weights = static_cast<const float*>(at.inputs[1].data), shape = layer.shape](
-                         int64_t output, int64_t tap, int64_t input) {
-                       return weights[(output * shape.taps + tap) * shape.depth() + input];
-                     });
+  layer.keep_own_weights(at);
   layer.bias = keep_bias(at, layer.shape);
   return layer;
 }
@@ -31,7 +27,7 @@ Status lower_conv(const ShaderContext& at) {
   if (suits_winograd(at)) return lower_winograd(at);
   const auto& conv = at.node.op.get<ops::Conv2d>();
   const Shape& weight = at.inputs[1].shape;
-  const Sweep sweep = Sweep::of(at.shape[kBatch], conv.geometry(at.inputs[0].shape, weight));
+  const Sweep sweep = Sweep::of(at, conv.geometry(at.tile.inputs[0].shape, weight));
   return layer_of(at, weight, conv.groups).launch(at, at.target, at.input(), sweep);
 }
 
@@ -55,7 +51,7 @@ SweepAxis phase_of(const ShaderContext& at, ImageAxis along, int64_t first) {
   const int64_t stride = conv.stride[along - kHeight];
   const int64_t dilation = conv.dilation[along - kHeight];
   const int64_t taps = at.inputs[1].shape[along];
-  const int64_t spread = first + conv.crop_begin[along - kHeight];
+  const int64_t spread = at.tile.result.corner[along] + first + conv.crop_begin[along - kHeight];
   int64_t first_tap = 0;
   while (first_tap < taps && (spread - first_tap * dilation) % stride != 0) ++first_tap;
   const int64_t tap_step = stride / std::gcd(stride, dilation);
@@ -64,7 +60,7 @@ SweepAxis phase_of(const ShaderContext& at, ImageAxis along, int64_t first) {
            .count = ceil_div(at.shape[along] - first, stride),
            .first_output = first,
            .output_step = stride,
-           .first_input = (spread - first_tap * dilation) / stride,
+           .first_input = (spread - first_tap * dilation) / stride - at.tile.source.corner[along],
            .input_step = 1,
            .tap_spacing = -tap_step * dilation / stride,
            .first_tap = first_tap,
@@ -90,17 +86,21 @@ Status lower_max_pool(const ShaderContext& at) {
   // A window that holds only padding gives the lowest value.
   if (at.inputs[0].dtype == DType::kInt8)
     target.activation = {UnaryKind::kClamp, INT8_MIN, INT8_MAX};
-  return launch_pool(at, target, at.node.op.get<ops::MaxPool2d>().geometry(at.inputs[0].shape),
+  return launch_pool(at, target, at.node.op.get<ops::MaxPool2d>().geometry(at.tile.inputs[0].shape),
                      nullptr);
 }
 
 Status lower_average_pool(const ShaderContext& at) {
   const auto& average = at.node.op.get<ops::AvgPool2d>();
-  return launch_pool(at, at.target, average.geometry(at.inputs[0].shape), &average);
+  return launch_pool(at, at.target, average.geometry(at.tile.inputs[0].shape), &average);
 }
 
 constexpr ShaderRule kLayerRules[] = {
-    {&kOpDef<ops::Conv2d>, lower_conv, check_layer, kFloat32Only, true},
+    {.op = &kOpDef<ops::Conv2d>,
+     .lower = lower_conv,
+     .check = check_layer,
+     .fuses = true,
+     .judge_constants = has_winograd_filter},
     {&kOpDef<ops::ConvTranspose2d>, lower_transposed, check_transposed, kFloat32Only, true},
     {&kOpDef<ops::Linear>, lower_linear, check_layer, kFloat32Only, true},
     {.op = &kOpDef<ops::MaxPool2d>,
@@ -112,13 +112,13 @@ constexpr ShaderRule kLayerRules[] = {
 
 Status launch_pool(const ShaderContext& at, const ShaderTarget& target,
                    const SlidingGeometry& geometry, const ops::AvgPool2d* average) {
-  const Sweep sweep = Sweep::of(at.shape[kBatch], geometry);
+  const Sweep sweep = Sweep::of(at, geometry);
   LUTRA_TRY(sweep.check(1));
   const bool divides = average != nullptr && !average->sums;
   const int64_t channels = at.shape[kChannels];
   WindowParameters parameters = sweep.parameters();
-  parameters.counted_below = geometry.rows.pad_end;
-  parameters.counted_right = geometry.cols.pad_end;
+  parameters.counted_below = at.tile.cut(geometry).rows.pad_end;
+  parameters.counted_right = at.tile.cut(geometry).cols.pad_end;
   at.launch({Shader::kPool,
              sweep.pixels() * quads_in(channels),
              target,

@@ -1,5 +1,6 @@
 // Images in and out, CLIP tiles and lookup tables.
 #include "backends/vulkan/context.h"
+#include "backends/vulkan/cube.h"
 #include "backends/vulkan/frames.h"
 #include "backends/vulkan/tap_table.h"
 #include "runtime/core/yuv.h"
@@ -27,8 +28,8 @@ Status paint(const ShaderContext& at, ops::ChannelOrder order, float padding, in
   const auto& op = at.node.op.get<FramingOp>();
   const ops::Framing framing = op.framing(at.inputs);
   const auto table = [&](int axis) {
-    return TapTable::of(framing.resolve(op.sampling, axis), framing.source[axis],
-                        framing.canvas[axis], framing.covered(axis), framing.corner[axis]);
+    return TapTable::of(framing.resolve(op.sampling, axis), {0, framing.source[axis]},
+                        {0, framing.canvas[axis]}, framing.covered(axis), framing.corner[axis]);
   };
   const TapTable rows = table(0);
   const TapTable cols = table(1);
@@ -88,18 +89,21 @@ struct Lattice {
   LookupParameters parameters;
 
   /// `position` is that of the table among the inputs. A model may compute both anew on each run.
-  static Result<Lattice> prepare(const ShaderContext& at, size_t position) {
+  static Result<Lattice> prepare(const ShaderContext& at, size_t position,
+                                 bool is_texture = false) {
     const Shape& shape = at.inputs[position].shape;
     const Shape planes{shape[0], shape[1], shape[2] * shape[3] * shape[4]};
     const Shape padded{planes[0], planes[2], round_up(planes[1], 4)};
     const int rank = at.shape.rank();
-    const Lattice lattice{at.temporary(padded).place,
-                          at.input(position + 1),
-                          {shape[2], shape[1], at.shape[rank - 2], at.shape[rank - 1]}};
+    const Lattice lattice{
+        is_texture ? keep_cube(at.list, at.inputs[position]) : at.temporary(padded).place,
+        at.input(position + 1),
+        {shape[2], shape[1], at.shape[rank - 2], at.shape[rank - 1]}};
+    if (lattice.vertices.exists()) lattice.check_vertices(at, at.inputs[position + 1].shape);
+    if (is_texture) return lattice;
     LUTRA_TRY(check_loop(quads_in(planes[1])));
     LUTRA_TRY(map(at, {lattice.table}, Layout::dense(padded).sliced(2, {0, planes[1]}),
                   {at.input(position), Layout::dense(planes).permuted({0, 2, 1})}));
-    if (lattice.vertices.exists()) lattice.check_vertices(at, at.inputs[position + 1].shape);
     return lattice;
   }
 
@@ -132,16 +136,19 @@ Status lower_lookup(const ShaderContext& at) {
 
 Status lower_grade(const ShaderContext& at) {
   const auto& grade = at.node.op.get<ops::GradeImage>();
-  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 2));
+  const bool is_filtered = at.has_apt_constants;
+  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 2, is_filtered));
   const ShaderTarget picture = at.temporary(at.shape);
-  at.launch({Shader::kGrade,
+  at.launch({is_filtered ? Shader::kGradeFiltered : Shader::kGrade,
              at.shape.element_count(),
              picture,
              false,
-             {at.input(), lattice.table, lattice.vertices},
+             {at.input(), is_filtered ? Place{} : lattice.table, lattice.vertices},
              {grade.interpolation, grade.clamp, lattice.vertices.exists(), grade.keep_alpha},
              kLoadWork * kCorners,
-             {at.input(1)}},
+             {at.input(1)},
+             0,
+             is_filtered ? lattice.table : Place{}},
             lattice.parameters);
   encode(at, picture.place);
   return {};
@@ -152,7 +159,10 @@ constexpr DTypeSet kPictures = kFloat32Only | kImageOnly | dtype_set(DType::kUin
 constexpr ShaderRule kPhotoRules[] = {
     {.op = &kOpDef<ops::ReadImage>, .lower = lower_read_image, .types = kPictures},
     {.op = &kOpDef<ops::ClipTiles>, .lower = lower_clip_tiles, .types = kPictures},
-    {.op = &kOpDef<ops::GradeImage>, .lower = lower_grade, .types = kPictures},
+    {.op = &kOpDef<ops::GradeImage>,
+     .lower = lower_grade,
+     .types = kPictures,
+     .judge_constants = suits_filter},
     {&kOpDef<ops::WriteImage>, lower_write_image},
     {.op = &kOpDef<ops::Lut3d>, .lower = lower_lookup<ops::Lut3d>, .halves = false},
     {.op = &kOpDef<ops::AdaptiveLut3d>,

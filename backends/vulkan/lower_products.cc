@@ -7,60 +7,41 @@ namespace lutra::vulkan {
 
 namespace {
 
-/// The result has `shape`. `a` is dense, and `b` is dense or the transpose of that.
-Status multiply(const ShaderContext& at, const ShaderTarget& target, const Shape& shape,
-                const Strided& a, const Strided& b, float scale = 1) {
-  const int row_axis = shape.rank() - 2;
-  const Layout left = ops::MatMul::broadcast_batch(a.layout, shape);
-  const Layout right = ops::MatMul::broadcast_batch(b.layout, shape);
-  const Dims batch_axes = axis_range(0, row_axis);
-  const Layout batches[] = {left.permuted(batch_axes), right.permuted(batch_axes)};
-  LUTRA_ASSIGN(const Loops loops, Loops::of(batches));
-  const int64_t rows = shape[row_axis];
-  const int64_t cols = shape[row_axis + 1];
-  const int64_t depth = left.shape[row_axis + 1];
+/// The loops over the leading axes of the result, for matrices that broadcast along those.
+Result<Loops> batch_loops(const Shape& result, std::initializer_list<Layout> matrices) {
+  std::vector<Layout> batches;
+  for (const Layout& each : matrices) {
+    batches.push_back(
+        ops::MatMul::broadcast_batch(each, result).permuted(axis_range(0, result.rank() - 2)));
+  }
+  return Loops::of(batches);
+}
+
+int64_t count_matrices(const Shape& result) {
+  return sub_dims(result, 0, result.rank() - 2).element_count();
+}
+
+Status lower_matmul(const ShaderContext& at) {
+  LUTRA_ASSIGN(const Loops loops, batch_loops(at.shape, {at.whole(0).layout, at.whole(1).layout}));
+  const int64_t rows = at.shape[at.shape.rank() - 2];
+  const int64_t cols = at.shape[at.shape.rank() - 1];
+  const int64_t depth = at.inputs[0].shape[at.inputs[0].shape.rank() - 1];
   LUTRA_TRY(check_loop(quads_in(depth)));
-  const int64_t col_step = right.strides[row_axis + 1];
-  ProductParameters parameters{{},    loops.strides[0],        loops.strides[1], rows, cols,
-                               depth, right.strides[row_axis], col_step,         scale};
+  ProductParameters parameters{{}, loops.strides[0], loops.strides[1], rows, cols, depth};
   std::ranges::copy(loops.sizes, parameters.sizes);
   at.launch({Shader::kProduct,
-             batches[0].shape.element_count() * quads_in(rows) * quads_in(cols),
-             target,
+             count_matrices(at.shape) * quads_in(rows) * quads_in(cols),
+             at.target,
              cols % 4 == 0,
-             {a.place, b.place},
-             {loops.count, depth % 4 == 0, cols % 4 == 0 && b.layout.is_dense() && col_step == 1},
+             {at.input(0), at.input(1)},
+             {loops.count, depth % 4 == 0},
              16 * depth},
             parameters);
   return {};
 }
 
-Status lower_matmul(const ShaderContext& at) {
-  return multiply(at, at.target, at.shape, at.whole(0), at.whole(1));
-}
-
 Status lower_attention(const ShaderContext& at) {
-  const auto& attention = at.node.op.get<ops::Attention>();
-  const int last = at.shape.rank() - 1;
-  Shape shape = at.shape;
-  shape[last] = ops::Attention::sizes(at.inputs).keys;
-  LUTRA_TRY(expect(shape[last] > 0, "it needs a key"));
-  const Layout dense = Layout::dense(shape);
-
-  Strided keys = at.whole(1);
-  if (const int rank = keys.layout.shape.rank(); !attention.transposed_keys) {
-    keys.layout = keys.layout.permuted(join_dims({axis_range(0, rank - 2), {rank - 1, rank - 2}}));
-  }
-  ShaderTarget scores = at.temporary(shape);
-  LUTRA_TRY(multiply(at, scores, shape, at.whole(0), keys, attention.scale));
-  if (at.inputs.size() > 3) {
-    const Place unmasked = std::exchange(scores, at.temporary(shape)).place;
-    LUTRA_TRY(map(at, scores, dense, {unmasked, dense}, BinaryKind::kAdd,
-                  {at.input(3), at.whole(3).layout.broadcast_to(shape)}));
-  }
-  const ShaderTarget weights = at.temporary(shape);
-  softmax(at, weights, scores.place, shape, last, attention.zeroes_nan ? kSoftmaxOrZero : kSoftmax);
-  return multiply(at, at.target, at.shape, {weights.place, dense}, at.whole(2));
+  return attend(at, at.node.op.get<ops::Attention>(), at.input(0), at.input(1));
 }
 
 constexpr ShaderRule kProductRules[] = {
@@ -68,6 +49,52 @@ constexpr ShaderRule kProductRules[] = {
     {&kOpDef<ops::Attention>, lower_attention}};
 
 }  // namespace
+
+Status attend(const ShaderContext& at, const ops::Attention& attention, Place queries, Place keys) {
+  const ops::Attention::Sizes sizes = ops::Attention::sizes(at.inputs);
+  LUTRA_TRY(expect(sizes.keys > 0, "it needs a key"));
+  const int64_t key_blocks = ceil_div(sizes.keys, 4 * kAttentionLanes);
+  LUTRA_TRY(check_loop(key_blocks * (quads_in(sizes.depth) + kAttentionLanes)));
+
+  const int last = at.shape.rank() - 1;
+  Shape scores = at.shape;
+  scores[last] = sizes.keys;
+  const Layout mask = (at.inputs.size() > 3 ? at.whole(3).layout : Layout{}).broadcast_to(scores);
+  LUTRA_ASSIGN(const Loops loops, batch_loops(at.shape, {at.whole(0).layout, at.whole(1).layout,
+                                                         at.whole(2).layout, mask}));
+  LUTRA_TRY(expect(loops.count <= kMaxBatchAxes, "its leading axes broadcast in too many ways"));
+  AttentionParameters parameters{{},
+                                 {},
+                                 sizes.queries,
+                                 sizes.keys,
+                                 sizes.width,
+                                 mask.strides[last - 1],
+                                 mask.strides[last],
+                                 attention.scale};
+  for (int loop = 0; loop < loops.count; ++loop) {
+    parameters.sizes[loop] = loops.sizes[loop];
+    for (int input = 0; input < 4; ++input) {
+      parameters.steps[4 * loop + input] = loops.strides[input].steps[loop];
+    }
+  }
+
+  constexpr int64_t kGroups = kWorkgroupSize / kAttentionLanes;
+  const int64_t rows = sizes.queries > kGroups ? at.tuning.attention_rows : 1;
+  const int64_t workgroups = count_matrices(at.shape) * ceil_div(sizes.queries, kGroups * rows) *
+                             ceil_div(sizes.width, 4 * kAttentionLanes);
+  at.launch({.shader = Shader::kAttention,
+             .threads = workgroups * kWorkgroupSize,
+             .target = at.target,
+             .is_aligned = sizes.width % 4 == 0,
+             .buffers = {queries, keys, at.input(2)},
+             .settings = {loops.count, rows, sizes.depth, attention.transposed_keys,
+                          attention.transposed_keys && sizes.keys % 4 == 0, at.inputs.size() > 3,
+                          attention.zeroes_nan},
+             .thread_work = key_blocks * rows * 4 * (sizes.depth + 4 * kAttentionLanes),
+             .texels = {at.input(3)}},
+            parameters);
+  return {};
+}
 
 std::span<const ShaderRule> product_rules() { return kProductRules; }
 

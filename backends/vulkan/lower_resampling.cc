@@ -38,8 +38,9 @@ Status lower_resize(const ShaderContext& at) {
   LUTRA_TRY(check_sides(at));
   const auto& resize = at.node.op.get<ops::Resize>();
   const auto table = [&](ImageAxis axis) {
-    return TapTable::of(resize.resolve(at.inputs, axis), at.inputs[0].shape[axis], at.shape[axis],
-                        {0, at.shape[axis]}, 0);
+    const Range outputs = at.tile.result.along(axis);
+    return TapTable::of(resize.resolve(at.tile.inputs, axis), at.tile.source.along(axis), outputs,
+                        outputs, 0);
   };
   return resample_image(at, at.target, table(kHeight), table(kWidth), resize.fill);
 }
@@ -54,7 +55,7 @@ Status lower_adaptive_pool(const ShaderContext& at) {
   const auto table = [&](ImageAxis axis) {
     const int64_t inputs = at.inputs[0].shape[axis];
     const int64_t outputs = at.shape[axis];
-    TapTable taps(inputs, outputs, ceil_div(inputs, outputs) + 1);
+    TapTable taps({0, inputs}, {0, outputs}, ceil_div(inputs, outputs) + 1);
     for (int64_t output = 0; output < outputs; ++output) {
       taps.set(output, ops::AdaptivePool2d::share(output, inputs, outputs));
     }
@@ -72,20 +73,26 @@ Status lower_pad(const ShaderContext& at) {
   Shape shape = at.inputs[0].shape;
   const int rank = shape.rank();
   const auto resolve = [&](int axis) {
-    return pad.resolve(at.inputs[0].shape, at.inputs[1], axis);
+    return pad.resolve(at.tile.inputs[0].shape, at.inputs[1], axis);
+  };
+  const auto only_copies = [&](int axis) {
+    const ops::AxisMap along = resolve(axis);
+    const Range outputs = at.tile.result.along(axis);
+    const int64_t shift = along.kept.begin - along.copied.begin;
+    return outputs.clipped_to(along.copied) == outputs &&
+           at.tile.source.along(axis) == Range{outputs.begin + shift, outputs.end + shift};
   };
   const auto next_padded = [&](int axis) {
-    while (axis < rank && at.shape[axis] == shape[axis] &&
-           resolve(axis).copied == Range{0, shape[axis]}) {
-      ++axis;
-    }
+    while (axis < rank && only_copies(axis)) ++axis;
     return axis;
   };
   const auto table = [&](int axis) {
     if (axis >= rank) return TapTable::identity(1);
-    TapTable taps(std::exchange(shape[axis], at.shape[axis]), at.shape[axis], 1);
+    const Range outputs = at.tile.result.along(axis);
+    shape[axis] = outputs.size();
+    TapTable taps(at.tile.source.along(axis), outputs, 1);
     const ops::AxisMap along = resolve(axis);
-    for (int64_t output = 0; output < at.shape[axis]; ++output) {
+    for (int64_t output = outputs.begin; output < outputs.end; ++output) {
       if (const auto source = along.source(output)) taps.set(output, {*source, *source + 1});
     }
     return taps;

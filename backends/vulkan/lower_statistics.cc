@@ -26,13 +26,13 @@ struct Lines {
 };
 
 /// Reduces each line through a tree, whose short sums keep a whole photo accurate. The result goes
-/// to `last`, or else to a temporary.
+/// to `last`, or else to a temporary. A mean is multiplied by `share`.
 Place reduce(const ShaderContext& at, Place source, Lines lines, int kind, bool merges = false,
-             Place last = {}) {
+             Place last = {}, float share = 1) {
   constexpr int64_t kTermsPerThread = 64;
   const bool has_records = kind >= kMoments;
   const bool averages = kind == static_cast<int>(ReduceKind::kMean);
-  const float scale = averages ? 1 / static_cast<float>(lines.extent) : 1;
+  const float scale = averages ? share / static_cast<float>(lines.extent) : 1;
   do {
     const int64_t parts = std::max<int64_t>(ceil_div(lines.extent, kTermsPerThread), 1);
     const int64_t count = lines.outer * parts * lines.inner;
@@ -59,6 +59,9 @@ Status lower_reduction(const ShaderContext& at) {
   const Dims& axes = at.node.op.get<ReduceOp>().axes;
   Shape shape = at.inputs[0].shape;
   Place source = at.input();
+  // A tile that is pooled with others gives only its share of their mean.
+  const auto share = static_cast<float>(size_of(shape) / size_of(at.tile.inputs[0].shape));
+  const bool is_tile = shape != at.tile.inputs[0].shape && at.shape == at.tile.shape;
   // Each run of neighbouring axes is reduced in turn, from the innermost.
   int64_t end = axes.rank() > 0 ? std::ranges::max(axes) + 1 : 0;
   do {
@@ -67,10 +70,17 @@ Status lower_reduction(const ShaderContext& at) {
     end = run.begin;
     while (end > 0 && !contains(axes, end - 1)) --end;
     source = reduce(at, source, Lines::along(shape, run), static_cast<int>(ReduceOp::kKind), false,
-                    end == 0 ? at.target.place : Place{});
+                    end == 0 ? at.target.place : Place{}, end == 0 && is_tile ? share : 1);
     std::fill(shape.begin() + run.begin, shape.begin() + run.end, 1);
   } while (end > 0);
   return {};
+}
+
+template <class ReduceOp>
+void merge_reduction(const ShaderContext& at, Place shares, int64_t tiles) {
+  const ReduceKind kind = ReduceOp::kKind == ReduceKind::kMean ? ReduceKind::kSum : ReduceOp::kKind;
+  reduce(at, shares, {1, tiles, at.shape.element_count()}, static_cast<int>(kind), false,
+         at.target.place);
 }
 
 struct Rescaling {
@@ -96,10 +106,22 @@ void rescale(const ShaderContext& at, const ShaderTarget& target, Place source, 
             LineParameters{lines.extent, lines.inner, how.group_size, how.epsilon});
 }
 
+Status accumulate_moments(const ShaderContext& at) {
+  reduce(at, at.input(), Lines::along(at.shape, {kHeight, kChannels}), kMoments, false,
+         at.target.place);
+  return {};
+}
+
+void merge_moments(const ShaderContext& at, Place shares, int64_t tiles) {
+  reduce(at, shares, {1, tiles, at.shape[kBatch] * at.shape[kChannels]}, kMoments, true,
+         at.target.place);
+}
+
 Status lower_instance_norm(const ShaderContext& at) {
   const auto [epsilon, group_size] = at.node.op.get<ops::InstanceNorm>();
   const Lines lines = Lines::along(at.shape, {kHeight, kChannels});
-  Place records = reduce(at, at.input(), lines, kMoments);
+  Place records =
+      at.tile.statistics.exists() ? at.tile.statistics : reduce(at, at.input(), lines, kMoments);
   if (group_size > 1) {
     const Lines groups{lines.outer * lines.inner / group_size, group_size, 1};
     records = reduce(at, records, groups, kMoments, true);
@@ -120,7 +142,9 @@ Status lower_layer_norm(const ShaderContext& at) {
 
 Status lower_softmax(const ShaderContext& at) {
   const auto [axis, log] = at.node.op.get<ops::Softmax>();
-  softmax(at, at.target, at.input(), at.shape, axis, log ? kLogSoftmax : kSoftmax);
+  const Lines lines = Lines::along(at.shape, {axis, axis + 1});
+  rescale(at, at.target, at.input(), lines,
+          {log ? kLogSoftmax : kSoftmax, reduce(at, at.input(), lines, kExponentials)});
   return {};
 }
 
@@ -152,14 +176,17 @@ Status lower_top(const ShaderContext& at) {
   // The value and its position are the first two floats of a record.
   const Shape count{at.shape.element_count()};
   for (const int64_t field : {0, 1}) {
-    LUTRA_TRY(map(at, {at.list.place_of(at.node.outputs[field])}, Layout::dense(count),
+    LUTRA_TRY(map(at, {at.list.result_of(at.node.outputs[field])}, Layout::dense(count),
                   {records, {count, {4}, field}}));
   }
   return {};
 }
 
 template <class ReduceOp>
-constexpr ShaderRule kReduction{&kOpDef<ReduceOp>, lower_reduction<ReduceOp>};
+constexpr ShaderRule kReduction{.op = &kOpDef<ReduceOp>,
+                                .lower = lower_reduction<ReduceOp>,
+                                .accumulate = lower_reduction<ReduceOp>,
+                                .merge = merge_reduction<ReduceOp>};
 
 constexpr ShaderRule kStatisticsRules[] = {
     kReduction<ops::ReduceSum>,
@@ -167,7 +194,11 @@ constexpr ShaderRule kStatisticsRules[] = {
     kReduction<ops::ReduceMin>,
     kReduction<ops::ReduceMax>,
     kReduction<ops::ReduceProd>,
-    {&kOpDef<ops::InstanceNorm>, lower_instance_norm, nullptr, kFloat32Only, true},
+    {.op = &kOpDef<ops::InstanceNorm>,
+     .lower = lower_instance_norm,
+     .fuses = true,
+     .accumulate = accumulate_moments,
+     .merge = merge_moments},
     {&kOpDef<ops::LayerNorm>, lower_layer_norm},
     {&kOpDef<ops::Softmax>, lower_softmax},
     {.op = &kOpDef<ops::CumSum>, .lower = lower_cumsum, .halves = false},
@@ -175,15 +206,9 @@ constexpr ShaderRule kStatisticsRules[] = {
 
 }  // namespace
 
-Place sum_along(const ShaderContext& at, Range axes) {
-  return reduce(at, at.input(), Lines::along(at.inputs[0].shape, axes),
-                static_cast<int>(ReduceKind::kSum));
-}
-
-void softmax(const ShaderContext& at, const ShaderTarget& target, Place source, const Shape& shape,
-             int64_t axis, int kind) {
-  const Lines lines = Lines::along(shape, {axis, axis + 1});
-  rescale(at, target, source, lines, {kind, reduce(at, source, lines, kExponentials)});
+Place reduce_along(const ShaderContext& at, ReduceKind kind, Range axes, size_t position) {
+  return reduce(at, at.input(position), Lines::along(at.inputs[position].shape, axes),
+                static_cast<int>(kind));
 }
 
 std::span<const ShaderRule> statistics_rules() { return kStatisticsRules; }

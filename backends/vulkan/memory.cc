@@ -28,9 +28,7 @@ std::optional<uint32_t> choose_type(const VkPhysicalDeviceMemoryProperties& memo
 }  // namespace
 
 Result<GpuBuffer> GpuBuffer::allocate(const Device& device, size_t bytes, Access access) {
-  // Vulkan 1.1 promises no more for one allocation.
-  constexpr size_t kMaxBytes = size_t{1} << 30;
-  if (bytes > kMaxBytes) {
+  if (bytes > kMostAllocationBytes) {
     return make_error(ErrorCode::kOutOfMemory, "it would need ", bytes, " bytes in one piece");
   }
   const Api& vk = device.api();
@@ -51,13 +49,14 @@ Result<GpuBuffer> GpuBuffer::allocate(const Device& device, size_t bytes, Access
 }
 
 Result<GpuMemory> GpuMemory::allocate(const Device& device, const VkMemoryRequirements& needs,
-                                      Access access) {
+                                      Access access, const void* import) {
   const Api& vk = device.api();
   GpuMemory memory;
   memory.device_ = &device;
   const std::optional<uint32_t> type = choose_type(device.memory(), needs.memoryTypeBits, access);
   if (!type) return unsupported("the GPU has no suitable memory");
   auto allocation = make<VkMemoryAllocateInfo>(VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO);
+  allocation.pNext = import;
   allocation.allocationSize = needs.size;
   allocation.memoryTypeIndex = *type;
   LUTRA_ASSIGN(memory.memory_,

@@ -10,6 +10,9 @@ namespace lutra::vulkan {
 /// Every device lets a binding start at a multiple of this.
 inline constexpr size_t kBindingAlignment = 256;
 
+/// Vulkan 1.1 promises no more for one allocation.
+inline constexpr size_t kMostAllocationBytes = size_t{1} << 30;
+
 /// A binding's size is never zero, since Vulkan forbids an empty one.
 constexpr size_t binding_size(size_t bytes) {
   return (std::max<size_t>(bytes, 1) + kBindingAlignment - 1) / kBindingAlignment *
@@ -20,8 +23,9 @@ class GpuMemory {
  public:
   enum class Access : uint8_t { kGpuOnly, kShared };
 
+  /// `import` is a chain of Vulkan's structures, for memory that exists already.
   static Result<GpuMemory> allocate(const Device& device, const VkMemoryRequirements& needs,
-                                    Access access);
+                                    Access access, const void* import = nullptr);
 
   VkDeviceMemory allocation() const { return memory_.get(); }
 

@@ -1,10 +1,21 @@
 #include "backends/vulkan/pipelines.h"
 
+#include "backends/vulkan/texture.h"
+
 namespace lutra::vulkan {
 
 namespace {
 
 constexpr std::string_view kCompileAction = "compile a shader";
+
+}  // namespace
+
+std::vector<VkDescriptorPoolSize> descriptor_totals(uint32_t sets) {
+  return {{type_of_binding(0), sets * kStorageBindings},
+          {type_of_binding(kStorageBindings), sets * kTexelBindings},
+          {type_of_binding(kFlagsBinding), sets},
+          {type_of_binding(kCubeBinding), sets}};
+}
 
 std::vector<std::byte> identify_driver(const VkPhysicalDeviceProperties& properties) {
   const uint32_t numbers[] = {properties.vendorID, properties.deviceID, properties.driverVersion,
@@ -16,40 +27,46 @@ std::vector<std::byte> identify_driver(const VkPhysicalDeviceProperties& propert
   return identity;
 }
 
-}  // namespace
-
 Pipelines::Pipelines(const Device& device, const std::string& cache_folder)
     : device_(device), file_(cache_folder, identify_driver(device.properties())) {}
 
 Result<std::unique_ptr<Pipelines>> Pipelines::create(const Device& device,
                                                      const std::string& cache_folder) {
   auto pipelines = std::make_unique<Pipelines>(device, cache_folder);
-  LUTRA_TRY(pipelines->make_layouts());
+  LUTRA_TRY(pipelines->make_shared_layout());
   LUTRA_TRY(pipelines->load());
   return pipelines;
 }
 
-Status Pipelines::make_layouts() {
-  const Api& vk = device_.api();
+Status Pipelines::make_shared_layout() {
+  LUTRA_ASSIGN(linear_, make_sampler(device_, VK_FILTER_LINEAR));
   std::array<VkDescriptorSetLayoutBinding, kBindings> bindings{};
   for (uint32_t slot = 0; slot < kBindings; ++slot) {
     bindings[slot] = {slot, type_of_binding(slot), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr};
   }
+  bindings[kCubeBinding].pImmutableSamplers = &linear_.get();
+  return make_layouts(bindings, set_layout_, layout_);
+}
+
+Status Pipelines::make_layouts(std::span<const VkDescriptorSetLayoutBinding> bindings,
+                               Owned<VkDescriptorSetLayout>& set_layout,
+                               Owned<VkPipelineLayout>& layout) const {
+  const Api& vk = device_.api();
   auto set =
       make<VkDescriptorSetLayoutCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO);
-  set.bindingCount = kBindings;
+  set.bindingCount = bindings.size();
   set.pBindings = bindings.data();
-  LUTRA_ASSIGN(set_layout_, device_.create(vk.vkCreateDescriptorSetLayout,
-                                           vk.vkDestroyDescriptorSetLayout, set, kCompileAction));
+  LUTRA_ASSIGN(set_layout, device_.create(vk.vkCreateDescriptorSetLayout,
+                                          vk.vkDestroyDescriptorSetLayout, set, kCompileAction));
 
   const VkPushConstantRange push{VK_SHADER_STAGE_COMPUTE_BIT, 0, kPushBytes};
-  auto layout = make<VkPipelineLayoutCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO);
-  layout.setLayoutCount = 1;
-  layout.pSetLayouts = &set_layout_.get();
-  layout.pushConstantRangeCount = 1;
-  layout.pPushConstantRanges = &push;
-  LUTRA_ASSIGN(layout_, device_.create(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
-                                       layout, kCompileAction));
+  auto request = make<VkPipelineLayoutCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO);
+  request.setLayoutCount = 1;
+  request.pSetLayouts = &set_layout.get();
+  request.pushConstantRangeCount = 1;
+  request.pPushConstantRanges = &push;
+  LUTRA_ASSIGN(layout, device_.create(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
+                                      request, kCompileAction));
   return {};
 }
 
@@ -68,7 +85,8 @@ Status Pipelines::load() {
   return {};
 }
 
-Result<Owned<VkPipeline>> Pipelines::compile(const Variant& variant) const {
+Result<Owned<VkPipeline>> Pipelines::compile(const Variant& variant,
+                                             VkPipelineLayout layout) const {
   const Api& vk = device_.api();
   const std::span words = code_of(variant.shader).words;
   auto source = make<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
@@ -88,7 +106,7 @@ Result<Owned<VkPipeline>> Pipelines::compile(const Variant& variant) const {
   request.stage.module = module.get();
   request.stage.pName = "main";
   request.stage.pSpecializationInfo = &constants;
-  request.layout = layout();
+  request.layout = layout;
   VkPipeline pipeline = VK_NULL_HANDLE;
   LUTRA_TRY(check(
       vk.vkCreateComputePipelines(device_.handle(), cache_.get(), 1, &request, nullptr, &pipeline),
@@ -101,8 +119,21 @@ Result<VkPipeline> Pipelines::find(const Variant& variant) {
   if (const auto found = compiled_.find(variant); found != compiled_.end()) {
     return found->second.get();
   }
-  LUTRA_ASSIGN(Owned<VkPipeline> pipeline, compile(variant));
+  LUTRA_ASSIGN(Owned<VkPipeline> pipeline, compile(variant, layout()));
   return (compiled_[variant] = std::move(pipeline)).get();
+}
+
+Result<const YuvReader*> Pipelines::find_reader(const YuvFormat& format) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = readers_.find(format); found != readers_.end()) return &found->second;
+  LUTRA_ASSIGN(YuvReader reader, YuvReader::create(device_, format));
+  const VkDescriptorSetLayoutBinding bindings[] = {
+      {0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr},
+      {1, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 1, VK_SHADER_STAGE_COMPUTE_BIT,
+       &reader.sampler.get()}};
+  LUTRA_TRY(make_layouts(bindings, reader.set_layout, reader.layout));
+  LUTRA_ASSIGN(reader.pipeline, compile({Shader::kFetchYuv}, reader.layout.get()));
+  return &(readers_[format] = std::move(reader));
 }
 
 void Pipelines::save() {

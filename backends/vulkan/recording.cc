@@ -8,17 +8,24 @@ constexpr std::string_view kTimeAction = "time the steps";
 
 }  // namespace
 
-Recording::Recording(const Device& device, Pipelines& pipelines, DispatchList list)
-    : device_(device), pipelines_(pipelines), list_(std::move(list)), bindings_(device, list_) {}
+Recording::Recording(const Device& device, Pipelines& pipelines, const Workspace& workspace,
+                     const DispatchList& list)
+    : device_(device),
+      pipelines_(pipelines),
+      list_(list),
+      bindings_(device, workspace, list),
+      submissions_(cut_into_submissions(list.dispatches)) {}
 
-Result<std::unique_ptr<Recording>> Recording::create(const Device& device, Pipelines& pipelines,
-                                                     Weights& weights, DispatchList list) {
-  auto recording = std::make_unique<Recording>(device, pipelines, std::move(list));
-  LUTRA_TRY(recording->bindings_.create(weights, pipelines.set_layout()));
-  recording->submissions_ = cut_into_submissions(recording->list_.dispatches);
-  LUTRA_ASSIGN(recording->commands_, recording->record(VK_NULL_HANDLE));
-  pipelines.save();
-  return recording;
+Status Recording::create(Weights& weights) {
+  LUTRA_TRY(bindings_.create(weights, pipelines_.set_layout()));
+  LUTRA_ASSIGN(commands_, record(VK_NULL_HANDLE, 0));
+  return {};
+}
+
+double Recording::work() const {
+  double total = 1;
+  for (const Submission& submission : submissions_) total += static_cast<double>(submission.work);
+  return total;
 }
 
 Status Recording::record_piece(const Commands& commands, const Submission::Piece& piece) const {
@@ -29,19 +36,12 @@ Status Recording::record_piece(const Commands& commands, const Submission::Piece
   vk.vkCmdBindPipeline(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
   vk.vkCmdBindDescriptorSets(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipelines_.layout(),
                              0, 1, &bindings_.set_of(piece.dispatch), 0, nullptr);
-  struct {
-    Head head;
-    decltype(Dispatch::parameters) parameters;
-  } push{dispatch.head, dispatch.parameters};
-  push.head.first_thread = piece.threads.begin;
-  push.head.end_thread = piece.threads.end;
-  vk.vkCmdPushConstants(commands.handle(), pipelines_.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                        sizeof push, &push);
-  vk.vkCmdDispatch(commands.handle(), ceil_div(piece.threads.size(), kWorkgroupSize), 1, 1);
+  commands.dispatch(pipelines_.layout(), dispatch.head, piece.threads, dispatch.parameters);
   return {};
 }
 
-Result<std::vector<Commands>> Recording::record(VkQueryPool queries) const {
+Result<std::vector<Commands>> Recording::record(VkQueryPool queries,
+                                                VkCommandBufferUsageFlags usage) const {
   const Api& vk = device_.api();
   std::vector<Commands> all;
   uint32_t query = 0;
@@ -55,7 +55,7 @@ Result<std::vector<Commands>> Recording::record(VkQueryPool queries) const {
     }
   };
   for (const Submission& submission : submissions_) {
-    LUTRA_ASSIGN(all.emplace_back(), Commands::begin(device_));
+    LUTRA_ASSIGN(all.emplace_back(), Commands::begin(device_, usage));
     take_times(0);
     for (const Submission::Piece& piece : submission.pieces) {
       LUTRA_TRY(record_piece(all.back(), piece));
@@ -69,19 +69,6 @@ Result<std::vector<Commands>> Recording::record(VkQueryPool queries) const {
   return all;
 }
 
-Status Recording::submit(std::span<const Commands> commands, const ThreadPool& threads) const {
-  double total = 1;
-  for (const Submission& submission : submissions_) total += static_cast<double>(submission.work);
-  double done = 0;
-  for (size_t index = 0; index < commands.size(); ++index) {
-    threads.progress.show(done / total);
-    if (threads.is_stopped()) return make_error(ErrorCode::kCancelled, "the run was cancelled");
-    LUTRA_TRY(commands[index].run());
-    done += static_cast<double>(submissions_[index].work);
-  }
-  return {};
-}
-
 Status Recording::record_timed() {
   const Api& vk = device_.api();
   auto pool = make<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
@@ -89,11 +76,11 @@ Status Recording::record_timed() {
   pool.queryCount = list_.steps.size() + 1;
   LUTRA_ASSIGN(queries_,
                device_.create(vk.vkCreateQueryPool, vk.vkDestroyQueryPool, pool, kTimeAction));
-  LUTRA_ASSIGN(timed_commands_, record(queries_.get()));
+  LUTRA_ASSIGN(timed_commands_, record(queries_.get(), 0));
   return {};
 }
 
-Status Recording::read_times(std::vector<StepTime>& profile) const {
+Status Recording::read_times(std::span<double> times) const {
   const Api& vk = device_.api();
   std::vector<uint64_t> ticks(list_.steps.size() + 1);
   LUTRA_TRY(
@@ -104,26 +91,35 @@ Status Recording::read_times(std::vector<StepTime>& profile) const {
   const uint64_t mask = UINT64_MAX >> (64 - device_.timestamp_bits());
   const double tick = device_.properties().limits.timestampPeriod / 1e6;
   for (size_t step = 0; step < list_.steps.size(); ++step) {
-    profile.emplace_back(list_.steps[step].first).milliseconds =
+    times[list_.steps[step].first] +=
         tick * static_cast<double>((ticks[step + 1] - ticks[step]) & mask);
   }
   return {};
 }
 
-Status Recording::run(const ThreadPool& threads, std::vector<StepTime>* profile) {
-  const bool is_timed = profile != nullptr && device_.timestamp_bits() > 0;
-  if (is_timed && timed_commands_.empty()) LUTRA_TRY(record_timed());
-  std::ranges::fill(bindings_.flags(), 0);
-  LUTRA_TRY(bindings_.shared().publish());
-  LUTRA_TRY(submit(is_timed ? timed_commands_ : commands_, threads));
-  LUTRA_TRY(bindings_.shared().fetch());
-  return is_timed && !raised_flag() ? read_times(*profile) : Status();
+Status Recording::run(const ThreadPool& threads, const RunProgress& progress,
+                      std::span<double> times) {
+  if (!times.empty() && timed_commands_.empty()) LUTRA_TRY(record_timed());
+  const double total = work();
+  double done = 0;
+  for (size_t index = 0; index < submissions_.size(); ++index) {
+    progress.show(done / total);
+    if (threads.is_stopped()) return make_error(ErrorCode::kCancelled, "the run was cancelled");
+    LUTRA_TRY((times.empty() ? commands_ : timed_commands_)[index].run());
+    done += static_cast<double>(submissions_[index].work);
+  }
+  return times.empty() ? Status() : read_times(times);
 }
 
-std::optional<int> Recording::raised_flag() const {
-  const std::span flags = bindings_.flags();
-  const auto found = std::ranges::find_if(flags, [](uint32_t flag) { return flag != 0; });
-  return found != flags.end() ? std::optional<int>(found - flags.begin()) : std::nullopt;
+Status Recording::queue() {
+  if (queued_commands_.empty()) {
+    LUTRA_ASSIGN(queued_commands_,
+                 record(VK_NULL_HANDLE, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
+  }
+  for (const Commands& commands : queued_commands_) {
+    LUTRA_TRY(device_.submit(commands.handle(), VK_NULL_HANDLE));
+  }
+  return {};
 }
 
 }  // namespace lutra::vulkan

@@ -11,14 +11,20 @@ namespace lutra::vulkan {
 
 /// CMakeLists.txt names them in the same order.
 enum class Shader : uint8_t {
+  kAttention,
   kCheckVertices,
   kConv,
   kConvHalf,
+  kCopyPlane,
   kDepthwise,
   kDraw,
+  kDynamic,
+  kDynamicDot,
   kEncode,
+  kFetchYuv,
   kGather,
   kGrade,
+  kGradeFiltered,
   kIntConv,
   kIntConvDot,
   kIntMap,
@@ -31,6 +37,7 @@ enum class Shader : uint8_t {
   kProduct,
   kReduce,
   kResample,
+  kRoundRows,
   kScan,
   kWarp,
   kWinograd,
@@ -46,7 +53,9 @@ ShaderCode code_of(Shader shader);
 // shaders/common.glsl describes the bindings, and the constants that all shaders have.
 inline constexpr uint32_t kStorageBindings = 4;
 inline constexpr uint32_t kTexelBindings = 4;
-inline constexpr uint32_t kBindings = kStorageBindings + kTexelBindings + 1;
+inline constexpr uint32_t kFlagsBinding = kStorageBindings + kTexelBindings;
+inline constexpr uint32_t kCubeBinding = kFlagsBinding + 1;
+inline constexpr uint32_t kBindings = kCubeBinding + 1;
 inline constexpr uint32_t kFirstFormat = 3;
 inline constexpr uint32_t kFirstSetting = kFirstFormat + kStorageBindings;
 

@@ -9,22 +9,43 @@ namespace {
 /// Calls `body(elements)` with a span of the tensor's own type. Booleans are bytes.
 template <class Data>
 auto with_elements(DType dtype, const Shape& shape, Data* data, const auto& body) {
-  const auto as = [&]<class T>(T /*type*/) {
+  return with_arithmetic_type(dtype == DType::kBool ? DType::kUint8 : dtype, [&]<class T>(T) {
     using Element = std::conditional_t<std::is_const_v<Data>, const T, T>;
     return body(std::span(static_cast<Element*>(data), static_cast<size_t>(shape.element_count())));
-  };
-  switch (dtype) {
-    case DType::kFloat32:
-      return as(float{});
-    case DType::kInt8:
-      return as(int8_t{});
-    case DType::kInt32:
-      return as(int32_t{});
-    case DType::kInt64:
-      return as(int64_t{});
-    default:
-      return as(uint8_t{});
+  });
+}
+
+/// Calls `visit(a run of the tensor's elements, their place in the box)` for all of the box.
+template <class AnyTensor>
+void for_each_run(const AnyTensor& tensor, const Box& box, const auto& visit) {
+  using Byte = std::conditional_t<std::is_same_v<AnyTensor, Tensor>, const std::byte, std::byte>;
+  int outer = box.shape.rank();
+  int64_t length = 1;
+  while (outer > 0) {
+    length *= box.shape[--outer];
+    if (box.shape[outer] != tensor.shape[outer]) break;
   }
+  const Layout layout = box.within(Layout::dense(tensor.shape));
+  for (int64_t first = 0; first < box.shape.element_count(); first += length) {
+    int64_t position = layout.offset;
+    int64_t rest = first / length;
+    for (int axis = outer - 1; axis >= 0; rest /= box.shape[axis--]) {
+      position += rest % box.shape[axis] * layout.strides[axis];
+    }
+    Byte* data = static_cast<Byte*>(tensor.data) + position * element_size(tensor.dtype);
+    visit(AnyTensor{tensor.dtype, {length}, data}, first);
+  }
+}
+
+void download_run(const std::byte* source, int format, const MutableTensor& run) {
+  with_elements(run.dtype, run.shape, run.data, [&]<class T>(std::span<T> elements) {
+    if (format != kFloats || run.dtype == DType::kFloat32) {
+      std::copy_n(source, elements.size_bytes(), std::as_writable_bytes(elements).begin());
+      return;
+    }
+    const std::span floats(reinterpret_cast<const float*>(source), elements.size());
+    std::ranges::transform(floats, elements.begin(), [](float x) { return static_cast<T>(x); });
+  });
 }
 
 }  // namespace
@@ -62,14 +83,19 @@ void upload(const Operand& tensor, std::byte* target) {
   });
 }
 
-void download(const std::byte* source, int format, const MutableTensor& tensor) {
-  with_elements(tensor.dtype, tensor.shape, tensor.data, [&]<class T>(std::span<T> elements) {
-    if (format != kFloats || tensor.dtype == DType::kFloat32) {
-      std::copy_n(source, elements.size_bytes(), std::as_writable_bytes(elements).begin());
-      return;
-    }
-    const std::span floats(reinterpret_cast<const float*>(source), elements.size());
-    std::ranges::transform(floats, elements.begin(), [](float x) { return static_cast<T>(x); });
+bool upload(const Operand& tensor, const Box& box, std::byte* target) {
+  const Storage storage = Storage::of(tensor);
+  bool fits = true;
+  for_each_run(tensor, box, [&](const Operand& run, int64_t first) {
+    fits = fits && fits_shaders(run);
+    upload(run, target + storage.offset_of(first));
+  });
+  return fits;
+}
+
+void download(const std::byte* source, int format, const MutableTensor& tensor, const Box& box) {
+  for_each_run(tensor, box, [&](const MutableTensor& run, int64_t first) {
+    download_run(source + Storage{0, format}.offset_of(first), format, run);
   });
 }
 

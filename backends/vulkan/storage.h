@@ -4,9 +4,11 @@
 // to kIntegerLimit.
 #pragma once
 
+#include "backends/vulkan/box.h"
 #include "backends/vulkan/memory.h"
 #include "backends/vulkan/shaders/interface.h"
 #include "lutra/mutable_tensor.h"
+#include "runtime/core/buffer.h"
 #include "runtime/ops/operand.h"
 
 namespace lutra::vulkan {
@@ -22,13 +24,16 @@ struct Storage {
   /// The storage that `upload` fills.
   static Storage of(const Operand& tensor);
 
-  int64_t element_bytes() const {
-    if (format == kFloats) return 4;
-    return format == kHalves ? 2 : 1;
+  int64_t element_bits() const {
+    constexpr int64_t kBits[] = {32, 16, 8, 8, 4};
+    return kBits[format];
   }
+  size_t offset_of(int64_t element) const { return element * element_bits() / 8; }
   /// The size of its binding, and the quads in that.
-  size_t bytes() const { return binding_size(elements * element_bytes()); }
-  size_t texels() const { return bytes() / (4 * element_bytes()); }
+  size_t bytes() const {
+    return binding_size(saturated_size(ceil_div(elements * element_bits(), 8)));
+  }
+  size_t texels() const { return bytes() / offset_of(4); }
 };
 
 /// False if the tensor has an integer that a float may not hold.
@@ -36,7 +41,9 @@ bool fits_shaders(const Operand& tensor);
 float number_at(const Operand& tensor, int64_t position);
 
 void upload(const Operand& tensor, std::byte* target);
-/// The source has the format that `upload` gives, or else floats.
-void download(const std::byte* source, int format, const MutableTensor& tensor);
+/// Copies a box of the tensor, densely. It gives false if that does not fit the shaders.
+bool upload(const Operand& tensor, const Box& box, std::byte* target);
+/// The source holds the box densely. It has the format that `upload` gives, or else floats.
+void download(const std::byte* source, int format, const MutableTensor& tensor, const Box& box);
 
 }  // namespace lutra::vulkan

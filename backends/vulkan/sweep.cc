@@ -26,8 +26,9 @@ bool SweepAxis::has_padding() const {
          window.first_input.value + travel + std::max<int64_t>(reach, 0) >= window.inputs.value;
 }
 
-Sweep Sweep::of(int64_t images, const SlidingGeometry& geometry) {
-  const Sweep sweep{images, SweepAxis::of(geometry.rows), SweepAxis::of(geometry.cols)};
+Sweep Sweep::of(const ShaderContext& at, const SlidingGeometry& whole) {
+  const SlidingGeometry geometry = at.tile.cut(whole);
+  const Sweep sweep{at.shape[kBatch], SweepAxis::of(geometry.rows), SweepAxis::of(geometry.cols)};
   const auto keeps_pixels = [](const SlidingAxis& axis) {
     return axis.taps == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.input == axis.output;
   };

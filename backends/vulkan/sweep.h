@@ -31,7 +31,8 @@ struct Sweep {
   SweepAxis rows;
   SweepAxis cols;
 
-  static Sweep of(int64_t images, const SlidingGeometry& geometry);
+  /// The part of a node's whole geometry that lies in its tile.
+  static Sweep of(const ShaderContext& at, const SlidingGeometry& whole);
   /// Each of `count` pixels reads only itself.
   static Sweep pointwise(int64_t count);
 

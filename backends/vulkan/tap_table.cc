@@ -14,16 +14,16 @@ Status check_sides(const ShaderContext& at) {
       "a side is too long for its table of taps");
 }
 
-TapTable::TapTable(int64_t inputs, int64_t outputs, int64_t max_taps)
-    : inputs_(inputs), outputs_(outputs), max_taps_(max_taps), words_(outputs * pitch()) {}
+TapTable::TapTable(Range inputs, Range outputs, int64_t max_taps)
+    : inputs_(inputs), outputs_(outputs), max_taps_(max_taps), words_(outputs.size() * pitch()) {}
 
 TapTable TapTable::identity(int64_t size) {
-  TapTable table(size, size, 1);
+  TapTable table({0, size}, {0, size}, 1);
   for (int64_t output = 0; output < size; ++output) table.set(output, {output, output + 1});
   return table;
 }
 
-TapTable TapTable::of(const ops::ResizeAxis& axis, int64_t inputs, int64_t outputs, Range covered,
+TapTable TapTable::of(const ops::ResizeAxis& axis, Range inputs, Range outputs, Range covered,
                       int64_t corner) {
   TapTable table(inputs, outputs, axis.max_taps());
   std::vector<float> weights(axis.max_taps());
@@ -35,8 +35,8 @@ TapTable TapTable::of(const ops::ResizeAxis& axis, int64_t inputs, int64_t outpu
 }
 
 void TapTable::set(int64_t output, Range taps, std::span<const float> weights) {
-  const std::span entry = std::span(words_).subspan(output * pitch());
-  entry[0] = static_cast<int32_t>(taps.begin);
+  const std::span entry = std::span(words_).subspan((output - outputs_.begin) * pitch());
+  entry[0] = static_cast<int32_t>(taps.begin - inputs_.begin);
   entry[1] = static_cast<int32_t>(taps.size());
   for (int64_t tap = 0; tap < taps.size(); ++tap) {
     const float weight = weights.empty() ? 1 / static_cast<float>(taps.size()) : weights[tap];

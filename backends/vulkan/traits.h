@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace lutra::vulkan {
 
@@ -21,16 +22,23 @@ struct Tuning {
   /// The rows of a tile that a thread transforms, from the image and back to it.
   int64_t winograd_input_rows;
   int64_t winograd_output_rows;
+  /// The queries that one thread of an attention takes.
+  int64_t attention_rows;
 
-  static Tuning for_vendor(uint32_t vendor_id);
+  /// The candidates, best first. Only timing them on the device chooses a later one.
+  static std::span<const Tuning> for_vendor(uint32_t vendor_id);
 };
 
 struct GpuTraits {
-  Tuning tuning{};
+  std::span<const Tuning> tunings{};
   bool multiplies_halves = false;
   bool has_dot_products = false;
+  bool samples_yuv = false;
+  bool imports_hardware_buffers = false;
   size_t max_buffer_bytes = 0;
   size_t max_texels = 0;
+  /// The bits of a position between two texels that the GPU's filter heeds.
+  uint32_t filter_bits = 0;
 };
 
 }  // namespace lutra::vulkan

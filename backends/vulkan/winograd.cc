@@ -48,50 +48,55 @@ int64_t count_tiles(const Shape& result) {
 Layer products_of(const ShaderContext& at) {
   const int64_t outputs = at.inputs[1].shape[0];
   const int64_t depth = at.inputs[1].shape[kChannels];
-  const auto* weights = static_cast<const float*>(at.inputs[1].data);
   Layer layer = Layer::plan(at, {kPoints * outputs, 1, 1, depth}, kPoints);
-  layer.keep_weights(at, FilterForm::kTransformed, [=](int64_t column, int64_t, int64_t input) {
+  const auto transformed = [=, weight = at.inputs[1]](int64_t column, int64_t, int64_t input) {
     const int64_t point = column / outputs;
-    const float* tap = weights + column % outputs * kFilterSide * kFilterSide * depth + input;
+    int64_t term = input;
     double sum = 0;
     for (const double down : kFromFilter[point / kWinogradInputs]) {
       for (const double across : kFromFilter[point % kWinogradInputs]) {
-        sum += down * across * *std::exchange(tap, tap + depth);
+        sum += down * across *
+               weight_at(weight, kFilterSide * kFilterSide * depth, column % outputs, term);
+        term += depth;
       }
     }
     return static_cast<float>(sum);
-  });
+  };
+  layer.keep_weights(at, FilterForm::kTransformed, layer.is_half, transformed);
   return layer;
 }
 
 }  // namespace
 
-bool suits_winograd(const ShaderContext& at) {
-  // With fewer channels the transforms cost more than they save, and with fewer tiles the larger
-  // filter does.
+bool has_winograd_filter(const Op& op, Operands inputs, const GpuTraits& /*gpu*/) {
+  // With fewer channels the transforms cost more than they save.
   constexpr int64_t kLeastChannels = 16;
+  const auto& conv = op.get<ops::Conv2d>();
+  const Operand& weight = inputs[1];
+  const auto [narrow, wide] = std::minmax({weight.shape[0], weight.shape[kChannels]});
+  return conv.groups == 1 && conv.sliding.stride == Pair{1, 1} &&
+         conv.sliding.dilation == Pair{1, 1} && weight.shape[kHeight] == kFilterSide &&
+         weight.shape[kWidth] == kFilterSide && narrow >= kLeastChannels && narrow % 4 == 0 &&
+         wide % 4 == 0 && !has_exact_filter(weight) && all_finite(weight);
+}
+
+bool suits_winograd(const ShaderContext& at) {
+  // With fewer tiles the larger filter costs more than it saves.
   constexpr int64_t kLeastTiles = 4;
-  const auto& conv = at.node.op.get<ops::Conv2d>();
+  // The transforms leave traces of a tile's other pixels in each output, even in an exact zero.
+  if (!at.has_apt_constants || !at.allows_winograd || at.node.sensitivity != 0) return false;
   const Operand& weight = at.inputs[1];
+  if (CompressedWeight::stays_compressed(weight) &&
+      (!at.is_half || CompressedWeight::of(weight)->form() != WeightForm::kHalves)) {
+    return false;
+  }
   const auto [narrow, wide] = std::minmax({weight.shape[0], weight.shape[kChannels]});
   const int64_t tiles = count_tiles(at.shape);
-  // The transforms leave traces of a tile's other pixels in each output, even in an exact zero.
-  if (!at.allows_winograd || at.node.sensitivity != 0) return false;
-  if (conv.groups != 1 || conv.sliding.stride != Pair{1, 1} ||
-      conv.sliding.dilation != Pair{1, 1} || weight.shape[kHeight] != kFilterSide ||
-      weight.shape[kWidth] != kFilterSide) {
-    return false;
-  }
-  if (narrow < kLeastChannels || narrow % 4 != 0 || wide % 4 != 0 || tiles < kLeastTiles ||
-      2 * kPoints * tiles >
-          kFilterSide * kFilterSide * at.shape.element_count() / weight.shape[0]) {
-    return false;
-  }
+  const int64_t pixels = at.shape.element_count() / weight.shape[0];
   const Storage largest{kPoints * wide * std::max(tiles, narrow), at.is_half ? kHalves : kFloats};
-  const std::span weights(static_cast<const float*>(weight.data), weight.shape.element_count());
-  return largest.bytes() <= std::min(at.gpu.max_buffer_bytes, kMostWinogradBytes) &&
-         at.inputs[0].shape.element_count() > 0 && !has_exact_filter(weight) &&
-         std::ranges::all_of(weights, [](float each) { return std::isfinite(each); });
+  return tiles >= kLeastTiles && 2 * kPoints * tiles <= kFilterSide * kFilterSide * pixels &&
+         largest.bytes() <= std::min(at.gpu.max_buffer_bytes, kMostWinogradBytes) &&
+         at.inputs[0].shape.element_count() > 0;
 }
 
 Status lower_winograd(const ShaderContext& at) {
@@ -104,7 +109,7 @@ Status lower_winograd(const ShaderContext& at) {
   };
   const auto transform = [&](bool to_image, const ShaderTarget& target, Place source, Place bias,
                              const WinogradParameters& parameters) {
-    const Tuning& tuning = at.gpu.tuning;
+    const Tuning& tuning = at.tuning;
     const int64_t quads = (to_image ? at.shape : image)[kChannels] / 4;
     const int64_t rows = to_image ? tuning.winograd_output_rows : tuning.winograd_input_rows;
     at.launch({.shader = Shader::kWinograd,
@@ -118,7 +123,8 @@ Status lower_winograd(const ShaderContext& at) {
               parameters);
   };
 
-  const auto [rows, cols] = at.node.op.get<ops::Conv2d>().geometry(image, weight);
+  const auto [rows, cols] =
+      at.tile.cut(at.node.op.get<ops::Conv2d>().geometry(at.tile.inputs[0].shape, weight));
   WinogradParameters source = tiles_of(at.shape);
   source.rows = rows.input;
   source.cols = cols.input;

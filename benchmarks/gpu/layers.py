@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from peers.cache import call
+from peers.cache import UnavailableError, call
 from peers.environments import child_variables, python_of
 
 # The channels before and after the layer, in Lutra's model.
@@ -30,7 +30,15 @@ class Layer:
         return self.outputs, self.inputs // self.groups, self.taps, self.taps
 
 
-LAYERS = [
+@dataclass(frozen=True)
+class Attention:
+    name: str
+    heads: int
+    tokens: int
+    depth: int
+
+
+LAYERS: list[Layer | Attention] = [
     Layer("1x1", 56, 64, 128, 1),
     Layer("1x1, deep", 28, 512, 256, 1),
     Layer("3x3", 56, 64, 64, 3),
@@ -38,6 +46,7 @@ LAYERS = [
     Layer("3x3, stride 2, deep", 56, 256, 256, 3, stride=2),
     Layer("depthwise 3x3", 56, 96, 96, 3, groups=96),
     Layer("depthwise 5x5", 56, 96, 96, 5, groups=96),
+    Attention("attention", 6, 197, 64),
 ]
 
 
@@ -70,25 +79,46 @@ def between_layers(layer: Layer) -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)])
 
 
+def attention_alone(attention: Attention) -> onnx.ModelProto:
+    shape = [1, attention.heads, attention.tokens, attention.depth]
+    nodes = [
+        helper.make_node("Transpose", ["keys"], ["turned"], perm=[0, 1, 3, 2]),
+        helper.make_node("MatMul", ["queries", "turned"], ["scores"]),
+        helper.make_node("Softmax", ["scores"], ["shares"]),
+        helper.make_node("MatMul", ["shares", "values"], ["y"]),
+    ]
+    *inputs, y = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+        for name in ("queries", "keys", "values", "y")
+    )
+    graph = helper.make_graph(nodes, attention.name, inputs, [y])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)])
+
+
 @dataclass(frozen=True)
 class Capture:
     """Has a runtime create a layer's pipelines through posing_vulkan.cc."""
 
     build: Path
     vendor_id: int
-    layer: Layer
+    layer: Layer | Attention
     half: bool
     folder: Path
 
     def lutra(self) -> list[Path]:
         command = self.build / "bin/lutra"
-        onnx.save(between_layers(self.layer), self.folder / "model.onnx")
+        layer = self.layer
+        model = between_layers(layer) if isinstance(layer, Layer) else attention_alone(layer)
+        onnx.save(model, self.folder / "model.onnx")
         self._call([command, "compile", "model.onnx", "-o", "model.lutra"])
         options = ["--backend", "vulkan", "--strict", *(["--fp16"] if self.half else [])]
-        return self._call([command, "bench", "model.lutra", "--runs", "1", *options])[1:-1]
+        stems = self._call([command, "bench", "model.lutra", "--runs", "1", *options])
+        return stems[1:-1] if isinstance(layer, Layer) else stems
 
     def ncnn(self) -> list[Path]:
         layer = self.layer
+        if not isinstance(layer, Layer):
+            raise UnavailableError("its attention is part of a larger layer")
         kind = "ConvolutionDepthWise" if layer.groups > 1 else "Convolution"
         # ncnn numbers a layer's settings. The last two are the groups and a ReLU.
         settings = {0: layer.outputs, 1: layer.taps, 3: layer.stride, 4: layer.taps // 2, 5: 1}

@@ -157,6 +157,10 @@ lutra_status lutra_executor_memory_use(lutra_executor* executor, lutra_memory_us
   });
 }
 
+lutra_status lutra_executor_wait(lutra_executor* executor) {
+  return with_lock(executor, {}, [&] { return executor->executor.wait(); });
+}
+
 lutra_status lutra_executor_release_memory(lutra_executor* executor) {
   return with_lock(executor, {}, [&] { return executor->executor.release_memory(); });
 }

@@ -52,10 +52,19 @@ MutableImage to_image(const lutra_image& image) {
     return MutableImage::Plane{bytes_at(plane.data, plane.bytes), plane.row_stride,
                                plane.pixel_stride};
   });
+  if (image.format == LUTRA_PLATFORM_BUFFER && image.planes[0].data != nullptr) {
+    converted.buffer = static_cast<ImageBuffer*>(image.planes[0].data);
+    converted.format = converted.buffer->frame().format;
+  }
   const auto [left, top, width, height] = image.crop;
   if ((left | top | width | height) != 0) converted.crop = {left, top, width, height};
   if (image.orientation != 0) converted.orientation = to_enum<Orientation>(image.orientation);
   return converted;
+}
+
+lutra_image to_c(ImageBuffer& buffer) {
+  const Image whole = buffer.image();
+  return {LUTRA_PLATFORM_BUFFER, whole.width, whole.height, 0, {{&buffer, 0, 0, 0}}, {}, 0};
 }
 
 lutra_transform to_c(const Transform& transform) {

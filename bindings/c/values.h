@@ -6,6 +6,8 @@
 namespace lutra::c {
 
 MutableImage to_image(const lutra_image& image);
+/// A view of all of the buffer.
+lutra_image to_c(ImageBuffer& buffer);
 lutra_transform to_c(const Transform& transform);
 lutra_tensor to_c(const Tensor& tensor);
 

@@ -106,6 +106,20 @@ class Delegate {
   /// compute with, such as NaN. The CPU then computes that run's outputs, and the delegate keeps
   /// the next.
   virtual std::string_view rerun_reason() const { return {}; }
+
+  /// Comes before `prepare`, with the same values, when no run is waiting for it. It may time
+  /// several ways to compute them.
+  virtual void tune(std::span<const Tensor> /*values*/) {}
+
+  /// A run may return early if all its outputs are buffers with fences. This waits for such runs.
+  virtual Status wait() { return {}; }
+
+  // Only the delegates of a backend that `keeps_to_budget` get the next three calls.
+  /// The most working memory that `tune` and `prepare` may take from now on.
+  virtual void set_memory_budget(size_t /*bytes*/) {}
+  virtual size_t working_bytes() const { return 0; }
+  /// Frees the working memory. The delegate is prepared again before it runs.
+  virtual void release_memory() {}
 };
 
 /// Executors share a backend, and may call it from several threads at once. Neither it nor its
@@ -143,6 +157,16 @@ class Backend {
   /// have one, and each subgraph is all the nodes of one payload, with its inputs and outputs in
   /// order.
   virtual bool runs_payloads() const { return false; }
+
+  /// True if its delegates count their working memory, and fit it to `memory_budget`.
+  virtual bool keeps_to_budget() const { return false; }
+
+  /// True if its delegates take images that lie in an ImageBuffer. Otherwise those are mapped
+  /// first.
+  virtual bool takes_buffers() const { return false; }
+
+  /// Only Lutra's own backends can read a weight as the file compresses it.
+  virtual bool takes_compressed_weights() const { return false; }
 };
 
 }  // namespace lutra

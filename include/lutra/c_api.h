@@ -68,7 +68,9 @@ enum {
   /* Only for lutra_image_in_buffer, which describes them as LUTRA_YUV420. */
   LUTRA_NV12 = 100,
   LUTRA_NV21 = 101,
-  LUTRA_I420 = 102
+  LUTRA_I420 = 102,
+  /* Only lutra_hardware_buffer_image gives it. */
+  LUTRA_PLATFORM_BUFFER = 200
 };
 
 enum {
@@ -111,6 +113,23 @@ lutra_image lutra_image_rotated(lutra_image image, int32_t degrees);
 lutra_image lutra_image_mirrored(lutra_image image);
 /* The transform from the upright, cropped picture to stored pixels. */
 lutra_transform lutra_image_to_stored(lutra_image image);
+
+/* Android's AHardwareBuffer, whose pixels the Vulkan backend uses in place. */
+
+struct AHardwareBuffer;
+typedef struct lutra_hardware_buffer lutra_hardware_buffer;
+
+lutra_status lutra_hardware_buffer_wrap(struct AHardwareBuffer* given,
+                                        lutra_hardware_buffer** buffer);
+void lutra_hardware_buffer_free(lutra_hardware_buffer* buffer);
+/* A view of all of it, for an executor. Its crop, orientation and encoding may be changed. */
+lutra_image lutra_hardware_buffer_image(lutra_hardware_buffer* buffer);
+/* The next run waits for this sync file, and closes it. */
+void lutra_hardware_buffer_wait_for(lutra_hardware_buffer* buffer, int fence);
+/* Lets the next run return while the GPU still works. Taking the fence afterwards gives a sync file
+ * that the caller closes, or -1 if the work is done. */
+void lutra_hardware_buffer_request_fence(lutra_hardware_buffer* buffer);
+int lutra_hardware_buffer_take_fence(lutra_hardware_buffer* buffer);
 
 /* Programs. Any number of threads may use one, and it may be freed before its executors. */
 
@@ -230,6 +249,8 @@ lutra_status lutra_executor_prepare(lutra_executor* executor, const lutra_tensor
 lutra_status lutra_executor_run(lutra_executor* executor, const lutra_tensor* inputs,
                                 size_t input_count, const lutra_image* frames, size_t frame_count,
                                 const lutra_tensor** outputs, size_t* output_count);
+/* Waits for work that runs have left queued, and fails once if that has spoiled a frame. */
+lutra_status lutra_executor_wait(lutra_executor* executor);
 lutra_status lutra_executor_profile(lutra_executor* executor, const lutra_tensor* inputs,
                                     size_t input_count, const lutra_image* frames,
                                     size_t frame_count, const lutra_step_time** steps,
@@ -238,7 +259,7 @@ lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node
                                       size_t* node_count);
 /* The memory of the current plan. Preparing makes a plan without touching its memory. */
 lutra_status lutra_executor_memory_use(lutra_executor* executor, lutra_memory_use* use);
-/* Frees the arena, and so the outputs. The next run plans again. */
+/* Frees the working memory, and so the outputs. The next run plans again. */
 lutra_status lutra_executor_release_memory(lutra_executor* executor);
 /* The transform from the pixels that the model saw to the picture of an image input. */
 lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,

@@ -35,8 +35,8 @@ struct ExecutorOptions {
   /// two or three digits. On the CPU, a layer that overflows goes back to float32. A program with a
   /// precision plan follows that instead, with or without this option.
   bool fp16 = false;
-  /// The most bytes to take beyond inputs, outputs and weights. Zero means no limit. A picture that
-  /// would need more runs in tiles, with the same result.
+  /// The most bytes to take beyond inputs, outputs and weights, on the CPU and on Vulkan together.
+  /// Zero means no limit. A picture that would need more runs in tiles, with the same result.
   size_t memory_budget = 0;
   /// The app's own memory for outputs and all working memory, which it also limits. It must outlive
   /// the executor. What comes before a multiple of 64 bytes is not used.
@@ -81,13 +81,13 @@ struct StepTime {
 };
 
 struct MemoryUse {
-  /// The one allocation that holds intermediate tensors, outputs and scratch.
+  /// The memory that holds intermediate tensors, outputs and scratch, with that on Vulkan.
   size_t arena_bytes = 0;
   /// The most of those bytes that are live at once. No arena could be smaller.
   size_t live_bytes = 0;
   /// What the budget counts: the arena, less the outputs.
   size_t working_bytes = 0;
-  /// An estimate of the arithmetic, over that of a run with no tiles.
+  /// An estimate of the CPU's arithmetic, over that of a run with no tiles.
   float work = 1;
 };
 
@@ -126,6 +126,11 @@ class Executor {
     return run(std::span(inputs), std::span(frames));
   }
 
+  /// Waits for the work that runs have left queued, which they do only when each frame lies in a
+  /// buffer with a fence. If such work has met values that it cannot compute with, its frames are
+  /// spoiled. This call, or one of the next two runs, then fails once to say so.
+  Status wait();
+
   /// Runs the method once and times each step.
   Result<std::vector<StepTime>> profile(std::span<const Tensor> inputs,
                                         std::span<const MutableImage> frames = {});
@@ -142,7 +147,7 @@ class Executor {
   Result<std::vector<NodePlacement>> placement() const;
   /// Describes the current plan. After `prepare`, none of that memory has been touched yet.
   Result<MemoryUse> memory_use() const;
-  /// Frees the arena, and so the outputs. The next run plans again.
+  /// Frees the working memory, and so the outputs. The next run plans again.
   Status release_memory();
   int threads() const;
 

@@ -14,6 +14,8 @@
 
 namespace lutra {
 
+class ImageBuffer;
+
 /// The order of a pixel's bytes in memory. Alpha is not premultiplied.
 enum class PixelFormat : uint8_t {
   kRgb = 0,
@@ -72,6 +74,9 @@ struct BasicImage {
   /// The unit is stored pixels.
   std::optional<Rect> crop{};
   Orientation orientation = Orientation::kUpright;
+  /// Unless null, the pixels lie in a platform's buffer, and there are no planes. Only an executor
+  /// takes such an image. See lutra/image_buffer.h.
+  ImageBuffer* buffer = nullptr;
 
   // A `row_stride` of zero means that rows have no padding.
   static BasicImage rgb(std::span<Byte> bytes, int32_t width, int32_t height,
@@ -139,7 +144,7 @@ struct BasicImage {
   operator BasicImage<const uint8_t>() const
     requires(!std::is_const_v<Byte>)
   {
-    BasicImage<const uint8_t> image{format, width, height, {}, encoding, crop, orientation};
+    BasicImage<const uint8_t> image{format, width, height, {}, encoding, crop, orientation, buffer};
     for (size_t i = 0; i < planes.size(); ++i) {
       image.planes[i] = {planes[i].bytes, planes[i].row_stride, planes[i].pixel_stride};
     }

@@ -18,17 +18,8 @@ inline const float* bias_of(const KernelRequest& request) {
   return request.inputs.size() > 2 ? static_cast<const float*>(request.inputs[2].data) : nullptr;
 }
 
-/// Whether no weight is infinite or NaN. They read them all.
-bool all_finite(std::span<const float> values);
-bool all_finite(const Operand& weight);
-
-/// Whether the weight is compressed, and a kernel should hold it in no more bytes than that.
 inline bool stays_compressed(const KernelRequest& request) {
-  // Smaller layers hold little of any model's memory. They often run in small tiles, each of which
-  // would widen them again.
-  constexpr int64_t kLeastWeights = 1 << 16;
-  const CompressedWeight* weight = CompressedWeight::of(request.inputs[1]);
-  return weight != nullptr && weight->shape().element_count() >= kLeastWeights;
+  return CompressedWeight::stays_compressed(request.inputs[1]);
 }
 
 /// As `stays_compressed`, unless the kernel computes in the very halves that the weight has.

@@ -157,17 +157,6 @@ void map_elements(const KernelCall& call, const auto& function) {
   }(std::index_sequence_for<Inputs...>());
 }
 
-/// Calls `body(T{})`, with T the C++ type of one of kArithmeticTypes.
-template <class Body>
-auto with_arithmetic_type(DType dtype, const Body& body) {
-  if (dtype == DType::kInt8) return body(int8_t{});
-  if (dtype == DType::kUint8) return body(uint8_t{});
-  if (dtype == DType::kInt32) return body(int32_t{});
-  if (dtype == DType::kInt64) return body(int64_t{});
-  if (dtype == DType::kFloat64) return body(double{});
-  return body(float{});
-}
-
 void add_cast(KernelRegistry& registry);
 void add_dynamic(KernelRegistry& registry);
 void add_elementwise(KernelRegistry& registry);

@@ -49,6 +49,17 @@ inline constexpr DTypeSet kArithmeticTypes = kFloatTypes | kIntegerTypes;
 /// Every type of element, which leaves out kImage.
 inline constexpr DTypeSet kAllTypes = kArithmeticTypes | dtype_set(DType::kFloat16, DType::kBool);
 
+/// Calls `body(T{})`, with T the C++ type of one of kArithmeticTypes.
+template <class Body>
+auto with_arithmetic_type(DType dtype, const Body& body) {
+  if (dtype == DType::kInt8) return body(int8_t{});
+  if (dtype == DType::kUint8) return body(uint8_t{});
+  if (dtype == DType::kInt32) return body(int32_t{});
+  if (dtype == DType::kInt64) return body(int64_t{});
+  if (dtype == DType::kFloat64) return body(double{});
+  return body(float{});
+}
+
 /// What a node computes in, and what it holds float32 values as.
 enum class Precision : uint8_t { kFloat32, kFloat16 };
 

@@ -62,8 +62,8 @@ Position upright_position(const Image& image, Position stored) {
 }
 
 MutableImage as_mutable(const Image& image) {
-  const auto& [format, width, height, planes, encoding, crop, orientation] = image;
-  MutableImage frame{format, width, height, {}, encoding, crop, orientation};
+  const auto& [format, width, height, planes, encoding, crop, orientation, buffer] = image;
+  MutableImage frame{format, width, height, {}, encoding, crop, orientation, buffer};
   std::ranges::transform(planes, frame.planes.begin(), [](const Image::Plane& plane) {
     const std::span bytes(const_cast<uint8_t*>(plane.bytes.data()), plane.bytes.size());
     return MutableImage::Plane{bytes, plane.row_stride, plane.pixel_stride};
@@ -71,7 +71,30 @@ MutableImage as_mutable(const Image& image) {
   return frame;
 }
 
-Status check_image(const Image& image) {
+Image crop_picture(const Image& image, const Window& window) {
+  const Position a = stored_position(image, {window.cols.begin, window.rows.begin});
+  const Position b = stored_position(image, {window.cols.end - 1, window.rows.end - 1});
+  const auto narrow = [](int64_t number) { return static_cast<int32_t>(number); };
+  return image.cropped({narrow(std::min(a.x, b.x)), narrow(std::min(a.y, b.y)),
+                        narrow(std::abs(a.x - b.x) + 1), narrow(std::abs(a.y - b.y) + 1)});
+}
+
+Window whole_samples(const Image& frame, const Window& window) {
+  if (frame.format != PixelFormat::kYuv420) return window;
+  const Shape shape = frame.shape();
+  const auto moved = [&](int64_t edge, int axis) {
+    if (edge == 0 || edge == shape[axis]) return edge;
+    const auto sample = [&](int64_t at) {
+      const Position stored = stored_position(frame, axis == 0 ? Position{0, at} : Position{at, 0});
+      return std::pair(stored.x / 2, stored.y / 2);
+    };
+    return sample(edge - 1) == sample(edge) ? edge - 1 : edge;
+  };
+  return {{moved(window.rows.begin, 0), moved(window.rows.end, 0)},
+          {moved(window.cols.begin, 1), moved(window.cols.end, 1)}};
+}
+
+Status check_geometry(const Image& image) {
   if (image.format > PixelFormat::kYuv420) return invalid("the pixel format is unknown");
   if (image.encoding > YuvEncoding::kBt709Limited) return invalid("the YUV encoding is unknown");
   if (!is_valid(image.orientation)) {
@@ -86,6 +109,12 @@ Status check_image(const Image& image) {
     return invalid("the crop of width ", width, " and height ", height, " at (", left, ", ", top,
                    ") is not inside an image of width ", image.width, " and height ", image.height);
   }
+  return {};
+}
+
+Status check_image(const Image& image) {
+  if (image.buffer != nullptr) return invalid("only an executor takes an image in a buffer");
+  LUTRA_TRY(check_geometry(image));
   constexpr std::string_view kYuvPlanes[] = {"the Y plane ", "the U plane ", "the V plane "};
   const bool is_yuv = image.format == PixelFormat::kYuv420;
   for (int plane = 0; plane < plane_count(image.format); ++plane) {

@@ -4,6 +4,7 @@
 #include "lutra/image.h"
 #include "lutra/status.h"
 #include "runtime/core/buffer.h"
+#include "runtime/core/tensor_view.h"
 
 namespace lutra {
 
@@ -67,6 +68,13 @@ inline uint8_t* sample_at(const Image& image, int plane, Position stored) {
          (stored.x >> halve) * pixel_stride;
 }
 
+/// A window of the upright picture.
+Image crop_picture(const Image& image, const Window& window);
+/// Moves the window's edges back, where they would part pixels that share a colour sample.
+Window whole_samples(const Image& frame, const Window& window);
+
+/// Checks all of a description but its planes.
+Status check_geometry(const Image& image);
 /// Passes only if every sample lies inside its plane. Allocates nothing then.
 Status check_image(const Image& image);
 

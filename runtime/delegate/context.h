@@ -27,8 +27,23 @@ struct Context {
   ThreadPool threads;
   CpuKernels kernels;
   Background background;
-  /// The size of the arenas in which backends' regions run on the CPU instead.
-  size_t fallback_bytes = 0;
+  /// The working memory that backends' regions hold: on a device, or to run on the CPU instead.
+  size_t region_bytes = 0;
+  /// The regions whose backends keep to the budget. Each may take an equal share of it.
+  size_t budgeted_regions = 0;
+};
+
+/// One holder's part of `Context::region_bytes`.
+class RegionBytes {
+ public:
+  explicit RegionBytes(Context& context) : context_(context) {}
+
+  size_t get() const { return bytes_; }
+  void set(size_t bytes) { context_.region_bytes += bytes - std::exchange(bytes_, bytes); }
+
+ private:
+  Context& context_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace lutra

@@ -26,10 +26,10 @@ CpuFallback::CpuFallback(Context& context, const Schedule& outer, const Region& 
               tiling::make_plan) {}
 
 Status CpuFallback::prepare(std::span<const Tensor> inputs, MemoryAllowance allowance) {
-  count_bytes(0);
-  allowance.taken += context_.fallback_bytes;
+  bytes_.set(0);
+  allowance.taken += context_.region_bytes;
   Status status = no_throw([&] { return runner_.prepare(inputs, context_.threads, allowance); });
-  count_bytes(runner_.memory_use().arena_bytes);
+  bytes_.set(runner_.memory_use().arena_bytes);
   return status;
 }
 
@@ -54,7 +54,7 @@ Status CpuFallback::run(const DelegateCall& call, const MemoryAllowance& allowan
 }
 
 void CpuFallback::release() {
-  count_bytes(0);
+  bytes_.set(0);
   runner_.release_memory();
 }
 

@@ -25,16 +25,11 @@ class CpuFallback {
   void release();
 
  private:
-  /// Brings the context's count of fallbacks' bytes up to date.
-  void count_bytes(size_t bytes) {
-    context_.fallback_bytes += bytes - std::exchange(counted_bytes_, bytes);
-  }
-
   Context& context_;
   Method method_;
   Runner runner_;
   std::vector<MutableImage> frames_;
-  size_t counted_bytes_ = 0;
+  RegionBytes bytes_{context_};
 };
 
 }  // namespace lutra

@@ -17,7 +17,9 @@ Status forbid_fallback(std::string_view reasons) {
 
 DelegateStep::DelegateStep(Context& context, Backend& backend, const Schedule& outer,
                            Region covered, bool is_whole)
-    : Step(std::move(covered), {.name = backend.name(), .uses_workers = false}),
+    : Step(std::move(covered), {.name = backend.name(),
+                                .uses_workers = false,
+                                .takes_buffers = backend.takes_buffers()}),
       context_(context),
       backend_(backend),
       weighs_transfers_(!is_whole && !context.options.strict),
@@ -32,9 +34,18 @@ DelegateStep::DelegateStep(Context& context, Backend& backend, const Schedule& o
       inputs_(region.inputs.size()),
       outputs_(region.outputs.size()),
       frames_(region.outputs.size()),
-      copies_(region.inputs.size()) {}
+      copies_(region.inputs.size()) {
+  if (backend.keeps_to_budget()) ++context.budgeted_regions;
+}
+
+Status DelegateStep::wait() {
+  LUTRA_TRY(demote_if_forked());
+  return delegate_ ? delegate_->wait() : Status();
+}
 
 void DelegateStep::release_memory() {
+  // A warm-up may take seconds, and an app calls this from its main thread.
+  if (!warm_up_) release_device();
   fallback_.release();
   for (PictureCopy& copy : copies_) copy.pixels = {};
 }
@@ -49,11 +60,60 @@ auto DelegateStep::with_weights(const Call& call) {
   return result;
 }
 
-Status DelegateStep::prepare_delegate(Delegate& delegate, const Shapes& shapes) {
+Status DelegateStep::prepare_delegate(Delegate& delegate, const Shapes& shapes, bool tunes) {
   return with_weights([&] {
     offered_values_ = weights_.substituted(shapes.values);
+    if (tunes) delegate.tune(offered_values_);
     return delegate.prepare(offered_values_);
   });
+}
+
+size_t DelegateStep::device_budget() const {
+  if (allowance_.budget == SIZE_MAX) return SIZE_MAX;
+  const size_t left = allowance_.budget - allowance_.taken;
+  const size_t others = context_.region_bytes - device_bytes_.get();
+  return std::min(left / std::max<size_t>(context_.budgeted_regions, 1),
+                  left - std::min(left, others));
+}
+
+Status DelegateStep::prepare_in_foreground() {
+  if (!backend_.keeps_to_budget()) return prepare_delegate(*delegate_, *shapes_);
+  fallback_.release();
+  delegate_->set_memory_budget(device_budget());
+  Status status = prepare_delegate(*delegate_, *shapes_);
+  is_released_ = !status;
+  device_bytes_.set(delegate_->working_bytes());
+  return status;
+}
+
+void DelegateStep::release_device() {
+  if (!backend_.keeps_to_budget() || context_.is_inherited()) return;
+  if (warm_up_) warmed_up_.wait_until([&] { return warm_up_->is_done.load(); }, false);
+  if (Delegate* delegate = warm_up_ ? warm_up_->delegate.get() : delegate_.get()) {
+    delegate->release_memory();
+    is_released_ = true;
+  }
+  device_bytes_.set(0);
+}
+
+/// Gives `attempt()` on the CPU, which gets the device's share of the budget if it needs that.
+template <class Attempt>
+Status DelegateStep::making_room(const Attempt& attempt) {
+  Status status = attempt();
+  if (status.code() != ErrorCode::kOutOfMemory || device_bytes_.get() == 0) return status;
+  release_device();
+  return attempt();
+}
+
+/// While the device is checked, the CPU leaves it half of the budget if it can.
+Status DelegateStep::prepare_fallback(Operands inputs) {
+  if (state_ == State::kWarming && fits_ && backend_.keeps_to_budget() &&
+      allowance_.budget != SIZE_MAX && device_bytes_.get() == 0) {
+    MemoryAllowance half = allowance_;
+    half.taken += (half.budget - half.taken) / 2;
+    if (fallback_.prepare(inputs, half)) return {};
+  }
+  return making_room([&] { return fallback_.prepare(inputs, allowance_); });
 }
 
 Result<std::unique_ptr<Delegate>> DelegateStep::compile() {
@@ -65,7 +125,9 @@ Result<std::unique_ptr<Delegate>> DelegateStep::compile() {
 }
 
 Status DelegateStep::start() {
-  LUTRA_ASSIGN(weights_, ExpandedWeights::replace(offered_.values));
+  if (!backend_.takes_compressed_weights()) {
+    LUTRA_ASSIGN(weights_, ExpandedWeights::replace(offered_.values));
+  }
   if (backend_.runs_payloads())
     LUTRA_TRY(align_payload(ProgramData::of(context_.program), offered_));
   if (state_ == State::kWarming) return warm_up();
@@ -80,6 +142,7 @@ Status DelegateStep::demote(const Status& cause) {
   state_ = State::kDemoted;
   demotion_ = cause;
   delegate_.reset();
+  device_bytes_.set(0);
   return {};
 }
 
@@ -109,8 +172,9 @@ Status DelegateStep::check_shapes_are_worth_it() const {
                      backend_.transfer_cost(transferred_bytes(whole, shapes_->values)));
 }
 
-/// A backend's memory cannot be counted, but it holds each tensor whole, and the CPU need not.
+/// A backend that does not count its memory still holds each tensor whole, and the CPU need not.
 Status DelegateStep::check_shapes_suit_budget() const {
+  if (backend_.keeps_to_budget()) return {};
   const Method& method = fallback_.method();
   std::vector<bool> is_output(method.values.size());
   for (const MethodOutput& output : method.outputs) is_output[output.value] = true;
@@ -126,39 +190,51 @@ Status DelegateStep::check_shapes_suit_budget() const {
 Status DelegateStep::prepare(Operands inputs, const MemoryAllowance& allowance) {
   LUTRA_TRY(demote_if_forked());
   allowance_ = allowance;
-  if (!shapes_ || !shapes_->hold_for(fallback_.method(), inputs)) {
+  const bool is_over_budget = !warm_up_ && device_bytes_.get() > device_budget();
+  if (!shapes_ || !shapes_->hold_for(fallback_.method(), inputs) || is_over_budget) {
+    if (!warm_up_) release_device();
     LUTRA_ASSIGN(Shapes shapes, fallback_.resolve(inputs));
     shapes_ = std::make_shared<const Shapes>(std::move(shapes));
     fits_ = no_throw([&] { return check_shapes_are_worth_it(); });
     if (state_ == State::kValidating) state_ = State::kWarming;
     Status prepared = no_throw([&] { return check_shapes_suit_budget(); });
-    if (prepared && is_on_backend()) prepared = prepare_delegate(*delegate_, *shapes_);
+    if (prepared && is_on_backend()) prepared = prepare_in_foreground();
     if (!prepared && context_.options.strict) shapes_.reset();
     if (!prepared) LUTRA_TRY(refuse_shapes(prepared));
   }
-  LUTRA_TRY(follow_warm_up());
-  if (!is_on_backend()) return fallback_.prepare(inputs, allowance_);
-  fallback_.release();
-  return {};
+  if (is_on_backend()) {
+    fallback_.release();
+    return {};
+  }
+  LUTRA_TRY(prepare_fallback(inputs));
+  return follow_warm_up();
 }
 
 Status DelegateStep::warm_up() {
   warm_up_ = std::make_unique<WarmUp>();
   warm_up_->shapes = shapes_;
   warm_up_->delegate = std::move(delegate_);
-  const auto job = [this, &work = *warm_up_] {
+  const size_t budget = device_budget();
+  if (backend_.keeps_to_budget() && shapes_ && budget != SIZE_MAX) device_bytes_.set(budget);
+  is_released_ = false;
+  const auto job = [this, budget, &work = *warm_up_] {
     if (!work.delegate) work.compiled = no_throw([&] { return backend_.start(); });
     if (!work.delegate && work.compiled) {
       Result<std::unique_ptr<Delegate>> delegate = compile();
       work.compiled = delegate.error();
       if (delegate) work.delegate = *std::move(delegate);
     }
-    if (work.compiled && work.shapes)
-      work.prepared = prepare_delegate(*work.delegate, *work.shapes);
-    work.is_done.store(true, std::memory_order_release);
+    if (work.compiled && work.shapes) {
+      if (backend_.keeps_to_budget()) work.delegate->set_memory_budget(budget);
+      work.prepared = prepare_delegate(*work.delegate, *work.shapes, true);
+    }
+    work.is_done = true;
+    warmed_up_.notify();
   };
   const Status posted = no_throw([&] { return context_.background.post(job); });
-  return posted ? posted : demote(posted);
+  if (posted) return {};
+  warm_up_.reset();
+  return demote(posted);
 }
 
 /// Validation begins once the delegate has been prepared for the shapes that still hold.
@@ -169,6 +245,7 @@ Status DelegateStep::follow_warm_up() {
     const std::unique_ptr<WarmUp> done = std::move(warm_up_);
     if (!done->compiled) return demote(done->compiled);
     delegate_ = std::move(done->delegate);
+    if (backend_.keeps_to_budget()) device_bytes_.set(delegate_->working_bytes());
     if (done->shapes == shapes_) {
       state_ = State::kValidating;
       return done->prepared ? Status() : refuse_shapes(done->prepared);
@@ -195,8 +272,10 @@ Status DelegateStep::copy_inputs_that_are_drawn_over() {
     if (inputs_[index].dtype != DType::kImage) continue;
     const Image& image = *static_cast<const Image*>(inputs_[index].data);
     const auto covers_it = [&](const MutableTensor& output) {
-      return output.dtype == DType::kImage &&
-             Footprint(image).overlaps(Footprint(*static_cast<MutableImage*>(output.data)));
+      if (output.dtype != DType::kImage) return false;
+      const Image frame = *static_cast<MutableImage*>(output.data);
+      return image.buffer == nullptr && frame.buffer == nullptr &&
+             Footprint(image).overlaps(Footprint(frame));
     };
     if (std::ranges::none_of(outputs_, covers_it)) continue;
     PictureCopy& copy = copies_[index];
@@ -238,13 +317,14 @@ Status DelegateStep::rerun_on_cpu(const DelegateCall& call, std::string_view rea
 }
 
 Status DelegateStep::run_delegate(const DelegateCall& call) {
-  while (true) {
-    Status status = no_throw([&] { return delegate_->run(call); });
-    if (status || status.code() == ErrorCode::kCancelled || !delegate_->recover()) return status;
+  for (bool must_prepare = is_released_;; must_prepare = true) {
     // Whatever its own code, a failure here must end the delegate, which is left unprepared.
-    if (const Status prepared = prepare_delegate(*delegate_, *shapes_); !prepared) {
+    if (const Status prepared = must_prepare ? prepare_in_foreground() : Status(); !prepared) {
       return no_throw([&] { return unsupported(prepared.message()); });
     }
+    Status status = no_throw([&] { return delegate_->run(call); });
+    if (backend_.keeps_to_budget()) device_bytes_.set(delegate_->working_bytes());
+    if (status || status.code() == ErrorCode::kCancelled || !delegate_->recover()) return status;
   }
 }
 
@@ -272,7 +352,7 @@ Status DelegateStep::run_on_backend(const DelegateCall& call) {
 }
 
 Status DelegateStep::run_on_cpu(const DelegateCall& call) {
-  return fallback_.run(call, allowance_);
+  return making_room([&] { return fallback_.run(call, allowance_); });
 }
 
 Status DelegateStep::run_validation(const DelegateCall& call) {

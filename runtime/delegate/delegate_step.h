@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/core/wait.h"
 #include "runtime/delegate/cpu_fallback.h"
 #include "runtime/delegate/expanded_weights.h"
 #include "runtime/delegate/validation.h"
@@ -28,6 +29,7 @@ class DelegateStep final : public Step {
   Status start();
   Status prepare(Operands inputs, const MemoryAllowance& allowance) override;
   Status run(const KernelCall& call, Profile* profile) override;
+  Status wait() override;
   void release_memory() override;
   void describe(NodePlacement& placement) const override;
 
@@ -52,7 +54,13 @@ class DelegateStep final : public Step {
   template <class Call>
   auto with_weights(const Call& call);
   Result<std::unique_ptr<Delegate>> compile();
-  Status prepare_delegate(Delegate& delegate, const Shapes& shapes);
+  Status prepare_delegate(Delegate& delegate, const Shapes& shapes, bool tunes = false);
+  size_t device_budget() const;
+  Status prepare_in_foreground();
+  void release_device();
+  template <class Attempt>
+  Status making_room(const Attempt& attempt);
+  Status prepare_fallback(Operands inputs);
   Status check_shapes_are_worth_it() const;
   Status check_shapes_suit_budget() const;
   Status demote(const Status& cause);
@@ -82,7 +90,12 @@ class DelegateStep final : public Step {
   bool allows_halves_;
   Validation validation_;
   std::unique_ptr<Delegate> delegate_;
+  /// During a warm-up, it counts all that the delegate may take.
+  RegionBytes device_bytes_{context_};
+  /// Whether the delegate has freed its memory, and must be prepared before it runs.
+  bool is_released_ = false;
   std::unique_ptr<WarmUp> warm_up_;
+  EventCount warmed_up_;
 
   State state_;
   Status demotion_;

@@ -12,7 +12,7 @@ namespace {
 
 Status ask_backend(const Backend& backend, const Method& method, const Node& node) {
   const auto is_compressed = [&](ValueId id) { return method.values[id].dtype == kCompressed; };
-  if (std::ranges::none_of(node.inputs, is_compressed)) {
+  if (backend.takes_compressed_weights() || std::ranges::none_of(node.inputs, is_compressed)) {
     return backend.supports(GraphAccess::view(node), method.values);
   }
   std::vector<Operand> values = method.values;

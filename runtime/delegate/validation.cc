@@ -3,6 +3,7 @@
 #include <cstring>
 #include <deque>
 
+#include "runtime/core/buffer_access.h"
 #include "runtime/core/dtype.h"
 #include "runtime/core/error.h"
 #include "runtime/core/image.h"
@@ -21,7 +22,8 @@ class SpareOutputs {
     if (output.dtype != DType::kImage) {
       LUTRA_ASSIGN(output.data, allocate(byte_size(output.dtype, output.shape)));
     } else {
-      MutableImage& frame = frames_.emplace_back(*static_cast<MutableImage*>(output.data));
+      LUTRA_ASSIGN(const Image drawn, BufferAccess::map(*static_cast<MutableImage*>(output.data)));
+      MutableImage& frame = frames_.emplace_back(as_mutable(drawn));
       for (auto& plane : std::span(frame.planes).first(plane_count(frame.format))) {
         LUTRA_ASSIGN(uint8_t* bytes, allocate(plane.bytes.size()));
         plane.bytes = {bytes, plane.bytes.size()};
@@ -45,11 +47,11 @@ class SpareOutputs {
   std::vector<MutableTensor> outputs_;
 };
 
-double difference_of(const MutableTensor& actual, const MutableTensor& expected) {
+Result<double> difference_of(const MutableTensor& actual, const MutableTensor& expected) {
   const auto& [dtype, shape, data] = expected;
   if (dtype != DType::kImage) return difference({dtype, shape, actual.data}, {dtype, shape, data});
-  return difference(Image(*static_cast<MutableImage*>(actual.data)),
-                    Image(*static_cast<MutableImage*>(data)));
+  LUTRA_ASSIGN(const Image drawn, BufferAccess::map(*static_cast<MutableImage*>(data)));
+  return difference(Image(*static_cast<MutableImage*>(actual.data)), drawn);
 }
 
 }  // namespace
@@ -65,8 +67,8 @@ Status Validation::run(const std::function<Result<bool>(const DelegateCall&)>& r
   if (!has_result) delegate_times_[runs_] += cpu_milliseconds;
   cpu_times_[runs_++] = cpu_milliseconds;
   for (size_t index = 0; has_result && index < call.outputs.size(); ++index) {
-    LUTRA_TRY(check_difference(difference_of(spare.outputs()[index], call.outputs[index]),
-                               allowed_difference_));
+    LUTRA_ASSIGN(const double off, difference_of(spare.outputs()[index], call.outputs[index]));
+    LUTRA_TRY(check_difference(off, allowed_difference_));
   }
   return judge_speed();
 }

@@ -1,5 +1,6 @@
 #include "runtime/executor/aliasing.h"
 
+#include "runtime/core/buffer_access.h"
 #include "runtime/core/footprint.h"
 #include "runtime/core/image.h"
 #include "runtime/ops/lut.h"
@@ -11,7 +12,7 @@ namespace {
 const Image& image_in(const Tensor& input) { return *static_cast<const Image*>(input.data); }
 
 Footprint footprint_of(const Image& image) {
-  return check_image(image) ? Footprint(image) : Footprint();
+  return image.buffer == nullptr && check_image(image) ? Footprint(image) : Footprint();
 }
 
 Footprint footprint_of(const Tensor& input) {
@@ -28,6 +29,11 @@ bool overlaps_an_arena(const Footprint& footprint, std::span<const Runner> runne
          std::ranges::any_of(runners, [&](const Runner& runner) {
            return footprint.overlaps(Footprint(runner.own_arena()));
          });
+}
+
+bool shares_buffer(const Tensor& input, const Image& frame) {
+  return input.dtype == DType::kImage && input.data != nullptr &&
+         BufferAccess::share_buffer(image_in(input), frame);
 }
 
 /// An output that is an image points to the plan's description of its frame, which a run replaces.
@@ -101,13 +107,16 @@ Result<bool> check_aliasing(const StagedMethod& method, std::span<const Runner> 
       return refusal("overlaps this executor's outputs or arena");
     }
     for (size_t earlier = 0; earlier < frame; ++earlier) {
-      if (!drawn.overlaps(footprint_of(Image(frames[earlier])))) continue;
+      if (!drawn.overlaps(footprint_of(Image(frames[earlier]))) &&
+          !BufferAccess::share_buffer(frames[frame], frames[earlier]))
+        continue;
       return refusal(join_text("overlaps that for '", output_drawn_in(method, earlier).name, "'"));
     }
     for (size_t index = 0; index < inputs.size(); ++index) {
       const Tensor& input = inputs[index];
-      if (!drawn.overlaps(footprint_of(input))) continue;
-      is_in_place = input.dtype == DType::kImage &&
+      const bool shares = shares_buffer(input, frames[frame]);
+      if (!shares && !drawn.overlaps(footprint_of(input))) continue;
+      is_in_place = input.dtype == DType::kImage && !shares &&
                     is_only_graded(method, declared[index].value, output.value) &&
                     are_described_alike(image_in(input), frames[frame]);
       if (is_in_place) continue;

@@ -3,6 +3,7 @@
 #include "runtime/core/fork_safe.h"
 #include "runtime/delegate/delegation.h"
 #include "runtime/executor/aliasing.h"
+#include "runtime/executor/held_buffers.h"
 #include "runtime/plan/runner.h"
 #include "runtime/plan/stages.h"
 #include "runtime/platform/cpu.h"
@@ -233,8 +234,11 @@ Result<std::span<const Tensor>> Executor::run(std::span<const Tensor> inputs,
                                               std::span<const MutableImage> frames) {
   return state_->alone([&](State& state) -> Result<std::span<const Tensor>> {
     state.forget_cancellation();
-    LUTRA_TRY(state.check_memory(inputs, frames).error());
-    LUTRA_TRY(state.run(inputs, frames, nullptr));
+    const auto run = [&] {
+      LUTRA_TRY(state.check_memory(inputs, frames).error());
+      return state.run(inputs, frames, nullptr);
+    };
+    LUTRA_TRY(holding_buffers(&state, inputs, frames, run));
     return state.collect_outputs(state.runners.size());
   });
 }
@@ -243,14 +247,24 @@ Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs,
                                                 std::span<const MutableImage> frames) {
   return state_->alone([&](State& state) -> Result<std::vector<StepTime>> {
     state.forget_cancellation();
-    LUTRA_ASSIGN(const bool is_in_place, state.check_memory(inputs, frames));
-    // A first run would count the cost of touching fresh memory. In place, two would grade twice.
-    if (!is_in_place && !state.runners[0].is_prepared_for(inputs)) {
-      LUTRA_TRY(state.run(inputs, frames, nullptr));
-    }
     std::vector<StepTime> times;
-    LUTRA_TRY(state.run(inputs, frames, &times));
+    const auto run = [&]() -> Status {
+      LUTRA_ASSIGN(const bool is_in_place, state.check_memory(inputs, frames));
+      // A first run would count the cost of touching fresh memory. In place, two would grade twice.
+      if (!is_in_place && !state.runners[0].is_prepared_for(inputs)) {
+        LUTRA_TRY(state.run(inputs, frames, nullptr));
+      }
+      return state.run(inputs, frames, &times);
+    };
+    LUTRA_TRY(holding_buffers(&state, inputs, frames, run));
     return times;
+  });
+}
+
+Status Executor::wait() {
+  return state_->alone([](const State& state) {
+    for (const Runner& runner : state.runners) LUTRA_TRY(runner.wait());
+    return Status();
   });
 }
 
@@ -275,8 +289,8 @@ Result<std::vector<NodePlacement>> Executor::placement() const {
 Result<MemoryUse> Executor::memory_use() const {
   return state_->alone([](const State& state) -> Result<MemoryUse> {
     MemoryUse use = state.memory_use(state.runners.size());
-    use.arena_bytes += state.fallback_bytes;
-    use.working_bytes += state.fallback_bytes;
+    use.arena_bytes += state.region_bytes;
+    use.working_bytes += state.region_bytes;
     return use;
   });
 }

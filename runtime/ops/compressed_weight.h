@@ -18,6 +18,14 @@ class CompressedWeight {
     return is_compressed ? static_cast<const CompressedWeight*>(weight.data) : nullptr;
   }
 
+  /// Whether a layer should hold this weight in no more bytes than the file does.
+  static bool stays_compressed(const Operand& weight) {
+    // Smaller layers hold little of any model's memory. They often run in small tiles, each of
+    // which would widen them again.
+    constexpr int64_t kLeastWeights = 1 << 16;
+    return of(weight) != nullptr && weight.shape.element_count() >= kLeastWeights;
+  }
+
   /// `parts` are the codes, and except in halves, the scales and the zeros.
   CompressedWeight(WeightForm form, const Shape& shape, Operands parts);
 

@@ -82,6 +82,9 @@ struct GradeImage : LutSampling {
     visit(3, "keep_alpha", self.keep_alpha);
   }
   static Result<Operand> infer(Operands inputs);
+  static TileRule tile_rule(Operands /*inputs*/, const Shape& /*result*/) {
+    return {TileRule::Kind::kPointwise, {0, 1}, 0};
+  }
 };
 
 /// The vertices [B, 3, D] must be finite, and never fall. Kernels check those that a run computes.

@@ -53,6 +53,10 @@ inline constexpr bool kHasTranscendentals =
 /// Only these operators draw, so without them no run has a frame to check.
 inline constexpr bool kHasFrames = is_selected("write_image") || is_selected("grade_image");
 
+/// With none of these operators, no step touches a picture's pixels.
+inline constexpr bool kHasImages =
+    kHasFrames || is_selected("read_image") || is_selected("clip_tiles");
+
 /// Half precision repays its conversions only around these operators.
 inline constexpr std::string_view kProductOperators[] = {
     "attention", "conv2d", "conv_transpose2d", "dynamic_attention", "dynamic_linear",

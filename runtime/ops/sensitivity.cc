@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <vector>
 
 #include "runtime/ops/compressed_weight.h"
 
@@ -61,6 +62,28 @@ bool has_exact_filter(const Operand& weight) {
     if (is_exact_filter(weight, channel, terms)) return true;
   }
   return false;
+}
+
+bool all_finite(std::span<const float> values) {
+  // The loop has no early exit, so that the compiler can use vectors.
+  constexpr uint32_t kExponent = 0x7F800000;
+  uint32_t found = 0;
+  for (const float value : values)
+    found |= (std::bit_cast<uint32_t>(value) & kExponent) + 0x00800000;
+  return found >> 31 == 0;
+}
+
+bool all_finite(const Operand& weight) {
+  const CompressedWeight* compressed = CompressedWeight::of(weight);
+  if (compressed == nullptr) {
+    return all_finite(elements_in(weight));
+  }
+  std::vector<float> row(compressed->terms());
+  for (int64_t channel = 0; channel < weight.shape[0]; ++channel) {
+    compressed->expand({channel, channel + 1}, row.data());
+    if (!all_finite(std::span<const float>(row))) return false;
+  }
+  return true;
 }
 
 Sensitivity through_layer(Operands inputs, Sensitivity result) {

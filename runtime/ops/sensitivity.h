@@ -31,6 +31,10 @@ constexpr Sensitivity through_sum(Sensitivity result) {
 /// A model may count on such a filter, unlike a trained one, to give exact signs or sums.
 bool has_exact_filter(const Operand& weight);
 
+/// Whether no weight is infinite or NaN. They read them all.
+bool all_finite(std::span<const float> values);
+bool all_finite(const Operand& weight);
+
 /// The sensitivity of the inputs of a layer (x, weight, optional bias). Trained weights round
 /// anyway, so nothing before them need be exact, except zeros where the layer has no bias.
 Sensitivity through_layer(Operands inputs, Sensitivity result);

@@ -1,6 +1,6 @@
 #include "runtime/plan/plan.h"
 
-#include "runtime/core/image.h"
+#include "runtime/core/buffer_access.h"
 #include "runtime/kernel/dense_call.h"
 #include "runtime/ops/image.h"
 #include "runtime/platform/stopwatch.h"
@@ -32,6 +32,7 @@ void Plan::lay_out(Steps steps, ThreadPool& threads) {
   steps_ = std::move(steps);
   storage_ = assign_storage(*method_, shapes_.values, steps_);
   input_views_.clear();
+  frame_views_.clear();
   bindings_ = std::vector<Binding>(steps_.size());
   work_ = 0;
   for (size_t index = 0; index < steps_.size(); ++index) {
@@ -88,10 +89,24 @@ void Plan::add_binding(size_t index, ThreadPool& threads) {
       input_views_.emplace_back(&binding.reads[position], slot.index);
     }
   }
+  if constexpr (kHasImages) {
+    add_pictures(binding, reads, binding.reads);
+    add_pictures(binding, step.region.outputs, binding.writes);
+  }
   binding.has_halves = kHasHalves && std::ranges::count(step.region.nodes, Precision::kFloat16,
                                                         &Node::precision) > 0;
   binding.scratch_block = storage_.blocks.size();
   storage_.blocks.push_back({step.scratch_bytes(binding.call), index, index});
+}
+
+void Plan::add_pictures(Binding& binding, std::span<const ValueId> values,
+                        std::span<TensorView> views) {
+  for (size_t position = 0; position < values.size(); ++position) {
+    if (views[position].dtype != DType::kImage) continue;
+    binding.pictures.emplace_back(&views[position], Image());
+    const Slot& slot = storage_.slots[values[position]];
+    if (slot.home == Slot::Home::kFrame) frame_views_.emplace_back(&views[position], slot.index);
+  }
 }
 
 std::byte* Plan::buffer_of(ValueId value, std::byte* arena) {
@@ -127,11 +142,14 @@ void Plan::bind_inputs(std::span<const Tensor> inputs) {
 
 Status Plan::bind_frames(std::span<const MutableImage> frames) {
   std::ranges::copy(frames, frames_.begin());
+  for (const auto& [view, frame] : frame_views_) {
+    view->buffer = reinterpret_cast<std::byte*>(&frames_[frame]);
+  }
   for (size_t index = 0; index < outputs_.size(); ++index) {
     const Tensor& output = outputs_[index];
     if (output.dtype != DType::kImage) continue;
     const Image& frame = *static_cast<const Image*>(output.data);
-    Status status = check_image(frame);
+    Status status = check_frame(frame);
     if (status && frame.shape() != output.shape) {
       status = invalid("its height and width are ", frame.shape(), ", expected ", output.shape);
     }
@@ -164,7 +182,7 @@ Status Plan::prepare_steps(const MemoryAllowance& allowance) const {
   return {};
 }
 
-Result<const Step*> Plan::run(ThreadPool& threads, Profile* profile) const {
+Result<const Step*> Plan::run(ThreadPool& threads, Profile* profile) {
   Status status;
   const Step* overflowed = nullptr;
   size_t next = 0;
@@ -198,8 +216,18 @@ Result<const Step*> Plan::run(ThreadPool& threads, Profile* profile) const {
   return overflowed;
 }
 
-Status Plan::run_step(size_t index, Profile* profile) const {
+Status Plan::map_pictures(Binding& binding) {
+  for (auto& [view, mapped] : binding.pictures) {
+    if (view->image().buffer == nullptr) continue;
+    LUTRA_ASSIGN(mapped, BufferAccess::map(view->image()));
+    view->buffer = reinterpret_cast<std::byte*>(&mapped);
+  }
+  return {};
+}
+
+Status Plan::run_step(size_t index, Profile* profile) {
   Step& step = *steps_[index];
+  if (kHasImages && !step.traits.takes_buffers) LUTRA_TRY(map_pictures(bindings_[index]));
   const KernelCall& call = bindings_[index].call;
   if (profile == nullptr) return step.run(call, nullptr);
   const size_t first = profile->size();

@@ -43,7 +43,7 @@ class Plan {
 
   /// Unless `profile` is null, it appends the time of each step. It stops early at a step whose
   /// halves overflow, and gives that step. Otherwise it gives null.
-  Result<const Step*> run(ThreadPool& threads, Profile* profile) const;
+  Result<const Step*> run(ThreadPool& threads, Profile* profile);
   std::span<const Tensor> outputs() const { return outputs_; }
   Result<Transform> to_picture(size_t input) const;
 
@@ -54,14 +54,18 @@ class Plan {
     std::vector<TensorView> writes;
     std::vector<Operand> operands;
     KernelCall call;
+    /// The views that are images, each with room to describe it once it is mapped.
+    std::vector<std::pair<TensorView*, Image>> pictures;
     size_t scratch_block = 0;
     bool has_halves = false;
   };
 
   std::vector<TensorView> views_of(std::span<const ValueId> values) const;
   void add_binding(size_t index, ThreadPool& threads);
+  void add_pictures(Binding& binding, std::span<const ValueId> values, std::span<TensorView> views);
   std::byte* buffer_of(ValueId value, std::byte* arena);
-  Status run_step(size_t index, Profile* profile) const;
+  static Status map_pictures(Binding& binding);
+  Status run_step(size_t index, Profile* profile);
 
   const Method* method_;
   Shapes shapes_;
@@ -70,6 +74,8 @@ class Plan {
   std::vector<Binding> bindings_;
   /// Views into the caller's inputs, with the input's number. They change on every run.
   std::vector<std::pair<TensorView*, size_t>> input_views_;
+  /// Likewise for the caller's frames.
+  std::vector<std::pair<TensorView*, size_t>> frame_views_;
   std::vector<Image> frames_;
   std::vector<Tensor> outputs_;
   MemoryUse memory_use_;

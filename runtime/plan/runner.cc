@@ -1,6 +1,6 @@
 #include "runtime/plan/runner.h"
 
-#include "runtime/core/image.h"
+#include "runtime/core/buffer_access.h"
 #include "runtime/plan/precision.h"
 #include "runtime/platform/huge_pages.h"
 
@@ -13,7 +13,7 @@ namespace {
 Status check_image_input(const InputInfo& info, const Tensor& input) {
   if (input.dtype != DType::kImage || input.data == nullptr) return {};
   const Image& image = *static_cast<const Image*>(input.data);
-  Status status = check_image(image);
+  Status status = kHasImages ? check_frame(image) : Status();
   if (status && image.shape() != input.shape) {
     status = invalid("the image has shape ", image.shape(), ", and its tensor says ", input.shape);
   }
@@ -28,6 +28,15 @@ void Runner::release_memory() {
   for (const Schedule::Unit& unit : schedule_.units) {
     if (kHasBackends && unit.step) unit.step->release_memory();
   }
+}
+
+Status Runner::wait() const {
+  Status status;
+  for (const Schedule::Unit& unit : schedule_.units) {
+    if (!kHasBackends || !unit.step) continue;
+    if (Status own = unit.step->wait(); status) status = std::move(own);
+  }
+  return status;
 }
 
 Result<const Schedule*> Runner::schedule_in_precision() {

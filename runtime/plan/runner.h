@@ -38,6 +38,8 @@ class Runner {
   /// Runs the plan. It gives false if halves overflowed: those nodes are then float32 from now on,
   /// and the caller must prepare, bind and run again.
   Result<bool> run(ThreadPool& threads, Profile* profile);
+  /// Waits for what the backends' steps have left queued.
+  Status wait() const;
   /// Frees the plan, the arena, and what the backends' steps hold.
   void release_memory();
 

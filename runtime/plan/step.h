@@ -33,6 +33,8 @@ struct StepTraits {
   size_t overwritable_inputs = 0;
   /// False if the step runs on threads or a device of its own, while the workers sleep.
   bool uses_workers = true;
+  /// False if an image that lies in a buffer must be mapped for the step.
+  bool takes_buffers = false;
 };
 
 /// A kernel, a tile loop or a backend's region. Its calls have a view for each of the region's
@@ -52,6 +54,8 @@ class Step {
   /// An error names its node. A step that can time its parts appends them to `profile`, if any.
   virtual Status run(const KernelCall& call, Profile* profile) = 0;
 
+  /// Waits for any work that `run` left queued.
+  virtual Status wait() { return {}; }
   /// Frees what the step holds outside the plan's arena.
   virtual void release_memory() {}
   /// Changes a node's placement, if the step does not run it on the CPU.

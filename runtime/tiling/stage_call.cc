@@ -18,31 +18,6 @@ TensorView crop(const TensorView& view, std::array<int, 2> axes, const Window& w
   return view.with_layout(layout);
 }
 
-Image crop_picture(const Image& image, const Window& window) {
-  const Position a = stored_position(image, {window.cols.begin, window.rows.begin});
-  const Position b = stored_position(image, {window.cols.end - 1, window.rows.end - 1});
-  const auto narrow = [](int64_t number) { return static_cast<int32_t>(number); };
-  return image.cropped({narrow(std::min(a.x, b.x)), narrow(std::min(a.y, b.y)),
-                        narrow(std::abs(a.x - b.x) + 1), narrow(std::abs(a.y - b.y) + 1)});
-}
-
-/// Moves the window's edges back, where they would part pixels that share a colour sample.
-Window whole_samples(const Image& frame, const Window& window) {
-  if (frame.format != PixelFormat::kYuv420) return window;
-  const Shape shape = frame.shape();
-  const auto moved = [&](int64_t edge, Direction direction) {
-    if (edge == 0 || edge == shape[direction]) return edge;
-    const auto sample = [&](int64_t at) {
-      const Position stored =
-          stored_position(frame, direction == kDown ? Position{0, at} : Position{at, 0});
-      return std::pair(stored.x / 2, stored.y / 2);
-    };
-    return sample(edge - 1) == sample(edge) ? edge - 1 : edge;
-  };
-  return {{moved(window.rows.begin, kDown), moved(window.rows.end, kDown)},
-          {moved(window.cols.begin, kAcross), moved(window.cols.end, kAcross)}};
-}
-
 bool is_norm(const TileStage& stage) {
   return is_selected("instance_norm") &&
          (stage.kind == Kind::kNormalize || stage.kind == Kind::kStatistics);

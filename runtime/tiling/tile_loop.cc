@@ -140,7 +140,7 @@ class alignas(kAlignment) Worker {
             ? std::span(memory_, tiling_.sum_bytes)
             : std::span(memory_ + tiling_.buffer_bytes, tiling_.scratch_bytes);
     const Status result = call.run(window, scratch, threads);
-    if (!result) status = in_context(cursor.stage->kernel_step().node().label(), result);
+    if (!result) status = in_context(cursor.stage->node().label(), result);
   }
 
   const Tiling& tiling_;
@@ -217,7 +217,7 @@ std::shared_ptr<Step> make_tile_loop(std::string_view name, StageList stages, Ti
   Region region{{}, {}, {stages.back()->result}};
   if (overwritten) region.inputs.push_back(*overwritten);
   for (const TileStage* stage : stages) {
-    for (const Node* node : stage->step->region.nodes) {
+    for (const Node* node : stage->region->nodes) {
       add_once(region.nodes, node);
       // Statistics have no epilogue.
       if (stage->kind == TileStage::Kind::kStatistics) break;

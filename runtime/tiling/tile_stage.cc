@@ -4,31 +4,39 @@
 
 namespace lutra::tiling {
 
-TileStage::TileStage(std::shared_ptr<Step> whole, Operands values)
-    : step(std::move(whole)),
-      operands(select_values(values, step->region.inputs)),
-      result(step->region.outputs[0]),
+TileStage::TileStage(const Region& nodes, const KernelTraits* abilities, Operands values)
+    : region(&nodes),
+      traits(abilities),
+      operands(select_values(values, nodes.inputs)),
+      result(nodes.outputs[0]),
       image(values[result]) {
-  for (const ValueId value : step->region.inputs) reads.push_back({value});
+  for (const ValueId value : nodes.inputs) reads.push_back({value});
+}
+
+TileStage::TileStage(const std::shared_ptr<Step>& whole, Operands values)
+    : TileStage(whole->region, nullptr, values) {
+  step = whole;
+  if (whole->op != nullptr) traits = &kernel().traits();
 }
 
 void TileStage::cut(Kind how, int rows) {
   kind = how;
   axis = rows;
   reads[0].axes = {rows, rows + 1};
-  if (kernel_step().has_residual()) reads.back().axes = {rows, rows + 1};
+  if (has_residual()) reads.back().axes = {rows, rows + 1};
 }
 
 TileStage TileStage::split_off_statistics(std::vector<Operand>& values) {
-  const std::vector<TensorView> inputs = dense_views(operands);
+  const std::vector<TensorView> views = dense_views(operands);
   ThreadPool one_thread;
-  const size_t bytes = step->scratch_bytes({inputs, {}, operands, {}, {}, &one_thread});
+  // A backend keeps statistics in a form of its own.
+  const size_t bytes = step ? step->scratch_bytes({views, {}, operands, {}, {}, &one_thread}) : 0;
   values.push_back(
       {DType::kUint8, {image.shape[kBatch], static_cast<int64_t>(aligned_size(bytes))}});
 
   TileStage statistics = *this;
   statistics.kind = Kind::kStatistics;
-  statistics.reads.resize(kernel_step().node().inputs.size(), {0});
+  statistics.reads.resize(node().inputs.size(), {0});
   statistics.result = static_cast<ValueId>(values.size() - 1);
   statistics.work /= 2;
   reads.push_back({statistics.result});
@@ -39,9 +47,7 @@ Range TileStage::needs(size_t read, Direction direction, Range part) const {
   if (read > 0 || part.empty()) return part;
   if (kind == Kind::kWindow) {
     const Window window = direction == kDown ? Window{part, {0, 1}} : Window{{0, 1}, part};
-    const Window needed =
-        step->op->input_window(std::span(operands).first(kernel_step().node().inputs.size()),
-                               kernel().traits().widened(window, image.shape));
+    const Window needed = node().op.input_window(inputs(), traits->widened(window, image.shape));
     return direction == kDown ? needed.rows : needed.cols;
   }
   if (kHasTiling && kind == Kind::kCopy) return rule.maps[axis + direction].inputs_for(part);

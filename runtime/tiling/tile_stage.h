@@ -29,8 +29,10 @@ struct TileStage {
     kReduce,
   };
 
-  /// The stage is kWhole, and cuts no read.
-  TileStage(std::shared_ptr<Step> whole, Operands values);
+  // A new stage is kWhole, and cuts no read.
+  TileStage(const std::shared_ptr<Step>& whole, Operands values);
+  /// For a backend that computes the tiles itself. `nodes` and `abilities` must outlive the stage.
+  TileStage(const Region& nodes, const KernelTraits* abilities, Operands values);
 
   /// Cuts the result, the first input and the residual into tiles whose rows lie along `rows`.
   void cut(Kind how, int rows);
@@ -38,7 +40,11 @@ struct TileStage {
   /// are appended to `values`.
   TileStage split_off_statistics(std::vector<Operand>& values);
 
-  /// Every kind but kWhole is a kernel's.
+  const Node& node() const { return *region->nodes[0]; }
+  /// The operands of the node, which leave out the residual.
+  Operands inputs() const { return std::span(operands).first(node().inputs.size()); }
+  bool has_residual() const { return region->inputs.size() > node().inputs.size(); }
+  /// On the CPU, every kind but kWhole is a kernel's.
   const KernelStep& kernel_step() const { return static_cast<const KernelStep&>(*step); }
   const Kernel& kernel() const { return kernel_step().kernel; }
   bool accumulates() const { return kind >= Kind::kStatistics; }
@@ -46,12 +52,16 @@ struct TileStage {
   bool is_sink() const { return accumulates() || kind == Kind::kDraw; }
   bool keeps_positions() const { return kind == Kind::kPointwise || kind == Kind::kNormalize; }
   int64_t size(Direction direction) const { return image.shape[axis + direction]; }
-  int64_t output_tile() const { return kernel().traits().output_tile; }
+  int64_t output_tile() const { return traits->output_tile; }
 
   /// What `part` of the image needs of one read. It may be empty.
   Range needs(size_t read, Direction direction, Range part) const;
 
   Kind kind = Kind::kWhole;
+  /// A node and its epilogue, unless `traits` is null.
+  const Region* region;
+  const KernelTraits* traits;
+  /// The step is null for a backend's stage.
   std::shared_ptr<Step> step;
   std::vector<Read> reads;
   /// The values of `reads`.

@@ -3,10 +3,12 @@
 
 #include "runtime/delegate/agreement.h"
 #include "runtime/ops/conv.h"
+#include "runtime/ops/dynamic.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/logic.h"
 #include "tests/backends/built_in.h"
 #include "tests/backends/cases.h"
+#include "tests/support/compressed.h"
 #include "tests/support/layers.h"
 #include "tests/support/models.h"
 
@@ -126,6 +128,47 @@ TEST_F(VulkanLayers, AnOverflowBringsFloatsBack) {
     const Shape shape{1, 5, 6, channels};
     m.output("y", m.conv(m.add(ops::Relu{}, {m.conv(m.input("x", shape), 16, 3)}), 4, 1));
     EXPECT_LT(half_error(m.program(), TestTensor::random(shape, 1e5F)), 1e-5) << channels;
+  }
+}
+
+TEST_F(VulkanLayers, CompressedWeightsAreReadAsTheyAre) {
+  for (const WeightForm form : {WeightForm::kHalves, WeightForm::kBytes, WeightForm::kNibbles}) {
+    for (const Shape& weight : {Shape{130, 3, 3, 60}, Shape{258, 1, 1, 255}, Shape{16, 3, 3, 16}}) {
+      const StoredWeight stored = random_weight(form, weight);
+      Model m;
+      std::vector<ValueId> parts;
+      parts.reserve(stored.parts.size());
+      for (const TestTensor& part : stored.parts) parts.push_back(m.constant(part.operand()));
+      const TestTensor input = TestTensor::random({1, 10, 10, weight[kChannels]});
+      m.output("y",
+               m.add(ops::Conv2d{}, {m.input("x", input.shape()), m.add(stored.expansion, parts)}));
+      const Program program = m.program();
+      // Winograd's filter would be four times as large as even the floats.
+      EXPECT_THAT(check(program, input),
+                  Contains(weight[0] == 16 ? "vulkan_winograd" : "vulkan_conv"));
+      if (weight[0] == 130) {
+        EXPECT_LT(half_error(program, input), 1e-2);
+      }
+    }
+  }
+}
+
+TEST_F(VulkanLayers, DynamicInt8RoundsAsTheCpuDoes) {
+  for (const WeightForm form : {WeightForm::kBytes, WeightForm::kNibbles}) {
+    const bool is_odd = form == WeightForm::kBytes;
+    const int64_t features = is_odd ? 131 : 96;
+    std::vector all = dynamic_inputs({2, 5, features}, is_odd ? 13 : 16, form);
+    std::ranges::fill(all[0].values().first(features), 0);
+    all[0].values()[features + 7] = NAN;
+    all[0].values()[2 * features] = -INFINITY;
+    if (!is_odd)
+      all.insert(all.end(), {TestTensor::uniform({}, -9, -8), TestTensor::uniform({}, 0, 1)});
+    check(alone(ops::DynamicLinear{features}, all), all[0]);
+
+    const std::vector parts{TestTensor::random({2, 9, 12}),
+                            TestTensor::random(is_odd ? Shape{2, 12, 7} : Shape{2, 7, 12}),
+                            TestTensor::random({2, 7, 5})};
+    check(alone(ops::DynamicAttention{{0.5F, is_odd}}, parts), parts[0]);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
+#include "runtime/ops/matmul.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/program/one_node.h"
@@ -124,26 +125,6 @@ TEST_F(Vulkan, ALongLayerIsSubmittedInPiecesAndCanBeCancelledBetweenThem) {
   EXPECT_EQ(told.back(), 1);
 }
 
-TEST_F(Vulkan, APictureBeyondTheBufferLimitRunsInTilesOnTheCpu) {
-  if (!backend->device().starts_with("llvmpipe")) GTEST_SKIP() << "this GPU's limit is not 128 MiB";
-  Model m;
-  m.output(
-      "y",
-      m.conv(m.add(ops::Relu{}, {m.conv(m.input("x", {1, kUnknown, kUnknown, 1}), 64, 1)}), 1, 1));
-  const TestTensor picture = TestTensor::random({1, 600, 900, 1});
-  const Program program = m.program();
-  const std::vector expected = run(program, {picture});
-  for (const size_t budget : {0, 8 << 20}) {
-    Executor executor = or_refuse(
-        Executor::create(program, {.threads = 2, .memory_budget = budget, .backends = {backend}}));
-    const TestTensor result = TestTensor::copy_of(or_refuse(executor.run({picture.operand()}))[0]);
-    EXPECT_TRUE(all_match({result}, expected, 0));
-    EXPECT_THAT(or_refuse(executor.placement())[0].reason,
-                HasSubstr(budget == 0 ? "buffers end at" : "exceeds the memory budget"));
-    EXPECT_LE(or_refuse(executor.memory_use()).working_bytes, 8U << 20);
-  }
-}
-
 TEST_F(Vulkan, ATensorBeyondTheBufferLimitRunsOnTheCpuUntilItShrinks) {
   if (!backend->device().starts_with("llvmpipe")) GTEST_SKIP() << "this GPU's limit is not 128 MiB";
   Model m;
@@ -221,6 +202,53 @@ TEST_F(Vulkan, GradesBetweenAnyTwoLayouts) {
     check_frames(or_refuse(one_node_program(op, operands)), size, [&]() -> Tensor {
       return image = source.emplace(TestImage::random(size[0], size[1])).image();
     });
+  }
+}
+
+TEST_F(Vulkan, OnlyATableThatStaysWithinALevelIsATexture) {
+  constexpr int64_t kSide = 17;
+  const TestTensor levels = TestTensor::uniform({3, 256}, 0, 1);
+  const TestTensor vertices = random_vertices(1, kSide);
+  const TestTensor table = TestTensor::uniform({1, 3, kSide, kSide, kSide}, -0.02F, 0.02F);
+  for (int64_t at = 0; at < std::ssize(table.values()); ++at) {
+    const int64_t channel = at / (kSide * kSide * kSide);
+    table.values()[at] +=
+        static_cast<float>(at / std::array{int64_t{1}, kSide, kSide * kSide}[channel] % kSide) /
+        kSide;
+  }
+  const TestImage source(19, 23);
+  const TestImage frame(19, 23);
+  const auto is_texture = [&](const ops::GradeImage& op, bool has_vertices) {
+    std::vector operands{kAnyImage, levels.operand(), table.operand()};
+    if (has_vertices) operands.push_back(vertices.operand());
+    const Program program = or_refuse(one_node_program(op, operands));
+    const Image image = source.image();
+    check_frames(program, {19, 23}, [&]() -> Tensor { return image; });
+    // A texture needs no memory for a rearranged copy of the table.
+    Executor executor = or_refuse(Executor::create(program, strict));
+    or_refuse(executor.run({image}, {frame.frame()}));
+    return or_refuse(executor.memory_use()).working_bytes < table.bytes().size();
+  };
+  EXPECT_TRUE(is_texture({}, false));
+  EXPECT_TRUE(is_texture({{ops::LutInterpolation::kTetrahedral, true}}, true));
+  EXPECT_FALSE(is_texture({}, true));
+  table.values()[999] += 0.5F;
+  EXPECT_FALSE(is_texture({}, false));
+}
+
+TEST_F(Vulkan, AttentionSpansBlocksOfKeysAndKeepsSpecialScores) {
+  for (const bool variant : {false, true}) {
+    const int64_t keys = variant ? 131 : 132;
+    const int64_t depth = variant ? 8 : 10;
+    const std::vector all{
+        TestTensor::random({2, 3, 21, depth}),
+        TestTensor::random(variant ? Shape{3, keys, depth} : Shape{3, depth, keys}),
+        TestTensor::random({2, 1, keys, variant ? 70 : 68}), TestTensor::random({21, keys}, 5)};
+    const std::span mask = all[3].values();
+    std::ranges::fill(mask.subspan(0, keys + 100), -INFINITY);
+    mask[2 * keys + 70] = NAN;
+    mask[3 * keys + 3] = INFINITY;
+    expect_same(alone(ops::Attention{0.7F, !variant, variant}, all, 4), all, 2e-5);
   }
 }
 

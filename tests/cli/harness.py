@@ -97,9 +97,9 @@ class Lutra:
         assert "Validation " not in result.stdout, result.stdout
         return result.stdout
 
-    def run_validated(self, arrays):
-        """Wholly on Vulkan."""
-        flags = [*self.input_flags(arrays), "--backend", "vulkan", "--strict"]
+    def run_validated(self, arrays, *options):
+        """On Vulkan."""
+        flags = [*self.input_flags(arrays), "--backend", "vulkan", *options]
         self.validated(*COMMAND, "run", "p.lutra", "-o", "out", *flags)
         return self.outputs()
 

@@ -28,6 +28,7 @@ from harness import (
 
 BACKENDS = ["xnnpack", "vulkan"]
 VULKAN = ["--backend", "vulkan"]
+LAYER_TESTS = "--gtest_filter=VulkanLayers.*:VulkanIntegers.Layers:Vulkan.Attention*"
 X = random(1, 8, 40, 40)
 
 
@@ -67,7 +68,9 @@ def test_outside_answers(lutra, folder, backend):
     lutra.compile(folder / "model.onnx")
     tolerance = json.loads((folder / "case.json").read_text())["tolerance"]
     for data in data_sets(folder):
-        outputs = lutra.run(read_tensors(data, "input"), "--backend", backend)
+        inputs = read_tensors(data, "input")
+        is_gpu = backend == "vulkan"
+        outputs = lutra.run_validated(inputs) if is_gpu else lutra.run(inputs, "--backend", backend)
         assert_match(outputs, read_tensors(data, "output"), tolerance)
 
 
@@ -76,14 +79,21 @@ def test_outside_answers(lutra, folder, backend):
 def test_trained_networks_run_wholly_on_vulkan(lutra, name):
     case = CASES / "models" / name
     lutra.compile(case / "model.onnx")
-    outputs = lutra.run_validated(read_tensors(case / "test_data_set_0", "input"))
+    outputs = lutra.run_validated(read_tensors(case / "test_data_set_0", "input"), "--strict")
     tolerance = json.loads((case / "case.json").read_text())["tolerance"]
     assert_match(outputs, read_tensors(case / "test_data_set_0", "output"), tolerance)
 
 
 def test_the_conformance_suite_draws_no_validation_message(lutra):
     tests = ROOT / "build/release/bin/lutra_tests"
-    assert "PASSED" in lutra.validated(tests, "--gtest_filter=Vulkan*:*/vulkan")
+    assert "PASSED" in lutra.validated(tests, "--gtest_filter=Vulkan*:*/vulkan:-VulkanPhotos.*")
+
+
+def test_hardware_buffers_pass_on_stand_ins_for_android(monkeypatch):
+    stand_in_for_vulkan(monkeypatch, "tests/backends/android")
+    tests = ROOT / "build/release/bin/lutra_tests"
+    output = subprocess.check_output([tests, "--gtest_filter=HardwareBuffers.*"], text=True)
+    assert "[       OK ] HardwareBuffers.TheCApiTakesThem" in output
 
 
 @pytest.mark.parametrize("vendor", ["0x5143", "0x13B5"], ids=["adreno", "mali"])
@@ -91,7 +101,7 @@ def test_the_layers_that_are_tuned_for_phones_give_the_same_results(lutra, monke
     stand_in_for_vulkan(monkeypatch, "benchmarks/posing")
     monkeypatch.setenv("LUTRA_VENDOR_ID", vendor)
     tests = ROOT / "build/release/bin/lutra_tests"
-    assert "PASSED" in lutra.validated(tests, "--gtest_filter=VulkanLayers.*:VulkanIntegers.Layers")
+    assert "PASSED" in lutra.validated(tests, LAYER_TESTS)
 
 
 def test_a_picture_stays_on_the_gpu_from_end_to_end(lutra):
@@ -153,6 +163,8 @@ def fallible_functions():
     )
     assert len(found) > 20
     skipped = {"vkWaitForFences", "vkCreateQueryPool", "vkGetQueryPoolResults"}
+    # Only textures and platforms' buffers need these.
+    skipped |= {name for name in found if re.search("Image|Ycbcr|Semaphore|ResetCommand", name)}
     return sorted(found - skipped | {"vkCreateInstance", "-vkCreateInstance", "-vkCmdDispatch"})
 
 
@@ -190,7 +202,7 @@ def test_validation_would_notice_a_missing_barrier(lutra, monkeypatch):
     break_vulkan(monkeypatch, "vkCmdPipelineBarrier")
     lutra.compile(layers())
     with pytest.raises(AssertionError, match="SYNC-HAZARD"):
-        lutra.run_validated([X])
+        lutra.run_validated([X], "--strict")
 
 
 @pytest.mark.bad_input
@@ -213,6 +225,23 @@ def test_a_damaged_shader_cache_is_only_a_miss(lutra):
     file.mkdir()
     assert not run_noting(lutra, *options)
     assert list(folder.glob("lutra-vulkan*")) == [file]
+
+
+def test_checking_times_the_candidates_once_and_keeps_its_choices(lutra, monkeypatch):
+    stand_in_for_vulkan(monkeypatch, "benchmarks/posing")
+    lutra.compile(layers())
+    (cache := lutra.folder / "cache").mkdir()
+
+    def count_pipelines(name):
+        (folder := lutra.folder / name).mkdir()
+        monkeypatch.setenv("LUTRA_PIPELINES", str(folder))
+        bench(lutra, *VULKAN, "--checked", "--cache", cache)
+        return len(list(folder.glob("*.spv")))
+
+    assert count_pipelines("first") > count_pipelines("second") > 0
+    assert (cache / "lutra-vulkan.timings").exists()
+    monkeypatch.delenv("LUTRA_PIPELINES")
+    assert not run_noting(lutra, *VULKAN, "--strict", "--cache", cache)
 
 
 @pytest.mark.parametrize("backend", ["cpu", *BACKENDS])

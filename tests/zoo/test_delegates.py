@@ -20,6 +20,6 @@ def test_classifiers_run_wholly_on_each_backend(tmp_path, name):
     program.save(tmp_path / "p.lutra")
 
     xnnpack = program.executor(backends=["xnnpack"], strict=True)
-    for scores in (xnnpack(image), *Lutra(tmp_path).run_validated([image])):
+    for scores in (xnnpack(image), *Lutra(tmp_path).run_validated([image], "--strict")):
         np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-4 * np.ptp(expected))
     assert {node.backend for node in xnnpack.placement} == {"xnnpack"}

@@ -1,7 +1,8 @@
 // What every shader starts with.
 //
 // Bindings 0 to 3 are storage buffers, which is all that some phones have: the result, two inputs,
-// and a third input or the residual. Bindings 4 to 7 are read as texels, and 8 holds the flags.
+// and a third input or the residual. Bindings 4 to 7 are read as texels, 8 holds the flags, and
+// 9 a 3D texture.
 // Specialization constants 0 to 2 belong to result.glsl, and a shader's own start at 7.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_samplerless_texture_functions : require

@@ -15,12 +15,16 @@ layout(constant_id = 17) const bool kReadsTexels = false;
 layout(constant_id = 18) const bool kHasBias = false;
 // A layer with few outputs has this many neighbouring threads divide each tile's inputs.
 layout(constant_id = 19) const int kSplits = 1;
+// Where the weights are codes: the quads of a column's terms that share a scale, or zero if all do.
+layout(constant_id = 20) const int kBlockQuads = 0;
 
 INPUT(2, weights)
 TEXELS(5, bias)
 TEXELS(6, cached_source)
+// Where the weights are codes, this binding has their scales and zeros instead.
 TEXELS(7, cached_weights)
 
+const bool kHasCodes = kFormat2 == kUnsignedBytes || kFormat2 == kNibbles;
 const int kSums = kPixels * kQuads;
 // The quads of each tap that one thread reads.
 const int kShare = kDepth / kSplits;
@@ -42,7 +46,16 @@ const bool kHasRuns = false;
 
 Quad sums[kSums];
 
-Quad read_weights(int quad) {
+// `scales` counts the quads of columns in all the blocks before.
+vec4 decode_weights(int quad, int scales) {
+  vec4 codes = kFormat2 == kNibbles
+                   ? vec4((uvec4(weights_words[quad >> 1] >> 16 * (quad & 1)) >> uvec4(0, 4, 8, 12)) & 15u)
+                   : weights_quad(quad);
+  return (codes - cached_weights_quad(2 * scales + 1)) * cached_weights_quad(2 * scales);
+}
+
+Quad read_weights(int quad, int scales) {
+  if (kHasCodes) return Quad(decode_weights(quad, scales));
   return kReadsTexels ? Quad(cached_weights_quad(quad)) : READ(weights, 2, quad);
 }
 
@@ -50,7 +63,8 @@ Quad read_weights(int quad) {
 void add_run(Tap taps[kPixels], int group, int first, int count, int row) {
   int quads[kPixels];
   FOR_PIXELS quads[n] = quad_of(taps[n], group * kDepth + first);
-  int k = first;
+  int turn = 0;
+  int column = kHasCodes ? int(uint(row) % uint(kPitch)) : 0;
   [[dont_unroll]] do {
     Quad values[kPixels];
     FOR_PIXELS {
@@ -60,17 +74,19 @@ void add_run(Tap taps[kPixels], int group, int first, int count, int row) {
         if (!kHasRuns) values[n] = mix(Quad(0), values[n], bvec4(taps[n].is_inside));
         ++quads[n];
       } else {
+        int k = first + turn;
         values[n] = Quad(read_tap(taps[n], group * kInputs + 4 * k, kInputs - 4 * k));
       }
     }
+    int block = kBlockQuads > 0 ? int(uint(row) / uint(max(4 * kBlockQuads, 1) * kPitch)) : 0;
     [[unroll]] for (int lane = 0; lane < min(kInputs, 4); ++lane) {
       FOR_QUADS {
-        Quad weights = read_weights(row + lane * kPitch + q);
+        Quad weights = read_weights(row + lane * kPitch + q, block * kPitch + column + q);
         FOR_PIXELS sums[n * kQuads + q] = fma(Quad(values[n][lane]), weights, sums[n * kQuads + q]);
       }
     }
     row += 4 * kPitch;
-  } while (++k < first + count);
+  } while (++turn < count);
 }
 
 shared vec4 parts[kSplits > 1 ? kWorkgroupSize : 1];

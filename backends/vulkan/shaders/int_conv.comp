@@ -4,6 +4,7 @@
 // depthwise layer one tap of four channels.
 #include "common.glsl"
 PARAMETERS(WindowParameters);
+#include "dot.glsl"
 #include "rescale.glsl"
 #include "store.glsl"
 #include "window.glsl"
@@ -24,18 +25,6 @@ struct Column {
   ivec4 shift;
 };
 layout(binding = 3) readonly buffer Columns { Column columns[]; };
-
-#ifdef DOT
-// OpSDot, whose last operand says that the bytes are packed.
-spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019], id = 4450)
-int packed_dot(uint a, uint b, spirv_literal int format);
-int dot_bytes(uint a, uint b) { return packed_dot(a, b, 0); }
-#else
-int dot_bytes(uint a, uint b) {
-  ivec4 products = unpack_bytes(a, kSignedBytes) * unpack_bytes(b, kSignedBytes);
-  return products.x + products.y + products.z + products.w;
-}
-#endif
 
 uint read_word(Tap tap, int group, int k) {
   uint word = kAlignedSource && kFormat1 == kSignedBytes

@@ -28,12 +28,15 @@ LUTRA_CONSTANT kFloats = 0;
 LUTRA_CONSTANT kHalves = 1;
 LUTRA_CONSTANT kSignedBytes = 2;
 LUTRA_CONSTANT kUnsignedBytes = 3;
+/// Only a layer's weights are ever nibbles.
+LUTRA_CONSTANT kNibbles = 4;
 /// A float holds every integer of a smaller magnitude.
 LUTRA_CONSTANT kIntegerLimit = 1 << 24;
 
-// Shaders report by raising flags. The first two are those of every dispatch list.
+// Shaders report by raising flags. The first three are those of every dispatch list.
 LUTRA_CONSTANT kHalvesOverflowed = 0;
 LUTRA_CONSTANT kWinogradMetNan = 1;
+LUTRA_CONSTANT kIntegerTooLarge = 2;
 
 // Activations and binary functions are numbered as UnaryKind and BinaryKind, or are one of these.
 LUTRA_CONSTANT kNoFunction = -1;
@@ -76,7 +79,6 @@ LUTRA_CONSTANT kInstanceNorm = 0;
 LUTRA_CONSTANT kLayerNorm = 1;
 LUTRA_CONSTANT kSoftmax = 2;
 LUTRA_CONSTANT kLogSoftmax = 3;
-LUTRA_CONSTANT kSoftmaxOrZero = 4;
 
 LUTRA_CONSTANT kFromFrame = 0;
 LUTRA_CONSTANT kFromFloatPlanes = 1;
@@ -179,9 +181,28 @@ struct ProductParameters {
   Int rows;
   Int cols;
   Int depth;
-  Int b_depth_step;
-  Int b_col_step;
+};
+
+/// The threads of a workgroup that share some queries. Each takes a quad of keys at a time.
+LUTRA_CONSTANT kAttentionLanes = 16;
+LUTRA_CONSTANT kMaxBatchAxes = 4;
+
+struct AttentionParameters {
+  Int sizes[kMaxBatchAxes];
+  /// For each of those axes, the steps of the queries, the keys, the values and the mask.
+  Int steps[4 * kMaxBatchAxes];
+  Int queries;
+  Int keys;
+  Int width;
+  Int mask_row_step;
+  Int mask_col_step;
   float scale;
+};
+
+struct DynamicParameters {
+  Int rows;
+  Int depth;
+  Int outputs;
 };
 
 /// The lines of a tensor that is seen as [outer, extent, inner].
@@ -226,6 +247,37 @@ struct LookupParameters {
   Int channels;
   Int rows;
   Int cols;
+};
+
+/// The samples of a plane, counted in bytes.
+struct PlaneLayout {
+  Int first;
+  Int row_stride;
+  Int pixel_stride;
+};
+
+struct PlaneCopyParameters {
+  PlaneLayout source;
+  PlaneLayout target;
+  Int cols;
+  Int sample_bytes;
+  /// The most words that a row of the target touches.
+  Int row_words;
+};
+
+/// One plane of a YUV image, on its way to a slot.
+struct YuvPlaneParameters {
+  /// The stored pixel of the first sample, and the pixels from each sample to the next.
+  Int left;
+  Int top;
+  Int step;
+  Int cols;
+  Int samples;
+  /// The sampler gives V, Y and U as its first three components.
+  Int component;
+  Int first_word;
+  float width;
+  float height;
 };
 
 /// The header comes before a frame's pixels, and changes from run to run. Planes hold just the

@@ -1,15 +1,15 @@
-// Lookups in a table that is [image][blue][green][red][quad], so that a corner is one load.
+// Lookups in a table that is [image][blue][green][red][quad], so that a corner is one load. With
+// FILTERED, the table is a texture.
 
 layout(constant_id = 7) const bool kTetrahedral = false;
 layout(constant_id = 8) const bool kClamps = false;
 layout(constant_id = 9) const bool kHasVertices = false;
 
-layout(binding = 2) readonly buffer Table { vec4 table[]; };
 INPUT(3, vertices)
 
 struct Cell {
-  // The index of the cell's first corner, in entries of the table.
-  int corner;
+  int image;
+  ivec3 corner;
   vec3 fraction;
 };
 
@@ -38,8 +38,26 @@ Cell find_cell(int image, vec3 colour) {
     index[axis] = low;
   }
   if (kClamps) fraction = mix(clamp(fraction, 0, 1), colour, isnan(colour));
-  return Cell(((image * p.size + index.z) * p.size + index.y) * p.size + index.x, fraction);
+  return Cell(image, index, fraction);
 }
+
+#ifdef FILTERED
+layout(binding = 9) uniform sampler3D cube;
+
+vec4 filtered(Cell cell, vec3 within) { return textureLod(cube, (vec3(cell.corner) + within + 0.5) / p.size, 0); }
+
+vec4 look_up(Cell cell, int quad) {
+  vec3 t = clamp(cell.fraction, 0, 1);
+  if (!kTetrahedral) return filtered(cell, t);
+  // The first and the last of the three edges run along an axis, so the filter can blend each.
+  vec3 first = t.x >= max(t.y, t.z) ? vec3(1, 0, 0) : t.y >= t.z ? vec3(0, 1, 0) : vec3(0, 0, 1);
+  vec3 last = t.z <= min(t.x, t.y) ? vec3(0, 0, 1) : t.y <= t.x ? vec3(0, 1, 0) : vec3(1, 0, 0);
+  float middle = dot(t, 1 - first - last);
+  return mix(filtered(cell, first * ((dot(t, first) - middle) / max(1 - middle, 1e-20))),
+             filtered(cell, 1 - last + last * (dot(t, last) / max(middle, 1e-20))), middle);
+}
+#else
+layout(binding = 2) readonly buffer Table { vec4 table[]; };
 
 // Unlike mix, it is exact for equal ends however far beyond them `t` lies.
 vec4 between(vec4 a, vec4 b, float t) { return a + t * (b - a); }
@@ -47,7 +65,8 @@ vec4 between(vec4 a, vec4 b, float t) { return a + t * (b - a); }
 vec4 look_up(Cell cell, int quad) {
   int quads = quads_in(p.channels);
   ivec3 steps = quads * ivec3(1, p.size, p.size * p.size);
-  int at = cell.corner * quads + quad;
+  ivec3 corner = cell.corner;
+  int at = (((cell.image * p.size + corner.z) * p.size + corner.y) * p.size + corner.x) * quads + quad;
   vec3 t = cell.fraction;
   if (kTetrahedral) {
     // The blend walks three edges from the first corner to the last, the largest fraction first.
@@ -70,3 +89,4 @@ vec4 look_up(Cell cell, int quad) {
   }
   return between(faces[0], faces[1], t.z);
 }
+#endif

@@ -40,7 +40,6 @@ void main() {
     value = value - fields[0] - logarithm(fields[1]);
   } else {
     value = exponential(value - fields[0]) / fields[1];
-    if (kKind == kSoftmaxOrZero) value = mix(value, vec4(0), isnan(value));
   }
   finish(value, at, 1, lanes, col);
 }

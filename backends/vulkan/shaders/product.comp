@@ -7,7 +7,6 @@ PARAMETERS(ProductParameters);
 
 layout(constant_id = 7) const int kBatchAxes = 0;
 layout(constant_id = 8) const bool kAlignedA = false;
-layout(constant_id = 9) const bool kAlignedB = false;
 
 INPUT(1, a)
 INPUT(2, b)
@@ -19,7 +18,7 @@ void main() {
   int top = 4 * take(rest, quads_in(p.rows));
   int lanes = p.cols - col;
   int matrix = rest;
-  ivec2 start = ivec2(0, col * p.b_col_step);
+  ivec2 start = ivec2(0, col);
   [[unroll]] for (int axis = 0; axis < kBatchAxes; ++axis) {
     start += take(rest, p.sizes[axis]) * ivec2(p.a.steps[axis], p.b.steps[axis]);
   }
@@ -28,10 +27,8 @@ void main() {
   for (int k = 0; k < p.depth; k += 4) {
     mat4 right;
     [[unroll]] for (int lane = 0; lane < 4; ++lane) {
-      int at = start.y + (k + lane) * p.b_depth_step;
-      right[lane] = !kAlignedA && k + lane >= p.depth ? vec4(0)
-                    : kAlignedB                       ? b_quad(at >> 2)
-                                                      : GATHER(b, at, p.b_col_step, lanes);
+      int at = start.y + (k + lane) * p.cols;
+      right[lane] = !kAlignedA && k + lane >= p.depth ? vec4(0) : LOAD(b, kAlignedResult, at, lanes);
     }
     [[unroll]] for (int row = 0; row < 4; ++row) {
       int at = start.x + min(top + row, p.rows - 1) * p.depth + k;
@@ -40,6 +37,6 @@ void main() {
   }
   [[unroll]] for (int row = 0; row < 4; ++row) {
     if (top + row >= p.rows) break;
-    finish(sums[row] * p.scale, (matrix * p.rows + top + row) * p.cols + col, 1, lanes, col);
+    finish(sums[row], (matrix * p.rows + top + row) * p.cols + col, 1, lanes, col);
   }
 }

@@ -12,7 +12,7 @@ using Kind = TileStage::Kind;
 using RowAxes = std::vector<int>;
 
 size_t cut_input_count(const TileStage& stage) {
-  return stage.rule.cuts_all_inputs ? stage.kernel_step().node().inputs.size() : 1;
+  return stage.rule.cuts_all_inputs ? stage.inputs().size() : 1;
 }
 
 /// The axis of one input that runs along an axis of the result, or kNoAxis.
@@ -23,17 +23,18 @@ int source_axis(const TileStage& stage, size_t position, int axis) {
   return source >= 0 && input[source] == stage.image.shape[axis] ? source : kNoAxis;
 }
 
-TileStage describe(const std::shared_ptr<Step>& step, Operands values) {
-  TileStage stage(step, values);
-  if (step->op == nullptr) return stage;
-  const Operands inputs = std::span(stage.operands).first(stage.kernel_step().node().inputs.size());
+void describe(TileStage& stage) {
+  if (stage.traits == nullptr) return;
+  const Op& op = stage.node().op;
+  const Operands inputs = stage.inputs();
   // Winograd's tiles save about so much.
-  stage.work = step->op->work(inputs, stage.image.shape) / (stage.output_tile() > 1 ? 3 : 1);
+  stage.work = op.work(inputs, stage.image.shape) / (stage.output_tile() > 1 ? 3 : 1);
+  // The CPU takes no memory to go from one picture to another.
+  if (stage.step && inputs[0].dtype == DType::kImage && stage.image.dtype == DType::kImage) return;
   const auto is_empty = [](const Operand& operand) { return contains(operand.shape, 0); };
-  if (step->region.outputs.size() == 1 && std::ranges::none_of(inputs, is_empty)) {
-    stage.rule = step->op->tile_rule(inputs, stage.image.shape);
+  if (stage.region->outputs.size() == 1 && std::ranges::none_of(inputs, is_empty)) {
+    stage.rule = op.tile_rule(inputs, stage.image.shape);
   }
-  return stage;
 }
 
 /// Finds where the later operators expect the rows of each value.
@@ -85,7 +86,7 @@ int choose_row_axis(const TileStage& stage, const RowAxes& arriving, const RowAx
 
 /// Gives kWhole if the kernel cannot do what the operator's rule asks.
 Kind kind_of(const TileStage& stage) {
-  const KernelTraits& traits = stage.kernel().traits();
+  const KernelTraits& traits = *stage.traits;
   switch (stage.rule.kind) {
     case TileRule::Kind::kWindow:
       return traits.strided && stage.image.shape.rank() == 4 ? Kind::kWindow : Kind::kWhole;
@@ -111,7 +112,7 @@ void cut(TileStage& stage, const RowAxes& arriving, const RowAxes& expected) {
   if (pooled != kNoAxis && source == kNoAxis && pooled == widest_axes(stage.operands[0].shape))
     return;
   if (pooled != kNoAxis && pooled == source) {
-    if (!stage.kernel().traits().has_statistics) return;
+    if (!stage.traits->has_statistics) return;
     stage.reduced_shape = std::exchange(stage.image, stage.operands[0]).shape;
     stage.takes_window = true;
     return stage.cut(Kind::kReduce, pooled);
@@ -127,23 +128,20 @@ void cut(TileStage& stage, const RowAxes& arriving, const RowAxes& expected) {
     stage.reads[position].axes = {source_axis(stage, position, rows),
                                   source_axis(stage, position, rows + 1)};
   }
-  stage.takes_window = stage.step->op->def().input_window != nullptr && rows == kHeight &&
-                       stage.image.shape.rank() == 4 && stage.kernel().traits().strided;
+  stage.takes_window = stage.node().op.def().input_window != nullptr && rows == kHeight &&
+                       stage.image.shape.rank() == 4 && stage.traits->strided;
 }
 
 }  // namespace
 
-std::vector<TileStage> cut_steps(const Steps& steps, Operands values) {
-  std::vector<TileStage> stages;
-  stages.reserve(steps.size());
-  for (const std::shared_ptr<Step>& step : steps) stages.push_back(describe(step, values));
-  const RowAxes expected = find_expected_axes(stages, values.size());
-  RowAxes arriving(values.size(), kNoAxis);
+void cut_stages(std::span<TileStage> stages, size_t value_count) {
+  for (TileStage& stage : stages) describe(stage);
+  const RowAxes expected = find_expected_axes(stages, value_count);
+  RowAxes arriving(value_count, kNoAxis);
   for (TileStage& stage : stages) {
     if (stage.rule.kind != TileRule::Kind::kNone) cut(stage, arriving, expected);
     if (!stage.is_sink()) arriving[stage.result] = stage.axis;
   }
-  return stages;
 }
 
 }  // namespace lutra::tiling

@@ -5,8 +5,8 @@
 
 namespace lutra::tiling {
 
-/// Gives a stage for each step. Operators that are defined on pictures say where their rows are,
+/// The stages start whole. Operators that are defined on pictures say where their rows are,
 /// and the rules of the others carry that forwards and backwards through the graph.
-std::vector<TileStage> cut_steps(const Steps& steps, Operands values);
+void cut_stages(std::span<TileStage> stages, size_t value_count);
 
 }  // namespace lutra::tiling

@@ -30,18 +30,12 @@ class BudgetPlanner {
  private:
   TiledSteps build(const Stored& stored, size_t limit);
   TiledSteps leanest(size_t enough);
-  /// The choices store no value, then ever larger ones, and then all.
-  std::vector<Stored> choices_by_size() const;
 
   const StageGraph& graph_;
   ThreadPool& threads_;
   /// A plan that only measures the arena of each try.
   Plan trial_;
 };
-
-void add_choice(std::vector<Stored>& choices, Stored stored) {
-  if (std::ranges::count(choices, stored) == 0) choices.push_back(std::move(stored));
-}
 
 TiledSteps BudgetPlanner::build(const Stored& stored, size_t limit) {
   const Estimate rough = estimate(graph_, stored);
@@ -69,19 +63,9 @@ TiledSteps BudgetPlanner::build(const Stored& stored, size_t limit) {
   return tiled;
 }
 
-std::vector<Stored> BudgetPlanner::choices_by_size() const {
-  uint64_t largest = 0;
-  for (const TileStage& stage : graph_.stages)
-    largest = std::max(largest, graph_.bytes[stage.result]);
-  std::vector<Stored> choices{graph_.must_store};
-  for (const int shift : {8, 6, 4, 2, 0})
-    add_choice(choices, store_up_to(graph_, largest >> shift));
-  return choices;
-}
-
 TiledSteps BudgetPlanner::leanest(size_t enough) {
   std::optional<TiledSteps> best;
-  for (const Stored& stored : choices_by_size()) {
+  for (const Stored& stored : choices_by_size(graph_)) {
     if (best && best->arena_bytes <= enough) break;
     if (best && estimate(graph_, stored).peak_bytes >= best->arena_bytes) continue;
     TiledSteps tiled = build(stored, 0);
@@ -93,7 +77,7 @@ TiledSteps BudgetPlanner::leanest(size_t enough) {
 TiledSteps BudgetPlanner::fit(size_t limit) {
   TiledSteps best = leanest(limit);
   if (best.arena_bytes > limit) return best;
-  std::vector<Stored> choices = choices_by_size();
+  std::vector<Stored> choices = choices_by_size(graph_);
   // These choices leave ever more room for the loops' buffers.
   for (const size_t share : {64, 16, 4, 2})
     add_choice(choices, store_greedily(graph_, limit - limit / share));
@@ -122,7 +106,10 @@ void tile_for_budget(const Method& method, const Steps& steps, Plan& plan, Threa
   const bool fits = static_cast<bool>(plan.check_fit(allowance));
   if (fits && plan.memory_use().working_bytes < kLargeBytes) return;
 
-  const StageGraph graph = StageGraph::create(method, steps, plan.values());
+  std::vector<TileStage> stages;
+  stages.reserve(steps.size());
+  for (const std::shared_ptr<Step>& step : steps) stages.emplace_back(step, plan.values());
+  const StageGraph graph = StageGraph::create(method, std::move(stages), plan.values());
   // With nothing stored, each statistic would compute all the layers before it again.
   if (fits && graph.has_statistics) return;
   BudgetPlanner planner(method, graph, plan.values(), threads);

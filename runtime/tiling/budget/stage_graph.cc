@@ -4,10 +4,11 @@
 
 namespace lutra::tiling {
 
-StageGraph StageGraph::create(const Method& method, const Steps& steps,
+StageGraph StageGraph::create(const Method& method, std::vector<TileStage> whole,
                               std::vector<Operand>& values) {
   StageGraph graph;
-  for (TileStage& stage : cut_steps(steps, values)) {
+  cut_stages(whole, values.size());
+  for (TileStage& stage : whole) {
     graph.plain_work += stage.work;
     if (stage.kind == TileStage::Kind::kNormalize) {
       graph.stages.push_back(stage.split_off_statistics(values));
@@ -72,14 +73,12 @@ bool StageGraph::may_overwrite(std::span<const TileStage* const> loop, ValueId v
       return std::ranges::count(followers, read.value) > 0;
     };
     if (std::ranges::none_of(stage->reads, follows)) continue;
-    if (!stage->keeps_positions() || !stage->step->op->def().in_place || stage->axis != sink.axis ||
+    if (!stage->keeps_positions() || !stage->node().op.def().in_place || stage->axis != sink.axis ||
         stage->image.shape != sink.image.shape) {
       return false;
     }
     // A kernel may write its output before it reads its residual.
-    if (stage == &sink && sink.kernel_step().has_residual() &&
-        sink.step->region.inputs.back() == value)
-      return false;
+    if (stage == &sink && sink.has_residual() && sink.region->inputs.back() == value) return false;
     followers.push_back(stage->result);
   }
   return true;

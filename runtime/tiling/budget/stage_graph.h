@@ -20,8 +20,9 @@ struct StageGraph {
   double plain_work = 1;
   bool has_statistics = false;
 
-  /// The statistics of norms are appended to `values`.
-  static StageGraph create(const Method& method, const Steps& steps, std::vector<Operand>& values);
+  /// Cuts stages that are `whole`. The statistics of norms are appended to `values`.
+  static StageGraph create(const Method& method, std::vector<TileStage> whole,
+                           std::vector<Operand>& values);
 
   /// Fills `loop` with `sink` and all that it has to compute, in running order.
   void list_loop(const TileStage& sink, const Stored& stored,

@@ -7,7 +7,7 @@ namespace lutra::tiling {
 namespace {
 
 std::span<const ValueId> results_of(const TileStage& stage) {
-  return stage.kind == TileStage::Kind::kWhole ? stage.step->region.outputs
+  return stage.kind == TileStage::Kind::kWhole ? stage.region->outputs
                                                : std::span(&stage.result, 1);
 }
 
@@ -65,12 +65,23 @@ Estimate estimate(const StageGraph& graph, const Stored& stored) {
   return result;
 }
 
-Stored store_up_to(const StageGraph& graph, uint64_t bytes) {
-  Stored stored = graph.must_store;
-  for (const TileStage& stage : graph.stages) {
-    if (graph.bytes[stage.result] <= bytes) stored[stage.result] = true;
+void add_choice(std::vector<Stored>& choices, Stored stored) {
+  if (std::ranges::count(choices, stored) == 0) choices.push_back(std::move(stored));
+}
+
+std::vector<Stored> choices_by_size(const StageGraph& graph) {
+  uint64_t largest = 0;
+  for (const TileStage& stage : graph.stages)
+    largest = std::max(largest, graph.bytes[stage.result]);
+  std::vector<Stored> choices{graph.must_store};
+  for (const int shift : {8, 6, 4, 2, 0}) {
+    Stored stored = graph.must_store;
+    for (const TileStage& stage : graph.stages) {
+      if (graph.bytes[stage.result] <= largest >> shift) stored[stage.result] = true;
+    }
+    add_choice(choices, std::move(stored));
   }
-  return stored;
+  return choices;
 }
 
 Stored store_greedily(const StageGraph& graph, uint64_t limit) {

@@ -20,8 +20,11 @@ struct Estimate {
 
 Estimate estimate(const StageGraph& graph, const Stored& stored);
 
-/// What must be stored, and every value of at most `bytes`.
-Stored store_up_to(const StageGraph& graph, uint64_t bytes);
+/// Appends a choice, unless it is there already.
+void add_choice(std::vector<Stored>& choices, Stored stored);
+
+/// The choices store only what they must, then ever larger values too, and then all.
+std::vector<Stored> choices_by_size(const StageGraph& graph);
 
 /// Adds whichever value saves the most work, for as long as one fits in `limit`.
 Stored store_greedily(const StageGraph& graph, uint64_t limit);

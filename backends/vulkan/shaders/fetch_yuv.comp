@@ -1,0 +1,22 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+// Packs one plane of a YUV image into a slot. Its sampler converts nothing, so that the frame gets
+// the CPU's arithmetic. It has a layout of its own, since that sampler is part of the pipeline.
+#include "common.glsl"
+PARAMETERS(YuvPlaneParameters);
+
+layout(binding = 0) writeonly buffer Slot { uint words[]; };
+layout(binding = 1) uniform sampler2D picture;
+
+void main() {
+  int index = thread_index();
+  if (index >= head.end_thread) return;
+  vec4 samples;
+  [[unroll]] for (int lane = 0; lane < 4; ++lane) {
+    int row = min(4 * index + lane, p.samples - 1);
+    int col = take(row, p.cols);
+    vec2 centre = vec2(ivec2(p.left, p.top) + p.step * ivec2(col, row)) + 0.5;
+    samples[lane] = textureLod(picture, centre / vec2(p.width, p.height), 0)[p.component];
+  }
+  words[p.first_word + index] = packUnorm4x8(samples);
+}
