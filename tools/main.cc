@@ -149,6 +149,8 @@ void add_payload(CLI::App& command, PayloadArguments& arguments) {
       ->check(CLI::IsMember(kDeploymentTargetNames));
   command.add_flag("--allow-low-precision", arguments.allows_low_precision,
                    "Have Core ML compute in half precision, as the Neural Engine needs");
+  command.add_flag("--pixel-buffers", arguments.takes_pixel_buffers,
+                   "Have Core ML itself read and draw upright 32BGRA pixel buffers");
   for (CLI::Option* option : command.get_options()) {
     if (option != payload && option->get_group() == kPayloadGroup) option->needs(payload);
   }

@@ -92,10 +92,11 @@ void check_payload_arguments(const PayloadArguments& arguments) {
   check_choice("--compute-units", arguments.compute_units, kComputeUnitNames);
   check_choice("--deployment-target", arguments.deployment_target, kDeploymentTargetNames);
   if (arguments.target != coreml::kFormat &&
-      (arguments.compute_units || arguments.deployment_target || arguments.allows_low_precision)) {
+      (arguments.compute_units || arguments.deployment_target || arguments.allows_low_precision ||
+       arguments.takes_pixel_buffers)) {
     refuse(
-        "--compute-units, --deployment-target and --allow-low-precision are only for --payload "
-        "coreml");
+        "--pixel-buffers, --compute-units, --deployment-target and --allow-low-precision are only "
+        "for --payload coreml");
   }
   if (!arguments.target) {
     if (arguments.folder.empty() && arguments.tool_arguments.empty()) return;

@@ -25,10 +25,11 @@ struct PayloadArguments {
   std::string folder;
   /// Extra arguments for Vela or the model converter.
   std::vector<std::string> tool_arguments;
-  // The last three options are Core ML's.
+  // The last four options are Core ML's.
   std::optional<std::string> compute_units;
   std::optional<std::string> deployment_target;
   bool allows_low_precision = false;
+  bool takes_pixel_buffers = false;
 };
 
 /// Refuses unknown names, and options that the target does not take. The check is quick, so it can

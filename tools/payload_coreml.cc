@@ -30,7 +30,7 @@ std::string describe_weights(const mil::Function& function) {
 std::map<std::string, std::string> describe_features(const coreml::LoweredRegion& region) {
   const mil::Function& function = region.function;
   const auto describe = [&](mil::Id id, const coreml::Port& port, const auto& shapes) {
-    return join_text(port.name, " ", mil::name_of(function[id].type),
+    return join_text(port.name, " ", port.is_picture ? "picture" : mil::name_of(function[id].type),
                      port.is_planar ? " planar " : " ", shapes);
   };
   std::vector<std::string> inputs;
@@ -107,7 +107,7 @@ std::vector<MadeMethod> make_coreml_payloads(const PayloadArguments& arguments,
           position(kDeploymentTargetNames, arguments.deployment_target.value_or("ios16"))),
       static_cast<coreml::ComputeUnits>(
           position(kComputeUnitNames, arguments.compute_units.value_or("all"))),
-      arguments.allows_low_precision};
+      arguments.allows_low_precision, false, arguments.takes_pixel_buffers};
   return map_list(methods, [&](const Method& method) {
     coreml::LoweredMethod lowered = coreml::lower_method(method, settings);
     const auto write = [&](const auto& region) { return write_region(region, method, settings); };

@@ -3,6 +3,7 @@
 #import <CoreVideo/CoreVideo.h>
 
 #include <atomic>
+#include <cstring>
 
 #include "backends/coreml/framework.h"
 #include "runtime/core/error.h"
@@ -92,10 +93,17 @@ class AppleSurface final : public Surface {
   Shape shape_;
 };
 
-/// Arrays over the features' own memory, by name.
-NSDictionary<NSString*, id>* share(std::span<const Feature> features, NSError** error) {
+/// Arrays over the features' own memory, by name. A backing for a picture is its bare buffer.
+NSDictionary<NSString*, id>* share(std::span<const Feature> features, bool are_backings,
+                                   NSError** error) {
   NSMutableDictionary<NSString*, id>* arrays = [NSMutableDictionary dictionary];
   for (const Feature& feature : features) {
+    if (auto* pixels = static_cast<CVPixelBufferRef>(feature.pixel_buffer)) {
+      [arrays setObject:are_backings ? (__bridge id)pixels
+                                     : [MLFeatureValue featureValueWithPixelBuffer:pixels]
+                 forKey:to_ns(feature.name)];
+      continue;
+    }
     if (feature.surface != nullptr) {
       [arrays setObject:static_cast<AppleSurface*>(feature.surface)->array()
                  forKey:to_ns(feature.name)];
@@ -131,6 +139,31 @@ Status hand_over(MLMultiArray* array, const Feature& output, size_t position,
   return status;
 }
 
+/// Core ML may have drawn into a buffer of its own.
+Status hand_over(CVPixelBufferRef drawn, const Feature& output) {
+  auto* frame = static_cast<CVPixelBufferRef>(output.pixel_buffer);
+  if (drawn == frame) return {};
+  const size_t width = CVPixelBufferGetWidth(frame);
+  const size_t height = CVPixelBufferGetHeight(frame);
+  if (drawn == nullptr || CVPixelBufferGetPixelFormatType(drawn) != kCVPixelFormatType_32BGRA ||
+      CVPixelBufferGetWidth(drawn) != width || CVPixelBufferGetHeight(drawn) != height) {
+    return unsupported("it gave no 32BGRA picture of the right size for '", output.name, "'");
+  }
+  const bool reads =
+      CVPixelBufferLockBaseAddress(drawn, kCVPixelBufferLock_ReadOnly) == kCVReturnSuccess;
+  const bool writes = reads && CVPixelBufferLockBaseAddress(frame, 0) == kCVReturnSuccess;
+  const auto line_of = [](CVPixelBufferRef pixels, size_t row) {
+    return static_cast<char*>(CVPixelBufferGetBaseAddress(pixels)) +
+           row * CVPixelBufferGetBytesPerRow(pixels);
+  };
+  for (size_t row = 0; writes && row < height; ++row) {
+    std::memcpy(line_of(frame, row), line_of(drawn, row), 4 * width);
+  }
+  if (writes) CVPixelBufferUnlockBaseAddress(frame, 0);
+  if (reads) CVPixelBufferUnlockBaseAddress(drawn, kCVPixelBufferLock_ReadOnly);
+  return writes ? Status() : make_error(ErrorCode::kBusy, "it cannot lock a pixel buffer");
+}
+
 class AppleModel final : public CompiledModel {
  public:
   explicit AppleModel(MLModel* model) : model_(model) {}
@@ -139,8 +172,8 @@ class AppleModel final : public CompiledModel {
                  const Receiver& receive) override {
     return guarded([&]() -> Status {
       NSError* error = nil;
-      NSDictionary<NSString*, id>* given = share(inputs, &error);
-      NSDictionary<NSString*, id>* backings = share(outputs, &error);
+      NSDictionary<NSString*, id>* given = share(inputs, false, &error);
+      NSDictionary<NSString*, id>* backings = share(outputs, true, &error);
       if (given == nil || backings == nil) return failure(error);
       MLDictionaryFeatureProvider* features =
           [[MLDictionaryFeatureProvider alloc] initWithDictionary:given error:&error];
@@ -160,7 +193,10 @@ class AppleModel final : public CompiledModel {
       if (results == nil) return failure(error, ErrorCode::kBusy);
       for (size_t position = 0; position < outputs.size(); ++position) {
         MLFeatureValue* value = [results featureValueForName:to_ns(outputs[position].name)];
-        LUTRA_TRY(hand_over([value multiArrayValue], outputs[position], position, receive));
+        const Feature& output = outputs[position];
+        LUTRA_TRY(output.pixel_buffer != nullptr
+                      ? hand_over([value imageBufferValue], output)
+                      : hand_over([value multiArrayValue], output, position, receive));
       }
       return {};
     });

@@ -40,6 +40,9 @@ class PackageDelegate final : public Delegate {
       const PackageInput& input = package_.inputs[index];
       const Operand& value = values[input_ids_[index]];
       if (input.name.empty()) continue;
+      if (input.is_picture && value.dtype != DType::kImage) {
+        return unsupported("its payload takes a picture for '", input.name, "'");
+      }
       const Shape shape = input.feature_shape(value.shape);
       const auto accepts = [&](const ShapeRange& range) { return lies_in(shape, range); };
       if (std::ranges::none_of(input.shapes, accepts)) {
@@ -60,7 +63,7 @@ class PackageDelegate final : public Delegate {
     alarm_ = 0;
     all_fit_ = true;
     LUTRA_TRY(load());
-    bind(call);
+    LUTRA_TRY(bind(call));
     const Status status = predict();
     if (status) return {};
     // No failure is the inputs' fault.
@@ -79,17 +82,22 @@ class PackageDelegate final : public Delegate {
     return {};
   }
 
-  void bind(const DelegateCall& call) {
+  Status bind(const DelegateCall& call) {
     auto feature = features_.begin();
     auto input = inputs_.begin();
     for (size_t index = 0; index < call.inputs.size(); ++index) {
-      if (!package_.inputs[index].name.empty())
-        *feature++ = (input++)->bind(call.inputs[index].data);
+      if (package_.inputs[index].name.empty()) continue;
+      LUTRA_ASSIGN(*feature++, (input++)->bind(call.inputs[index].data));
     }
     for (size_t index = 0; index < outputs_.size(); ++index) {
-      *feature++ =
-          outputs_[index].bind(index < call.outputs.size() ? call.outputs[index].data : &alarm_);
+      const void* data = index < call.outputs.size() ? call.outputs[index].data : &alarm_;
+      Image frame;
+      if (index < call.outputs.size() && call.outputs[index].dtype == DType::kImage) {
+        data = &(frame = *static_cast<const MutableImage*>(data));
+      }
+      LUTRA_ASSIGN(*feature++, outputs_[index].bind(data));
     }
+    return {};
   }
 
   Status predict() {
@@ -160,6 +168,7 @@ class CoreMlBackend final : public Backend {
   }
 
   bool runs_payloads() const override { return true; }
+  bool takes_buffers() const override { return true; }
 
  private:
   std::shared_ptr<Framework> framework_;

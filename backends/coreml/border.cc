@@ -2,7 +2,9 @@
 
 #include <limits>
 
+#include "runtime/core/buffer_access.h"
 #include "runtime/core/float16.h"
+#include "runtime/core/image.h"
 #include "runtime/kernel/patches.h"
 
 namespace lutra::coreml {
@@ -93,7 +95,13 @@ bool convert(const TensorView& value, const TensorView& array, Direction directi
 }  // namespace
 
 Result<Border> Border::make(const Port& port, const Operand& value, Framework& framework) {
-  if (!contains(kValueTypes, value.dtype) || value.shape.element_count() == 0 ||
+  if (port.is_picture && value.dtype == DType::kImage) {
+    Border border;
+    border.feature_.name = port.name;
+    border.is_picture_ = true;
+    return border;
+  }
+  if (port.is_picture || !contains(kValueTypes, value.dtype) || value.shape.element_count() == 0 ||
       (port.is_planar && value.shape.rank() != kPlanar.rank())) {
     return unsupported("Core ML has no array of ", value.dtype, value.shape);
   }
@@ -113,7 +121,18 @@ Result<Border> Border::make(const Port& port, const Operand& value, Framework& f
   return border;
 }
 
-Feature Border::bind(const void* data) {
+Result<Feature> Border::bind(const void* data) {
+  if (is_picture_) {
+    const Image& image = *static_cast<const Image*>(data);
+    feature_.pixel_buffer = BufferAccess::native(image, kPixelBufferKind);
+    if (feature_.pixel_buffer != nullptr && image.format == PixelFormat::kBgra &&
+        image.orientation == Orientation::kUpright &&
+        image.shape() == Shape{image.height, image.width}) {
+      return feature_;
+    }
+    return make_error(ErrorCode::kBusy,
+                      "its payload takes only whole, upright 32BGRA pixel buffers");
+  }
   value_.buffer = static_cast<std::byte*>(const_cast<void*>(data));
   if (is_shared()) feature_.view.buffer = value_.buffer;
   return feature_;

@@ -12,8 +12,9 @@ class Border {
   static Result<Border> make(const Port& port, const Operand& value, Framework& framework);
 
   /// Points to this run's elements, and gives the array for Core ML. The array lies over those
-  /// elements, unless they need converting.
-  Feature bind(const void* data);
+  /// elements, unless they need converting. The error is kBusy for a picture that Core ML cannot
+  /// take.
+  Result<Feature> bind(const void* data);
 
   // These two give false if a number lies beyond the integer type that should hold it.
   Result<bool> send();
@@ -25,6 +26,7 @@ class Border {
   /// Lutra's elements, under the feature's shape.
   TensorView value_;
   Feature feature_;
+  bool is_picture_ = false;
   std::unique_ptr<Surface> surface_;
   Buffer staging_;
 };

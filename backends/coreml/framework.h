@@ -20,12 +20,17 @@ class Surface {
   virtual void unlock() = 0;
 };
 
+/// The `ImageBuffer::native` of this kind is a CVPixelBuffer.
+inline constexpr std::string_view kPixelBufferKind = "CVPixelBuffer";
+
 /// An array under the model's name for it. The view's offset is zero.
 struct Feature {
   std::string_view name;
   TensorView view;
   /// Unless null, the elements lie here, and the view has no buffer.
   Surface* surface = nullptr;
+  /// Unless null, the feature is a picture in this CVPixelBuffer, and the view is empty.
+  void* pixel_buffer = nullptr;
 };
 
 class CompiledModel {
@@ -35,7 +40,8 @@ class CompiledModel {
 
   virtual ~CompiledModel() = default;
 
-  /// Core ML may write a result to that output's memory, or elsewhere with any strides. The error
+  /// Core ML may write a result to that output's memory, or elsewhere with any strides. A picture
+  /// always ends in its pixel buffer, and is not received. The error
   /// is kBusy if Core ML refuses the work, as it does the GPU's for an app in the background.
   virtual Status predict(std::span<const Feature> inputs, std::span<const Feature> outputs,
                          const Receiver& receive) = 0;

@@ -8,7 +8,9 @@ namespace {
 
 Port read_port(Cursor& cursor, bool has_form) {
   Port port{cursor.name()};
-  port.is_planar = has_form && cursor.next<uint8_t>() != 0;
+  const uint8_t form = has_form ? cursor.next<uint8_t>() : 0;
+  port.is_picture = form == Header::kPictureForm;
+  port.is_planar = form != 0 && !port.is_picture;
   port.in_halves = has_form && cursor.next<uint8_t>() != 0;
   return port;
 }
@@ -37,7 +39,7 @@ Result<Package> Package::read(Bytes payload, Operands values) {
   const auto header = cursor.next<Header>();
   if (!cursor.is_sound() || header.magic != Header::kMagic)
     return damaged_payload("it has no header");
-  if (header.version == 0 || header.version > Header().version || header.units > 3 ||
+  if (header.version == 0 || header.version > Header::kWithPictures || header.units > 3 ||
       header.target < static_cast<uint8_t>(DeploymentTarget::kIos16) ||
       header.target > static_cast<uint8_t>(DeploymentTarget::kIos26)) {
     return unsupported("its payload needs a newer Lutra");

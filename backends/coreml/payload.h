@@ -6,6 +6,8 @@
 // and for each range its smallest and its largest shape as int64. In place of weight.bin stands the
 // recipe that weights.h defines.
 //
+// A payload with pictures has version 3, and their ports have 2 for `is_planar`.
+//
 // In version 1 a port is only a name, there is no alarm, and weight.bin itself is stored.
 #pragma once
 
@@ -40,10 +42,14 @@ struct Settings {
   bool allows_low_precision = false;
   /// Whether an input may have several shapes. Reading a payload finds this from its inputs.
   bool has_flexible_shapes = false;
+  /// Whether lowering gives Core ML the reading and drawing of pictures. It is not stored.
+  bool takes_pixel_buffers = false;
 };
 
 struct Header {
   static constexpr uint32_t kMagic = 0x4C4D434C;  // "LCML"
+  static constexpr uint8_t kWithPictures = 3;
+  static constexpr uint8_t kPictureForm = 2;
 
   uint32_t magic = kMagic;
   uint8_t version = 2;

@@ -37,8 +37,11 @@ struct Port {
   /// axis to 64 bytes, which would make three channels ten times their size.
   bool is_planar = false;
   bool in_halves = false;
+  /// The value is a picture, and crosses as a pixel buffer. The model sees its three planes.
+  bool is_picture = false;
 
   Shape feature_shape(const Shape& value) const {
+    if (is_picture) return join_dims({{1, 3}, value});
     return is_planar ? select_dims(value, kPlanar) : folded_shape(value);
   }
 };

@@ -149,6 +149,14 @@ NSInteger upright_size(const lutra_image& image, int axis) {
   return lutra::apple::to_affine(lutra_image_to_stored(_state->image));
 }
 
+- (CVPixelBufferRef)pixelBuffer {
+  return _state->buffer;
+}
+
+- (lutra_image)unlocked {
+  return _state->image;
+}
+
 - (BOOL)lockForWriting:(BOOL)writes into:(lutra_image*)image error:(NSError**)error {
   CVPixelBufferRef buffer = _state->buffer;
   if (const CVReturn code = CVPixelBufferLockBaseAddress(buffer, lock_flags(writes));

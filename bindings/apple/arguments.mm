@@ -1,12 +1,46 @@
 #include "bindings/apple/arguments.h"
 
+#include "backends/coreml/framework.h"
+#include "bindings/c/values.h"
+
 namespace lutra::apple {
+
+PixelBuffer::PixelBuffer(LutraImage* image)
+    : ImageBuffer(PixelFormat::kBgra, [image unlocked].width, [image unlocked].height),
+      image_(image) {}
+
+void* PixelBuffer::native(std::string_view kind) {
+  return kind == coreml::kPixelBufferKind ? [image_ pixelBuffer] : nullptr;
+}
+
+Result<ImageBuffer::Planes> PixelBuffer::map(bool writes) {
+  const BOOL for_writing = writes ? YES : NO;
+  lutra_image locked{};
+  if (![image_ lockForWriting:for_writing into:&locked error:nullptr]) {
+    return invalid("cannot lock the pixel buffer");
+  }
+  locked_for_writing_ = for_writing;
+  return c::to_image(locked).planes;
+}
+
+Status PixelBuffer::end_run() {
+  if (const std::optional<BOOL> writes = std::exchange(locked_for_writing_, {})) {
+    [image_ unlockForWriting:*writes];
+  }
+  return {};
+}
 
 Arguments::~Arguments() {
   for (const Lock& held : locks_) [held.image unlockForWriting:held.writes];
 }
 
 bool Arguments::read(NSArray* given_inputs, NSArray* given_frames, NSError** error) {
+  for (NSArray* given : {given_inputs, given_frames}) {
+    for (id each in given) {
+      if ([each isKindOfClass:[LutraImage class]])
+        all_.push_back([static_cast<LutraImage*>(each) pixelBuffer]);
+    }
+  }
   for (id input in given_inputs) {
     if ([input isKindOfClass:[LutraTensor class]]) {
       if (!add_tensor(input, error)) return false;
@@ -48,6 +82,14 @@ bool Arguments::add_tensor(LutraTensor* tensor, NSError** error) {
 }
 
 bool Arguments::lock(LutraImage* image, BOOL writes, lutra_image& described, NSError** error) {
+  // Only their addresses can tell whether two crops of one buffer overlap.
+  if ([image unlocked].format == LUTRA_BGRA && std::ranges::count(all_, [image pixelBuffer]) == 1) {
+    const lutra_image whole = c::to_c(buffers_.emplace_back(image));
+    described = [image unlocked];
+    described.format = whole.format;
+    described.planes[0] = whole.planes[0];
+    return true;
+  }
   if (![image lockForWriting:writes into:&described error:error]) return false;
   locks_.push_back({image, writes});
   return true;

@@ -39,6 +39,9 @@ lutra_status with_options(LutraExecutorOptions* options,
 @end
 
 @interface LutraImage (Bridge)
+- (CVPixelBufferRef)pixelBuffer;
+/// The description has no planes.
+- (lutra_image)unlocked;
 /// Describes the pixels, which stay where they are until the matching unlock.
 - (BOOL)lockForWriting:(BOOL)writes into:(lutra_image*)image error:(NSError**)error;
 - (void)unlockForWriting:(BOOL)writes;

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "runtime/kernel/strided_copy.h"
+#include "runtime/ops/image.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/movement.h"
 #include "tests/backends/fake_core_ml.h"
@@ -64,6 +65,44 @@ TEST_F(CoreMlBorder, AnImageIsPlanarAndInThePayloadsPrecision) {
     EXPECT_EQ(fake->settings.allows_low_precision, halves);
     EXPECT_FALSE(fake->settings.has_flexible_shapes);
   }
+}
+
+class FakePixelBuffer final : public ImageBuffer {
+ public:
+  FakePixelBuffer() : ImageBuffer(PixelFormat::kBgra, 6, 6) {}
+  void* native(std::string_view kind) override {
+    return kind == coreml::kPixelBufferKind ? bytes.data() : nullptr;
+  }
+
+  std::array<uint8_t, size_t{4} * 6 * 6> bytes{};
+  int locks = 0;
+
+ private:
+  Result<Planes> map(bool /*writes*/) override {
+    ++locks;
+    return MutableImage::bgra(bytes, 6, 6).planes;
+  }
+  Status end_run() override { return {}; }
+};
+
+TEST_F(CoreMlBorder, AnUprightPixelBufferCrossesUnlockedAndAnyOtherGoesToTheCpu) {
+  Model m;
+  const ValueId x = m.add(ops::ReadImage{}, {m.input("x", {6, 6}, DType::kImage)});
+  m.output("y", m.add(ops::WriteImage{}, {m.conv(x, 3, 3)}));
+  settings.takes_pixel_buffers = true;
+  fake->model = [](std::span<const TensorView>) {};
+  Executor executor = start(m);
+  FakePixelBuffer camera;
+  FakePixelBuffer screen;
+  ASSERT_TRUE(executor.run({camera.image()}, {screen.frame()}));
+  EXPECT_THAT(fake->features, testing::ElementsAre(testing::Pair("x", camera.bytes.data()),
+                                                   testing::Pair("y", screen.bytes.data())));
+  EXPECT_EQ(camera.locks + screen.locks, 0);
+
+  ASSERT_TRUE(executor.run({camera.image().rotated(90)}, {screen.frame()}));
+  EXPECT_THAT(or_refuse(executor.placement())[0].reason, HasSubstr("upright 32BGRA"));
+  EXPECT_EQ(camera.locks + screen.locks, 2);
+  EXPECT_EQ(screen.bytes[3], 255);
 }
 
 TEST_F(CoreMlBorder, BytesAndBooleansCrossAsFloatsWithAtMostFiveAxes) {

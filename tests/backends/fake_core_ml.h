@@ -105,8 +105,8 @@ class FakeCoreMl final : public coreml::Framework {
       fake.features.clear();
       std::vector<TensorView> arrays;
       for (const auto& all : {inputs, outputs}) {
-        for (const auto& [name, view, surface] : all) {
-          fake.features.emplace_back(name, view.buffer);
+        for (const auto& [name, view, surface, pixel_buffer] : all) {
+          fake.features.emplace_back(name, pixel_buffer != nullptr ? pixel_buffer : view.buffer);
           const auto* own = static_cast<const FakeSurface*>(surface);
           EXPECT_FALSE(own != nullptr && own->is_locked);
           arrays.push_back(own != nullptr ? own->halves.view() : view);
@@ -116,8 +116,9 @@ class FakeCoreMl final : public coreml::Framework {
       if (fake.output == Output::kException) return invalid("it raised an exception");
       if (!fake.model) return add_100(inputs, outputs, receive);
       fake.model(arrays);
-      for (size_t at = 0; at < outputs.size(); ++at)
-        LUTRA_TRY(receive(at, arrays[inputs.size() + at]));
+      for (size_t at = 0; at < outputs.size(); ++at) {
+        if (outputs[at].pixel_buffer == nullptr) LUTRA_TRY(receive(at, arrays[inputs.size() + at]));
+      }
       return {};
     }
 

@@ -11,6 +11,7 @@ lutra_host_library(lutra_coreml_offline
   lower_layers.cc
   lower_logic.cc
   lower_movement.cc
+  lower_pictures.cc
   lower_resize.cc
   lower_statistics.cc
   lowering.cc

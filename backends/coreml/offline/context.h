@@ -104,6 +104,7 @@ std::span<const MilRule> int8_rules();
 std::span<const MilRule> layer_rules();
 std::span<const MilRule> logic_rules();
 std::span<const MilRule> movement_rules();
+std::span<const MilRule> picture_rules();
 std::span<const MilRule> resize_rules();
 std::span<const MilRule> statistics_rules();
 

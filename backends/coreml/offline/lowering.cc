@@ -11,7 +11,7 @@ namespace {
 const MilRule& find_rule(const Op& op) {
   const MilRule* rule = rule_among(
       {attention_rules(), elementwise_rules(), indexing_rules(), int8_rules(), layer_rules(),
-       logic_rules(), movement_rules(), resize_rules(), statistics_rules()},
+       logic_rules(), movement_rules(), picture_rules(), resize_rules(), statistics_rules()},
       op.def());
   if (rule == nullptr) refuse("it lacks this operator");
   return *rule;
@@ -28,7 +28,7 @@ void check_operands(const Node& node, Operands values) {
 }
 
 Dims order_at(const coreml::Port& port, const Shape& shape) {
-  return port.is_planar ? kPlanar : plain_order(shape);
+  return port.is_planar || port.is_picture ? kPlanar : plain_order(shape);
 }
 
 /// Reshapes between a value and its array, which differ only at ranks that Core ML lacks.
@@ -68,9 +68,11 @@ Model lower(const Region& region, Source source, const std::map<ValueId, std::st
   Constants constants(build, source);
   Values values(build, constants, source);
   const auto port_for = [&](ValueId id, bool in_halves) {
+    // Core ML's pictures are float32 to the model.
+    const bool is_picture = source.values[id].dtype == DType::kImage;
     return coreml::Port{
         build.claim_name(names.contains(id) ? names.at(id) : join_text("value_", id)),
-        source.is_image[id], in_halves};
+        source.is_image[id], in_halves && !is_picture, is_picture};
   };
   Model model;
   for (const ValueId id : data_inputs(region)) {
@@ -79,7 +81,8 @@ Model lower(const Region& region, Source source, const std::map<ValueId, std::st
         model.inputs.emplace_back(port_for(id, is_read_only_in_halves(id, region, source)));
     source.set_half(port.in_halves);
     const Id array = build.add_input(port.name, source.type_for(dtype), port.feature_shape(shape));
-    values.define(id, {refolded(build, array, shape), order_at(port, shape)});
+    values.define(id,
+                  {port.is_picture ? array : refolded(build, array, shape), order_at(port, shape)});
   }
   model.outputs =
       map_list(region.outputs, [&](ValueId id) { return port_for(id, source.in_halves[id]); });

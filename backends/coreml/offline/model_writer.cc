@@ -97,22 +97,43 @@ Message array_type(const mil::Variable& variable, std::span<const ShapeRange> ra
   return array.add(31, flexible);
 }
 
+Message image_type(const Shape& planes, std::span<const ShapeRange> ranges) {
+  constexpr int kRgb = 20;
+  const auto size = [](const Shape& shape) { return Message().add(1, shape[3]).add(2, shape[2]); };
+  if (is_known(planes)) return size(planes).add(3, kRgb);
+  if (ranges.size() > 1 && ranges.back().min == ranges.back().max) {
+    Message listed;
+    for (const ShapeRange& range : ranges) listed.add(1, size(range.max));
+    return size(ranges[0].max).add(3, kRgb).add(21, listed);
+  }
+  // An output of open size must say that it may have any.
+  const ShapeRange hull =
+      ranges.empty() ? ShapeRange{{1, 3, 1, 1}, {1, 3, -1, -1}} : hull_of(ranges);
+  const auto bounds = [&](int axis) {
+    return Message().add(1, hull.min[axis]).add(2, hull.max[axis]);
+  };
+  return size(ranges.empty() ? hull.min : ranges[0].max)
+      .add(3, kRgb)
+      .add(31, Message().add(1, bounds(3)).add(2, bounds(2)));
+}
+
 Message description(const LoweredRegion& region,
                     const std::map<std::string, std::string>& metadata) {
   const mil::Function& function = region.function;
-  const auto feature = [&](mil::Id id, std::span<const ShapeRange> ranges) {
-    return Message()
-        .add(1, function[id].name)
-        .add(3, Message().add(5, array_type(function[id], ranges)));
+  const auto feature = [&](mil::Id id, bool is_picture, std::span<const ShapeRange> ranges) {
+    const Message type = is_picture ? Message().add(4, image_type(function[id].shape, ranges))
+                                    : Message().add(5, array_type(function[id], ranges));
+    return Message().add(1, function[id].name).add(3, type);
   };
   Message message;
   for (const mil::Id id : function.inputs) {
-    message.add(
-        1,
-        feature(id,
-                std::ranges::find(region.inputs, function[id].name, &PackageInput::name)->shapes));
+    const auto input = std::ranges::find(region.inputs, function[id].name, &PackageInput::name);
+    message.add(1, feature(id, input->is_picture, input->shapes));
   }
-  for (const mil::Id id : function.outputs) message.add(10, feature(id, {}));
+  for (size_t at = 0; at < function.outputs.size(); ++at) {
+    const bool is_picture = at < region.outputs.size() && region.outputs[at].is_picture;
+    message.add(10, feature(function.outputs[at], is_picture, {}));
+  }
   Message pairs;
   for (const auto& [key, text] : metadata) pairs.add(100, "ai.lutra." + key, text);
   return message.add(100, pairs);

@@ -30,7 +30,8 @@ constexpr std::string_view kManifest = R"({
 
 void add_port(PayloadBytes& payload, const Port& port) {
   payload.add_list<char>(port.name);
-  payload.add<uint8_t>(port.is_planar ? 1 : 0);
+  payload.add<uint8_t>(port.is_picture ? Header::kPictureForm
+                                       : static_cast<uint8_t>(port.is_planar));
   payload.add<uint8_t>(port.in_halves ? 1 : 0);
 }
 
@@ -43,6 +44,10 @@ std::vector<std::byte> write_payload(const LoweredRegion& region, const Settings
                 .allows_low_precision = static_cast<uint8_t>(settings.allows_low_precision),
                 .input_count = static_cast<uint32_t>(region.inputs.size()),
                 .output_count = static_cast<uint32_t>(region.outputs.size())};
+  if (std::ranges::any_of(region.inputs, &Port::is_picture) ||
+      std::ranges::any_of(region.outputs, &Port::is_picture)) {
+    header.version = Header::kWithPictures;
+  }
   const ModelFiles written = write_model(region, settings.target, metadata);
   const std::string_view contents[] = {kManifest, written.model, written.recipe};
   std::ranges::transform(contents, header.file_sizes.begin(), std::ranges::size);

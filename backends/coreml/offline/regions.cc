@@ -60,7 +60,8 @@ LoweredMethod lower_method(const Method& stored, const Settings& settings) {
                      {},
                      mil::find_images(method),
                      mil::choose_halves(method, settings.allows_low_precision),
-                     settings.target};
+                     settings.target,
+                     settings.takes_pixel_buffers};
   // Core ML mixes precisions within a model, so a plan need not cut the regions.
   for (Node& node : method.nodes) node.holds_in_halves = false;
   std::vector<size_t> stored_index;

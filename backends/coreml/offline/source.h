@@ -21,6 +21,7 @@ struct Source {
   /// By value: whether the node that makes it computes in half precision.
   std::vector<bool> in_halves;
   coreml::DeploymentTarget target;
+  bool takes_pixel_buffers = false;
   /// The type that float32 values are computed in, by the node that is being lowered.
   Type real = Type::kFloat32;
 

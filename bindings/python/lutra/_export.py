@@ -33,6 +33,7 @@ def export(
     compute_units: str | None = None,
     deployment_target: str | None = None,
     allow_low_precision: bool = False,
+    pixel_buffers: bool = False,
 ) -> Program:
     """Compiles a PyTorch model, through `torch.export`.
 
@@ -69,6 +70,7 @@ def export(
         deployment_target: The oldest system for Core ML: "ios17", "ios18", "ios26" or, by default,
             "ios16".
         allow_low_precision: Has Core ML compute in half precision, as the Neural Engine needs.
+        pixel_buffers: Has Core ML itself read and draw upright 32BGRA pixel buffers.
 
     Raises:
         Error: The model cannot be exported. One message lists every operator that is refused,
@@ -89,6 +91,7 @@ def export(
             compute_units,
             deployment_target,
             allow_low_precision,
+            pixel_buffers,
         )
     reports: dict[str, _calibration.CalibrationReport] = {}
     graphs = []

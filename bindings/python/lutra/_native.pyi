@@ -146,6 +146,7 @@ def payload_options(
     compute_units: str | None,
     deployment_target: str | None,
     allow_low_precision: bool,
+    pixel_buffers: bool,
 ) -> PayloadOptions: ...
 def with_payloads(program: Program, options: PayloadOptions) -> tuple[Program, str]:
     """The program with payloads for the options' target, if they name one, and the report."""

@@ -15,6 +15,7 @@ Images: TypeAlias = Mapping[Any, Mapping[str, object]] | Sequence[str | int]
 # The command's options that an error about payloads may name, and their keywords in `export`.
 _KEYWORDS = {
     "--allow-low-precision": "allow_low_precision",
+    "--pixel-buffers": "pixel_buffers",
     "--calibrate DIR": "calibrate",
     "--compute-units": "compute_units",
     "--deployment-target": "deployment_target",

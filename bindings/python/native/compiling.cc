@@ -98,9 +98,10 @@ tools::PayloadArguments payload_options(const OptionalText& target, const std::s
                                         const Names& tool_arguments,
                                         const OptionalText& compute_units,
                                         const OptionalText& deployment_target,
-                                        bool allow_low_precision) {
+                                        bool allow_low_precision, bool pixel_buffers) {
   tools::PayloadArguments options{
-      target, folder, tool_arguments, compute_units, deployment_target, allow_low_precision};
+      target,       folder, tool_arguments, compute_units, deployment_target, allow_low_precision,
+      pixel_buffers};
   tools::check_payload_arguments(options);
   return options;
 }
@@ -178,7 +179,8 @@ void bind_compiling(nb::module_& module) {
   module.def("declare", declare, "name"_a, "dtype"_a.none(), "min"_a, "max"_a);
   module.def("link", link, "graphs"_a, "metadata"_a);
   module.def("payload_options", payload_options, "target"_a.none(), "folder"_a, "tool_arguments"_a,
-             "compute_units"_a.none(), "deployment_target"_a.none(), "allow_low_precision"_a);
+             "compute_units"_a.none(), "deployment_target"_a.none(), "allow_low_precision"_a,
+             "pixel_buffers"_a);
   module.def("with_payloads", with_payloads, "program"_a, "options"_a);
   module.def("whole_file", whole_file, "program"_a);
   module.def("split_files", split_files, "program"_a, "name"_a, "existing"_a);

@@ -16,6 +16,7 @@ typedef NS_ENUM(uint32_t, LutraOrientation) {
 };
 
 /// A picture to read, or a frame to draw into. It keeps its buffer, and locks it only during a run.
+/// A 32BGRA buffer that Core ML takes itself is never locked.
 NS_SWIFT_SENDABLE
 @interface LutraImage : NSObject <LutraInput> {
  @private

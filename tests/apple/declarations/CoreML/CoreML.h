@@ -42,6 +42,8 @@ enum MLReshapeFrequencyHint : NSInteger {
 
 @interface MLFeatureValue : NSObject
 @property(nullable, readonly) MLMultiArray* multiArrayValue;
+@property(nullable, readonly) CVPixelBufferRef imageBufferValue;
++ (instancetype)featureValueWithPixelBuffer:(CVPixelBufferRef)value;
 @end
 
 @protocol MLFeatureProvider
