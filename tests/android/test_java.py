@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from jvm import HERE, JARS, JNI_WARNING, jars, run_junit
+from jvm import HERE, JARS, JNI_WARNING, LIBRARY, jars, run_junit
 
 OPTIONS = {
     # The VM's compiler takes and frees megabytes of the heap that the leak test watches.
@@ -31,6 +31,8 @@ def test_under_robolectric(fixtures, classes):
         "--add-opens=java.base/java.io=ALL-UNNAMED",
     )
     path = [*classes, *sorted(JARS.glob("*.jar"))]
-    output = run_junit(fixtures, path, ["AndroidTest", "BitmapTest"], *offline)
+    environment = {"LD_LIBRARY_PATH": str(LIBRARY.with_name("android"))}
+    tests = ["AndroidTest", "BitmapTest"]
+    output = run_junit(fixtures, path, tests, *offline, environment=environment)
     # Robolectric's own native code has warnings. The line after one names the method.
     assert not re.search(rf"({JNI_WARNING.pattern}).*\n\s*at ai\.lutra\.Native", output), output

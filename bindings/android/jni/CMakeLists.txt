@@ -10,7 +10,7 @@ lutra_device_library(lutra_jni SHARED
   on_load.cc
   program.cc
   self_test.cc)
-target_link_libraries(lutra_jni PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lutra_static> jnigraphics)
+target_link_libraries(lutra_jni PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lutra_static> jnigraphics ${CMAKE_DL_LIBS})
 # Its loops read every pixel of a bitmap.
 set_source_files_properties(alpha.cc PROPERTIES COMPILE_OPTIONS -O3)
 

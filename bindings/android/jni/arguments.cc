@@ -81,8 +81,12 @@ bool Arguments::read(JNIEnv* env, jlongArray values, jobjectArray buffers, size_
       image.planes[plane] = {pixels.data(), pixels.size(), narrow(row_stride),
                              narrow(pixel_stride)};
     }
+    if (image.format == LUTRA_PLATFORM_BUFFER) {
+      auto* buffer = from_java<lutra_hardware_buffer*>(described.strides[0][0]);
+      image.planes[0] = lutra_hardware_buffer_image(buffer).planes[0];
+    }
     // An image with no pixels is a tensor that gives only a shape.
-    if (bytes.data() != nullptr) tensor.data = &image;
+    if (image.planes[0].data != nullptr) tensor.data = &image;
 
     const auto alpha = static_cast<Alpha>(described.alpha);
     // The call itself refuses a bad description.

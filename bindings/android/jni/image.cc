@@ -1,5 +1,6 @@
-// The native methods for images. Only these two calls on a Bitmap need Android's own libraries.
+// The native methods for images. Only these need Android's own libraries.
 #include <android/bitmap.h>
+#include <dlfcn.h>
 
 #include "bindings/android/jni/arguments.h"
 #include "bindings/android/jni/records.h"
@@ -35,13 +36,30 @@ jobject lock_bitmap(JNIEnv* env, jobject bitmap) {
 
 void unlock_bitmap(JNIEnv* env, jobject bitmap) { AndroidBitmap_unlockPixels(env, bitmap); }
 
+jlong wrap_hardware_buffer(JNIEnv* env, jobject given, jint width, jint height) {
+  // The library must also load on versions of Android that lack this function.
+  static void* const library = dlopen("libandroid.so", RTLD_NOW);
+  if (library == nullptr) return 0;
+  const auto unwrap = reinterpret_cast<AHardwareBuffer* (*)(JNIEnv*, jobject)>(
+      dlsym(library, "AHardwareBuffer_fromHardwareBuffer"));
+  lutra_hardware_buffer* buffer = nullptr;
+  if (unwrap == nullptr || lutra_hardware_buffer_wrap(unwrap(env, given), &buffer) != LUTRA_OK)
+    return 0;
+  const lutra_image whole = lutra_hardware_buffer_image(buffer);
+  if (whole.width == width && whole.height == height) return to_handle(buffer);
+  lutra_hardware_buffer_free(buffer);
+  return 0;
+}
+
 }  // namespace
 
 Natives image_natives() {
   return {native<reorient>("reorient", "(IIZ)I"),
           native<to_stored>("toStored", "([J[Ljava/nio/ByteBuffer;)[B"),
           native<lock_bitmap>("lockBitmap", "(Ljava/lang/Object;)Ljava/nio/ByteBuffer;"),
-          native<unlock_bitmap>("unlockBitmap", "(Ljava/lang/Object;)V")};
+          native<unlock_bitmap>("unlockBitmap", "(Ljava/lang/Object;)V"),
+          native<wrap_hardware_buffer>("wrapHardwareBuffer", "(Ljava/lang/Object;II)J"),
+          native<lutra_hardware_buffer_free>("freeHardwareBuffer", "(J)V")};
 }
 
 }  // namespace lutra::jni

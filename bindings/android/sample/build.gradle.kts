@@ -15,7 +15,7 @@ android {
     compileSdk = 35
 
     defaultConfig {
-        minSdk = 24
+        minSdk = 29
         targetSdk = 35
     }
 

@@ -9,6 +9,7 @@ import android.graphics.Bitmap;
 import android.graphics.Color;
 import android.graphics.ImageFormat;
 import android.graphics.Rect;
+import android.hardware.HardwareBuffer;
 import org.junit.After;
 import org.junit.Test;
 import org.junit.runner.RunWith;
@@ -73,6 +74,28 @@ public final class AndroidTest {
     FakeImageProxy proxy = new FakeImageProxy(camera, new Rect(2, 4, 32, 20), 90);
     assertEquals(CameraFrame.WIDTH, proxy.getImage().getCropRect().width());
     checkUpright(CameraImages.of(proxy), camera);
+  }
+
+  @Test
+  public void passesHardwareBuffersWhoseUsageSuitsTheGpu() {
+    FakeHardware camera = new FakeHardware(HardwareBuffer.USAGE_GPU_SAMPLED_IMAGE);
+    FakeHardware screen = new FakeHardware(HardwareBuffer.USAGE_GPU_COLOR_OUTPUT);
+    camera.pixels.put(0, (byte) 200);
+    inverter.draw(Images.of(camera, 180), Images.of(screen, 0));
+    assertEquals(55, screen.pixels.get(screen.pixels.capacity() - 4));
+    Fixtures.expect(
+        IllegalStateException.class,
+        "may not lock",
+        () -> inverter.draw(Images.of(screen, 0), Images.of(camera, 0)));
+  }
+
+  @Test
+  public void readsATranslucentHardwareBitmapThroughACopy() {
+    Bitmap photo = bitmap(5, 3);
+    photo.eraseColor(Color.argb(128, 255, 0, 0));
+    Bitmap result = bitmap(5, 3);
+    inverter.draw(Images.of(photo.copy(Bitmap.Config.HARDWARE, false)), Images.of(result));
+    assertEquals(Color.CYAN, result.getPixel(4, 2));
   }
 
   /** The picture is the camera's crop from (2, 4) to (32, 20), turned by 90 degrees. */

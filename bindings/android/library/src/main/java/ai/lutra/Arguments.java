@@ -22,13 +22,25 @@ final class Arguments implements AutoCloseable {
   private final List<Runnable> stores = new ArrayList<>();
   private int count;
 
-  private Arguments(int size) {
+  /** Only an executor's run takes a hardware buffer. */
+  final boolean isForRun;
+
+  private Arguments(int size, boolean isForRun) {
+    this.isForRun = isForRun;
     values = new long[size * NUMBERS];
     buffers = new ByteBuffer[size * BUFFERS];
   }
 
-  static Arguments of(Input[] inputs, Image... frames) {
-    Arguments arguments = new Arguments(inputs.length + frames.length);
+  static Arguments of(Input[] inputs) {
+    return gather(false, inputs);
+  }
+
+  static Arguments forRun(Input[] inputs, Image... frames) {
+    return gather(true, inputs, frames);
+  }
+
+  private static Arguments gather(boolean isForRun, Input[] inputs, Image... frames) {
+    Arguments arguments = new Arguments(inputs.length + frames.length, isForRun);
     try {
       for (Input input : inputs) {
         input.addTo(arguments);

@@ -21,8 +21,30 @@ final class BitmapSource implements Image.Source {
 
   @Override
   public Image.Pixels open(Arguments arguments, int[] area, boolean writes) {
+    if (!writes && !bitmap.isRecycled() && isHardware()) {
+      return openHardware(arguments, area);
+    }
     check(writes);
     return isSrgb() ? lock(arguments) : convert(arguments, area, writes);
+  }
+
+  private boolean isHardware() {
+    return Build.VERSION.SDK_INT >= Build.VERSION_CODES.O
+        && bitmap.getConfig() == Bitmap.Config.HARDWARE;
+  }
+
+  /** The GPU would read a translucent or a wide bitmap's bytes as if they were straight sRGB. */
+  private Image.Pixels openHardware(Arguments arguments, int[] area) {
+    Image.Pixels onGpu =
+        bitmap.hasAlpha() || !isSrgb() ? null : HardwareBuffers.of(bitmap, arguments);
+    if (onGpu != null) {
+      return onGpu;
+    }
+    Bitmap copy = bitmap.copy(Bitmap.Config.ARGB_8888, false);
+    if (copy == null) {
+      throw new IllegalStateException("the hardware bitmap cannot be copied");
+    }
+    return new BitmapSource(copy).open(arguments, area, false);
   }
 
   private void check(boolean writes) {

@@ -1,5 +1,6 @@
 package ai.lutra;
 
+import android.annotation.SuppressLint;
 import androidx.camera.core.ImageProxy;
 
 /** CameraX's frames, without copies. Only an app that uses this class needs CameraX. */
@@ -10,6 +11,7 @@ public final class CameraImages {
    * A frame in YUV_420_888 or RGBA_8888, cropped and turned upright as the proxy says. Keep it open
    * during a run.
    */
+  @SuppressLint("UnsafeOptInUsageError")
   public static Image of(ImageProxy proxy) {
     // CameraX keeps its crop on the proxy, and the android.media.Image inside does not have it.
     return Images.frame(
@@ -18,6 +20,7 @@ public final class CameraImages {
         proxy.getHeight(),
         proxy.getCropRect(),
         proxy.getImageInfo().getRotationDegrees(),
+        proxy::getImage,
         () -> planesOf(proxy));
   }
 

@@ -244,7 +244,7 @@ public final class Executor implements AutoCloseable {
   /** Runs once, and times each step. */
   public List<StepTime> profile(List<? extends Input> inputs, List<Image> frames) {
     Input[] given = inputs.toArray(new Input[0]);
-    try (Arguments arguments = Arguments.of(given, frames.toArray(NO_FRAMES))) {
+    try (Arguments arguments = Arguments.forRun(given, frames.toArray(NO_FRAMES))) {
       byte[] steps =
           exclusively(
               address ->
@@ -312,7 +312,7 @@ public final class Executor implements AutoCloseable {
 
   private List<Tensor> run(
       Input[] inputs, Image[] frames, boolean onlyPrepares, @Nullable Cancellation cancellation) {
-    try (Arguments arguments = Arguments.of(inputs, frames)) {
+    try (Arguments arguments = Arguments.forRun(inputs, frames)) {
       return exclusively(
           address -> {
             cancellably(

@@ -53,9 +53,19 @@ public final class Image extends Input {
     final Alpha alpha;
     final Plane[] planes;
 
+    /** Unless zero, the pixels lie in this native HardwareBuffer, and there are no planes. */
+    final long hardware;
+
     Pixels(Alpha alpha, Plane... planes) {
       this.alpha = alpha;
       this.planes = planes;
+      hardware = 0;
+    }
+
+    Pixels(long hardware) {
+      alpha = Alpha.STRAIGHT;
+      planes = new Plane[0];
+      this.hardware = hardware;
     }
   }
 
@@ -66,8 +76,10 @@ public final class Image extends Input {
   }
 
   static final int YUV420 = 4;
+  private static final int PLATFORM_BUFFER = 200;
 
-  // The places of its numbers in Arguments. The planes' strides are the last six.
+  // The places of its numbers in Arguments. The planes' strides are the last six, or else a
+  // hardware buffer's handle is the first of those.
   private static final int FORMAT = 1;
   private static final int WIDTH = 2;
   private static final int HEIGHT = 3;
@@ -182,6 +194,10 @@ public final class Image extends Input {
     Plane[] planes = pixels.planes;
     long[] complete = numbers.clone();
     complete[ALPHA] = pixels.alpha.ordinal();
+    if (pixels.hardware != 0) {
+      complete[FORMAT] = PLATFORM_BUFFER;
+      complete[STRIDES] = pixels.hardware;
+    }
     ByteBuffer[] buffers = new ByteBuffer[planes.length];
     for (int index = 0; index < planes.length; ++index) {
       buffers[index] = planes[index].bytes;

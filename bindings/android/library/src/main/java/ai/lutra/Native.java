@@ -142,4 +142,9 @@ final class Native {
   static native ByteBuffer lockBitmap(Object bitmap);
 
   static native void unlockBitmap(Object bitmap);
+
+  /** Gives zero if this build or this device cannot take a HardwareBuffer of that size. */
+  static native long wrapHardwareBuffer(Object buffer, int width, int height);
+
+  static native void freeHardwareBuffer(long handle);
 }

@@ -1,30 +1,84 @@
 package ai.lutra.sample
 
-import ai.lutra.CameraImages
+import ai.lutra.Backend
 import ai.lutra.ColorTable
 import ai.lutra.Images
-import ai.lutra.awaitDraw
-import android.graphics.Bitmap
-import androidx.camera.core.ImageProxy
+import android.graphics.ImageFormat
+import android.graphics.PixelFormat
+import android.hardware.HardwareBuffer
+import android.media.ImageReader
+import android.media.ImageWriter
+import android.os.Build
+import android.os.Handler
+import android.util.Size
+import android.view.Surface
+import java.io.File
 
-/** Grades camera frames through a .cube file, one at a time. */
-class Grader(cube: ByteArray) : AutoCloseable {
+/**
+ * Grades the frames that a camera sends to [input], and draws them upright on a screen's Surface.
+ * From Android 13 the pixels stay on the GPU. Create it and close it on the handler's thread.
+ */
+class Grader(
+    cube: ByteArray,
+    cache: File,
+    size: Size,
+    private val degrees: Int,
+    screen: Surface,
+    handler: Handler,
+) : AutoCloseable {
     private val executor = ColorTable.parseCube(cube).use { table ->
-        table.toProgram().use { program -> program.executor().build() }
+        table.toProgram().use { program ->
+            program.executor().backends(Backend.vulkan(cache)).build()
+        }
     }
 
-    // The screen may still be drawing the last two.
-    private val bitmaps = ArrayDeque<Bitmap>()
+    // The CPU's usage lets it take over where there is no Vulkan.
+    private val reader = ImageReader.newInstance(
+        size.width,
+        size.height,
+        ImageFormat.YUV_420_888,
+        FRAMES,
+        HardwareBuffer.USAGE_GPU_SAMPLED_IMAGE or HardwareBuffer.USAGE_CPU_READ_OFTEN,
+    )
 
-    suspend fun grade(frame: ImageProxy): Bitmap {
-        val picture = CameraImages.of(frame)
-        val spare = if (bitmaps.size > 2) bitmaps.removeFirstOrNull() else null
-        val bitmap = spare?.takeIf { it.width == picture.width && it.height == picture.height }
-            ?: Bitmap.createBitmap(picture.width, picture.height, Bitmap.Config.ARGB_8888)
-        executor.awaitDraw(picture, Images.of(bitmap))
-        bitmaps.addLast(bitmap)
-        return bitmap
+    private val writer = if (Build.VERSION.SDK_INT >= Build.VERSION_CODES.TIRAMISU) {
+        ImageWriter.Builder(screen)
+            .setMaxImages(FRAMES)
+            .setImageFormat(PixelFormat.RGBA_8888)
+            .setUsage(HardwareBuffer.USAGE_GPU_COLOR_OUTPUT or HardwareBuffer.USAGE_CPU_WRITE_OFTEN)
+            .build()
+    } else {
+        ImageWriter.newInstance(screen, FRAMES, PixelFormat.RGBA_8888)
     }
 
-    override fun close() = executor.close()
+    val input: Surface
+        get() = reader.surface
+
+    init {
+        reader.setOnImageAvailableListener({ drawLatest() }, handler)
+    }
+
+    private fun drawLatest() {
+        reader.acquireLatestImage()?.use { frame ->
+            val target = writer.dequeueInputImage()
+            executor.draw(Images.of(frame, degrees), Images.of(target, 0))
+            writer.queueInputImage(target)
+        }
+    }
+
+    /** Stops drawing, for when the screen has gone and the camera has not stopped yet. */
+    fun stop() {
+        reader.setOnImageAvailableListener(null, null)
+        writer.close()
+    }
+
+    override fun close() {
+        stop()
+        reader.close()
+        executor.close()
+    }
+
+    private companion object {
+        const val FRAMES = 3
+    }
 }

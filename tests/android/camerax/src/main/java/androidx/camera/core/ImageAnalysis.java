@@ -2,7 +2,6 @@ package androidx.camera.core;
 
 import java.util.concurrent.Executor;
 
-/** Only {@link #deliver} is not CameraX's. A rule keeps it, so that R8 keeps the analyzer. */
 public final class ImageAnalysis extends UseCase {
   public interface Analyzer {
     void analyze(ImageProxy image);
@@ -14,17 +13,5 @@ public final class ImageAnalysis extends UseCase {
     }
   }
 
-  private Analyzer analyzer;
-
-  public void setAnalyzer(Executor executor, Analyzer next) {
-    analyzer = next;
-  }
-
-  public void clearAnalyzer() {
-    analyzer = null;
-  }
-
-  public void deliver(ImageProxy image) {
-    analyzer.analyze(image);
-  }
+  public native void setAnalyzer(Executor executor, Analyzer analyzer);
 }
