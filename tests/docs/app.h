@@ -2,12 +2,14 @@
 #pragma once
 
 #include <lutra/lutra.h>
+#include <lutra/vulkan.h>
 
 // NOLINTBEGIN(readability-identifier-naming): Arm's names.
 void SCB_CleanDCache_by_Addr(void* at, size_t size);
 void SCB_InvalidateDCache_by_Addr(void* at, size_t size);
 // NOLINTEND(readability-identifier-naming)
 void show(float done);
+void present(AHardwareBuffer* buffer, int fence);
 template <class... Parts>
 void log(const Parts&...) {}
 
@@ -21,3 +23,12 @@ extern std::span<uint8_t> bytes, bitmap;
 extern const float* pixels;
 extern int width, height, row_stride;
 extern std::string cache;
+extern VkInstance instance;
+extern VkPhysicalDevice physical_device;
+extern VkDevice device;
+extern VkQueue queue;
+extern std::mutex queue_mutex;
+extern VkImage source, target;
+extern VkSemaphore captured, drawn;
+extern AHardwareBuffer *from_camera, *to_screen;
+extern int acquire_fence;
