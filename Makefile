@@ -53,7 +53,7 @@ PARTS := kernel runtime compiler
 .PHONY: test-all test-programs test-python-api test-python-export test-arm64-command test-sanitize-faults
 .PHONY: estimate-gpu bench-gpu test-swiftshader
 .PHONY: test-darwin test-libcxx test-libcxx-native test-libcxx-arm64 test-gradle
-.PHONY: test-sme2 test-sanitize-command test-sanitize-onnx test-sanitize-fuzzers
+.PHONY: test-sme2 test-sanitize-vulkan test-sanitize-command test-sanitize-onnx test-sanitize-fuzzers
 .PHONY: $(foreach build,arm64 armv7 sanitize,$(PARTS:%=test-$(build)-%))
 .NOTPARALLEL:
 
@@ -91,8 +91,9 @@ test:
 test-all:
 	.ci/run --all
 
+LARGEST_TABLES := LutBackward.AFlatPhoto*:*/LutOfSize.Forward/11
 # Too slow to emulate. The rules are the compiler's, and run the same code on any CPU.
-EMULATED := -PhotoSize.*:Rules.NeverChangeAResult
+EMULATED := -PhotoSize.*:Rules.NeverChangeAResult:$(LARGEST_TABLES)
 
 # $(call arm64_tests,PART,CPU,FILTER)
 arm64_tests = $(QEMU) -cpu $(2) build/arm64-test/bin/$(1)_tests --gtest_brief=1 --gtest_filter=$(3)
@@ -121,12 +122,13 @@ test-sme2:
 	    16 64 256 | $(SIDE_BY_SIDE); \
 	else echo "Skipped: micromamba is needed to install qemu 10.2"; fi
 
-# Whole models, and the photo-sized sums. Of those, only NEON's are worth emulating.
+# Whole models, the largest tables, and the photo-sized sums. Of those, only NEON's are worth emulating.
 test-arm64-command: build python
 	@scripts/install-packages test arm64
 	@scripts/make-sysroot arm64 $(LUTRA_SYSROOTS)
-	@$(call compile,arm64-test,lutra runtime_tests)
+	@$(call compile,arm64-test,lutra kernel_tests runtime_tests)
 	$(call arm64_tests,runtime,cortex-a53,PhotoSize.*CpuPath)
+	$(call arm64_tests,kernel,cortex-a53,$(LARGEST_TABLES))
 	LUTRA="$(QEMU) -cpu cortex-a53 $(CURDIR)/build/arm64-test/bin/lutra" $(VENV)/bin/pytest -m portability
 
 # The CPU library for arm64, built for size, and lutra-bench.
@@ -211,12 +213,17 @@ test-coreml: extension $(COREMLTOOLS)
 # Vulkan's loader would unload lavapipe, and what its globals point to would then look leaked.
 SANITIZED := env LD_PRELOAD=libvulkan_lvp.so $(CURDIR)/build/sanitize/bin
 
-test-sanitize: $(addprefix test-sanitize-,$(PARTS) faults command onnx fuzzers)
+test-sanitize: $(addprefix test-sanitize-,$(PARTS) vulkan faults command onnx fuzzers)
 
 $(PARTS:%=test-sanitize-%): test-sanitize-%: arm-tools
 	@scripts/install-packages build test clang
 	@$(call compile,sanitize,$*_tests)
-	printf '%s\n' $(call shards,$(SANITIZED)/$*_tests --gtest_brief=1 --gtest_filter=-PhotoSize.*:VulkanPhotos.*) | $(SIDE_BY_SIDE)
+	printf '%s\n' $(call shards,$(SANITIZED)/$*_tests --gtest_brief=1 --gtest_filter=-PhotoSize.*:Vulkan*:*/vulkan) | $(SIDE_BY_SIDE)
+
+test-sanitize-vulkan:
+	@scripts/install-packages build test clang
+	@$(call compile,sanitize,runtime_tests)
+	printf '%s\n' $(call shards,$(SANITIZED)/runtime_tests --gtest_brief=1 --gtest_filter=$(VALIDATED)) | $(SIDE_BY_SIDE)
 
 test-sanitize-faults:
 	@scripts/install-packages build test clang
@@ -288,8 +295,8 @@ extension: build torch
 	@$(call compile,release,lutra_python)
 
 PYTHON_TESTS = $(TORCH)/bin/pytest tests/python tests/zoo/test_export.py tests/zoo/test_delegates.py -m 'not slow'
-# PyTorch takes seconds to trace an open size or a whole architecture.
-SLOW_TO_TRACE := open_sizes or test_export.py or test_delegates.py
+# PyTorch takes seconds to trace an open size or a whole architecture, and minutes for every operator.
+SLOW_TO_TRACE := open_sizes or test_aten.py or test_export.py or test_delegates.py
 
 test-python: test-python-api test-python-export
 
