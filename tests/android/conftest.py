@@ -30,7 +30,9 @@ def fixtures(tmp_path_factory):
 def classes(tmp_path_factory):
     """The class path of the library, the tests in Java, and the stand-in for CameraX."""
     target = tmp_path_factory.mktemp("classes")
-    sources = [*(HERE / "java").rglob("*.java"), *(HERE / "camerax").rglob("core/*.java")]
+    # The other stand-ins need AndroidX, and only the sample that Gradle builds uses them.
+    camerax = [*(HERE / "camerax").rglob("Image*.java"), *(HERE / "camerax").rglob("UseCase.java")]
+    sources = [*(HERE / "java").rglob("*.java"), *camerax]
     if any(JARS.glob("robolectric-*")):
         sources += (HERE / "robolectric").rglob("*.java")
     compile_java(sources, [LIBRARY, f"{JARS}/*"], target)
