@@ -95,7 +95,7 @@ public final class AndroidTest {
     photo.eraseColor(Color.argb(128, 255, 0, 0));
     Bitmap result = bitmap(5, 3);
     inverter.draw(Images.of(photo.copy(Bitmap.Config.HARDWARE, false)), Images.of(result));
-    assertEquals(Color.CYAN, result.getPixel(4, 2));
+    assertEquals(Color.argb(128, 0, 255, 255), result.getPixel(4, 2));
   }
 
   /** The picture is the camera's crop from (2, 4) to (32, 20), turned by 90 degrees. */
