@@ -2,9 +2,15 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
+#include <cstdlib>
+#include <tuple>
+
 namespace lutra::vulkan {
 
 namespace {
+
+constinit std::atomic<bool> exit_has_begun{false};
 
 /// The library stays loaded, since drivers leave threads and handlers behind.
 Result<PFN_vkGetInstanceProcAddr> find_entry_point() {
@@ -18,6 +24,12 @@ Result<PFN_vkGetInstanceProcAddr> find_entry_point() {
 }
 
 }  // namespace
+
+bool is_exiting() { return exit_has_begun; }
+
+void watch_for_exit() {
+  std::ignore = std::atexit([] { exit_has_begun = true; });
+}
 
 Result<VkInstance> Api::open(uint32_t version) {
   LUTRA_ASSIGN(const PFN_vkGetInstanceProcAddr find, find_entry_point());

@@ -70,6 +70,12 @@ Structure make(VkStructureType type) {
   return structure;
 }
 
+/// An app's globals can outlive the driver's, and a call to the driver then crashes. So once the
+/// process is exiting, destructors leave the driver's objects to the system.
+bool is_exiting();
+/// Makes is_exiting() true before any global that exists by now is destroyed.
+void watch_for_exit();
+
 /// Owns one of a device's objects.
 template <class Handle>
 class Owned {
@@ -87,7 +93,7 @@ class Owned {
     return *this;
   }
   ~Owned() {
-    if (destroy_ != nullptr) destroy_(device_, handle_, nullptr);
+    if (destroy_ != nullptr && !is_exiting()) destroy_(device_, handle_, nullptr);
   }
 
   const Handle& get() const { return handle_; }

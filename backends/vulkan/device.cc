@@ -46,6 +46,7 @@ Result<std::unique_ptr<Device>> Device::open(const Purpose& purpose) {
   LUTRA_ASSIGN(device->instance_, device->api_.open(purpose.version));
   LUTRA_TRY(device->choose_adapter(purpose));
   LUTRA_TRY(purpose.enable != nullptr ? purpose.enable(*device) : device->connect_for_shaders());
+  watch_for_exit();
   return device;
 }
 
@@ -78,11 +79,12 @@ Result<std::unique_ptr<Device>> Device::adopt(const VulkanDevice& given) {
   device->traits_.multiplies_halves &= given.shader_float16;
   device->traits_.has_dot_products &= given.shader_integer_dot_product;
   device->traits_.samples_yuv &= given.sampler_ycbcr_conversion;
+  watch_for_exit();
   return device;
 }
 
 Device::~Device() {
-  if (is_adopted_) return;
+  if (is_adopted_ || is_exiting()) return;
   if (device_ != nullptr) api_.vkDestroyDevice(device_, nullptr);
   if (instance_ != nullptr) api_.vkDestroyInstance(instance_, nullptr);
 }
@@ -276,7 +278,10 @@ Status Device::submit(VkCommandBuffer commands, VkFence fence, VulkanSemaphore w
 
 Status Device::wait(VkFence fence) const {
   // Work that hangs is ended by the driver, and then the device is lost.
-  return check_work(api_.vkWaitForFences(device_, 1, &fence, VK_TRUE, UINT64_MAX), "run");
+  const VkResult result = api_.vkWaitForFences(device_, 1, &fence, VK_TRUE, UINT64_MAX);
+  // A driver makes more globals for its first work, by when a global executor exists.
+  if (!has_worked_.exchange(true)) watch_for_exit();
+  return check_work(result, "run");
 }
 
 void Device::wait_until_idle() const {

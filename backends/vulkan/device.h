@@ -106,6 +106,7 @@ class Device {
   GpuTraits traits_;
   bool is_adopted_ = false;
   mutable std::atomic<bool> is_lost_{false};
+  mutable std::atomic<bool> has_worked_{false};
 };
 
 }  // namespace lutra::vulkan

@@ -20,7 +20,7 @@ Fence& Fence::operator=(Fence&& other) noexcept {
 }
 
 Fence::~Fence() {
-  std::ignore = no_throw([&] { return wait(); });
+  if (!is_exiting()) std::ignore = no_throw([&] { return wait(); });
 }
 
 Status Fence::submit(VkCommandBuffer commands, VulkanSemaphore wait_for,

@@ -10,10 +10,18 @@
 
 namespace lutra::test {
 
-/// One of each serves all tests, so that a shader is compiled once.
+/// One serves all tests, so that a shader is compiled once. It closes before the process exits,
+/// since the validation layer looks for leaks only then.
+struct SharedVulkan : testing::Environment {
+  static inline std::shared_ptr<Backend> backend;
+  void TearDown() override { backend.reset(); }
+};
+inline const auto* const kSharedVulkan = testing::AddGlobalTestEnvironment(new SharedVulkan);
+
 inline std::shared_ptr<Backend> built_in(std::string_view name) {
-  static const std::shared_ptr<Backend> vulkan = vulkan_backend();
-  return name == "vulkan" ? vulkan : xnnpack_backend();
+  if (name != "vulkan") return xnnpack_backend();
+  if (!SharedVulkan::backend) SharedVulkan::backend = vulkan_backend();
+  return SharedVulkan::backend;
 }
 
 /// It skips where the build lacks the backend. One that is built must start.

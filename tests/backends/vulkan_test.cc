@@ -1,5 +1,6 @@
 // What only the Vulkan backend does: fusion, images, special values, and a device's limits.
 #include <cmath>
+#include <cstdlib>
 
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
@@ -51,6 +52,12 @@ class Vulkan : public BackendTest {
 TEST_F(Vulkan, RunsEveryFamilyInOneRegion) {
   const Program program = varied_network().program();
   expect_same(program, {TestTensor::random({1, 3, 132, 140})}, 1e-4);
+}
+
+// The shared backend is such a global. SwiftShader crashes if a device closes that late.
+TEST_F(Vulkan, AGlobalBackendOutlivesTheDriver) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(std::exit(0), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Vulkan, FusesResidualsAndActivations) {
