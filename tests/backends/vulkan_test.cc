@@ -54,14 +54,18 @@ TEST_F(Vulkan, RunsEveryFamilyInOneRegion) {
   expect_same(program, {TestTensor::random({1, 3, 132, 140})}, 1e-4);
 }
 
-// Only SharedVulkan holds the backend at the exit. SwiftShader crashes if a device closes that late.
+// Only SharedVulkan holds the backend at the exit. SwiftShader crashes if a device closes that
+// late.
 TEST_F(Vulkan, AGlobalBackendOutlivesTheDriver) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const std::vector inputs{TestTensor::random({8})};
   expect_same(alone(ops::Relu{}, inputs, 1), inputs, 0);
   backend.reset();
   strict.backends.clear();
+  // The child leaves the driver's objects to the system on purpose.
+  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
   EXPECT_EXIT(std::exit(0), testing::ExitedWithCode(0), "");
+  unsetenv("LSAN_OPTIONS");
 }
 
 TEST_F(Vulkan, FusesResidualsAndActivations) {
