@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto program =
       lutra::Program::load(std::as_bytes(std::span(data, size)), {.verify_weights = false});
 #ifdef LUTRA_FUZZ_VULKAN
-  static const auto backend = lutra::vulkan_backend();
+  // A backend that is destroyed during the exit leaves the driver's objects, which look leaked.
+  static const auto& backend = *new auto(lutra::vulkan_backend());
 #else
   const std::shared_ptr<lutra::Backend> backend;
 #endif

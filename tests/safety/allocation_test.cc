@@ -6,6 +6,7 @@
 #include "bindings/c/values.h"
 #include "host/error.h"
 #include "runtime/program/program_data.h"
+#include "tests/backends/built_in.h"
 #include "tests/frozen/frozen.h"
 #include "tests/safety/faults.h"
 
@@ -207,8 +208,8 @@ TEST(FailedAllocation, WithXnnpack) {
 
 TEST(FailedAllocation, WithVulkan) {
   // Starting a device each time would be slow.
-  static const std::shared_ptr<Backend> shared = vulkan_backend();
-  const auto borrow = [] { return new (std::nothrow) lutra_backend{shared}; };
+  ASSERT_NE(built_in("vulkan"), nullptr);
+  const auto borrow = [] { return new (std::nothrow) lutra_backend{SharedVulkan::backend}; };
   fail_each_in(Frozen::named("open_sizes"), on_threads(1), +borrow, /*spares_libraries=*/true);
 }
 
