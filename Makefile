@@ -51,7 +51,7 @@ PARTS := kernel runtime compiler
 .PHONY: fuzz test-threads coverage bench-scaling bench-accuracy bench-arm bench-arm-validation
 .PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni test-apple test-coreml bench-budget
 .PHONY: test-all test-programs test-python-api test-python-export test-arm64-command test-sanitize-faults
-.PHONY: estimate-gpu bench-gpu test-swiftshader
+.PHONY: estimate-gpu bench-gpu test-swiftshader test-colors compare-colors
 .PHONY: test-darwin test-libcxx test-libcxx-native test-libcxx-arm64 test-gradle
 .PHONY: test-sme2 test-sanitize-vulkan test-sanitize-command test-sanitize-onnx test-sanitize-fuzzers
 .PHONY: $(foreach build,arm64 armv7 sanitize,$(PARTS:%=test-$(build)-%))
@@ -76,7 +76,7 @@ test-programs:
 # These take a third of pytest's time, so they run beside the others.
 ON_BACKENDS := test_backends.py or test_npu.py or test_arm_device.py
 # test_backends.py runs these under Vulkan's validation layer, which would make another run a repeat.
-VALIDATED := Vulkan.*:VulkanFrames.*:VulkanIntegers.*:VulkanLayers.*:VulkanTiles.*:*/vulkan
+VALIDATED := Vulkan.*:VulkanColors.*:VulkanFrames.*:VulkanIntegers.*:VulkanLayers.*:VulkanTiles.*:*/vulkan
 
 test:
 	@scripts/install-packages build test python
@@ -308,6 +308,10 @@ test-python-export: extension $(LUTRA_TORCHTUNE)
 	@scripts/install-packages test
 	$(PYTHON_TESTS) -k '$(SLOW_TO_TRACE)'
 
+test-colors: extension
+	@scripts/install-packages test video
+	$(TORCH)/bin/pytest tests/colors
+
 test-zoo: extension python arm-tools $(LUTRA_SCIKIT_IMAGE)
 	@scripts/install-packages test
 	LUTRA_ZOO=$(ZOO) $(TORCH)/bin/pytest tests/zoo
@@ -427,6 +431,10 @@ compare-photo: build
 	@scripts/install-packages python
 	@scripts/make-venv $(PEERS) benchmarks/requirements.txt
 	$(PEERS)/bin/python benchmarks/compare_photo.py --only '$(FILTER)'
+
+compare-colors: extension
+	@scripts/install-packages video
+	PYTHONPATH=build/release/python $(TORCH)/bin/python benchmarks/compare_colors.py --only '$(FILTER)'
 
 bench-budget: extension
 	@scripts/install-packages bench

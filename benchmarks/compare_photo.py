@@ -79,8 +79,8 @@ def opencolorio(table: Array, pixels: Array, tetrahedral: bool = False) -> Peer:
     lut = ocio.Lut3DTransform(SIZE)
     lut.setData(np.ascontiguousarray(table[0].transpose(3, 2, 1, 0)).ravel())
     lut.setInterpolation(ocio.INTERP_TETRAHEDRAL if tetrahedral else ocio.INTERP_LINEAR)
-    is_bytes = pixels.dtype == np.uint8
-    depth = ocio.BIT_DEPTH_UINT8 if is_bytes else ocio.BIT_DEPTH_F32
+    is_whole = pixels.dtype.kind == "u"
+    depth = {1: ocio.BIT_DEPTH_UINT8, 2: ocio.BIT_DEPTH_UINT16, 4: ocio.BIT_DEPTH_F32}[pixels.itemsize]
     processor = ocio.Config.CreateRaw().getProcessor(lut)
     fastest = processor.getOptimizedCPUProcessor(depth, depth, ocio.OPTIMIZATION_DEFAULT)
     result = np.empty_like(pixels)
@@ -92,10 +92,10 @@ def opencolorio(table: Array, pixels: Array, tetrahedral: bool = False) -> Peer:
 
     def work() -> Array:
         fastest.apply(source, target)
-        return result if is_bytes else result[..., :3].transpose(2, 0, 1)[None]
+        return result if is_whole else result[..., :3].transpose(2, 0, 1)[None]
 
-    layout = "" if is_bytes else " RGBA"[: channels + 1]
-    return Peer(f"OpenColorIO{layout}", work, 1 if is_bytes else 1e-5)
+    layout = "" if is_whole else " RGBA"[: channels + 1]
+    return Peer(f"OpenColorIO{layout}", work, 1 if is_whole else 1e-5)
 
 
 def grid_sample(table: Array, planes: Array, tolerance: float | None) -> Peer:

@@ -1,6 +1,6 @@
 #include "color/pixels.h"
 
-#include "kernels/reference/pixels.h"
+#include "kernels/reference/colors.h"
 #include "runtime/core/error.h"
 
 namespace lutra {
@@ -18,11 +18,15 @@ Shape PixelReader::shape() const {
 }
 
 Triple PixelReader::at(int64_t x, int64_t y) const {
-  const auto scaled = [](const auto& rgb, float white) {
-    return Triple{rgb[0] / white, rgb[1] / white, rgb[2] / white};
-  };
-  if (bytes_ != nullptr) return scaled(kernels::reference::read_pixel(*bytes_, {x, y}), UINT8_MAX);
-  return scaled(deep_.rgba.subspan(4 * (y * deep_.width + x), 3), UINT16_MAX);
+  using namespace kernels::reference;
+  if (bytes_ != nullptr) {
+    const Color color = clamp_color(straighten(*bytes_, read_color(*bytes_, {x, y})));
+    return {static_cast<float>(color[0]), static_cast<float>(color[1]),
+            static_cast<float>(color[2])};
+  }
+  constexpr float kWhite = UINT16_MAX;
+  const std::span rgb = deep_.rgba.subspan(4 * (y * deep_.width + x), 3);
+  return {rgb[0] / kWhite, rgb[1] / kWhite, rgb[2] / kWhite};
 }
 
 }  // namespace lutra

@@ -2,10 +2,27 @@
 
 #include <cmath>
 
+#include "runtime/core/image.h"
 #include "runtime/ops/lut.h"
 #include "runtime/program/one_node.h"
 
 namespace lutra {
+
+namespace {
+
+/// A straight line needs only the bytes' levels. A deep picture sees every bend of a curve, so that
+/// gets many, which include the shaper's own points.
+int64_t count_levels(const ColorTableData& table) {
+  if (table.shaper.size == 0 && table.cube.min == Triple{0, 0, 0} &&
+      table.cube.max == Triple{1, 1, 1}) {
+    return ops::GradeImage::kLevels;
+  }
+  constexpr int64_t kMostSteps = ops::GradeImage::kMostLevels - 1;
+  const int64_t steps = table.shaper.size > 0 ? std::min(table.shaper.size - 1, kMostSteps) : 1;
+  return kMostSteps / steps * steps + 1;
+}
+
+}  // namespace
 
 Status TablePart::allocate(int64_t points, int dimensions) {
   size = points;
@@ -60,28 +77,35 @@ const std::string& ColorTable::title() const { return data_->title; }
 
 Result<Program> ColorTable::to_program(const GradeOptions& options) const {
   return no_throw([&]() -> Result<Program> {
-    constexpr int64_t kLevels = ops::GradeImage::kLevels;
+    if (options.space) LUTRA_TRY(check_color_space(*options.space));
     struct Constants {
       std::shared_ptr<const ColorTableData> table;
-      std::array<float, 3 * kLevels> levels;
+      std::vector<float> levels;
       /// The identity cube, for a table that has only a 1D part.
       std::array<float, 3 * 2 * 2 * 2> identity;
     };
-    const auto constants = std::make_shared<Constants>(Constants{data_, {}, {}});
-    for (int channel = 0; channel < 3; ++channel) {
-      for (int byte = 0; byte < kLevels; ++byte) {
-        constants->levels[channel * kLevels + byte] = data_->level(channel, byte / 255.0);
-      }
+    ops::GradeImage grade;
+    const TablePart& first = data_->shaper.size > 0 ? data_->shaper : data_->cube;
+    grade.least = std::min(std::ranges::min(first.min), 0.0F);
+    grade.most = std::max(std::ranges::max(first.max), 1.0F);
+    const int64_t count = count_levels(*data_);
+    const auto constants =
+        std::make_shared<Constants>(Constants{data_, std::vector<float>(3 * count), {}});
+    for (int64_t at = 0; at < 3 * count; ++at) {
+      const double place = static_cast<double>(at % count) / static_cast<double>(count - 1);
+      constants->levels[at] = data_->level(
+          static_cast<int>(at / count), std::lerp(double{grade.least}, double{grade.most}, place));
     }
     fill_identity(2, constants->identity);
 
-    ops::GradeImage grade;
     grade.clamp = true;
     grade.keep_alpha = true;
+    grade.extends = true;
+    grade.space = ops::WorkingSpace::of(options.space);
     if (options.tetrahedral) grade.interpolation = ops::LutInterpolation::kTetrahedral;
     const int64_t side = std::max(size(), 2);
     const Operand operands[] = {{DType::kImage, {kUnknown, kUnknown}},
-                                {DType::kFloat32, {3, kLevels}, constants->levels.data()},
+                                {DType::kFloat32, {3, count}, constants->levels.data()},
                                 {DType::kFloat32,
                                  {1, 3, side, side, side},
                                  size() > 0 ? entries().data() : constants->identity.data()}};

@@ -70,6 +70,7 @@ lutra_host_library(lutra_compiler
   options.cc
   passes/attach_images.cc
   passes/fuse_images.cc
+  passes/keeps_size.cc
   passes/layout.cc
   passes/merge_duplicates.cc
   passes/merge_siblings.cc

@@ -19,8 +19,13 @@ T parse_one(std::string_view word) {
   refuse("'", word, std::integral<T> ? "' is not a whole number" : "' is not a number");
 }
 
-Triple parse_triple(std::string_view text) {
-  return to_triple("it", map_list(split(text, ','), parse_one<float>));
+/// One number serves all channels, and three leave alpha as it is.
+void parse_channels(std::string_view text, Triple& colors, float& alpha) {
+  const std::vector numbers = map_list(split(text, ','), parse_one<float>);
+  if (numbers.size() == 2 || numbers.size() > 4)
+    refuse("it has ", numbers.size(), " numbers, expected 1, 3 or 4");
+  colors = to_triple("it", std::span(numbers).first(std::min<size_t>(numbers.size(), 3)));
+  if (numbers.size() != 3) alpha = numbers.back();
 }
 
 Settings colour_settings() {
@@ -31,8 +36,13 @@ Settings colour_settings() {
          o.order = parse_choice<ops::ChannelOrder>(text, {{"rgb", kRgb}, {"bgr", kBgr}});
        }},
       {"white", [](auto& o, auto text) { o.white = parse_one<float>(text); }},
-      {"mean", [](auto& o, auto text) { o.mean = parse_triple(text); }},
-      {"std", [](auto& o, auto text) { o.deviation = parse_triple(text); }},
+      {"mean", [](auto& o, auto text) { parse_channels(text, o.mean, o.alpha.mean); }},
+      {"std", [](auto& o, auto text) { parse_channels(text, o.deviation, o.alpha.deviation); }},
+      {"space",
+       [](auto& o, auto text) {
+         o.space = text == "frame" ? ops::WorkingSpace::of({})
+                                   : ops::WorkingSpace::of(or_refuse(ColorSpace::named(text)));
+       }},
   };
 }
 
@@ -99,7 +109,13 @@ ImageOptions parse_image_input(std::string_view text) {
   return parse(text, settings);
 }
 
-ImageOptions parse_image_output(std::string_view text) { return parse(text, colour_settings()); }
+ImageOptions parse_image_output(std::string_view text) {
+  Settings settings = colour_settings();
+  settings["alpha"] = [](auto& o, auto choice) {
+    o.passes_alpha = parse_choice<bool>(choice, {{"frame", true}, {"opaque", false}});
+  };
+  return parse(text, settings);
+}
 
 Triple to_triple(std::string_view role, std::span<const float> numbers) {
   if (numbers.size() == 1) return {numbers[0], numbers[0], numbers[0]};

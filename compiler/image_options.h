@@ -19,6 +19,11 @@ struct ImageOptions {
   std::optional<float> white{};
   Triple mean{0, 0, 0};
   Triple deviation{1, 1, 1};
+  ops::AlphaNormalization alpha{};
+  /// By default sRGB. An output in colour takes that of the first image input.
+  std::optional<ops::WorkingSpace> space{};
+  /// For outputs: whether a filter's result has the alpha of its input.
+  bool passes_alpha = true;
 
   // The remaining options are for inputs only. ops::ReadImage describes them.
   /// The size to resize to: by default the model's, if it has a fixed one.

@@ -16,15 +16,18 @@ lutra_device_library(lutra_kernels STATIC
   dynamic/linear.cc
   dynamic/product.cc
   elementwise/elementwise.cc
+  image/color_lines.cc
   image/image.cc
   image/lines.cc
   image/resampler.cc
+  image/write_image.cc
   integer/elementwise.cc
   integer/filter.cc
   integer/layers.cc
   integer/resampling.cc
   integer/staging.cc
   lut/backward.cc
+  lut/float_grade.cc
   lut/grade.cc
   lut/lut.cc
   lut/packing.cc
@@ -37,6 +40,7 @@ lutra_device_library(lutra_kernels STATIC
   pool/pool.cc
   pool/reduce.cc
   reference/cast.cc
+  reference/colors.cc
   reference/dynamic.cc
   reference/elementwise.cc
   reference/images.cc
@@ -84,11 +88,14 @@ lutra_add_microkernels(lutra_kernels NARROW HALVES FP16_STORAGE
   dynamic/rounding_microkernels.cc)
 lutra_add_microkernels(lutra_kernels NARROW
   dynamic/widening_microkernels.cc
+  image/color_microkernels.cc
   image/pixel_microkernels.cc
   image/resample_microkernels.cc
+  image/sample_microkernels.cc
   integer/microkernels.cc
   lut/backward_microkernels.cc
   lut/byte_microkernels.cc
-  lut/float_microkernels.cc)
+  lut/float_microkernels.cc
+  lut/range_microkernels.cc)
 lutra_add_microkernels(lutra_kernels NARROW BYTES integer/gemm_microkernels.cc)
 lutra_add_microkernels(lutra_kernels VNNI integer/vnni_microkernels.cc)

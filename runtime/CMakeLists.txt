@@ -9,11 +9,13 @@ set_source_files_properties(${system_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUS
 lutra_device_library(lutra_core STATIC
   core/buffer.cc
   core/buffer_access.cc
+  core/color_space.cc
   core/dims.cc
   core/error.cc
   core/footprint.cc
   core/fork_safe.cc
   core/image.cc
+  core/pixel_format.cc
   core/status.cc
   core/tensor_view.cc
   core/yuv.cc
@@ -123,5 +125,6 @@ lutra_device_library(lutra_executor STATIC
   delegate/partition.cc
   delegate/validation.cc
   executor/aliasing.cc
-  executor/executor.cc)
+  executor/executor.cc
+  executor/frame_spaces.cc)
 target_link_libraries(lutra_executor PUBLIC lutra_program)

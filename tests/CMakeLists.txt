@@ -28,6 +28,7 @@ lutra_test_objects(lutra_test_models ${LUTRA_LOOPING_TEST_FLAGS}
 
 lutra_test_objects(lutra_test_support ${LUTRA_LOOPING_TEST_FLAGS}
   support/allocations.cc
+  support/color_checks.cc
   support/kernel_check.cc
   support/test_image.cc)
 
@@ -37,6 +38,7 @@ add_subdirectory(safety)
 
 lutra_test_objects(lutra_kernel_tests ${LUTRA_LOOPING_TEST_FLAGS}
   kernels/attention_test.cc
+  kernels/color_test.cc
   kernels/conv_test.cc
   kernels/copy_test.cc
   kernels/dynamic_test.cc
@@ -93,6 +95,7 @@ lutra_test_objects(lutra_runtime_tests ${LUTRA_PLAIN_TEST_FLAGS}
   runtime/precision_test.cc
   runtime/program_test.cc
   runtime/stages_test.cc
+  backends/colors_test.cc
   runtime/thread_pool_test.cc
   runtime/tiling_test.cc
   runtime/topology_test.cc)

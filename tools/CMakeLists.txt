@@ -5,28 +5,38 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 lutra_find_library(exif libexif/exif-data.h)
+lutra_find_library(heif libheif/heif.h)
 lutra_find_library(lcms2 lcms2.h)
 lutra_find_library(minizip minizip/unzip.h)
 target_link_libraries(lutra::minizip INTERFACE ZLIB::ZLIB)
 lutra_find_library(pugixml pugixml.hpp)
+lutra_find_library(webp webp/encode.h)
+lutra_find_library(webpdemux webp/demux.h)
+lutra_find_library(webpmux webp/mux.h)
 
 lutra_host_library(lutra_io
+  io/colors.cc
   io/exif.cc
   io/file_names.cc
   io/files.cc
   io/folder_lock.cc
+  io/gain_map.cc
+  io/heif.cc
   io/icc.cc
   io/jpeg.cc
   io/metadata.cc
   io/npy.cc
   io/output_files.cc
   io/pixels.cc
-  io/png.cc)
+  io/png.cc
+  io/webp.cc)
 target_link_libraries(lutra_io PUBLIC lutra_color
-  PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB lutra::exif lutra::lcms2 lutra::pugixml)
+  PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB lutra::exif lutra::heif lutra::lcms2 lutra::pugixml
+  lutra::webpdemux lutra::webpmux lutra::webp)
 
-# Payloads need these two files. In a batch, they would bring the image codecs into the Python module.
-set_source_files_properties(io/npy.cc io/output_files.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The Python module needs these files. In a batch, they would bring the image codecs with them.
+set_source_files_properties(io/icc.cc io/npy.cc io/output_files.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The command and the Python package both make payloads.
 lutra_host_library(lutra_payloads

@@ -89,21 +89,22 @@ std::string reason_to_skip(const fs::path& path) {
   if (is_folder(path)) return "an unreadable folder or a loop";
   if (is_sample_file(path)) return "outside the folders of the methods and inputs";
   const std::string extension = lowercase_extension(path);
-  return join_text(extension.empty() ? "no extension" : extension, ", not .npy, PNG or JPEG");
+  return join_text(extension.empty() ? "no extension" : extension, ", not .npy or a picture");
 }
 
 /// What a sample's tensors point to.
 struct SampleData {
   std::list<Array> arrays;
+  std::list<TaggedPicture> pictures;
   std::list<Image> images;
 };
 
 Tensor read_sample_input(const fs::path& file, const InputInfo& input, float white,
                          SampleData& data) {
-  const Array& array = data.arrays.emplace_back(read_input(file, input, white));
   if (input.dtype == DType::kImage) {
-    return data.images.emplace_back(refusing_at(file.string(), [&] { return image_of(array); }));
+    return data.images.emplace_back(data.pictures.emplace_back(read_image_input(file)).image());
   }
+  const Array& array = data.arrays.emplace_back(read_input(file, input, white));
   const auto fits = [&](const ShapeRange& range) { return lies_in(array.shape(), range); };
   if (lowercase_extension(file) != ".npy" && std::ranges::none_of(input.shapes, fits)) {
     refuse(file.string(), ": the picture makes ", array.shape(), ", and input '", input.name,
@@ -119,7 +120,7 @@ std::vector<fs::path> SampleFolder::list_samples(const fs::path& folder) const {
   std::vector<fs::path> files = list_files(folder, methods_folders);
   std::erase_if(files, std::not_fn(is_sample_file));
   if (files.empty()) {
-    refuse("the calibration folder ", folder.string(), " has no .npy, PNG or JPEG file");
+    refuse("the calibration folder ", folder.string(), " has no .npy, ", kPictureKinds, " file");
   }
   std::ranges::sort(files, {}, [](const fs::path& file) {
     return std::pair(fs::path(file).replace_extension(), file);

@@ -49,6 +49,7 @@ struct GradeArguments {
   TableLayout layout = TableLayout::kAuto;
   std::string output;
   GradeOptions options;
+  bool dithers = false;
   int threads = 0;
 };
 

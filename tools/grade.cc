@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "lutra/executor.h"
 #include "tools/commands.h"
 #include "tools/io/file_names.h"
 #include "tools/io/files.h"
+#include "tools/io/gain_map.h"
 #include "tools/io/output_files.h"
 #include "tools/io/pixels.h"
 #include "tools/print.h"
@@ -15,21 +15,42 @@ namespace lutra::tools {
 
 namespace {
 
-bool is_opaque(const Array& rgba) {
-  const std::span bytes = rgba.elements<uint8_t>();
-  for (size_t alpha = 3; alpha < bytes.size(); alpha += 4) {
-    if (bytes[alpha] != UINT8_MAX) return false;
-  }
-  return true;
-}
+struct Graded {
+  Array pixels;
+  KeptMetadata metadata;
+};
 
-Array apply_table(const ColorTable& table, const GradeOptions& options, int threads,
-                  const Array& photo) {
-  Array result(DType::kUint8, {photo.shape()[0], photo.shape()[1], is_opaque(photo) ? 3 : 4});
-  Executor executor =
-      or_refuse(Executor::create(or_refuse(table.to_program(options)), {.threads = threads}));
-  or_refuse(executor.run({Image(image_of(photo))}, {image_of(result)}));
-  return result;
+/// Only a PNG holds 16 bits, and with them HDR.
+Graded grade_photo(const ColorTable& table, const GradeArguments& arguments, Photo& photo,
+                   bool is_png) {
+  const StoredMetadata& stored = photo.metadata;
+  const bool has_alpha = !is_opaque(photo.pixels);
+  const bool stays_deep = is_png && is_deep(photo.pixels);
+  KeptMetadata kept = metadata_to_keep(stored, photo.gain_map.has_value());
+  // A table with no space of its own works on the stored numbers, whatever the profile.
+  const bool needs_colors = arguments.options.space || stored.named_space;
+  const TaggedPicture source =
+      needs_colors
+          ? tag_colors(std::move(photo.pixels), stored)
+          : TaggedPicture{std::move(photo.pixels), space_of_profile(kept.profile).value_or(kSrgb)};
+  ColorSpace space = source.space;
+  if (space.is_hdr() && !is_png) space = kDisplayP3;
+  if (stored.named_space || source.space.is_hdr()) kept.set_space(space);
+
+  const auto grade_into = [&](const MutableImage& frame) {
+    apply_table(table, arguments.options, arguments.threads, source.image(), frame.in(space));
+  };
+  Array result = blank_picture(source.pixels.shape(), has_alpha, stays_deep);
+  MutableImage frame = image_of(result);
+  frame.dithers = arguments.dithers;
+  if (source.converted_from.empty()) {
+    grade_into(frame);
+  } else {
+    grade_into(source.image());
+    convert_profile(source.pixels.elements<uint16_t>(), make_profile(space), source.converted_from);
+    redraw(image_of(source.pixels), frame);
+  }
+  return {std::move(result), std::move(kept)};
 }
 
 /// Over red, green and blue, in byte levels.
@@ -54,16 +75,27 @@ void grade(const GradeArguments& arguments) {
   files.protect(arguments.table, "the table");
   files.check(arguments.output);
   check_picture_name(arguments.output);
+  std::string notes;
   {
     const Progress progress("grading");
     const ColorTable table = read_color_table(arguments.table, arguments.layout);
-    Photo photo = read_photo(arguments.photo);
-    const Array graded = apply_table(table, arguments.options, arguments.threads,
-                                     to_8_bits(std::move(photo.pixels)));
-    files.add(arguments.output,
-              encode_picture(arguments.output, graded, metadata_to_keep(photo.metadata)));
+    const PictureFormat format = picture_format_of(arguments.output).value_or(PictureFormat::kPng);
+    Photo photo = read_photo(arguments.photo, Extras::kGainMap);
+    if (photo.gain_map && format != PictureFormat::kJpeg) {
+      photo.gain_map.reset();
+      notes += "only a JPEG keeps the photo's gain map, so this copy is not HDR\n";
+    }
+    if (has_damaged_profile(photo.metadata))
+      notes += "the photo's ICC profile is damaged, and is left out\n";
+    const auto [pixels, metadata] = refusing_at(arguments.photo, [&] {
+      return grade_photo(table, arguments, photo, format == PictureFormat::kPng);
+    });
+    files.add(arguments.output, photo.gain_map
+                                    ? encode_with_gain_map(pixels, metadata, *photo.gain_map)
+                                    : encode_picture(arguments.output, pixels, metadata));
     files.commit();
   }
+  fmt::print("{}", notes);
   print("wrote {}\n", arguments.output);
 }
 
@@ -79,8 +111,8 @@ void fit_lut(const FitArguments& arguments) {
     Array after = to_16_bits(read_photo(arguments.after).pixels);
     const ColorTable table =
         or_refuse(ColorTable::fit(deep_image_of(before), deep_image_of(after), arguments.options));
-    const Array graded =
-        apply_table(table, {}, arguments.options.threads, to_8_bits(std::move(before)));
+    const Array graded = blank_picture(before.shape(), false, false);
+    apply_table(table, {}, arguments.options.threads, image_of(before), image_of(graded));
     const double difference = rms_difference(graded, to_8_bits(std::move(after)));
     files.add(arguments.output, or_refuse(table.to_cube()));
     files.commit();

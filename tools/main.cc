@@ -187,12 +187,12 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                    "Keep the graph as it is imported");
   add_repeatable(command, "--image-input", "NAME[:KEY=VALUE...]",
                  "Take an image, as in image:fit=crop:mean=0.5:std=0.5. The keys are order, white, "
-                 "mean, std, fit, size, shorter, pad, filter and antialias",
+                 "mean, std, space, fit, size, shorter, pad, filter and antialias",
                  [&](const std::string& text) {
                    arguments.options.image_inputs.push_back(compiler::parse_image_input(text));
                  });
   add_repeatable(command, "--image-output", "NAME[:KEY=VALUE...]",
-                 "Give an image. The keys are order, white, mean and std",
+                 "Give an image. The keys are order, white, mean, std, space and alpha",
                  [&](const std::string& text) {
                    arguments.options.image_outputs.push_back(compiler::parse_image_output(text));
                  });
@@ -212,7 +212,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
 
 void add_grade(CLI::App& app, GradeArguments& arguments) {
   CLI::App& command = *app.add_subcommand("grade", "Apply a colour table to a photo");
-  command.add_option("photo", arguments.photo, "A PNG or JPEG file")->required();
+  command.add_option("photo", arguments.photo, "A PNG, JPEG, WebP, HEIC or AVIF file")->required();
   command.add_option("--lut", arguments.table, "A .cube file, or a table as a picture")->required();
   const std::map<std::string, TableLayout> layouts(std::begin(kLayoutNames),
                                                    std::end(kLayoutNames));
@@ -222,8 +222,16 @@ void add_grade(CLI::App& app, GradeArguments& arguments) {
           [&, layouts](const std::string& name) { arguments.layout = layouts.at(name); },
           "How that picture holds the table; detected by default")
       ->check(CLI::IsMember(layouts));
-  command.add_option("-o,--output", arguments.output, "The .png or .jpg file to write")->required();
+  command.add_option("-o,--output", arguments.output, "The .png, .jpg or .webp file to write")
+      ->required();
   command.add_flag("--tetrahedral", arguments.options.tetrahedral, "Rather than trilinear");
+  command.add_option_function<std::string>(
+      "--lut-space",
+      [&](const std::string& name) {
+        arguments.options.space = or_refuse(ColorSpace::named(name));
+      },
+      "The colour space that the table was made for, such as srgb; the photo's own by default");
+  command.add_flag("--dither", arguments.dithers, "Hide the banding of an 8-bit result");
   add_threads(command, arguments.threads);
   command.callback([&] { grade(arguments); });
 }
@@ -232,7 +240,8 @@ void add_fit_lut(CLI::App& app, FitArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("fit-lut", "Learn the colour table that turns one picture into another");
   FitOptions& options = arguments.options;
-  command.add_option("before", arguments.before, "A PNG or JPEG file")->required();
+  command.add_option("before", arguments.before, "A PNG, JPEG, WebP, HEIC or AVIF file")
+      ->required();
   command.add_option("after", arguments.after, "The same picture, graded")->required();
   command.add_option("-o,--output", arguments.output, "The .cube file to write")->required();
   command.add_option("--size", options.size, "Points along each axis")->capture_default_str();
@@ -277,7 +286,7 @@ CLI::App& add_session_command(CLI::App& app, const std::string& name, const std:
   CLI::App& command = *app.add_subcommand(name, help);
   add_program(command, arguments);
   command
-      .add_option("-i,--input", arguments.inputs, ".npy, PNG or JPEG files, in order unless named")
+      .add_option("-i,--input", arguments.inputs, ".npy files or pictures, in order unless named")
       ->type_name("[NAME=]FILE");
   add_white(command, arguments.white);
   std::vector<std::string> backends{"cpu"};

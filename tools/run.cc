@@ -54,19 +54,26 @@ void run(const SessionArguments& arguments, const std::string& output_folder) {
                 "the program's weights");
   for (const std::string& file : session.input_files) files.protect(file, "an input");
   std::vector<std::string> stale;
-  auto drawn = session.pictures.cbegin();
+  auto drawn = session.pictures.begin();
   for (size_t index = 0; index < outputs.size(); ++index) {
-    const Array* picture = outputs[index].dtype == DType::kImage ? &*drawn++ : nullptr;
-    const Tensor output = picture != nullptr ? picture->tensor() : outputs[index];
+    Tensor output = outputs[index];
+    std::string png;
+    if (output.dtype == DType::kImage) {
+      TaggedPicture& picture = *drawn++;
+      KeptMetadata metadata;
+      metadata.set_space(picture.space);
+      png = encode_png(picture.pixels, metadata);
+      picture.pixels = to_8_bits(std::move(picture.pixels));
+      output = picture.pixels.tensor();
+    } else if (const std::optional<Array> picture = tensor_to_picture(output, arguments.white)) {
+      png = encode_png(*picture);
+    }
     const std::string stem = output_stem(output_folder, index);
     files.add(stem + ".npy", encode_npy(output));
     report += report_text("{}: {} {} in {}.npy", session.method.outputs[index],
                           dtype_name(output.dtype), to_text(output.shape), stem);
-    const auto converted =
-        picture == nullptr ? tensor_to_picture(output, arguments.white) : std::nullopt;
-    if (converted) picture = &*converted;
-    if (picture != nullptr) {
-      files.add(stem + ".png", encode_png(*picture));
+    if (!png.empty()) {
+      files.add(stem + ".png", png);
       report += report_text(" and {}.png", stem);
     } else {
       stale.push_back(stem + ".png");

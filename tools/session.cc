@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "runtime/program/drawing.h"
+#include "runtime/program/program_data.h"
 #include "tools/backends.h"
 #include "tools/io/files.h"
 #include "tools/io/pixels.h"
@@ -54,6 +56,15 @@ Array default_input(const InputInfo& input, Missing missing) {
   return array;
 }
 
+TaggedPicture picture_for(const Drawing& drawing, const Shape& size,
+                          std::span<const TaggedPicture> photos) {
+  if (photos.empty()) return {blank_picture(size, drawing.makes_alpha, false)};
+  const TaggedPicture& photo = photos[0];
+  const bool has_alpha = drawing.makes_alpha || (drawing.passes_alpha && !is_opaque(photo.pixels));
+  return {blank_picture(size, has_alpha, photo.has_deep_file),
+          drawing.needs_input_space ? photo.space : kSrgb};
+}
+
 }  // namespace
 
 Session Session::open(const SessionArguments& arguments, Missing missing,
@@ -75,21 +86,25 @@ Session Session::open(const SessionArguments& arguments, Missing missing,
                   options.backends,  std::move(executor),
                   load_milliseconds, assign_files(method, arguments.inputs)};
   for (const std::string& file : session.input_files) {
-    const InputInfo& input = method.inputs[session.arrays.size()];
-    const Array& array = session.arrays.emplace_back(
-        file.empty() ? default_input(input, missing) : read_input(file, input, arguments.white));
+    const InputInfo& input = method.inputs[session.inputs.size()];
     if (input.dtype == DType::kImage) {
-      session.inputs.push_back(
-          session.images.emplace_back(refusing_at(file, [&] { return image_of(array); })));
+      session.photos.push_back(file.empty() ? TaggedPicture{default_input(input, missing)}
+                                            : read_image_input(file));
+      session.inputs.push_back(session.images.emplace_back(session.photos.back().image()));
     } else {
-      session.inputs.push_back(array.tensor());
+      session.arrays.push_back(file.empty() ? default_input(input, missing)
+                                            : read_input(file, input, arguments.white));
+      session.inputs.push_back(session.arrays.back().tensor());
     }
   }
   const Stopwatch preparing;
-  for (const Tensor& output : or_refuse(session.executor.prepare(session.inputs))) {
-    if (output.dtype != DType::kImage) continue;
-    const Shape shape{output.shape[0], output.shape[1], 3};
-    session.frames.push_back(image_of(session.pictures.emplace_back(DType::kUint8, shape)));
+  const Method& graph = ProgramData::of(program).methods[&method - methods.data()];
+  const std::span outputs = or_refuse(session.executor.prepare(session.inputs));
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index].dtype != DType::kImage) continue;
+    session.pictures.push_back(
+        picture_for(Drawing::of(graph, index), outputs[index].shape, session.photos));
+    session.frames.push_back(session.pictures.back().image());
   }
   session.load_milliseconds += preparing.milliseconds();
   return session;

@@ -7,7 +7,7 @@
 #include "lutra/lutra.h"
 #include "runtime/platform/stopwatch.h"
 #include "tools/commands.h"
-#include "tools/io/array.h"
+#include "tools/io/colors.h"
 
 namespace lutra::tools {
 
@@ -24,11 +24,12 @@ struct Session {
   /// The file that each input was read from, or an empty name.
   std::vector<std::string> input_files;
   std::vector<Array> arrays{};
-  /// Images and inputs point into `arrays`. An input that is an image points into `images`.
+  std::vector<TaggedPicture> photos{};
+  /// Inputs point into `arrays`, or into `images`, which point into `photos`.
   std::list<Image> images{};
   std::vector<Tensor> inputs{};
-  /// Each output that is an image has an RGB picture.
-  std::vector<Array> pictures{};
+  /// Each output that is an image has an RGB or RGBA picture, as deep as the first photo.
+  std::vector<TaggedPicture> pictures{};
   std::vector<MutableImage> frames{};
 
   static Session open(const SessionArguments& arguments, Missing missing = Missing::kRefused,

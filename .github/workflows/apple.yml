@@ -50,7 +50,7 @@ jobs:
           python-version: "3.11"
       - name: Install the host's libraries
         run: |
-          brew install cli11 fast_float fmt jpeg-turbo libexif libpng little-cms2 minizip ninja nlohmann-json onnx protobuf pugixml
+          brew install cli11 fast_float fmt jpeg-turbo libexif libheif libpng little-cms2 minizip ninja nlohmann-json onnx protobuf pugixml webp
           pip install --requirement tests/zoo/requirements.txt coremltools==9.0
       - name: Build the command and the Python package
         run: |

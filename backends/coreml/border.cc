@@ -126,12 +126,13 @@ Result<Feature> Border::bind(const void* data) {
     const Image& image = *static_cast<const Image*>(data);
     feature_.pixel_buffer = BufferAccess::native(image, kPixelBufferKind);
     if (feature_.pixel_buffer != nullptr && image.format == PixelFormat::kBgra &&
-        image.orientation == Orientation::kUpright &&
+        image.orientation == Orientation::kUpright && image.color_space == kSrgb &&
+        !is_premultiplied(image) && !image.dithers &&
         image.shape() == Shape{image.height, image.width}) {
       return feature_;
     }
     return make_error(ErrorCode::kBusy,
-                      "its payload takes only whole, upright 32BGRA pixel buffers");
+                      "its payload takes only whole, upright 32BGRA pixel buffers in sRGB");
   }
   value_.buffer = static_cast<std::byte*>(const_cast<void*>(data));
   if (is_shared()) feature_.view.buffer = value_.buffer;

@@ -66,7 +66,7 @@ class AppFrame final : public VulkanFrame, public Resident {
 Status AppFrame::create() {
   const Device& device = *gpu_->device;
   LUTRA_ASSIGN(done_, Fence::create(device));
-  if (pixels_.image.image == VK_NULL_HANDLE || image().format != PixelFormat::kYuv420) return {};
+  if (pixels_.image.image == VK_NULL_HANDLE || !is_yuv(image().format)) return {};
   // Each sample is read at its own block, so either siting gives the same.
   const bool has_midpoint = (device.features_of(pixels_.image.format) &
                              VK_FORMAT_FEATURE_MIDPOINT_CHROMA_SAMPLES_BIT) != 0;
@@ -93,9 +93,22 @@ Result<PixelFormat> pixel_format_of(VkFormat format) {
     case VK_FORMAT_G8_B8R8_2PLANE_420_UNORM:
     case VK_FORMAT_G8_B8_R8_3PLANE_420_UNORM:
       return PixelFormat::kYuv420;
+    case VK_FORMAT_R16_UNORM:
+      return PixelFormat::kGrey16;
+    case VK_FORMAT_R16G16B16A16_UNORM:
+      return PixelFormat::kRgba16;
+    case VK_FORMAT_R16G16B16A16_SFLOAT:
+      return PixelFormat::kRgbaHalf;
+    case VK_FORMAT_A2B10G10R10_UNORM_PACK32:
+      return PixelFormat::kRgba1010102;
+    case VK_FORMAT_A2R10G10B10_UNORM_PACK32:
+      return PixelFormat::kBgra1010102;
+    case VK_FORMAT_G10X6_B10X6R10X6_2PLANE_420_UNORM_3PACK16:
+    case VK_FORMAT_G10X6_B10X6_R10X6_3PLANE_420_UNORM_3PACK16:
+      return PixelFormat::kYuv420High10;
     default:
       return unsupported("the image has VkFormat ", static_cast<int>(format),
-                         ", and must be 8-bit RGBA, BGRA, grey or 4:2:0");
+                         ", and must be RGBA, BGRA, grey or 4:2:0, with 8, 10 or 16 bits");
   }
 }
 
@@ -124,7 +137,7 @@ Result<std::unique_ptr<VulkanFrame>> make_frame(GpuSource& source, PixelFormat f
                                                 int32_t width, int32_t height,
                                                 const DeviceFrame& pixels) {
   LUTRA_TRY(check_geometry({format, width, height}));
-  LUTRA_TRY(check_frame_size({height, width}));
+  LUTRA_TRY(check_frame_size({height, width}, format));
   LUTRA_ASSIGN(std::shared_ptr<const Gpu> gpu, source.get());
   if (pixels.buffer.buffer != VK_NULL_HANDLE) {
     LUTRA_TRY(check_planes(pixels.buffer, gpu->device->traits()));

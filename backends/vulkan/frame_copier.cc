@@ -71,7 +71,7 @@ void FrameCopier::describe(const Image& picture, const Slot& slot) const {
 
 Status FrameCopier::fetch(const DeviceFrame& frame, const Image& picture, const Slot& slot) const {
   if (frame.buffer.buffer != VK_NULL_HANDLE) {
-    return copy_planes(frame.buffer, picture, picture, slot, Direction::kToSlot);
+    return copy_planes(frame.buffer, picture, sampled_part(picture), slot, Direction::kToSlot);
   }
   if (frame.reader != nullptr) return sample_planes(frame, picture, slot);
   copy_image(frame.image, picture, picture, slot, Direction::kToSlot);
@@ -184,7 +184,7 @@ Status FrameCopier::sample_planes(const DeviceFrame& frame, const Image& picture
   LUTRA_TRY(bind(reader.pipeline.get(), reader.layout.get(), reader.set_layout.get(), writes));
   hand_over(frame.image, kSampled, true);
   for (int index = 0; index < plane_count(picture.format); ++index) {
-    const StagedPlane staged(picture, picture, index);
+    const StagedPlane staged(picture, sampled_part(picture), index);
     const int64_t step = index == 0 ? 1 : 2;
     const int64_t samples = staged.count.x * staged.count.y;
     const YuvPlaneParameters parameters{staged.first.x * step,
@@ -193,10 +193,12 @@ Status FrameCopier::sample_planes(const DeviceFrame& frame, const Image& picture
                                         staged.count.x,
                                         samples,
                                         kComponents[index],
+                                        layout_of(picture.format).bits,
                                         staged.offset / 4,
                                         static_cast<float>(picture.width),
                                         static_cast<float>(picture.height)};
-    dispatch(reader.layout.get(), ceil_div(samples, 4), std::as_bytes(std::span(&parameters, 1)));
+    dispatch(reader.layout.get(), ceil_div(samples * staged.sample_bytes, 4),
+             std::as_bytes(std::span(&parameters, 1)));
   }
   hand_over(frame.image, kSampled, false);
   return {};

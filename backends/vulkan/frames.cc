@@ -14,14 +14,13 @@ namespace {
 int64_t start_of(const Image& picture, int plane) {
   int64_t start = 0;
   for (int before = 0; before < std::min(plane, plane_count(picture.format)); ++before) {
-    const Position count = sample_counts(stored_area(picture), before);
+    const Position count = sample_counts(sampled_area(picture), before);
     start += round_up(count.x * count.y * pixel_bytes(picture.format), 4);
   }
   return start;
 }
 
-Position first_sample(const Image& image, int plane) {
-  const Rect area = stored_area(image);
+Position first_sample(const Rect& area, int plane) {
   const int halve = plane == 0 ? 0 : 1;
   return {area.left >> halve, area.top >> halve};
 }
@@ -58,62 +57,117 @@ void for_each_line(const Image& picture, const Image& part, const auto& copy) {
   }
 }
 
+Int flag(bool is_set) { return is_set ? 1 : 0; }
+
+void copy_matrix(const ColorMatrix& matrix, float* numbers) {
+  for (const auto& row : matrix.factors) numbers = std::ranges::copy(row, numbers).out;
+  std::ranges::copy(matrix.terms, numbers);
+}
+
+void describe_yuv(const Image& picture, FrameHeader& header) {
+  const Rect crop = stored_area(picture);
+  const std::array grid{static_cast<int>(picture.siting), static_cast<int>(picture.orientation),
+                        crop.left % 2, crop.top % 2};
+  header.chroma_grid =
+      is_yuv(picture.format) ? grid[0] << 8 | grid[1] << 2 | grid[2] << 1 | grid[3] : 0;
+  for (int at = 0; at < 4; ++at) {
+    header.neighbour[at] = chroma_weights(picture.siting, at / 2).neighbour[at % 2];
+    header.drawn[at] = chroma_weights(picture.siting, at / 2).drawn[at % 2];
+  }
+  const YuvFactors& yuv = is_yuv(picture.format) ? yuv_factors(picture.encoding) : yuv_factors();
+  header.black = yuv.black;
+  header.from_y = yuv.from_y;
+  header.red_from_v = yuv.red_from_v;
+  header.green_from_u = yuv.green_from_u;
+  header.green_from_v = yuv.green_from_v;
+  header.blue_from_u = yuv.blue_from_u;
+  Int* next = header.from_bytes;
+  for (const auto* factors : {&yuv.to_y, &yuv.to_u, &yuv.to_v})
+    next = std::ranges::copy(*factors, next).out;
+  const YuvMatrices matrices = yuv_matrices(picture);
+  copy_matrix(matrices.to_rgb, header.to_rgb);
+  copy_matrix(matrices.from_rgb, header.from_rgb);
+}
+
+void describe_colors(const Image& picture, FrameHeader& header) {
+  header.primaries = static_cast<int>(picture.color_space.primaries);
+  header.transfer = static_cast<int>(picture.color_space.transfer);
+  float* next = header.gamuts;
+  for (int pair = 0; pair < 9; ++pair) {
+    const ColorConversion conversion =
+        color_conversion({static_cast<Primaries>(pair / 3)}, {static_cast<Primaries>(pair % 3)});
+    for (const auto& row : conversion.primaries.factors) next = std::ranges::copy(row, next).out;
+    std::ranges::copy(conversion.luminance_after, header.luminances + ptrdiff_t{3} * (pair % 3));
+  }
+}
+
 }  // namespace
 
 int64_t frame_words(const Shape& picture) {
-  // The three planes of a thin YUV picture can exceed four bytes a pixel by a few words.
-  return int64_t{sizeof(FrameHeader) / 4} + picture.element_count() + 4;
+  // A pixel takes two words at most. A thin YUV picture needs more for the samples around it.
+  return int64_t{sizeof(FrameHeader) / 4} + 2 * (picture[0] + 1) * (picture[1] + 1) + 12;
 }
 
-Status check_frame_size(const Shape& picture) {
-  constexpr int64_t kMostPixels = 1 << 28;
-  if (std::max(picture[0], picture[1]) <= kMostPixels && picture.element_count() <= kMostPixels)
-    return {};
+Status check_frame_size(const Shape& picture, PixelFormat format) {
+  const int64_t most = (1 << 30) / std::max(pixel_bytes(format), 4);
+  if (std::max(picture[0], picture[1]) <= most && picture.element_count() <= most) return {};
   return unsupported("a picture of ", picture, " is too large");
 }
 
 FrameHeader header_of(const Image& picture) {
+  static_assert(sizeof(FrameHeader) % 8 == 0);
   const Rect crop = stored_area(picture);
+  const Rect staged = sampled_area(picture);
   const Turn turn = Turn::of(picture.orientation);
-  const YuvFactors& yuv =
-      picture.format == PixelFormat::kGrey ? yuv_factors() : yuv_factors(picture.encoding);
-  FrameHeader header{
-      .format = static_cast<int>(picture.format),
-      .width = crop.width,
-      .height = crop.height,
-      .transposes = turn.transposes ? 1 : 0,
-      .reverses_cols = turn.reverses_cols ? 1 : 0,
-      .reverses_rows = turn.reverses_rows ? 1 : 0,
-      .odd_left = crop.left % 2,
-      .odd_top = crop.top % 2,
-      .chroma_width = sample_counts(crop, 1).x,
-      .starts = {0, start_of(picture, 1), start_of(picture, 2), start_of(picture, 3)},
-      .black = yuv.black,
-      .from_y = yuv.from_y,
-      .red_from_v = yuv.red_from_v,
-      .green_from_u = yuv.green_from_u,
-      .green_from_v = yuv.green_from_v,
-      .blue_from_u = yuv.blue_from_u,
-      .from_rgb = {}};
-  Int* next = header.from_rgb;
-  for (const auto* factors : {&yuv.to_y, &yuv.to_u, &yuv.to_v}) {
-    next = std::ranges::copy(*factors, next).out;
-  }
+  const SampleLayout layout = layout_of(picture.format);
+  const bool is_wide =
+      layout.pitch == 16 || (layout.samples == 1 && (is_sited(picture) || picture.dithers));
+  FrameHeader header{};
+  header.samples = layout.samples;
+  header.bits = layout.bits;
+  header.shift = layout.shift;
+  header.is_blue_first = flag(layout.is_blue_first);
+  header.holds_halves = flag(layout.holds_halves);
+  header.is_yuv = flag(is_yuv(picture.format));
+  header.is_mask = flag(picture.format == PixelFormat::kAlpha);
+  header.has_alpha = flag(has_alpha(picture));
+  header.is_premultiplied = flag(is_premultiplied(picture));
+  header.is_sited = flag(is_sited(picture));
+  header.dithers = flag(is_dithered(picture));
+  header.is_wide = flag(is_wide);
+
+  header.width = crop.width;
+  header.height = crop.height;
+  header.left = crop.left - staged.left;
+  header.top = crop.top - staged.top;
+  header.dither_left = crop.left;
+  header.dither_top = crop.top;
+  header.pitch = staged.width;
+  header.transposes = flag(turn.transposes);
+  header.reverses_cols = flag(turn.reverses_cols);
+  header.reverses_rows = flag(turn.reverses_rows);
+  header.odd_left = staged.left % 2;
+  header.odd_top = staged.top % 2;
+  header.chroma_width = sample_counts(staged, 1).x;
+  header.chroma_height = sample_counts(staged, 1).y;
+  for (int plane = 0; plane < 4; ++plane) header.starts[plane] = start_of(picture, plane);
+  describe_yuv(picture, header);
+  describe_colors(picture, header);
   return header;
 }
 
 StagedPlane::StagedPlane(const Image& picture, const Image& part, int plane)
-    : first(first_sample(part, plane)),
+    : first(first_sample(stored_area(part), plane)),
       count(sample_counts(stored_area(part), plane)),
       sample_bytes(pixel_bytes(picture.format)),
       offset(int64_t{sizeof(FrameHeader)} + start_of(picture, plane)),
-      row_stride(sample_counts(stored_area(picture), plane).x * sample_bytes) {
-  const Position skipped = first - first_sample(picture, plane);
+      row_stride(sample_counts(sampled_area(picture), plane).x * sample_bytes) {
+  const Position skipped = first - first_sample(sampled_area(picture), plane);
   offset += skipped.y * row_stride + skipped.x * sample_bytes;
 }
 
 void upload_frame(const Image& picture, std::byte* slot) {
-  for_each_line(picture, picture,
+  for_each_line(picture, sampled_part(picture),
                 [&](const uint8_t* bytes, int64_t frame_stride, int64_t offset, int64_t slot_stride,
                     int64_t count) {
                   copy_bytes(bytes, frame_stride, reinterpret_cast<uint8_t*>(slot + offset),

@@ -12,10 +12,13 @@ namespace lutra::vulkan {
 int64_t frame_words(const Shape& picture);
 
 /// Fails for a picture so large that the header could not count its bytes.
-Status check_frame_size(const Shape& picture);
+Status check_frame_size(const Shape& picture, PixelFormat format);
 
 /// The header is all that a slot needs before a shader draws into it.
 FrameHeader header_of(const Image& picture);
+
+/// All that a slot holds of a picture's image, and so all that must be fetched.
+inline Image sampled_part(const Image& picture) { return picture.cropped(sampled_area(picture)); }
 
 /// The samples of one plane that a part of a picture touches, and where the picture's slot has
 /// them.

@@ -26,14 +26,27 @@ GpuSource& spare_gpu() {
   return source;
 }
 
+Result<PixelFormat> format_of_buffer(uint32_t format) {
+  constexpr std::pair<uint32_t, PixelFormat> kFormats[] = {
+      {NativeWindow::kRgba, PixelFormat::kRgba},
+      {NativeWindow::kRgbaHalf, PixelFormat::kRgbaHalf},
+      {NativeWindow::kRgba1010102, PixelFormat::kRgba1010102},
+      {NativeWindow::kYuv420, PixelFormat::kYuv420},
+      {NativeWindow::kP010, PixelFormat::kYuv420High10}};
+  for (const auto& [known, pixels] : kFormats) {
+    if (known == format) return pixels;
+  }
+  return unsupported("the hardware buffer has format ", format,
+                     ", and must be R8G8B8A8_UNORM, R16G16B16A16_FLOAT, R10G10B10A2_UNORM, "
+                     "Y8Cb8Cr8_420 or YCbCr_P010");
+}
+
 class AndroidBuffer final : public HardwareBuffer, public Resident {
  public:
   AndroidBuffer(const NativeWindow& window, AHardwareBuffer* buffer,
-                const NativeWindow::Description& described)
-      : HardwareBuffer(
-            described.format == NativeWindow::kRgba ? PixelFormat::kRgba : PixelFormat::kYuv420,
-            static_cast<int32_t>(described.width), static_cast<int32_t>(described.height),
-            reinterpret_cast<uintptr_t>(buffer)),
+                const NativeWindow::Description& described, PixelFormat format)
+      : HardwareBuffer(format, static_cast<int32_t>(described.width),
+                       static_cast<int32_t>(described.height), reinterpret_cast<uintptr_t>(buffer)),
         window_(window),
         buffer_(buffer),
         usage_(described.usage) {
@@ -76,7 +89,7 @@ class AndroidBuffer final : public HardwareBuffer, public Resident {
 
 Result<const DeviceFrame*> AndroidBuffer::use_on(const std::shared_ptr<const Gpu>& gpu,
                                                  bool writes) {
-  const bool is_yuv = image().format == PixelFormat::kYuv420;
+  const bool is_yuv = lutra::is_yuv(image().format);
   const uint64_t uses = NativeWindow::kGpuSamples | (is_yuv ? 0 : NativeWindow::kGpuDraws);
   if (!gpu->device->traits().imports_hardware_buffers || has_failed_import_ ||
       (usage_ & (writes ? NativeWindow::kGpuDraws : uses)) == 0 || (writes && is_yuv)) {
@@ -162,15 +175,12 @@ Result<std::unique_ptr<HardwareBuffer>> HardwareBuffer::wrap(AHardwareBuffer* bu
     LUTRA_ASSIGN(const NativeWindow* window, NativeWindow::load());
     NativeWindow::Description described{};
     window->describe(buffer, &described);
-    if (described.format != NativeWindow::kRgba && described.format != NativeWindow::kYuv420) {
-      return unsupported("the hardware buffer has format ", described.format,
-                         ", and must be R8G8B8A8_UNORM or Y8Cb8Cr8_420");
-    }
+    LUTRA_ASSIGN(const PixelFormat format, vulkan::format_of_buffer(described.format));
     if (described.layers != 1 || (described.usage & NativeWindow::kProtected) != 0) {
       return unsupported("the hardware buffer is protected, or has several layers");
     }
-    LUTRA_TRY(vulkan::check_frame_size({described.height, described.width}));
-    return std::make_unique<vulkan::AndroidBuffer>(*window, buffer, described);
+    LUTRA_TRY(vulkan::check_frame_size({described.height, described.width}, format));
+    return std::make_unique<vulkan::AndroidBuffer>(*window, buffer, described, format);
   });
 }
 

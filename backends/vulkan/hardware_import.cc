@@ -33,7 +33,7 @@ Status HardwareImport::import(AHardwareBuffer* buffer, const Image& whole) {
                                                                            &properties),
                   "import a hardware buffer"));
 
-  const bool is_yuv = whole.format == PixelFormat::kYuv420;
+  const bool is_yuv = lutra::is_yuv(whole.format);
   const VkExternalFormatANDROID external{VK_STRUCTURE_TYPE_EXTERNAL_FORMAT_ANDROID, nullptr,
                                          is_yuv ? format.externalFormat : 0};
   const VkExternalMemoryImageCreateInfo kind{

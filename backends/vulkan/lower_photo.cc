@@ -10,20 +10,29 @@
 namespace lutra::vulkan {
 
 // The shaders go by these numbers.
-static_assert(static_cast<int>(PixelFormat::kYuv420) == 4 &&
-              static_cast<int>(ops::ChannelOrder::kGrey) == 2);
+static_assert(static_cast<int>(TransferFunction::kLinear) == 1 &&
+              static_cast<int>(TransferFunction::kHlg) == 3 &&
+              static_cast<int>(TransferFunction::kPq) == 4);
 
 namespace {
 
-Levels levels_of(const ops::Normalization& normalization) {
+Levels levels_of(const ops::Normalization& colors, const ops::AlphaNormalization& alpha) {
   Levels levels{};
-  std::ranges::copy(normalization.mean, levels.mean);
-  std::ranges::copy(normalization.deviation, levels.deviation);
+  *std::ranges::copy(colors.mean, levels.mean).out = alpha.mean;
+  *std::ranges::copy(colors.deviation, levels.deviation).out = alpha.deviation;
   return levels;
 }
 
+/// The settings of color.glsl, and then the shader's own.
+std::vector<Setting> in_space(const ops::WorkingSpace& space, std::initializer_list<Setting> own) {
+  std::vector<Setting> settings{space.follows_frame, space.fixed.primaries, space.fixed.transfer};
+  settings.insert(settings.end(), own);
+  return settings;
+}
+
+/// `read` has the attributes that CLIP tiles lack.
 template <class FramingOp>
-Status paint(const ShaderContext& at, ops::ChannelOrder order, float padding, int64_t tile_size) {
+Status paint(const ShaderContext& at, const ops::ReadImage& read, int64_t tile_size) {
   LUTRA_TRY(check_sides(at));
   const auto& op = at.node.op.get<FramingOp>();
   const ops::Framing framing = op.framing(at.inputs);
@@ -34,47 +43,66 @@ Status paint(const ShaderContext& at, ops::ChannelOrder order, float padding, in
   const TapTable rows = table(0);
   const TapTable cols = table(1);
   LUTRA_TRY(check_loop(rows.max_taps() * cols.max_taps()));
-  PaintParameters parameters{{rows.axis(), cols.axis(), channel_count(order), padding},
-                             levels_of(op.normalization),
-                             {},
-                             tile_size};
+  PaintParameters parameters{
+      {rows.axis(), cols.axis(), channel_count(read.order), static_cast<float>(read.padding) / 255},
+      levels_of(op.normalization, read.alpha),
+      {},
+      tile_size};
   std::ranges::transform(yuv_factors().to_y, parameters.luma, [](int32_t factor) {
     return static_cast<float>(factor) / (1 << YuvFactors::kBits);
   });
   const DType dtype = at.inputs[0].dtype;
   const int planes = dtype == DType::kFloat32 ? kFromFloatPlanes : kFromBytePlanes;
-  at.launch({Shader::kPaint,
-             rows.outputs() * cols.outputs(),
-             at.target,
-             false,
-             {at.input(), rows.upload(at.list), cols.upload(at.list)},
-             {dtype == DType::kImage ? kFromFrame : planes, order},
-             kLoadWork * rows.max_taps() * cols.max_taps()},
-            parameters);
+  at.launch(
+      {Shader::kPaint,
+       rows.outputs() * cols.outputs(),
+       at.target,
+       false,
+       {at.input(), rows.upload(at.list), cols.upload(at.list)},
+       in_space(read.space, {channel_count(read.order), is_blue_first(read.order),
+                             dtype == DType::kImage ? kFromFrame : planes, framing.shrinks()}),
+       kLoadWork * rows.max_taps() * cols.max_taps()},
+      parameters);
   return {};
 }
 
 Status lower_read_image(const ShaderContext& at) {
-  const auto& read = at.node.op.get<ops::ReadImage>();
-  return paint<ops::ReadImage>(at, read.order, static_cast<float>(read.padding) / 255, 0);
+  return paint<ops::ReadImage>(at, at.node.op.get<ops::ReadImage>(), 0);
 }
 
 Status lower_clip_tiles(const ShaderContext& at) {
-  return paint<ops::ClipTiles>(at, ops::ChannelOrder::kRgb, 0,
-                               at.node.op.get<ops::ClipTiles>().tile_size);
+  return paint<ops::ClipTiles>(at, {}, at.node.op.get<ops::ClipTiles>().tile_size);
 }
 
-/// Converts upright RGBA into the node's frame.
+constexpr int64_t kHeaderWords = sizeof(FrameHeader) / 4;
+
+/// The upright picture that a node draws, as picture.glsl has it.
+ShaderTarget begin_picture(const ShaderContext& at) {
+  const ShaderTarget picture = at.temporary({kHeaderWords + 2 * at.shape.element_count()});
+  at.launch_with_bytes({Shader::kBeginPicture, kHeaderWords, picture, false, {at.target.place}},
+                       {});
+  return picture;
+}
+
 void encode(const ShaderContext& at, Place picture) {
-  const int64_t words = frame_words(at.shape) - int64_t{sizeof(FrameHeader) / 4};
-  at.launch_with_bytes({Shader::kEncode, words, at.target, false, {picture}}, {});
+  const int64_t threads = at.shape.element_count();
+  at.launch({Shader::kEncode, threads, at.target, false, {picture}}, Int(threads));
 }
 
 Status lower_write_image(const ShaderContext& at) {
   const auto& write = at.node.op.get<ops::WriteImage>();
-  const ShaderTarget picture = at.temporary(at.shape);
-  at.launch({Shader::kDraw, at.shape.element_count(), picture, false, {at.input()}, {write.order}},
-            levels_of(write.normalization));
+  const bool takes_alpha = at.inputs.size() > 1;
+  const Shape& source = takes_alpha ? at.inputs[1].shape : at.shape;
+  const ShaderTarget picture = begin_picture(at);
+  at.launch({Shader::kDraw,
+             at.shape.element_count(),
+             picture,
+             false,
+             {at.input(), at.input(1)},
+             in_space(write.space,
+                      {channel_count(write.order), is_blue_first(write.order), takes_alpha})},
+            DrawParameters{levels_of(write.normalization, write.alpha), at.shape[0], at.shape[1],
+                           source[0], source[1]});
   encode(at, picture.place);
   return {};
 }
@@ -89,18 +117,15 @@ struct Lattice {
   LookupParameters parameters;
 
   /// `position` is that of the table among the inputs. A model may compute both anew on each run.
-  static Result<Lattice> prepare(const ShaderContext& at, size_t position,
-                                 bool is_texture = false) {
+  static Result<Lattice> prepare(const ShaderContext& at, size_t position) {
     const Shape& shape = at.inputs[position].shape;
     const Shape planes{shape[0], shape[1], shape[2] * shape[3] * shape[4]};
     const Shape padded{planes[0], planes[2], round_up(planes[1], 4)};
     const int rank = at.shape.rank();
-    const Lattice lattice{
-        is_texture ? keep_cube(at.list, at.inputs[position]) : at.temporary(padded).place,
-        at.input(position + 1),
-        {shape[2], shape[1], at.shape[rank - 2], at.shape[rank - 1]}};
+    const Lattice lattice{at.temporary(padded).place,
+                          at.input(position + 1),
+                          {shape[2], shape[1], at.shape[rank - 2], at.shape[rank - 1]}};
     if (lattice.vertices.exists()) lattice.check_vertices(at, at.inputs[position + 1].shape);
-    if (is_texture) return lattice;
     LUTRA_TRY(check_loop(quads_in(planes[1])));
     LUTRA_TRY(map(at, {lattice.table}, Layout::dense(padded).sliced(2, {0, planes[1]}),
                   {at.input(position), Layout::dense(planes).permuted({0, 2, 1})}));
@@ -128,7 +153,7 @@ Status lower_lookup(const ShaderContext& at) {
              at.target,
              false,
              {at.input(), lattice.table, lattice.vertices},
-             {sampling.interpolation, sampling.clamp, lattice.vertices.exists()},
+             in_space({}, {sampling.interpolation, sampling.clamp, lattice.vertices.exists()}),
              kLoadWork * kCorners * quads_in(at.shape[1])},
             lattice.parameters);
   return {};
@@ -137,19 +162,23 @@ Status lower_lookup(const ShaderContext& at) {
 Status lower_grade(const ShaderContext& at) {
   const auto& grade = at.node.op.get<ops::GradeImage>();
   const bool is_filtered = at.has_apt_constants;
-  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 2, is_filtered));
-  const ShaderTarget picture = at.temporary(at.shape);
+  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 2));
+  const int64_t levels = at.inputs[1].shape[1];
+  const bool has_byte_levels =
+      levels == ops::GradeImage::kLevels && grade.least == 0 && grade.most == 1;
+  const ShaderTarget picture = begin_picture(at);
   at.launch({is_filtered ? Shader::kGradeFiltered : Shader::kGrade,
              at.shape.element_count(),
              picture,
              false,
-             {at.input(), is_filtered ? Place{} : lattice.table, lattice.vertices},
-             {grade.interpolation, grade.clamp, lattice.vertices.exists(), grade.keep_alpha},
+             {at.input(), lattice.table, lattice.vertices},
+             in_space(grade.space, {grade.interpolation, grade.clamp, lattice.vertices.exists(),
+                                    grade.keep_alpha, grade.extends, levels, has_byte_levels}),
              kLoadWork * kCorners,
              {at.input(1)},
              0,
-             is_filtered ? lattice.table : Place{}},
-            lattice.parameters);
+             is_filtered ? keep_cube(at.list, at.inputs[2]) : Place{}},
+            GradeParameters{lattice.parameters.size, 3, at.shape[1], grade.least, grade.most});
   encode(at, picture.place);
   return {};
 }
@@ -163,7 +192,9 @@ constexpr ShaderRule kPhotoRules[] = {
      .lower = lower_grade,
      .types = kPictures,
      .judge_constants = suits_filter},
-    {&kOpDef<ops::WriteImage>, lower_write_image},
+    {.op = &kOpDef<ops::WriteImage>,
+     .lower = lower_write_image,
+     .types = kFloat32Only | kImageOnly},
     {.op = &kOpDef<ops::Lut3d>, .lower = lower_lookup<ops::Lut3d>, .halves = false},
     {.op = &kOpDef<ops::AdaptiveLut3d>,
      .lower = lower_lookup<ops::AdaptiveLut3d>,

@@ -32,7 +32,10 @@ struct NativeWindow {
   };
 
   static constexpr uint32_t kRgba = 1;
+  static constexpr uint32_t kRgbaHalf = 0x16;
   static constexpr uint32_t kYuv420 = 0x23;
+  static constexpr uint32_t kRgba1010102 = 0x2B;
+  static constexpr uint32_t kP010 = 0x36;
 
   static constexpr uint64_t kCpuReads = 0xF;
   static constexpr uint64_t kCpuWrites = 0xF0;

@@ -1,6 +1,7 @@
 # One library, with the runtime inside it.
 lutra_device_library(lutra_objc SHARED
   arguments.mm
+  attachments.mm
   bridge.mm
   LutraBackend.mm
   LutraCancellation.mm

@@ -1,7 +1,9 @@
 #include <cmath>
 #include <optional>
 
+#include "bindings/apple/attachments.h"
 #include "bindings/apple/bridge.h"
+#include "runtime/core/pixel_format.h"
 
 using lutra::apple::fail;
 
@@ -9,54 +11,10 @@ struct LutraImageState {
   CVPixelBufferRef buffer;
   /// The description is complete but for its planes.
   lutra_image image;
+  bool names_space = false;
 };
 
 namespace {
-
-bool describe_encoding(CVPixelBufferRef buffer, bool is_full, lutra_image& image, NSError** error) {
-  CFTypeRef matrix = CVBufferCopyAttachment(buffer, kCVImageBufferYCbCrMatrixKey, nullptr);
-  const bool is_601 =
-      matrix == nullptr || CFEqual(matrix, kCVImageBufferYCbCrMatrix_ITU_R_601_4) != 0;
-  const bool is_709 = !is_601 && CFEqual(matrix, kCVImageBufferYCbCrMatrix_ITU_R_709_2) != 0;
-  if (matrix != nullptr) CFRelease(matrix);
-  image.format = LUTRA_YUV420;
-  if (is_601) image.encoding = is_full ? LUTRA_BT601_FULL : LUTRA_BT601_LIMITED;
-  if (is_709) image.encoding = is_full ? LUTRA_BT709_FULL : LUTRA_BT709_LIMITED;
-  return is_601 || is_709 ||
-         fail(LutraErrorUnsupported, "the pixel buffer is neither BT.601 nor BT.709", error);
-}
-
-/// Apple's frameworks guess the matrix of a frame that names none, often from its size.
-void attach_matrix(CVPixelBufferRef buffer, const lutra_image& image) {
-  const bool is_709 = image.encoding == LUTRA_BT709_FULL || image.encoding == LUTRA_BT709_LIMITED;
-  CVBufferSetAttachment(
-      buffer, kCVImageBufferYCbCrMatrixKey,
-      is_709 ? kCVImageBufferYCbCrMatrix_ITU_R_709_2 : kCVImageBufferYCbCrMatrix_ITU_R_601_4,
-      kCVAttachmentMode_ShouldPropagate);
-}
-
-bool describe_format(CVPixelBufferRef buffer, lutra_image& image, NSError** error) {
-  switch (const OSType format = CVPixelBufferGetPixelFormatType(buffer)) {
-    case kCVPixelFormatType_32BGRA:
-      image.format = LUTRA_BGRA;
-      return true;
-    case kCVPixelFormatType_32RGBA:
-      image.format = LUTRA_RGBA;
-      return true;
-    case kCVPixelFormatType_OneComponent8:
-      image.format = LUTRA_GREY;
-      return true;
-    case kCVPixelFormatType_420YpCbCr8BiPlanarFullRange:
-    case kCVPixelFormatType_420YpCbCr8BiPlanarVideoRange:
-      return describe_encoding(buffer, format == kCVPixelFormatType_420YpCbCr8BiPlanarFullRange,
-                               image, error);
-    default:
-      return fail(LutraErrorUnsupported,
-                  "the pixel buffer has format " + std::to_string(format) +
-                      ", and must be 32BGRA, 32RGBA, OneComponent8 or 420YpCbCr8BiPlanar",
-                  error);
-  }
-}
 
 bool describe_crop(CGRect crop, lutra_image& image, NSError** error) {
   const double numbers[] = {crop.origin.x, crop.origin.y, crop.size.width, crop.size.height};
@@ -72,8 +30,8 @@ bool describe_crop(CGRect crop, lutra_image& image, NSError** error) {
   return true;
 }
 
-std::optional<lutra_image> describe(CVPixelBufferRef buffer, LutraOrientation orientation,
-                                    CGRect crop, NSError** error) {
+std::optional<LutraImageState> describe(CVPixelBufferRef buffer, LutraOrientation orientation,
+                                        CGRect crop, NSError** error) {
   if (buffer == nullptr || orientation < LutraOrientationUp || orientation > LutraOrientationLeft) {
     fail(LutraErrorInvalidArgument, "an image needs a pixel buffer, and an orientation from 1 to 8",
          error);
@@ -83,9 +41,12 @@ std::optional<lutra_image> describe(CVPixelBufferRef buffer, LutraOrientation or
   image.width = static_cast<int32_t>(CVPixelBufferGetWidth(buffer));
   image.height = static_cast<int32_t>(CVPixelBufferGetHeight(buffer));
   image.orientation = static_cast<int32_t>(orientation);
-  if (!describe_format(buffer, image, error) || !describe_crop(crop, image, error))
+  bool names_space = false;
+  if (!lutra::apple::describe_pixels(buffer, image, names_space, error) ||
+      !describe_crop(crop, image, error)) {
     return std::nullopt;
-  return image;
+  }
+  return LutraImageState{buffer, image, names_space};
 }
 
 /// The plane starts `skipped` bytes into each pixel.
@@ -122,12 +83,32 @@ NSInteger upright_size(const lutra_image& image, int axis) {
                                crop:(CGRect)crop
                               error:(NSError**)error {
   self = [super init];
-  const std::optional<lutra_image> image = describe(pixelBuffer, orientation, crop, error);
-  if (self == nil || !image) {
+  const std::optional<LutraImageState> state = describe(pixelBuffer, orientation, crop, error);
+  if (self == nil || !state) {
     LUTRA_RELEASE(self);
     return nil;
   }
-  _state = new LutraImageState{CVPixelBufferRetain(pixelBuffer), *image};
+  _state = new LutraImageState(*state);
+  CVPixelBufferRetain(pixelBuffer);
+  return self;
+}
+
+- (instancetype)initWithImage:(LutraImage*)image
+                   colorSpace:(NSString*)colorSpace
+                      dithers:(BOOL)dithers
+                        error:(NSError**)error {
+  int32_t space = 0;
+  if (colorSpace != nil && !lutra::apple::parse_color_space(colorSpace, space, error)) {
+    LUTRA_RELEASE(self);
+    return nil;
+  }
+  self = [self initWithPixelBuffer:[image pixelBuffer] orientation:LutraOrientationUp error:error];
+  if (self == nil) return nil;
+  *_state = *image->_state;
+  int32_t& tags = _state->image.encoding;
+  if (colorSpace != nil) tags = (tags & ~lutra::apple::kColorSpaceTags) | space;
+  tags = (tags & ~LUTRA_DITHER) | (dithers ? LUTRA_DITHER : 0);
+  _state->names_space |= colorSpace != nil;
   return self;
 }
 
@@ -153,6 +134,10 @@ NSInteger upright_size(const lutra_image& image, int axis) {
   return _state->buffer;
 }
 
+- (BOOL)namesColorSpace {
+  return _state->names_space;
+}
+
 - (lutra_image)unlocked {
   return _state->image;
 }
@@ -166,15 +151,16 @@ NSInteger upright_size(const lutra_image& image, int axis) {
     return NO;
   }
   *image = _state->image;
-  if (image->format == LUTRA_YUV420) {
-    if (writes) attach_matrix(buffer, *image);
-    image->planes[0] = plane_of(buffer, 0, 1, 0);
-    image->planes[1] = plane_of(buffer, 1, 2, 0);
-    image->planes[2] = plane_of(buffer, 1, 2, 1);
+  const auto format = static_cast<lutra::PixelFormat>(image->format);
+  const int32_t bytes = pixel_bytes(format);
+  if (is_yuv(format)) {
+    image->planes[0] = plane_of(buffer, 0, bytes, 0);
+    image->planes[1] = plane_of(buffer, 1, 2 * bytes, 0);
+    image->planes[2] = plane_of(buffer, 1, 2 * bytes, bytes);
   } else {
     const size_t stride = CVPixelBufferGetBytesPerRow(buffer);
     image->planes[0] = {CVPixelBufferGetBaseAddress(buffer), stride * image->height,
-                        static_cast<int32_t>(stride), image->format == LUTRA_GREY ? 1 : 4};
+                        static_cast<int32_t>(stride), bytes};
   }
   return YES;
 }

@@ -1,3 +1,4 @@
+#include "bindings/apple/attachments.h"
 #include "bindings/apple/bridge.h"
 
 using lutra::apple::succeeds;
@@ -80,10 +81,22 @@ NSArray<NSString*>* list_names(const auto& name_at) {
 - (instancetype)initWithCubeData:(NSData*)data
                      tetrahedral:(BOOL)tetrahedral
                            error:(NSError**)error {
+  return [self initWithCubeData:data tetrahedral:tetrahedral colorSpace:nil error:error];
+}
+
+- (instancetype)initWithCubeData:(NSData*)data
+                     tetrahedral:(BOOL)tetrahedral
+                      colorSpace:(NSString*)colorSpace
+                           error:(NSError**)error {
+  int32_t space = 0;
   lutra_color_table* table = nullptr;
   lutra_program* handle = nullptr;
-  if (succeeds(lutra_color_table_parse_cube([data bytes], [data length], &table), error)) {
-    succeeds(lutra_color_table_to_program(table, tetrahedral != NO, &handle), error);
+  if ((colorSpace == nil || lutra::apple::parse_color_space(colorSpace, space, error)) &&
+      succeeds(lutra_color_table_parse_cube([data bytes], [data length], &table), error)) {
+    succeeds(colorSpace == nil
+                 ? lutra_color_table_to_program(table, tetrahedral != NO, &handle)
+                 : lutra_color_table_to_program_in(table, tetrahedral != NO, space, &handle),
+             error);
   }
   lutra_color_table_free(table);
   return [self initWithHandle:handle borrowing:nil];

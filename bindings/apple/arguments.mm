@@ -1,7 +1,9 @@
 #include "bindings/apple/arguments.h"
 
 #include "backends/coreml/framework.h"
+#include "bindings/apple/attachments.h"
 #include "bindings/c/values.h"
+#include "runtime/core/pixel_format.h"
 
 namespace lutra::apple {
 
@@ -56,7 +58,18 @@ bool Arguments::read(NSArray* given_inputs, NSArray* given_frames, NSError** err
     if (![frame isKindOfClass:[LutraImage class]]) {
       return fail(LutraErrorInvalidArgument, "a frame is not a LutraImage", error);
     }
-    if (!lock(frame, YES, frames.emplace_back(), error)) return false;
+    LutraImage* image = frame;
+    lutra_image& described = frames.emplace_back();
+    if (!lock(image, YES, described, error)) return false;
+    // A new buffer names no space, and takes the picture's if its samples can hold that.
+    if (![image namesColorSpace] && !pictures_.empty()) {
+      const int32_t space = pictures_.front().encoding & kColorSpaceTags;
+      const bool holds_hdr = is_deep(static_cast<PixelFormat>([image unlocked].format));
+      if (holds_hdr || !c::to_color_space(space).is_hdr()) described.encoding |= space;
+    }
+    lutra_image drawn = [image unlocked];
+    drawn.encoding = described.encoding;
+    attach_encoding([image pixelBuffer], drawn);
   }
   return true;
 }

@@ -40,6 +40,7 @@ lutra_status with_options(LutraExecutorOptions* options,
 
 @interface LutraImage (Bridge)
 - (CVPixelBufferRef)pixelBuffer;
+- (BOOL)namesColorSpace;
 /// The description has no planes.
 - (lutra_image)unlocked;
 /// Describes the pixels, which stay where they are until the matching unlock.

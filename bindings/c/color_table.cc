@@ -32,6 +32,17 @@ lutra_status make_table(lutra_color_table** table, const Make& make) {
   return report(unsupported("this selective build has no colour tables"));
 }
 
+lutra_status make_program(const lutra_color_table* table, const lutra::GradeOptions& options,
+                          lutra_program** program) {
+  if (!kHasTables || table == nullptr || program == nullptr) return report(null_argument());
+  *program = nullptr;
+  return attempt([&]() -> lutra::Status {
+    LUTRA_ASSIGN(lutra::Program made, table->table.to_program(options));
+    *program = new lutra_program{std::move(made)};
+    return {};
+  });
+}
+
 }  // namespace
 
 lutra_status lutra_color_table_load_cube(const char* path, lutra_color_table** table) {
@@ -102,11 +113,10 @@ lutra_status lutra_color_table_to_cube(const lutra_color_table* table, char** te
 
 lutra_status lutra_color_table_to_program(const lutra_color_table* table, bool tetrahedral,
                                           lutra_program** program) {
-  if (!kHasTables || table == nullptr || program == nullptr) return report(null_argument());
-  *program = nullptr;
-  return attempt([&]() -> Status {
-    LUTRA_ASSIGN(Program made, table->table.to_program({tetrahedral}));
-    *program = new lutra_program{std::move(made)};
-    return {};
-  });
+  return make_program(table, {tetrahedral}, program);
+}
+
+lutra_status lutra_color_table_to_program_in(const lutra_color_table* table, bool tetrahedral,
+                                             int32_t color_space, lutra_program** program) {
+  return make_program(table, {tetrahedral, to_color_space(color_space)}, program);
 }

@@ -8,8 +8,14 @@ namespace lutra::c {
 namespace {
 
 static_assert(LUTRA_IMAGE == static_cast<int>(DType::kImage) && LUTRA_MAX_RANK == Shape::kMaxRank &&
-              LUTRA_YUV420 == static_cast<int>(PixelFormat::kYuv420) &&
-              LUTRA_BT709_LIMITED == static_cast<int>(YuvEncoding::kBt709Limited));
+              LUTRA_ALPHA == static_cast<int>(PixelFormat::kAlpha) &&
+              LUTRA_BT2020_LIMITED == static_cast<int>(YuvEncoding::kBt2020Limited));
+
+/// One group of an image's `encoding`, which takes four bits from those of `first`.
+template <class Enum>
+Enum group_of(int32_t encoding, int32_t first) {
+  return static_cast<Enum>(encoding / first % 16);
+}
 
 /// A number that is out of range must not wrap around to a valid one.
 template <class Enum>
@@ -31,23 +37,33 @@ lutra_image with_orientation(lutra_image image, Orientation orientation) {
 MutableImage in_buffer(int32_t format, std::span<uint8_t> bytes, int32_t width, int32_t height,
                        int32_t row_stride) {
   constexpr std::pair<int32_t, decltype(&MutableImage::rgb)> kLayouts[] = {
-      {LUTRA_RGB, MutableImage::rgb},   {LUTRA_RGBA, MutableImage::rgba},
-      {LUTRA_BGRA, MutableImage::bgra}, {LUTRA_GREY, MutableImage::grey},
+      {LUTRA_P010, MutableImage::p010}, {LUTRA_YUV420_HIGH10, MutableImage::p010},
+      {LUTRA_I010, MutableImage::i010}, {LUTRA_YUV420_LOW10, MutableImage::i010},
       {LUTRA_NV12, MutableImage::nv12}, {LUTRA_NV21, MutableImage::nv21},
       {LUTRA_I420, MutableImage::i420}, {LUTRA_YUV420, MutableImage::i420}};
   for (const auto& [known, describe] : kLayouts) {
     if (known == format) return describe(bytes, width, height, row_stride);
   }
-  return {to_enum<PixelFormat>(-1), width, height};
+  return MutableImage::of(to_enum<PixelFormat>(format), bytes, width, height, row_stride);
 }
 
 }  // namespace
 
+ColorSpace to_color_space(int32_t encoding) {
+  return {group_of<Primaries>(encoding, LUTRA_PRIMARIES_DISPLAY_P3),
+          group_of<TransferFunction>(encoding, LUTRA_TRANSFER_LINEAR)};
+}
+
 MutableImage to_image(const lutra_image& image) {
+  const bool is_known = image.encoding >= 0 && image.encoding < 2 * LUTRA_DITHER;
   MutableImage converted{.format = to_enum<PixelFormat>(image.format),
                          .width = image.width,
                          .height = image.height,
-                         .encoding = to_enum<YuvEncoding>(image.encoding)};
+                         .encoding = to_enum<YuvEncoding>(is_known ? image.encoding % 256 : -1),
+                         .color_space = to_color_space(image.encoding),
+                         .alpha = group_of<AlphaKind>(image.encoding, LUTRA_ALPHA_PREMULTIPLIED),
+                         .siting = group_of<ChromaSiting>(image.encoding, LUTRA_CHROMA_CENTER),
+                         .dithers = (image.encoding & LUTRA_DITHER) != 0};
   std::ranges::transform(image.planes, converted.planes.begin(), [](const lutra_plane& plane) {
     return MutableImage::Plane{bytes_at(plane.data, plane.bytes), plane.row_stride,
                                plane.pixel_stride};
@@ -124,7 +140,9 @@ lutra_image lutra_image_in_buffer(int32_t format, void* data, size_t bytes, int3
                                   int32_t height, int32_t row_stride) {
   const lutra::MutableImage image =
       in_buffer(format, bytes_at(data, bytes), width, height, row_stride);
-  lutra_image converted{static_cast<int32_t>(image.format), width, height, 0, {}, {}, 0};
+  const int32_t encoding = static_cast<int32_t>(image.encoding) +
+                           static_cast<int32_t>(image.siting) * LUTRA_CHROMA_CENTER;
+  lutra_image converted{static_cast<int32_t>(image.format), width, height, encoding, {}, {}, 0};
   std::ranges::transform(image.planes, converted.planes, [](const auto& plane) {
     return lutra_plane{plane.bytes.data(), plane.bytes.size(), plane.row_stride,
                        plane.pixel_stride};

@@ -5,6 +5,7 @@
 
 namespace lutra::c {
 
+ColorSpace to_color_space(int32_t encoding);
 MutableImage to_image(const lutra_image& image);
 /// A view of all of the buffer.
 lutra_image to_c(ImageBuffer& buffer);

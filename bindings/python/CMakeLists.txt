@@ -15,7 +15,9 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(lutra_python NB_SUPPRESS_WARNINGS
   native/arrays.cc
+  native/color_tables.cc
   native/compiling.cc
+  native/frames.cc
   native/loading.cc
   native/module.cc
   native/quantizing.cc

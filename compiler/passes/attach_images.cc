@@ -4,6 +4,7 @@
 
 #include "compiler/ir/builder.h"
 #include "compiler/ir/picture_axes.h"
+#include "compiler/passes/keeps_size.h"
 #include "compiler/words.h"
 #include "runtime/ops/elementwise.h"
 
@@ -33,13 +34,14 @@ std::vector<const ImageOptions*> assign(const std::vector<ImageOptions>& all,
 struct PictureTensor {
   PictureTensor(const Operand& tensor, const ImageOptions& options) : dtype(tensor.dtype) {
     const std::optional<Dims> found = picture_axes(tensor.shape);
-    if (!found || tensor.shape[(*found)[2]] == 4 ||
-        (dtype != DType::kFloat32 && dtype != DType::kUint8)) {
+    if (!found || (dtype != DType::kFloat32 && dtype != DType::kUint8)) {
       refuse("it is ", dtype, " ", tensor.shape,
-             ", and a picture is float32 or uint8, with 1 or 3 channels");
+             ", and a picture is float32 or uint8, with 1, 3 or 4 channels");
     }
     axes = *found;
     order = tensor.shape[axes[2]] == 1 ? ops::ChannelOrder::kGrey : options.order;
+    if (tensor.shape[axes[2]] == 4)
+      order = is_blue_first(order) ? ops::ChannelOrder::kBgra : ops::ChannelOrder::kRgba;
     if (tensor.shape.rank() == 3) batch = {0};
     to_nhwc = {0, axes[0] + batch.rank(), axes[1] + batch.rank(), axes[2] + batch.rank()};
 
@@ -50,6 +52,8 @@ struct PictureTensor {
       normalization.mean[channel] = options.mean[channel] / white;
       normalization.deviation[channel] = options.deviation[channel] / white;
     }
+    if (channel_count(order) == 4)
+      alpha = {options.alpha.mean / white, options.alpha.deviation / white};
   }
 
   DType dtype;
@@ -60,6 +64,7 @@ struct PictureTensor {
   Dims to_nhwc;
   ops::ChannelOrder order;
   ops::Normalization normalization;
+  ops::AlphaNormalization alpha;
 };
 
 /// The heights and widths that an input accepts.
@@ -91,8 +96,19 @@ Pair choose_size(const std::vector<ShapeRange>& sides, const ImageOptions& optio
   return {0, 0};
 }
 
-ValueId add_image_input(Builder& graph, const InputInfo& info, const Operand& declared,
-                        const ImageOptions& options) {
+/// An input that has become an image.
+struct ImageInput {
+  size_t position;
+  Dims axes;
+  ValueId image;
+  ops::ReadImage read;
+};
+
+/// The input joins `added`.
+ValueId add_image_input(Builder& graph, const Method& source, size_t position,
+                        const ImageOptions& options, std::vector<ImageInput>& added) {
+  const InputInfo& info = source.inputs[position].info;
+  const Operand& declared = source.values[source.inputs[position].value];
   const PictureTensor tensor(declared, options);
   const std::vector<ShapeRange> sides = sides_of(info, tensor.axes);
   const ops::ReadImage read{
@@ -103,10 +119,13 @@ ValueId add_image_input(Builder& graph, const InputInfo& info, const Operand& de
       .fit = options.fit.value_or(options.shorter_side != 0 ? ops::ResizeFit::kCover
                                                             : ops::ResizeFit::kStretch),
       .shorter_side = options.shorter_side,
-      .padding = options.padding};
+      .padding = options.padding,
+      .space = options.space.value_or(ops::WorkingSpace{}),
+      .alpha = tensor.alpha};
   const ShapeRange any{{1, 1}, {ShapeRange::kUnbounded, ShapeRange::kUnbounded}};
   const ValueId image =
       graph.input({info.name, DType::kImage, read.resizes() ? std::vector{any} : sides});
+  added.push_back({position, tensor.axes, image, read});
   ValueId value = graph.add(read, {image});
   if (tensor.dtype == DType::kUint8) {
     value = graph.add(ops::Cast{DType::kUint8}, {graph.add(ops::Round{}, {value})});
@@ -114,13 +133,32 @@ ValueId add_image_input(Builder& graph, const InputInfo& info, const Operand& de
   return graph.squeeze(graph.transpose(value, inverse_permutation(tensor.to_nhwc)), tensor.batch);
 }
 
-ValueId add_image_output(Builder& graph, ValueId value, const ImageOptions& options) {
+/// Whether an output is a filter's: three channels that lie on the three of the only image input.
+bool is_filtered(const Graph& source, ValueId output, const PictureTensor& tensor,
+                 std::span<const ImageInput> inputs) {
+  if (inputs.size() != 1 || channel_count(tensor.order) != 3) return false;
+  const ImageInput& input = inputs[0];
+  return channel_count(input.read.order) == 3 && input.read.fit == ops::ResizeFit::kStretch &&
+         keeps_size(source, input.position, input.axes, output, tensor.axes);
+}
+
+ValueId add_image_output(Rebuilder& graph, const Graph& source, ValueId output,
+                         const ImageOptions& options, std::span<const ImageInput> inputs) {
+  ValueId value = graph[output];
   // Masks and depth maps often have no axis for their one channel.
   if (graph.rank(value) == 2) value = graph.unsqueeze(value, {0});
   const PictureTensor tensor(graph.operand(value), options);
   if (tensor.dtype == DType::kUint8) value = graph.add(ops::Cast{DType::kFloat32}, {value});
-  return graph.add(ops::WriteImage{tensor.normalization, tensor.order},
-                   {graph.transpose(graph.unsqueeze(value, tensor.batch), tensor.to_nhwc)});
+  std::vector operands{graph.transpose(graph.unsqueeze(value, tensor.batch), tensor.to_nhwc)};
+  if (options.passes_alpha && is_filtered(source, output, tensor, inputs))
+    operands.push_back(inputs[0].image);
+  // One channel that comes of three is a mask or a depth, and not light.
+  const bool inherits = !inputs.empty() && (channel_count(tensor.order) > 1 ||
+                                            channel_count(inputs[0].read.order) == 1);
+  const ops::WorkingSpace space =
+      options.space.value_or(inherits ? inputs[0].read.space : ops::WorkingSpace{});
+  return graph.add(ops::WriteImage{tensor.normalization, tensor.order, space, tensor.alpha},
+                   operands);
 }
 
 }  // namespace
@@ -132,12 +170,13 @@ Graph attach_images(const Graph& graph, const Options& options) {
   const std::vector inputs = assign(options.image_inputs, input_names, "input");
   const std::vector outputs = assign(options.image_outputs, output_names, "output");
 
+  std::vector<ImageInput> images;
   Rebuilder builder(graph, [&](Builder& fresh, size_t position) {
     const MethodInput& input = source.inputs[position];
     if (inputs[position] == nullptr) return fresh.input(input.info);
     fresh.name_nodes(input.info.name);
     return refusing_at(join_text("input '", input.info.name, "'"), [&] {
-      return add_image_input(fresh, input.info, source.values[input.value], *inputs[position]);
+      return add_image_input(fresh, source, position, *inputs[position], images);
     });
   });
   for (const Node& node : source.nodes) builder.copy(node);
@@ -146,8 +185,9 @@ Graph attach_images(const Graph& graph, const Options& options) {
     builder.name_nodes(output.name);
     ValueId value = builder[output.value];
     if (outputs[position] != nullptr) {
-      value = refusing_at(join_text("output '", output.name, "'"),
-                          [&] { return add_image_output(builder, value, *outputs[position]); });
+      value = refusing_at(join_text("output '", output.name, "'"), [&] {
+        return add_image_output(builder, graph, output.value, *outputs[position], images);
+      });
     }
     builder.output(output.name, value);
   }

@@ -70,7 +70,7 @@ std::optional<ValueId> fuse_tiles(Builder& graph, const ops::ClipTiles& op, cons
   if (graph.rank(inputs[0]) != 3) return std::nullopt;
   const std::optional<WholeRead> read = upright_read(graph, inputs[0], {0, 1, 2});
   if (!read || read->op.order != ops::ChannelOrder::kRgb ||
-      read->op.normalization != ops::Normalization{}) {
+      read->op.normalization != ops::Normalization{} || read->op.space != ops::WorkingSpace{}) {
     return std::nullopt;
   }
   return graph.add(op, {read->image, inputs[1], inputs[2]});
@@ -103,12 +103,14 @@ std::optional<ValueId> fuse_lookup(Builder& graph, const ops::WriteImage& op,
   if (!lookup) lookup = made_by<ops::AdaptiveLut3d>(graph, at.value);
   if (!lookup || at.axes != Dims{1, 2, 3}) return std::nullopt;
   const std::optional<WholeRead> read = upright_read(graph, lookup->inputs[0], at.axes);
-  if (!read || read->op.order != ops::ChannelOrder::kRgb) return std::nullopt;
+  if (!read || read->op.order != ops::ChannelOrder::kRgb || read->op.space != op.space)
+    return std::nullopt;
 
   const auto* even = lookup->op.as<ops::Lut3d>();
-  const ops::GradeImage grade = even != nullptr
-                                    ? ops::GradeImage{*even}
-                                    : ops::GradeImage{lookup->op.get<ops::AdaptiveLut3d>()};
+  ops::GradeImage grade = even != nullptr ? ops::GradeImage{*even}
+                                          : ops::GradeImage{lookup->op.get<ops::AdaptiveLut3d>()};
+  grade.keep_alpha = inputs.size() > 1;
+  grade.space = op.space;
   Values operands{read->image, levels_of(graph, read->op.normalization)};
   operands.insert(operands.end(), lookup->inputs.begin() + 1, lookup->inputs.end());
   graph.name_nodes(lookup->name);

@@ -65,19 +65,51 @@ enum {
   LUTRA_BGRA = 2,
   LUTRA_GREY = 3,
   LUTRA_YUV420 = 4,
-  /* Only for lutra_image_in_buffer, which describes them as LUTRA_YUV420. */
+  LUTRA_RGB16 = 5,
+  LUTRA_RGBA16 = 6,
+  LUTRA_GREY16 = 7,
+  LUTRA_RGBA_HALF = 8,
+  LUTRA_RGBA_1010102 = 9,
+  LUTRA_BGRA_1010102 = 10,
+  LUTRA_YUV420_HIGH10 = 11,
+  LUTRA_YUV420_LOW10 = 12,
+  LUTRA_ALPHA = 13,
+  /* Only for lutra_image_in_buffer, which describes their planes. */
   LUTRA_NV12 = 100,
   LUTRA_NV21 = 101,
   LUTRA_I420 = 102,
+  LUTRA_P010 = 103,
+  LUTRA_I010 = 104,
   /* Only lutra_hardware_buffer_image gives it. */
   LUTRA_PLATFORM_BUFFER = 200
 };
 
+/* An image's `encoding` is at most one of each group, joined with `|`. Zero means full-range
+ * BT.601, sRGB, straight alpha, and chroma that is not interpolated. */
 enum {
   LUTRA_BT601_FULL = 0,
   LUTRA_BT601_LIMITED = 1,
   LUTRA_BT709_FULL = 2,
-  LUTRA_BT709_LIMITED = 3
+  LUTRA_BT709_LIMITED = 3,
+  LUTRA_BT2020_FULL = 4,
+  LUTRA_BT2020_LIMITED = 5,
+
+  LUTRA_PRIMARIES_DISPLAY_P3 = 1 << 8,
+  LUTRA_PRIMARIES_BT2020 = 2 << 8,
+
+  LUTRA_TRANSFER_LINEAR = 1 << 12,
+  LUTRA_TRANSFER_BT709 = 2 << 12,
+  LUTRA_TRANSFER_HLG = 3 << 12,
+  LUTRA_TRANSFER_PQ = 4 << 12,
+
+  LUTRA_ALPHA_PREMULTIPLIED = 1 << 16,
+  LUTRA_ALPHA_OPAQUE = 2 << 16,
+
+  LUTRA_CHROMA_CENTER = 1 << 20,
+  LUTRA_CHROMA_LEFT = 2 << 20,
+  LUTRA_CHROMA_TOP_LEFT = 3 << 20,
+
+  LUTRA_DITHER = 1 << 24
 };
 
 typedef struct lutra_plane {
@@ -310,6 +342,9 @@ lutra_status lutra_color_table_to_cube(const lutra_color_table* table, char** te
 /* A program from one image to one frame. */
 lutra_status lutra_color_table_to_program(const lutra_color_table* table, bool tetrahedral,
                                           lutra_program** program);
+/* The same for a table that was made for one colour space: primaries | transfer function. */
+lutra_status lutra_color_table_to_program_in(const lutra_color_table* table, bool tetrahedral,
+                                             int32_t color_space, lutra_program** program);
 
 /* Benchmarks */
 

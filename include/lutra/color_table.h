@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ namespace lutra {
 struct GradeOptions {
   /// Keeps greys on the table's diagonal. Otherwise interpolation is trilinear.
   bool tetrahedral = false;
+  /// The space that the table was made for. Without one, it works on each picture's own numbers.
+  std::optional<ColorSpace> space{};
 };
 
 struct FitOptions {
@@ -87,8 +90,8 @@ class ColorTable {
   Result<std::string> to_cube() const;
 
   /// A program from one image to another: `executor.run({photo}, {result})`. Here both may be the
-  /// same pixels, if they are described alike. Alpha is kept, and inputs are clamped to the table's
-  /// range.
+  /// same pixels, if they are described alike. Alpha is kept, and so are colours that
+  /// the table's space cannot hold.
   Result<Program> to_program(const GradeOptions& options = {}) const;
 
  private:

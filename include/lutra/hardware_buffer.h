@@ -13,8 +13,8 @@ namespace lutra {
 /// that comes round again, since the first use costs an import.
 class HardwareBuffer : public ImageBuffer {
  public:
-  /// Takes RGBA, RGBX and 8-bit YUV 4:2:0, and holds a reference. It needs Android 10, and a build
-  /// with the Vulkan backend.
+  /// Takes RGBA of 8, 10 or 16 bits and YUV 4:2:0 of 8 or 10, and holds a reference. It needs
+  /// Android 10, and a build with the Vulkan backend.
   static Result<std::unique_ptr<HardwareBuffer>> wrap(AHardwareBuffer* buffer);
 
   /// The next run waits for this sync file before it touches the pixels, and closes it.

@@ -38,9 +38,9 @@ struct VulkanDevice {
 /// One layer and one level of a two-dimensional image with optimal tiling.
 struct VulkanImage {
   VkImage image = VK_NULL_HANDLE;
-  /// R8G8B8A8, B8G8R8A8 or R8, as UNORM or SRGB, need TRANSFER_SRC usage. To be drawn into, they
-  /// also need TRANSFER_DST. G8_B8R8_2PLANE_420 and G8_B8_R8_3PLANE_420 need SAMPLED usage and
-  /// `sampler_ycbcr_conversion`, and can only be read.
+  /// R8G8B8A8, B8G8R8A8, R8, R16, R16G16B16A16 as UNORM or SFLOAT, A2B10G10R10 and A2R10G10B10 need
+  /// TRANSFER_SRC usage. To be drawn into, they also need TRANSFER_DST. 4:2:0 of 8 or 10 bits, in
+  /// two planes or three, needs SAMPLED usage and `sampler_ycbcr_conversion`, and can only be read.
   VkFormat format = VK_FORMAT_UNDEFINED;
   int32_t width = 0;
   int32_t height = 0;

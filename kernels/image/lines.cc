@@ -8,6 +8,44 @@ Samples samples_of(const Image& image, int plane, Position first, Position step)
           step.x * layout.pixel_stride + step.y * layout.row_stride};
 }
 
+ChromaLine chroma_line(const Image& image, const PixelLine& stored) {
+  const bool is_row = stored.step.x != 0;
+  const auto along = [&](Position at) { return is_row ? at.x : at.y; };
+  const auto across = [&](Position at) { return is_row ? at.y : at.x; };
+  const Position size{image.width, image.height};
+  const int64_t direction = along(stored.step);
+  const int64_t first = along(stored.first) / 2;
+  const int64_t last = (along(stored.first) + direction * (stored.count - 1)) / 2;
+  const Rect reach = sampled_area(image);
+  const auto exists = [&](int64_t sample) {
+    return is_sited(image) && sample >= along({reach.left, reach.top}) / 2 &&
+           sample <= along({reach.left + reach.width - 1, reach.top + reach.height - 1}) / 2;
+  };
+  const auto quarters = [&](bool is_along, int64_t side) {
+    return static_cast<int32_t>(
+        4 * chroma_weights(image.siting, is_along == is_row ? 1 : 0).neighbour[side]);
+  };
+  const int64_t own = across(stored.first);
+  ChromaLine line{
+      .near = {},
+      .far = {},
+      .far_share = quarters(false, own % 2),
+      .count = std::abs(last - first) + 1,
+      .before = exists(first - direction) ? 1 : 0,
+      .after = exists(last + direction) ? 1 : 0,
+      .shares = {quarters(true, direction > 0 ? 0 : 1), quarters(true, direction > 0 ? 1 : 0)},
+      .starts_alone = (along(stored.first) % 2 != 0) == (direction > 0)};
+  const int64_t start = 2 * (first - line.before * direction);
+  const int64_t next = std::clamp<int64_t>(own + 2 * (own % 2) - 1, 0, across(size) - 1);
+  for (int plane = 1; plane < 3; ++plane) {
+    line.near[plane - 1] =
+        samples_of(image, plane, is_row ? Position{start, own} : Position{own, start}, stored.step);
+    line.far[plane - 1] = samples_of(
+        image, plane, is_row ? Position{start, next} : Position{next, start}, stored.step);
+  }
+  return line;
+}
+
 void read_line(const PixelMicrokernels& microkernels, const Image& image, const PixelLine& stored,
                Rgba* rgba) {
   const auto [first, step, count] = stored;
@@ -15,31 +53,37 @@ void read_line(const PixelMicrokernels& microkernels, const Image& image, const 
   if (image.format != PixelFormat::kYuv420) {
     return microkernels.unpack(image.format, plane(0), count, rgba);
   }
+  if (is_sited(image)) {
+    return microkernels.decode_sited(yuv_factors(image.encoding), plane(0),
+                                     chroma_line(image, stored), count, rgba);
+  }
   const bool is_odd = (step.x != 0 ? first.x : first.y) % 2 != 0;
   const bool runs_forward = step.x + step.y > 0;
   microkernels.decode_yuv(yuv_factors(image.encoding),
                           {plane(0), plane(1), plane(2), is_odd == runs_forward}, count, rgba);
 }
 
-void RowPair::write(const PixelMicrokernels& microkernels, const Image& image) {
-  const bool is_yuv = image.format == PixelFormat::kYuv420;
-  const YuvFactors& factors = is_yuv ? yuv_factors(image.encoding) : yuv_factors();
+void RowPair::write(const PixelMicrokernels& microkernels, const Image& image, Range rows,
+                    Range cols) {
+  const YuvFactors& factors = is_yuv(image.format) ? yuv_factors(image.encoding) : yuv_factors();
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const Samples target = samples_of(image, 0, {cols.begin, row});
-    Rgba* rgba = line(row);
+    Rgba* rgba = line(row - rows.begin);
     if (pixel_bytes(image.format) == 1) {
       microkernels.encode_luma(factors, rgba, cols.size(), target);
     } else {
+      if (takes_products(image)) microkernels.premultiply(rgba, cols.size());
+      if (image.alpha == AlphaKind::kOpaque) microkernels.set_alpha(nullptr, rgba, cols.size());
       microkernels.pack(image.format, rgba, cols.size(), target);
     }
     // A block that the crop cuts repeats the pixels that it has.
     rgba[-1] = rgba[0];
     rgba[cols.size()] = rgba[cols.size() - 1];
   }
-  if (!is_yuv) return;
+  if (!is_yuv(image.format)) return;
   const int64_t early = cols.begin % 2;
   const Position corner{cols.begin, rows.begin};
-  microkernels.encode_chroma(factors, line(rows.begin) - early, line(rows.end - 1) - early,
+  microkernels.encode_chroma(factors, line(0) - early, line(rows.size() - 1) - early,
                              ceil_div(early + cols.size(), 2), samples_of(image, 1, corner),
                              samples_of(image, 2, corner));
 }

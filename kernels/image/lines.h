@@ -21,61 +21,87 @@ struct PixelLine {
   }
 };
 
-/// The most pixels that `draw` asks for at once. They stay in the first-level cache.
-inline constexpr int64_t kMaxLine = 512;
-
 Samples samples_of(const Image& image, int plane, Position first, Position step = {1, 0});
 
+/// A neighbour beyond the image, or one that has no share, is left out.
+ChromaLine chroma_line(const Image& image, const PixelLine& stored);
+
+/// Whether `draw` gives all that the image asks for. It averages the four pixels of a block.
+constexpr bool draws_in_bytes(const Image& image) {
+  return !is_deep(image.format) && !image.dithers &&
+         (!is_sited(image) || image.siting == ChromaSiting::kCenter);
+}
+
+/// Gives the bytes as they are stored. A sited image's line is at most kMaxLine long.
 void read_line(const PixelMicrokernels& microkernels, const Image& image, const PixelLine& stored,
                Rgba* rgba);
 
-/// One or two rows of a stored image, which share their samples of U and V.
-struct RowPair {
-  Range rows;
-  Range cols;
-  /// The offset of a line, which leaves room before it to complete a block of four.
-  static constexpr int64_t kStart = 8;
-  alignas(kAlignment) Rgba pixels[2][kStart + kMaxLine + kRgbaSlack];
+/// Part of a stored row, as a line of the picture.
+inline PixelLine upright_line(const Image& image, int64_t row, Range cols) {
+  const PixelLine stored{{cols.begin, row}, {1, 0}, cols.size()};
+  return stored.mapped([&](Position at) { return upright_position(image, at); });
+}
 
-  Rgba* line(int64_t row) { return pixels[row - rows.begin] + kStart; }
-  void write(const PixelMicrokernels& microkernels, const Image& image);
-};
+inline PixelLine stored_line(const Image& image, const PixelLine& upright) {
+  return upright.mapped([&](Position at) { return stored_position(image, at); });
+}
 
-/// Fills the image's crop. `paint(line, rgba, target)` gives the colours of a line of the picture,
-/// which will go to `target`.
+/// Covers the image's crop with `body(rows, cols, room)`, for one or two stored rows that share
+/// their chroma, and at most `length` columns. Each worker has a `Room` of its own.
 /// `source_transposes` says that it reads memory in which the picture's columns are the rows.
-template <class Paint>
-void draw(const PixelMicrokernels& microkernels, const Image& image, bool source_transposes,
-          ThreadPool& threads, const Paint& paint) {
+template <class Room, class Body>
+void for_each_row_pair(const Image& image, bool source_transposes, int64_t length,
+                       ThreadPool& threads, const Body& body) {
   constexpr int64_t kBandRows = 32;
+  constexpr int64_t kCrossingLength = 128;
   const Rect area = stored_area(image);
   const Range rows{area.top, area.top + area.height};
   const Range cols{area.left, area.left + area.width};
   // Pieces start at even places, so that none splits a block of four.
-  const auto cut = [](Range whole, int64_t length) {
-    return Pieces({whole.begin - whole.begin % 2, whole.end}, length);
+  const auto cut = [](Range whole, int64_t most) {
+    return Pieces({whole.begin - whole.begin % 2, whole.end}, most);
   };
   // Reading across the grain uses each cache line for several rows, so those go together.
   const bool crosses = source_transposes != Turn::of(image.orientation).transposes;
   const Pieces bands = cut(rows, kBandRows);
-  const Pieces strips = cut(cols, crosses ? kMaxLine / 4 : kMaxLine);
+  const Pieces strips = cut(cols, crosses ? kCrossingLength : length);
 
   threads.parallel_for(bands.count(), [&](int64_t band, int /*worker*/) {
     const Pieces pairs = cut(bands[band], 2);
-    RowPair pair{};
+    Room room{};
     for (int64_t index = 0; index < pairs.count() * strips.count(); ++index) {
       int64_t rest = index;
-      if (crosses) pair.rows = pairs.take(rest).clipped_to(rows);
-      pair.cols = strips.take(rest).clipped_to(cols);
-      if (!crosses) pair.rows = pairs.take(rest).clipped_to(rows);
-      for (int64_t row = pair.rows.begin; row < pair.rows.end; ++row) {
-        const PixelLine stored{{pair.cols.begin, row}, {1, 0}, pair.cols.size()};
-        paint(stored.mapped([&](Position at) { return upright_position(image, at); }),
-              pair.line(row), samples_of(image, 0, stored.first));
-      }
-      pair.write(microkernels, image);
+      const Range inner = (crosses ? pairs : strips).take(rest);
+      const Range outer = (crosses ? strips : pairs).take(rest);
+      body((crosses ? inner : outer).clipped_to(rows), (crosses ? outer : inner).clipped_to(cols),
+           room);
     }
   });
+}
+
+/// One or two rows of a stored image, which share their samples of U and V.
+struct RowPair {
+  /// The offset of a line, which leaves room before it to complete a block of four.
+  static constexpr int64_t kStart = 8;
+  alignas(kAlignment) Rgba pixels[2][kStart + kMaxLine + kRgbaSlack];
+
+  Rgba* line(int64_t index) { return pixels[index] + kStart; }
+  void write(const PixelMicrokernels& microkernels, const Image& image, Range rows, Range cols);
+};
+
+/// Fills the crop of an image of bytes. `paint(line, rgba, target)` gives the straight colours of a
+/// line of the picture, which will go to `target`.
+template <class Paint>
+void draw(const PixelMicrokernels& microkernels, const Image& image, bool source_transposes,
+          ThreadPool& threads, const Paint& paint) {
+  for_each_row_pair<RowPair>(image, source_transposes, kMaxLine, threads,
+                             [&](Range rows, Range cols, RowPair& pair) {
+                               for (int64_t row = rows.begin; row < rows.end; ++row) {
+                                 paint(upright_line(image, row, cols), pair.line(row - rows.begin),
+                                       samples_of(image, 0, {cols.begin, row}));
+                               }
+                               pair.write(microkernels, image, rows, cols);
+                             });
 }
 
 }  // namespace lutra::kernels

@@ -77,7 +77,7 @@ LUTRA_INLINE void move_pixels(const void* source, int64_t source_step, void* tar
     return move_pixels<false>(pixels.first, pixels.step, rgba, 4, count);
   if (format == PixelFormat::kBgra)
     return move_pixels<true>(pixels.first, pixels.step, rgba, 4, count);
-  if (format == PixelFormat::kGrey) {
+  if (format != PixelFormat::kRgb) {
     return for_each_vector(count, [&](int64_t at, int64_t lanes) {
       const auto grey = as<Bits>(load_samples(pixels, at, lanes));
       store_as(rgba + at, grey | grey << 8 | grey << 16 | kOpaque);
@@ -160,6 +160,58 @@ LUTRA_INLINE Ints repeat_lanes(Ints v) {
   for_each_vector(count - at, [&](int64_t later, int64_t lanes) { decode_any(at + later, lanes); });
 }
 
+/// U in the low half of each lane, and V in the high half.
+LUTRA_INLINE Words load_both(const Samples (&chroma)[2], int64_t at, int64_t lanes, bool has_next) {
+  const auto& [u, v] = chroma;
+  if (u.step == 2 && v.step == 2 && has_next) {
+    return as<Words>(as<Bits>(widen_words(u.first + 2 * at)) |
+                     as<Bits>(widen_words(v.first + 2 * at)) << 16) &
+           0xFF;
+  }
+  return as<Words>(load_samples(u, at, lanes) | load_samples(v, at, lanes) << 16);
+}
+
+[[gnu::flatten]] void decode_sited(const YuvFactors& shared_factors, Samples luma,
+                                   const ChromaLine& shared_chroma, int64_t count, Rgba* rgba) {
+  const YuvFactors f = shared_factors;
+  const ChromaLine chroma = shared_chroma;
+  // The samples are in quarters, once the two rows are blended.
+  uint32_t room[kMaxLine / 2 + 4 * kLanes];
+  uint32_t* samples = room + 1;
+  store_as(samples + chroma.count, Bits{});
+  const int64_t loaded = chroma.before + chroma.count + chroma.after;
+  const auto far = static_cast<uint16_t>(chroma.far_share);
+  for_each_vector(loaded, [&](int64_t at, int64_t lanes) {
+    const bool has_next = at + kLanes < loaded;
+    Words both = load_both(chroma.near, at, lanes, has_next) * static_cast<uint16_t>(4 - far);
+    if (far != 0) both += load_both(chroma.far, at, lanes, has_next) * far;
+    store_as(samples - chroma.before + at, both);
+  });
+  if (chroma.before == 0) samples[-1] = samples[0];
+  if (chroma.after == 0) samples[chroma.count] = samples[chroma.count - 1];
+
+  // Each pixel's are then in sixteenths.
+  uint32_t pixels[kMaxLine + 4 * kLanes];
+  for (int64_t at = 0; at < chroma.count; at += kLanes) {
+    const auto own = load_as<Words>(samples + at);
+    const auto mixed = [&](int side) {
+      const auto next = load_as<Words>(samples + at + 2 * side - 1);
+      return as<Bits>((own << 2) + (next - own) * static_cast<uint16_t>(chroma.shares[side]));
+    };
+    store_zipped(pixels + 2 * at, mixed(0), mixed(1));
+  }
+  constexpr int kBits = YuvFactors::kBits + 4;
+  for_each_vector(count, [&](int64_t at, int64_t lanes) {
+    const auto both = load_as<Ints>(pixels + at + (chroma.starts_alone ? 1 : 0));
+    const Ints y = (load_samples(luma, at, lanes) - f.black) * (16 * f.from_y) + (1 << (kBits - 1));
+    const Ints u = (both & 0xFFF) - 16 * YuvFactors::kNeutral;
+    const Ints v = (both >> 16 & 0xFFF) - 16 * YuvFactors::kNeutral;
+    store_as(rgba + at, join_channels((y + v * f.red_from_v) >> kBits,
+                                      (y + u * f.green_from_u + v * f.green_from_v) >> kBits,
+                                      (y + u * f.blue_from_u) >> kBits));
+  });
+}
+
 [[gnu::flatten]] void quantize(const FloatLine& shared_line, int64_t count, Rgba* rgba) {
   const FloatLine line = shared_line;
   const auto put = [&](int64_t at, const auto& load_channel) {
@@ -183,6 +235,38 @@ LUTRA_INLINE Ints repeat_lanes(Ints v) {
       return collect<Vec>(lanes, [&](int64_t lane) { return first[lane * line.step]; });
     });
   });
+}
+
+/// Multiplies the colours of translucent pixels by `gain_at(alpha)`.
+template <class Gain>
+LUTRA_INLINE void scale_colors(Rgba* rgba, int64_t count, const Gain& gain_at) {
+  for (int64_t at = 0; at < count; at += kLanes) {
+    const auto pixels = load_as<Bits>(rgba + at);
+    const auto alpha = as<Ints>(pixels >> 24);
+    if (!rarely(any(alpha != 255))) continue;
+    const Vec gain = gain_at(to_floats(alpha));
+    const auto byte = [&](uint32_t shift) {
+      const Vec level = fma(to_floats(as<Ints>(pixels >> shift & 0xFF)), gain, splat(0.5F));
+      return as<Bits>(to_ints(within(level, 255))) << shift;
+    };
+    store_as(rgba + at, byte(0) | byte(8) | byte(16) | (pixels & kOpaque));
+  }
+}
+
+void straighten(Rgba* rgba, int64_t count) {
+  scale_colors(rgba, count,
+               [](Vec alpha) { return alpha > 0 ? 255 / at_least(alpha, splat(1)) : Vec{}; });
+}
+
+void premultiply(Rgba* rgba, int64_t count) {
+  scale_colors(rgba, count, [](Vec alpha) { return alpha * (1.0F / 255); });
+}
+
+void set_alpha(const Rgba* source, Rgba* rgba, int64_t count) {
+  for (int64_t at = 0; at < count; at += kLanes) {
+    const Bits alpha = (source != nullptr ? load_as<Bits>(source + at) : ~Bits{}) & kOpaque;
+    store_as(rgba + at, (load_as<Bits>(rgba + at) & ~kOpaque) | alpha);
+  }
 }
 
 /// `zero` plus the weighted channels, whose sums of 2 ** kExtraBits pixels fit in 16 bits.
@@ -249,6 +333,7 @@ LUTRA_INLINE Bits add_neighbours(Bits a, Bits b) {
 
 }  // namespace
 
-const PixelMicrokernels kPixels{unpack, decode_yuv, quantize, pack, encode_luma, encode_chroma};
+const PixelMicrokernels kPixels{unpack,      decode_yuv, decode_sited, quantize,    straighten,
+                                premultiply, set_alpha,  pack,         encode_luma, encode_chroma};
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -27,6 +27,24 @@ struct YuvLine {
   bool starts_alone;
 };
 
+/// The chroma around a line of pixels, counted in its direction. Shares are in quarters.
+struct ChromaLine {
+  /// U and then V, in the line's own row of samples and in the next one on its side.
+  Samples near[2];
+  Samples far[2];
+  int32_t far_share;
+  /// The samples that the line's pixels have, and whether one more comes before and after them.
+  int64_t count;
+  int64_t before;
+  int64_t after;
+  /// The share of the sample before in the first of two pixels, and of that after in the second.
+  int32_t shares[2];
+  bool starts_alone;
+};
+
+/// The most pixels of a line. They stay in the first-level cache.
+inline constexpr int64_t kMaxLine = 512;
+
 /// Channel c of pixel i is first[i * step + offsets[c]] * scales[c] + biases[c], from 0 to 255.
 struct FloatLine {
   const float* first;
@@ -38,10 +56,18 @@ struct FloatLine {
 
 /// No microkernel touches a byte of the image beyond its `count` pixels.
 struct PixelMicrokernels {
-  /// Reads any format but YUV.
+  /// Reads any format of bytes but YUV.
   void (*unpack)(PixelFormat format, Samples pixels, int64_t count, Rgba* rgba);
   void (*decode_yuv)(const YuvFactors& factors, const YuvLine& line, int64_t count, Rgba* rgba);
+  void (*decode_sited)(const YuvFactors& factors, Samples y, const ChromaLine& chroma,
+                       int64_t count, Rgba* rgba);
   void (*quantize)(const FloatLine& line, int64_t count, Rgba* rgba);
+
+  // These three work in place. The first two pass over opaque vectors.
+  void (*straighten)(Rgba* rgba, int64_t count);
+  void (*premultiply)(Rgba* rgba, int64_t count);
+  /// Takes the alpha of `source`, or if that is null, makes the pixels opaque.
+  void (*set_alpha)(const Rgba* source, Rgba* rgba, int64_t count);
 
   /// Writes RGB, RGBA or BGRA.
   void (*pack)(PixelFormat format, const Rgba* rgba, int64_t count, Samples pixels);

@@ -262,7 +262,8 @@ LUTRA_INLINE Quad blend_taps(const float* first, int64_t step, const float* weig
     };
     if (map.sums) return put(0, divided(0, term(0) + term(1) + term(2)));
     // A quad spills into the next pixel, which is still to be written.
-    if (output.pixel_step == 3 && output.channel_step == 1 && at + kLanes < count) {
+    if (!map.has_alpha && output.pixel_step == 3 && output.channel_step == 1 &&
+        at + kLanes < count) {
       Vec pixels[4] = {channel(0), channel(1), channel(2), Vec{}};
       transpose_quads(pixels);
       LUTRA_UNROLL
@@ -272,6 +273,7 @@ LUTRA_INLINE Quad blend_taps(const float* first, int64_t step, const float* weig
     }
     LUTRA_UNROLL
     for (int c = 0; c < 3; ++c) put(c, channel(c));
+    if (map.has_alpha) put(3, channel(3));
   });
 }
 

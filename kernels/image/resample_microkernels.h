@@ -40,14 +40,16 @@ struct ColumnTaps {
 
 /// Output channel c is lane `lanes[c]` of a quad, times `scales[c]`, plus `biases[c]`.
 struct ChannelMap {
-  int32_t lanes[3];
-  float scales[3];
-  float biases[3];
-  /// The output has one channel: the sum of those three.
+  int32_t lanes[4];
+  float scales[4];
+  float biases[4];
+  /// The output has one channel: the sum of the first three.
   bool sums;
+  /// The output has the fourth channel.
+  bool has_alpha;
   /// Whether output channel c is then divided by `divisors[c]`.
   bool divides;
-  float divisors[3];
+  float divisors[4];
 };
 
 /// Steps are in floats.

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "kernels/common/real.h"
-#include "kernels/image/lines.h"
 
 namespace lutra::kernels {
 
@@ -23,7 +22,8 @@ int64_t ring_rows(const ops::ResizeAxis& axis) {
 
 Resampler::Resampler(Isa isa, const ops::Sampling& sampling, const ops::Framing& framing,
                      const KernelCall& call)
-    : pixels_(pixel_microkernels(isa)),
+    : isa_(isa),
+      pixels_(pixel_microkernels(isa)),
       resample_(resample_microkernels(isa)),
       resize_(resize_microkernels<float>(isa)),
       call_(call),
@@ -55,18 +55,25 @@ Resampler::Resampler(Isa isa, const ops::Sampling& sampling, const ops::Framing&
   }
   line_ = layout.per_worker<float>(kQuad * (row + taps) + kLineSlack);
   quads_ = layout.per_worker<float>(kQuad * canvas + kLineSlack);
-  if (holds_halves(call.outputs[0])) unrounded_ = layout.per_worker<float>(3 * canvas);
+  if (holds_halves(call.outputs[0]))
+    unrounded_ =
+        layout.per_worker<float>(std::max<int64_t>(call.outputs[0].shape[kChannels], 3) * canvas);
   scratch_bytes_ = layout.bytes();
 }
 
-void Resampler::inspect_source() {
+void Resampler::inspect_source(const CanvasOutput& output) {
   if (source_.dtype != DType::kImage) return;
-  const Image& image = source_.image();
-  turn_ = Turn::of(image.orientation);
+  image_ = framing_.as_read(source_.image());
+  turn_ = Turn::of(image_.orientation);
   if (turn_.transposes) std::swap(across_, down_);
-  decodes_ = image.format == PixelFormat::kYuv420 ||
-             image.planes[0].pixel_stride != pixel_bytes(image.format);
-  if (!decodes_) line_format_ = image.format;
+  decodes_ = is_yuv(image_.format) || is_deep(image_.format) ||
+             image_.planes[0].pixel_stride != pixel_bytes(image_.format);
+  if (!decodes_) line_format_ = image_.format;
+  clamps_ = output.space.clamps_reading(image_);
+  if (clamps_ || is_premultiplied(image_) || channel_count(output.order) == 4) {
+    converter_.emplace(isa_, image_.color_space, output.space.for_image(image_));
+  }
+  if (converter_ || !suits_bytes(image_)) reader_.emplace(isa_, image_);
 }
 
 /// A mirrored row is blended as it lies, and only the taps are turned round.
@@ -95,8 +102,8 @@ ChannelMap Resampler::map_channels(const CanvasOutput& output) const {
   const auto in_source_units = [&](float fraction) {
     return source_.dtype == DType::kFloat32 ? fraction : ops::Normalization::in_bytes(fraction);
   };
-  const bool reverses =
-      (line_format_ == PixelFormat::kBgra) != (output.order == ops::ChannelOrder::kBgr);
+  const PixelFormat format = converter_ ? PixelFormat::kRgba : line_format_;
+  const bool reverses = (format == PixelFormat::kBgra) != is_blue_first(output.order);
   ChannelMap map{};
   map.sums = output.order == ops::ChannelOrder::kGrey;
   map.divides = output.divides;
@@ -105,26 +112,50 @@ ChannelMap Resampler::map_channels(const CanvasOutput& output) const {
     const double mean = in_source_units(output.normalization.mean[map.sums ? 0 : c]);
     const double deviation = in_source_units(output.normalization.deviation[map.sums ? 0 : c]);
     const double factor = map.divides ? share : share / deviation;
-    if (line_format_ != PixelFormat::kGrey) map.lanes[c] = reverses ? 2 - c : c;
+    if (pixel_bytes(format) > 1) map.lanes[c] = reverses ? 2 - c : c;
     map.scales[c] = static_cast<float>(factor);
     map.biases[c] = static_cast<float>(-factor * mean);
     map.divisors[c] = static_cast<float>(deviation);
   }
+  map.has_alpha = channel_count(output.order) == 4;
+  const double deviation = in_source_units(output.alpha.deviation);
+  const double factor = map.divides ? 1 : 1 / deviation;
+  map.lanes[3] = 3;
+  map.scales[3] = static_cast<float>(factor);
+  map.biases[3] = static_cast<float>(-factor * in_source_units(output.alpha.mean));
+  map.divisors[3] = static_cast<float>(deviation);
   return map;
 }
 
+Position Resampler::start_of_row(int64_t index) const {
+  const Rect area = stored_area(image_);
+  return {area.left + read_.begin,
+          area.top + (turn_.reverses_rows ? area.height - 1 - index : index)};
+}
+
 const uint8_t* Resampler::image_row(int64_t index, Ring& ring) const {
-  const Image& image = source_.image();
-  const Rect area = stored_area(image);
-  const Position first{area.left + read_.begin,
-                       area.top + (turn_.reverses_rows ? area.height - 1 - index : index)};
-  if (!decodes_) return sample_at(image, 0, first);
+  const Position first = start_of_row(index);
+  if (!decodes_) return sample_at(image_, 0, first);
   const int64_t slot = index % ring_rows(axes_[down_]);
   Rgba* rgba = ring_[ring.worker] + slot * (read_.size() + kRgbaSlack);
   if (std::exchange(ring.rows[slot], index) != index) {
-    read_line(pixels_, image, {first, {1, 0}, read_.size()}, rgba);
+    read_line(pixels_, image_, {first, {1, 0}, read_.size()}, rgba);
   }
   return reinterpret_cast<const uint8_t*>(rgba);
+}
+
+/// A ring of floats would be four times as large, so each line decodes all of its rows.
+void Resampler::blend_colors(Range taps, const float* weights, float* quads) const {
+  ColorLine line{};
+  for (int64_t at = 0; at < read_.size(); at += ColorLine::kLength) {
+    const int64_t count = std::min(ColorLine::kLength, read_.size() - at);
+    for (int64_t tap = 0; tap < taps.size(); ++tap) {
+      const Position first = start_of_row(taps.begin + tap);
+      reader_->read({{first.x + at, first.y}, {1, 0}, count}, line);
+      color_microkernels(isa_).to_quads(line, 255 * weights[tap], tap > 0, count,
+                                        quads + kQuad * at);
+    }
+  }
 }
 
 /// Leaves line `index` of the resized picture, still at the source's width, in `line_`.
@@ -145,6 +176,10 @@ Lookahead Resampler::blend_down(int64_t index, Ring& ring) const {
       resample_.blend_bytes(rows, length, group > 0, sums, ahead);
     }
   };
+  if (!suits_bytes(image_)) {
+    blend_colors(taps, weights, line_[worker]);
+    return ahead;
+  }
   if (source_.dtype == DType::kImage) {
     blend_bytes([&](int64_t row) { return image_row(row, ring); },
                 read_.size() * pixel_bytes(line_format_), line_[worker]);
@@ -165,6 +200,27 @@ Lookahead Resampler::blend_down(int64_t index, Ring& ring) const {
   }
   resample_.interleave(planes_[worker], read_.size(), read_.size(), line_[worker]);
   return ahead;
+}
+
+/// Leaves straight RGBA in the model's space. It works on the resized line, which is often far
+/// shorter than the image's.
+void Resampler::finish_colors(float* quads, int64_t count) const {
+  const ColorMicrokernels& colors = color_microkernels(isa_);
+  const int red = line_format_ == PixelFormat::kBgra ? 2 : 0;
+  const int spread = pixel_bytes(line_format_) > 1 ? 1 : 0;
+  // Levels that need no conversion keep their bits.
+  const float white = clamps_ ? 1 : 255;
+  ColorLine line{};
+  for (int64_t at = 0; at < count; at += ColorLine::kLength) {
+    const int64_t length = std::min(ColorLine::kLength, count - at);
+    colors.from_quads(quads + kQuad * at, {red, spread, spread * (2 - red), 3}, white / 255, length,
+                      line);
+    if (!has_alpha(image_)) colors.fill(white, length, line.channels[3]);
+    reader_->straighten(length, line, white);
+    converter_->convert(length, line);
+    if (clamps_) converter_->clamp(length, line);
+    colors.to_quads(line, 255 / white, false, length, quads + kQuad * at);
+  }
 }
 
 void Resampler::store_line(int64_t index, int worker, const ChannelMap& map,
@@ -188,7 +244,7 @@ void Resampler::store_line(int64_t index, int worker, const ChannelMap& map,
 }
 
 void Resampler::run(const CanvasOutput& output) {
-  inspect_source();
+  inspect_source(output);
   plan_columns();
   const ChannelMap map = map_channels(output);
   const float padding = output.padding * (source_.dtype == DType::kFloat32 ? 1.0F : 255.0F);
@@ -208,6 +264,8 @@ void Resampler::run(const CanvasOutput& output) {
     float* quads = quads_[worker];
     const auto clear = [&] {
       std::fill_n(quads, kQuad * framing_.canvas[across_] + kLineSlack, padding);
+      for (int64_t at = 0; map.has_alpha && at < framing_.canvas[across_]; ++at)
+        quads[kQuad * at + 3] = 0;
     };
     clear();
     // Taps of no weight reach past the line's end, and must not find NaN there.
@@ -217,8 +275,9 @@ void Resampler::run(const CanvasOutput& output) {
       if (index == covered.end) clear();
       if (covered.contains(index)) {
         const Lookahead ahead = blend_down(index - framing_.corner[down_], ring);
-        resample_.blend_columns(line_[worker], step, columns_,
-                                quads + kQuad * framing_.covered(across_).begin, ahead);
+        float* picture = quads + kQuad * framing_.covered(across_).begin;
+        resample_.blend_columns(line_[worker], step, columns_, picture, ahead);
+        if (converter_) finish_colors(picture, columns_.count);
       }
       store_line(index, worker, map, output);
     }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/common/scratch.h"
-#include "kernels/image/pixel_microkernels.h"
+#include "kernels/image/color_lines.h"
 #include "kernels/image/resample_microkernels.h"
 #include "kernels/resize/microkernels.h"
 #include "runtime/core/image.h"
@@ -27,6 +27,8 @@ struct CanvasOutput {
   ops::Normalization normalization;
   /// The level of the padding, from 0 at black to 1 at white.
   float padding;
+  ops::WorkingSpace space{};
+  ops::AlphaNormalization alpha{};
   /// Divides rather than multiplies by a reciprocal, so that 51 / 255 is 0.2, as in PyTorch.
   bool divides = false;
 
@@ -52,15 +54,19 @@ class Resampler {
     std::array<int64_t, ByteRows::kMaxCount> rows;
   };
 
-  void inspect_source();
+  void inspect_source(const CanvasOutput& output);
   void plan_columns();
   ChannelMap map_channels(const CanvasOutput& output) const;
 
+  Position start_of_row(int64_t index) const;
   const uint8_t* image_row(int64_t index, Ring& ring) const;
+  void blend_colors(Range taps, const float* weights, float* quads) const;
   Lookahead blend_down(int64_t index, Ring& ring) const;
+  void finish_colors(float* quads, int64_t count) const;
   void store_line(int64_t index, int worker, const ChannelMap& map,
                   const CanvasOutput& output) const;
 
+  Isa isa_;
   const PixelMicrokernels& pixels_;
   const ResampleMicrokernels& resample_;
   const ResizeMicrokernels<float>& resize_;
@@ -76,6 +82,11 @@ class Resampler {
   /// The order of the samples in a blended line, and how many each pixel has.
   PixelFormat line_format_ = PixelFormat::kRgba;
   bool decodes_ = false;
+  Image image_;
+  std::optional<ColorReader> reader_;
+  /// It is set if the resized lines are not yet the model's colours.
+  std::optional<LineConverter> converter_;
+  bool clamps_ = false;
   /// The part of each stored row that is needed, counted from the crop's left edge.
   Range read_;
   ColumnTaps columns_{};

@@ -104,7 +104,7 @@ struct Tetrahedra {
 
 template <class Corners, bool kAdaptive>
 [[gnu::flatten]] void look_up_blocks(const Lattice lattice, Planes<const float> image,
-                                     int64_t count, Planes<float> output) {
+                                     int64_t count, Planes<float> output, const LinesAhead* ahead) {
   const CornerSteps steps(lattice.size);
   Corners corners;
   for (int64_t start = 0; start < count; start += kBlock) {
@@ -117,10 +117,15 @@ template <class Corners, bool kAdaptive>
       float* planes = output.first + channel * output.step + start;
       const Edges edges(entries, steps);
       for_each_vector(length, [&](int64_t at, int64_t lanes) {
-        LUTRA_UNROLL
-        for (int c = 0; c < Lattice::kGroup; ++c) {
-          prefetch(image.first + start + at, c * image.step + kPrefetchDistance);
-          prefetch(planes + at, c * output.step + kPrefetchDistance);
+        if (ahead != nullptr) {
+          LUTRA_UNROLL
+          for (const Samples& line : ahead->lines) prefetch(line.first, (start + at) * line.step);
+        } else {
+          LUTRA_UNROLL
+          for (int c = 0; c < Lattice::kGroup; ++c) {
+            prefetch(image.first + start + at, c * image.step + kPrefetchDistance);
+            prefetch(planes + at, c * output.step + kPrefetchDistance);
+          }
         }
         Vec v[4];
         for_each_quad([&]<int kQuad>(Index<kQuad> /*quad*/) {
@@ -137,13 +142,13 @@ template <class Corners, bool kAdaptive>
   }
 }
 
-void look_up(const Lattice& lattice, Planes<const float> image, int64_t count,
-             Planes<float> output) {
+void look_up(const Lattice& lattice, Planes<const float> image, int64_t count, Planes<float> output,
+             const LinesAhead* ahead) {
   constexpr decltype(&look_up_blocks<Cubes, false>) kVersions[2][2] = {
       {look_up_blocks<Cubes, false>, look_up_blocks<Cubes, true>},
       {look_up_blocks<Tetrahedra, false>, look_up_blocks<Tetrahedra, true>}};
   kVersions[lattice.tetrahedral ? 1 : 0][lattice.trees != nullptr ? 1 : 0](lattice, image, count,
-                                                                           output);
+                                                                           output, ahead);
 }
 
 }  // namespace

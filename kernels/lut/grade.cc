@@ -1,9 +1,10 @@
-// Lookup tables from image to image. Fixed point serves nearly every table. One with entries too
-// large for it, or that is extrapolated, goes through floats, a line at a time.
+// Lookup tables from image to image. Fixed point serves nearly every table, between bytes in the
+// table's own space. All else goes through floats, a line at a time.
 #include <cmath>
 
 #include "kernels/common/tuned.h"
-#include "kernels/image/lines.h"
+#include "kernels/image/color_lines.h"
+#include "kernels/lut/float_grade.h"
 #include "kernels/lut/packing.h"
 
 namespace lutra::kernels {
@@ -34,16 +35,20 @@ bool pack_fixed(const TableShape& shape, const float* table, int16_t* entries) {
 }
 
 /// Returns false if a level lies outside the table by more than rounding.
-bool place_levels(const float* levels, const float* vertices, bool clamp, ByteLattice& lattice) {
+bool place_levels(const ops::GradeImage& op, std::span<const float> levels, const float* vertices,
+                  ByteLattice& lattice) {
+  const size_t count = levels.size() / 3;
   constexpr double kScale = 1 << ByteLattice::kFractionBits;
   constexpr double kOverhang = 4;
   lattice.is_even = vertices == nullptr;
   for (int axis = 0; axis < 3; ++axis) {
     for (int64_t byte = 0; byte < kLevels; ++byte) {
-      if (levels[axis * kLevels + byte] != static_cast<float>(byte) / 255) lattice.is_even = false;
-      const ops::LutCell cell =
-          ops::LutCell::find(levels[axis * kLevels + byte], lattice.size,
-                             vertices != nullptr ? vertices + axis * lattice.size : nullptr, clamp);
+      const float level =
+          op.level(levels.subspan(axis * count, count), static_cast<double>(byte) / 255);
+      if (level != static_cast<float>(byte) / 255) lattice.is_even = false;
+      const ops::LutCell cell = ops::LutCell::find(
+          level, lattice.size, vertices != nullptr ? vertices + axis * lattice.size : nullptr,
+          op.clamp);
       const double fraction = cell.fraction * kScale;
       if (fraction < -kOverhang || fraction > kScale + kOverhang || std::isnan(fraction))
         return false;
@@ -59,17 +64,20 @@ bool place_levels(const float* levels, const float* vertices, bool clamp, ByteLa
 struct Constants {
   Buffer fixed_entries;
   ByteLattice fixed{};
-  /// The table is packed as floats only where fixed point does not serve.
+  /// The table is packed as floats only where fixed point does not serve. Otherwise each run that
+  /// needs floats packs them.
   Buffer float_entries;
 };
 
 /// `inputs` is the levels, the table and any vertices. Returns whether fixed point serves.
 bool prepare_fixed(const ops::GradeImage& op, std::span<const float* const> inputs,
-                   const TableShape& shape, int16_t* entries, ByteLattice& lattice) {
+                   const Shape& levels, const TableShape& shape, int16_t* entries,
+                   ByteLattice& lattice) {
   lattice.entries = entries;
   lattice.size = static_cast<int32_t>(shape.size);
   lattice.tetrahedral = op.interpolation == ops::LutInterpolation::kTetrahedral;
-  return place_levels(inputs[0], inputs[2], op.clamp, lattice) &&
+  return place_levels(op, {inputs[0], static_cast<size_t>(levels.element_count())}, inputs[2],
+                      lattice) &&
          pack_fixed(shape, inputs[1], entries);
 }
 
@@ -77,9 +85,9 @@ class GradeKernel final : public Kernel {
  public:
   GradeKernel(const KernelRequest& request, Constants constants)
       : Kernel({.name = "grade"}),
+        isa_(request.isa),
         pixels_(pixel_microkernels(request.isa)),
         bytes_(lut_byte_microkernels(request.isa)),
-        floats_(lut_float_microkernels(request.isa)),
         op_(request.op.get<ops::GradeImage>()),
         constants_(std::move(constants)) {}
 
@@ -93,7 +101,7 @@ class GradeKernel final : public Kernel {
       std::array<const float*, 3> data{};
       for (size_t i = 0; i < inputs.size(); ++i)
         data[i] = static_cast<const float*>(inputs[i].data);
-      if (!prepare_fixed(request.op.get<ops::GradeImage>(), data, shape,
+      if (!prepare_fixed(request.op.get<ops::GradeImage>(), data, inputs[0].shape, shape,
                          constants.fixed_entries.data<int16_t>(), constants.fixed)) {
         constants.fixed_entries = {};
         LUTRA_ASSIGN(constants.float_entries, pack_if_constant(inputs[1]));
@@ -104,81 +112,68 @@ class GradeKernel final : public Kernel {
 
   /// The fixed-point table takes the same room as the float one, and a run needs only one.
   size_t scratch_bytes(const KernelCall& call) const override {
-    if (is_fixed()) return 0;
     ScratchLayout layout(call);
     lattices_for(call, layout);
     return layout.bytes();
   }
 
   Status run(const KernelCall& call) const override {
-    if (is_fixed()) return run_fixed(call, constants_.fixed);
-    if (constants_.float_entries.data() != nullptr) return run_in_floats(call);
+    const ops::GradeFrames frames(op_, call.inputs[0].image(), call.outputs[0].image());
+    const bool is_in_bytes = !is_deep(frames.source.format) && draws_in_bytes(frames.target) &&
+                             frames.source.color_space == frames.space &&
+                             frames.target_space == frames.space;
+    if (!is_in_bytes || constants_.float_entries.data() != nullptr)
+      return run_in_floats(call, frames);
+    if (is_fixed()) return run_fixed(call, frames, constants_.fixed);
 
     std::array<const float*, 3> data{};
     for (size_t i = 1; i < call.inputs.size(); ++i) data[i - 1] = call.inputs[i].data<float>();
     if (data[2] != nullptr) LUTRA_TRY(ops::check_vertices(call.inputs[3].shape, data[2]));
     ByteLattice lattice;
-    const bool fits = prepare_fixed(op_, data, TableShape(call.inputs[2].shape),
-                                    reinterpret_cast<int16_t*>(call.scratch), lattice);
-    return fits ? run_fixed(call, lattice) : run_in_floats(call);
+    const bool fits =
+        prepare_fixed(op_, data, call.inputs[1].shape, TableShape(call.inputs[2].shape),
+                      reinterpret_cast<int16_t*>(call.scratch), lattice);
+    return fits ? run_fixed(call, frames, lattice) : run_in_floats(call, frames);
   }
 
  private:
   bool is_fixed() const { return constants_.fixed_entries.data() != nullptr; }
-  Rgba alpha() const { return op_.keep_alpha ? 0 : kOpaque; }
 
   Lattices lattices_for(const KernelCall& call, ScratchLayout& layout) const {
     return {call.inputs.subspan(2), constants_.float_entries, op_, layout};
   }
 
-  /// `change(count, rgba, lines)` works in place. `lines` are where the pixels come from and go.
-  Status map_pixels(const KernelCall& call, const auto& change) const {
-    const Image& source = call.inputs[0].image();
-    draw(pixels_, call.outputs[0].image(), Turn::of(source.orientation).transposes, *call.threads,
+  Status run_fixed(const KernelCall& call, const ops::GradeFrames& frames,
+                   const ByteLattice& lattice) const {
+    const Image& source = frames.source;
+    const Rgba alpha = op_.keep_alpha && has_alpha(source) ? 0 : kOpaque;
+    const bool straightens = is_premultiplied(source);
+    draw(pixels_, frames.target, Turn::of(source.orientation).transposes, *call.threads,
          [&](const PixelLine& line, Rgba* rgba, Samples target) {
-           const PixelLine stored =
-               line.mapped([&](Position at) { return stored_position(source, at); });
+           const PixelLine stored = stored_line(source, line);
            read_line(pixels_, source, stored, rgba);
+           if (straightens) pixels_.straighten(rgba, line.count);
            // Only every sixteenth pixel is fetched ahead. Down a column, each is in another cache
            // line, so neighbouring columns take turns.
            const int64_t turn = stored.step.y * std::min(stored.first.x % 16, line.count - 1);
            const Position ahead{stored.first.x, stored.first.y + turn};
            const Samples lines[] = {samples_of(source, 0, ahead, stored.step), target};
-           change(line.count, rgba, lines);
+           bytes_.look_up(lattice, alpha, line.count, rgba, lines);
          });
     return {};
   }
 
-  Status run_fixed(const KernelCall& call, const ByteLattice& lattice) const {
-    return map_pixels(call, [&](int64_t count, Rgba* rgba, const Samples(&lines)[2]) {
-      bytes_.look_up(lattice, alpha(), count, rgba, lines);
-    });
-  }
-
-  Status run_in_floats(const KernelCall& call) const {
+  Status run_in_floats(const KernelCall& call, const ops::GradeFrames& frames) const {
     ScratchLayout layout(call);
     const Lattices lattices = lattices_for(call, layout);
     LUTRA_TRY(lattices.pack());
-    const float* levels = call.inputs[1].data<float>();
-    return map_pixels(call, [&](int64_t count, Rgba* rgba, const auto& /*lines*/) {
-      float before[3 * kMaxLine];
-      float after[3 * kMaxLine];
-      Rgba graded[kMaxLine + kRgbaSlack];
-      for (int axis = 0; axis < 3; ++axis) {
-        for (int64_t at = 0; at < count; ++at) {
-          before[axis * kMaxLine + at] = levels[axis * kLevels + ((rgba[at] >> (8 * axis)) & 0xFF)];
-        }
-      }
-      floats_.look_up(lattices[0], {before, kMaxLine}, count, {after, kMaxLine});
-      pixels_.quantize({after, 1, {0, kMaxLine, 2 * kMaxLine}, {255, 255, 255}, {}}, count, graded);
-      for (int64_t at = 0; at < count; ++at)
-        rgba[at] = graded[at] & (rgba[at] | alpha() | ~kOpaque);
-    });
+    grade_in_floats(isa_, op_, frames, call.inputs[1], lattices[0], *call.threads);
+    return {};
   }
 
+  Isa isa_;
   const PixelMicrokernels& pixels_;
   const LutByteMicrokernels& bytes_;
-  const LutFloatMicrokernels& floats_;
   ops::GradeImage op_;
   Constants constants_;
 };

@@ -38,7 +38,8 @@ class LutKernel final : public Kernel {
     call.threads->parallel_for(input.shape[0] * runs.count(), [&](int64_t task, int /*worker*/) {
       const Range run = runs.take(task);
       microkernels_.look_up(lattices[task], {&input.at<float>({task, 0, 0, run.begin}), pixels},
-                            run.size(), {&output.at<float>({task, 0, 0, run.begin}), pixels});
+                            run.size(), {&output.at<float>({task, 0, 0, run.begin}), pixels},
+                            nullptr);
     });
     return {};
   }

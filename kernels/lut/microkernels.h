@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/image/color_line.h"
 #include "kernels/image/pixel_microkernels.h"
 #include "kernels/simd/dispatch.h"
 
@@ -39,9 +40,31 @@ struct Planes {
   int64_t step;
 };
 
+/// Four lines of samples that will be needed next. Fetching them a little at each step lets memory
+/// and arithmetic overlap.
+struct LinesAhead {
+  Samples lines[4];
+};
+
 struct LutFloatMicrokernels {
+  /// With no `ahead`, it fetches what follows in its own planes.
   void (*look_up)(const Lattice& lattice, Planes<const float> image, int64_t count,
-                  Planes<float> output);
+                  Planes<float> output, const LinesAhead* ahead);
+};
+
+/// What a grade does around its lookups, with colours that a table may not hold.
+struct LutRangeMicrokernels {
+  /// Copies the colours, clamped. It lists those that this changed, and gives how many they are.
+  int64_t (*clamp)(const ColorLine& colors, float least, float most, int64_t count,
+                   ColorLine& clamped, int32_t* outside);
+  /// Turns one channel into levels in place, by `steps` + 1 of them that start at `least`.
+  void (*to_levels)(const float* levels, int64_t steps, float least, float most, int64_t count,
+                    float* channel);
+  /// Marks the pixels in which no channel differs by `distance` or more.
+  void (*find_unmoved)(const ColorLine& before, const ColorLine& after, float distance,
+                       int64_t count, int32_t* marks);
+  void (*copy_marked)(const ColorLine& source, const int32_t* marks, int64_t count,
+                      ColorLine& target);
 };
 
 /// A table of three channels in fixed point. A point's entry also holds its neighbour along green,
@@ -93,6 +116,7 @@ struct LutBackwardMicrokernels {
 };
 
 LUTRA_DECLARE_NARROW_MICROKERNELS(LutFloatMicrokernels, kLutFloat, lut_float_microkernels)
+LUTRA_DECLARE_NARROW_MICROKERNELS(LutRangeMicrokernels, kLutRange, lut_range_microkernels)
 LUTRA_DECLARE_NARROW_MICROKERNELS(LutByteMicrokernels, kLutByte, lut_byte_microkernels)
 LUTRA_DECLARE_NARROW_MICROKERNELS(LutBackwardMicrokernels, kLutBackward, lut_backward_microkernels)
 

@@ -1,5 +1,5 @@
 // Lookup tables, and their gradients.
-#include "kernels/reference/pixels.h"
+#include "kernels/reference/colors.h"
 #include "kernels/reference/reference.h"
 #include "runtime/ops/lut.h"
 
@@ -113,16 +113,50 @@ Status look_up(const LutOp& sampling, const KernelCall& call) {
   return {};
 }
 
+Color look_up_color(const ops::GradeImage& grade, const KernelCall& call, Color color) {
+  const auto count = static_cast<size_t>(call.inputs[1].shape[1]);
+  const auto level = [&](int axis) {
+    return grade.level({&call.inputs[1].at<float>({axis, 0}), count}, color[axis]);
+  };
+  const LatticeCell cell(call.inputs.subspan(2), 0, {level(0), level(1), level(2)}, grade.clamp);
+  for (int c = 0; c < 3; ++c) color[c] = cell.sample(grade.interpolation, c);
+  return color;
+}
+
+Color look_up_extended(const ops::GradeImage& grade, const KernelCall& call, const Color& color) {
+  Color edge = color;
+  double reach = 1;
+  for (int c = 0; c < 3; ++c) {
+    edge[c] = std::clamp<double>(color[c], grade.least, grade.most);
+    reach = std::max(reach, 2 * std::fabs(color[c] - edge[c]) / (grade.most - grade.least));
+  }
+  Color inside = edge;
+  for (int c = 0; c < 3; ++c) inside[c] -= (color[c] - edge[c]) / reach;
+  Color result = look_up_color(grade, call, edge);
+  if (edge == color) return result;
+  const Color within = look_up_color(grade, call, inside);
+  for (int c = 0; c < 3; ++c) result[c] += reach * (result[c] - within[c]);
+  return result;
+}
+
 Status grade_image(const ops::GradeImage& grade, const KernelCall& call) {
   LUTRA_TRY(check_lattice(call.inputs.subspan(2)));
-  draw(call.outputs[0].image(), [&](Position at) {
-    const Rgba source = read_pixel(call.inputs[0].image(), at);
-    const auto level = [&](int axis) { return call.inputs[1].at<float>({axis, source[axis]}); };
-    const LatticeCell cell(call.inputs.subspan(2), 0, {level(0), level(1), level(2)}, grade.clamp);
-    const auto byte = [&](int c) {
-      return round_to_byte(255 * cell.sample(grade.interpolation, c));
-    };
-    return Rgba{byte(0), byte(1), byte(2), grade.keep_alpha ? source[3] : uint8_t{255}};
+  const ops::GradeFrames frames(grade, call.inputs[0].image(), call.outputs[0].image());
+  draw(frames.target, [&](Position at) {
+    Color original = straighten(frames.source, read_color(frames.source, at));
+    if (!grade.keep_alpha) original[3] = 1;
+    Color before = convert_color(original, frames.source.color_space, frames.space);
+    if (frames.clamps_source) before = clamp_color(before);
+    Color after =
+        grade.extends ? look_up_extended(grade, call, before) : look_up_color(grade, call, before);
+    const auto has_moved = [&](int c) { return std::fabs(after[c] - before[c]) >= kUnmoved; };
+    if (frames.restores && !has_moved(0) && !has_moved(1) && !has_moved(2)) {
+      after = original;
+    } else {
+      after = convert_color(frames.clamps_result ? clamp_color(after) : after, frames.space,
+                            frames.target_space);
+    }
+    return frames.clamps_target ? clamp_color(after) : after;
   });
   return {};
 }

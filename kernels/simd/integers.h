@@ -36,6 +36,8 @@ LUTRA_INLINE V collect(int64_t count, const Lane& lane) {
 //   repeat_byte(v, index)      one byte of each lane, in all four
 //   transpose_bytes(v)         each quad as a square of four by four bytes, transposed
 //   widen(bytes)               kLanes bytes
+//   widen_words(bytes)         kLanes numbers of 16 bits
+//   any(mask)                  whether a comparison held in some lane
 //   narrow(a, b, c, d)         the bytes of four quad vectors, saturated and in pixel order
 //   scale_q15(a, b)            a * b / 32768, rounded, for a and b that are not negative
 //   pick(table, count, index)  table[index]. It has `count` floats, and at least 16 can be read.
@@ -64,6 +66,12 @@ LUTRA_INLINE Ints widen(const uint8_t* bytes) {
   const uint8x8_t four = vcreate_u8(load_as<uint32_t>(bytes));
   return as<Ints>(vmovl_u16(vget_low_u16(vmovl_u8(four))));
 }
+
+LUTRA_INLINE Ints widen_words(const uint8_t* bytes) {
+  return as<Ints>(vmovl_u16(vcreate_u16(load_as<uint64_t>(bytes))));
+}
+
+LUTRA_INLINE bool any(Ints mask) { return as<uint64_t>(vmovn_s32(mask)) != 0; }
 
 LUTRA_INLINE Bits narrow(Ints a, Ints b, Ints c, Ints d) {
   return as<Bits>(vqmovun_high_s16(vqmovun_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
@@ -141,6 +149,12 @@ LUTRA_INLINE Ints widen(const uint8_t* bytes) {
   return as<Ints>(_mm256_cvtepu8_epi32(_mm_loadu_si64(bytes)));
 }
 
+LUTRA_INLINE Ints widen_words(const uint8_t* bytes) {
+  return as<Ints>(_mm256_cvtepu16_epi32(load_as<__m128i>(bytes)));
+}
+
+LUTRA_INLINE bool any(Ints mask) { return _mm256_movemask_ps(as<Vec>(mask)) != 0; }
+
 LUTRA_INLINE Shorts scale_q15(Shorts a, Shorts b) {
   return as<Shorts>(LUTRA_X86(mulhrs_epi16, a, b));
 }
@@ -176,6 +190,12 @@ LUTRA_INLINE Ints widen(const uint8_t* bytes) {
   const auto four = as<Bytes>(Ints{load_as<int32_t>(bytes)});
   return as<Ints>(zip_low(as<Shorts>(zip_low(four, Bytes{})), Shorts{}));
 }
+
+LUTRA_INLINE Ints widen_words(const uint8_t* bytes) {
+  return as<Ints>(zip_low(as<Shorts>(_mm_loadu_si64(bytes)), Shorts{}));
+}
+
+LUTRA_INLINE bool any(Ints mask) { return _mm_movemask_ps(as<Vec>(mask)) != 0; }
 
 LUTRA_INLINE Shorts scale_q15(Shorts a, Shorts b) {
   const Register doubled =

@@ -38,6 +38,31 @@ LUTRA_INLINE V spread(V v) {
   return shuffle_quads<kLane, kLane, kLane, kLane>(v, v);
 }
 
+/// The even or the odd lanes of `a`, and then those of `b`.
+template <int kOdd, class V>
+LUTRA_INLINE V unzip(V a, V b) {
+  const V picked = shuffle_quads<kOdd, kOdd + 2, kOdd + 4, kOdd + 6>(a, b);
+#if defined(LUTRA_ISA_AVX2)
+  return __builtin_shufflevector(picked, picked, 0, 1, 4, 5, 2, 3, 6, 7);
+#else
+  return picked;
+#endif
+}
+
+/// Stores the lanes of both in turn.
+template <class V>
+LUTRA_INLINE void store_zipped(void* target, V even, V odd) {
+  V low = shuffle_quads<0, 4, 1, 5>(even, odd);
+  V high = shuffle_quads<2, 6, 3, 7>(even, odd);
+#if defined(LUTRA_ISA_AVX2)
+  const V first = __builtin_shufflevector(low, high, 0, 1, 2, 3, 8, 9, 10, 11);
+  high = __builtin_shufflevector(low, high, 4, 5, 6, 7, 12, 13, 14, 15);
+  low = first;
+#endif
+  store_as(target, low);
+  store_as(static_cast<uint8_t*>(target) + sizeof(V), high);
+}
+
 template <int kValue>
 struct Index {};
 

@@ -12,6 +12,12 @@ namespace {
 /// This value stands for any invalid orientation, so that `check_image` can refuse it later.
 constexpr Orientation kNoOrientation{};
 
+constexpr const char* kFormatNames[] = {"RGB",          "RGBA",         "BGRA",
+                                        "grey",         "YUV 4:2:0",    "16-bit RGB",
+                                        "16-bit RGBA",  "16-bit grey",  "half-float RGBA",
+                                        "RGBA 1010102", "BGRA 1010102", "P010",
+                                        "I010",         "alpha"};
+
 bool is_valid(Orientation orientation) {
   return orientation >= Orientation::kUpright && orientation <= Orientation::kRotate270;
 }
@@ -25,6 +31,12 @@ Orientation successor(Orientation orientation, const std::array<uint8_t, 8>& suc
 Position reverse(const Turn& turn, const Rect& area, Position at) {
   return {turn.reverses_cols ? int64_t{area.width} - 1 - at.x : at.x,
           turn.reverses_rows ? int64_t{area.height} - 1 - at.y : at.y};
+}
+
+template <class Enum>
+Status check_choice(std::string_view role, Enum choice, Enum last) {
+  if (choice <= last) return {};
+  return invalid(role, " is unknown: it has the number ", static_cast<int>(choice));
 }
 
 Status check_plane(const Image::Plane& plane, int64_t rows, int64_t cols, int64_t pixel) {
@@ -62,13 +74,32 @@ Position upright_position(const Image& image, Position stored) {
 }
 
 MutableImage as_mutable(const Image& image) {
-  const auto& [format, width, height, planes, encoding, crop, orientation, buffer] = image;
-  MutableImage frame{format, width, height, {}, encoding, crop, orientation, buffer};
+  const auto& [format, width, height, planes, encoding, crop, orientation, buffer, color_space,
+               alpha, siting, dithers] = image;
+  MutableImage frame{format,      width,  height,      {},    encoding, crop,
+                     orientation, buffer, color_space, alpha, siting,   dithers};
   std::ranges::transform(planes, frame.planes.begin(), [](const Image::Plane& plane) {
     const std::span bytes(const_cast<uint8_t*>(plane.bytes.data()), plane.bytes.size());
     return MutableImage::Plane{bytes, plane.row_stride, plane.pixel_stride};
   });
   return frame;
+}
+
+Rect sampled_area(const Image& image) {
+  const Rect area = stored_area(image);
+  if (!is_sited(image)) return area;
+  const int32_t left = std::max(area.left - 1, 0);
+  const int32_t top = std::max(area.top - 1, 0);
+  return {left, top, std::min(area.left + area.width, image.width - 1) + 1 - left,
+          std::min(area.top + area.height, image.height - 1) + 1 - top};
+}
+
+bool share_chroma_grid(const Image& a, const Image& b) {
+  const Rect mine = stored_area(a);
+  const Rect theirs = stored_area(b);
+  return is_yuv(a.format) && is_yuv(b.format) && a.siting == b.siting &&
+         a.orientation == b.orientation && mine.left % 2 == theirs.left % 2 &&
+         mine.top % 2 == theirs.top % 2;
 }
 
 Image crop_picture(const Image& image, const Window& window) {
@@ -80,7 +111,7 @@ Image crop_picture(const Image& image, const Window& window) {
 }
 
 Window whole_samples(const Image& frame, const Window& window) {
-  if (frame.format != PixelFormat::kYuv420) return window;
+  if (!is_yuv(frame.format)) return window;
   const Shape shape = frame.shape();
   const auto moved = [&](int64_t edge, int axis) {
     if (edge == 0 || edge == shape[axis]) return edge;
@@ -94,9 +125,19 @@ Window whole_samples(const Image& frame, const Window& window) {
           {moved(window.cols.begin, 1), moved(window.cols.end, 1)}};
 }
 
+Status check_color_space(ColorSpace space) {
+  LUTRA_TRY(
+      check_choice("the colour space's set of primaries", space.primaries, Primaries::kBt2020));
+  return check_choice("the colour space's transfer function", space.transfer,
+                      TransferFunction::kPq);
+}
+
 Status check_geometry(const Image& image) {
-  if (image.format > PixelFormat::kYuv420) return invalid("the pixel format is unknown");
-  if (image.encoding > YuvEncoding::kBt709Limited) return invalid("the YUV encoding is unknown");
+  LUTRA_TRY(check_choice("the pixel format", image.format, PixelFormat::kAlpha));
+  LUTRA_TRY(check_choice("the YUV encoding", image.encoding, YuvEncoding::kBt2020Limited));
+  LUTRA_TRY(check_color_space(image.color_space));
+  LUTRA_TRY(check_choice("the kind of alpha", image.alpha, AlphaKind::kOpaque));
+  LUTRA_TRY(check_choice("the chroma siting", image.siting, ChromaSiting::kTopLeft));
   if (!is_valid(image.orientation)) {
     return invalid("the orientation is unknown, or a rotation is not a multiple of 90 degrees");
   }
@@ -116,28 +157,32 @@ Status check_image(const Image& image) {
   if (image.buffer != nullptr) return invalid("only an executor takes an image in a buffer");
   LUTRA_TRY(check_geometry(image));
   constexpr std::string_view kYuvPlanes[] = {"the Y plane ", "the U plane ", "the V plane "};
-  const bool is_yuv = image.format == PixelFormat::kYuv420;
   for (int plane = 0; plane < plane_count(image.format); ++plane) {
     const int64_t block = plane == 0 ? 1 : 2;
     const Status status = check_plane(image.planes[plane], ceil_div(image.height, block),
                                       ceil_div(image.width, block), pixel_bytes(image.format));
-    if (!status) return invalid(is_yuv ? kYuvPlanes[plane] : "the plane ", status.message());
+    if (status) continue;
+    return invalid(is_yuv(image.format) ? kYuvPlanes[plane] : "the plane ", status.message(),
+                   ", in format ", kFormatNames[static_cast<int>(image.format)]);
   }
   return {};
 }
 
 Result<Image> copy_picture(const Image& image, Buffer& storage) {
-  const Rect area = stored_area(image);
-  const uint64_t most_bytes = 4 * (uint64_t{1} + area.width) * (uint64_t{1} + area.height);
+  const Rect area = sampled_area(image);
+  const Rect picture = stored_area(image);
+  const uint64_t most_bytes = std::max(pixel_bytes(image.format), 4) *
+                              (uint64_t{3} + picture.width) * (uint64_t{3} + picture.height);
   if (storage.size() < most_bytes) {
     LUTRA_ASSIGN(storage, Buffer::allocate(most_bytes));
   }
   // An odd corner stays odd, so that each pixel keeps its U and V.
   const Rect crop{area.left % 2, area.top % 2, area.width, area.height};
-  Image copy = image.cropped(crop);
+  Image copy = image.cropped({crop.left + picture.left - area.left,
+                              crop.top + picture.top - area.top, picture.width, picture.height});
   copy.width = crop.left + crop.width;
   copy.height = crop.top + crop.height;
-  const auto pixel = static_cast<int32_t>(pixel_bytes(image.format));
+  const int32_t pixel = pixel_bytes(image.format);
   const uint8_t* next = storage.data<uint8_t>();
   for (int plane = 0; plane < plane_count(image.format); ++plane) {
     const Position stored = sample_counts({0, 0, copy.width, copy.height}, plane);

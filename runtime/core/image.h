@@ -4,6 +4,7 @@
 #include "lutra/image.h"
 #include "lutra/status.h"
 #include "runtime/core/buffer.h"
+#include "runtime/core/pixel_format.h"
 #include "runtime/core/tensor_view.h"
 
 namespace lutra {
@@ -41,13 +42,32 @@ Rect stored_area(const BasicImage<Byte>& image) {
 Position stored_position(const Image& image, Position upright);
 Position upright_position(const Image& image, Position stored);
 
-/// The bytes of one pixel in each of a format's planes.
-constexpr int64_t pixel_bytes(PixelFormat format) {
-  if (format == PixelFormat::kRgba || format == PixelFormat::kBgra) return 4;
-  return format == PixelFormat::kRgb ? 3 : 1;
+constexpr bool has_alpha(const Image& image) {
+  return layout_of(image.format).samples == 4 && image.alpha != AlphaKind::kOpaque;
 }
 
-constexpr int plane_count(PixelFormat format) { return format == PixelFormat::kYuv420 ? 3 : 1; }
+constexpr bool is_premultiplied(const Image& image) {
+  return has_alpha(image) && image.alpha == AlphaKind::kPremultiplied;
+}
+
+/// Whether drawing multiplies the colours by alpha.
+constexpr bool takes_products(const Image& image) {
+  return layout_of(image.format).samples == 4 && image.alpha != AlphaKind::kStraight;
+}
+
+constexpr bool is_sited(const Image& image) {
+  return is_yuv(image.format) && image.siting != ChromaSiting::kNone;
+}
+
+constexpr bool is_dithered(const Image& image) { return image.dithers && !is_deep(image.format); }
+
+/// The stored pixels whose samples a read may touch. Interpolating chroma reaches past the crop, so
+/// that a tile has the colours of the whole picture.
+Rect sampled_area(const Image& image);
+
+/// Whether both are YUV, and the same pixels of their pictures share samples at the same place.
+/// Chroma then goes from one to the other without interpolation, which could only blur it.
+bool share_chroma_grid(const Image& a, const Image& b);
 
 /// How many of one plane's columns and rows belong to these stored pixels.
 constexpr Position sample_counts(const Rect& area, int plane) {
@@ -73,12 +93,14 @@ Image crop_picture(const Image& image, const Window& window);
 /// Moves the window's edges back, where they would part pixels that share a colour sample.
 Window whole_samples(const Image& frame, const Window& window);
 
+Status check_color_space(ColorSpace space);
 /// Checks all of a description but its planes.
 Status check_geometry(const Image& image);
 /// Passes only if every sample lies inside its plane. Allocates nothing then.
 Status check_image(const Image& image);
 
-/// Copies a picture into `storage`, which grows only when the picture does, whatever its format.
+/// Copies a picture into `storage`, which grows only when the picture does, or a pixel outgrows
+/// four bytes.
 Result<Image> copy_picture(const Image& image, Buffer& storage);
 
 }  // namespace lutra

@@ -1,5 +1,7 @@
 #include "runtime/core/yuv.h"
 
+#include "runtime/core/pixel_format.h"
+
 namespace lutra {
 
 namespace {
@@ -33,11 +35,54 @@ constexpr YuvFactors derive(double red, double blue, bool limited) {
           .to_v = {vr, vg, vb}};
 }
 
-constexpr YuvFactors kFactors[] = {derive(0.299, 0.114, false), derive(0.299, 0.114, true),
-                                   derive(0.2126, 0.0722, false), derive(0.2126, 0.0722, true)};
+/// Red's and blue's shares of luma. Each serves two encodings: full range, and then limited.
+constexpr std::array<double, 2> kShares[] = {{0.299, 0.114}, {0.2126, 0.0722}, {0.2627, 0.0593}};
+
+constexpr auto kFactors = [] {
+  std::array<YuvFactors, 2 * std::size(kShares)> factors{};
+  for (size_t at = 0; at < factors.size(); ++at) {
+    factors[at] = derive(kShares[at / 2][0], kShares[at / 2][1], at % 2 == 1);
+  }
+  return factors;
+}();
+
+/// From samples with these zeros, or to them.
+ColorMatrix to_matrix(const double (&factors)[3][3], const double (&before)[3],
+                      const double (&after)[3]) {
+  ColorMatrix matrix{};
+  for (int row = 0; row < 3; ++row) {
+    double term = after[row];
+    for (int c = 0; c < 3; ++c) {
+      matrix.factors[row][c] = static_cast<float>(factors[row][c]);
+      term -= factors[row][c] * before[c];
+    }
+    matrix.terms[row] = static_cast<float>(term);
+  }
+  return matrix;
+}
 
 }  // namespace
 
 const YuvFactors& yuv_factors(YuvEncoding encoding) { return kFactors[static_cast<int>(encoding)]; }
+
+YuvMatrices yuv_matrices(const Image& image) {
+  const int encoding = is_yuv(image.format) ? static_cast<int>(image.encoding) : 0;
+  const auto [red, blue] = kShares[encoding / 2];
+  const double green = 1 - red - blue;
+  const double full = full_scale(image.format);
+  const double step = (full + 1) / 256;
+  const bool is_limited = encoding % 2 == 1;
+  const double y = is_limited ? 219 * step : full;
+  const double u = (is_limited ? 224 * step : full) / (2 - 2 * blue);
+  const double v = (is_limited ? 224 * step : full) / (2 - 2 * red);
+  const double zeros[] = {is_limited ? 16 * step : 0, 128 * step, 128 * step};
+  return {to_matrix(
+              {{1 / y, 0, 1 / v}, {1 / y, -blue / green / u, -red / green / v}, {1 / y, 1 / u, 0}},
+              zeros, {0, 0, 0}),
+          to_matrix({{red * y, green * y, blue * y},
+                     {-red * u, -green * u, (1 - blue) * u},
+                     {(1 - red) * v, -green * v, -blue * v}},
+                    {0, 0, 0}, zeros)};
+}
 
 }  // namespace lutra

@@ -34,19 +34,23 @@ double float_difference(std::span<const float> actual, std::span<const float> ex
 
 double image_difference(const Image& actual, const Image& expected) {
   const auto [left, top, width, height] = stored_area(expected);
-  int largest = 1;
-  for (int plane = 0; plane < plane_count(expected.format); ++plane) {
+  const PixelFormat format = expected.format;
+  double largest = 0;
+  for (int plane = 0; plane < plane_count(format); ++plane) {
     for (int64_t y = top; y < top + height; ++y) {
       for (int64_t x = left; x < left + width; ++x) {
-        const uint8_t* got = sample_at(actual, plane, {x, y});
-        const uint8_t* wanted = sample_at(expected, plane, {x, y});
-        for (int64_t byte = 0; byte < pixel_bytes(expected.format); ++byte) {
-          largest = std::max(largest, std::abs(got[byte] - wanted[byte]));
+        for (int sample = 0; sample < layout_of(format).samples; ++sample) {
+          const double got = read_sample(format, sample_at(actual, plane, {x, y}), sample);
+          const double wanted = read_sample(format, sample_at(expected, plane, {x, y}), sample);
+          // Rounding may differ by a level. No backend keeps more than a half's digits.
+          const double scale = std::max<double>(full_scale(format, sample), std::fabs(wanted));
+          const double level = std::max(layout_of(format).holds_halves ? 0.0 : 1.0, scale / 1024);
+          largest = std::max(largest, (std::fabs(got - wanted) - level) / scale);
         }
       }
     }
   }
-  return (largest - 1) / 255.0;
+  return largest;
 }
 
 }  // namespace

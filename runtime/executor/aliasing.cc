@@ -18,7 +18,10 @@ Footprint footprint_of(const Image& image) {
 Footprint footprint_of(const Tensor& input) {
   const auto& [dtype, shape, data] = input;
   if (data == nullptr || !is_valid(dtype)) return {};
-  if (dtype == DType::kImage) return footprint_of(image_in(input));
+  if (dtype == DType::kImage) {
+    const Image& image = image_in(input);
+    return footprint_of(check_geometry(image) ? image.cropped(sampled_area(image)) : image);
+  }
   if (!check_shape(shape) || !is_known(shape)) return {};
   return Footprint({static_cast<const std::byte*>(data), byte_size(dtype, shape)});
 }
@@ -64,12 +67,8 @@ bool is_only_graded(const StagedMethod& method, ValueId input, ValueId output) {
 }
 
 bool are_described_alike(const Image& a, const Image& b) {
-  const auto chroma_phase = [](const Image& image) {
-    const Rect area = stored_area(image);
-    return std::pair(area.left % 2, area.top % 2);
-  };
   return Footprint(a) == Footprint(b) && a.orientation == b.orientation &&
-         (a.format != PixelFormat::kYuv420 || chroma_phase(a) == chroma_phase(b));
+         (!is_yuv(a.format) || share_chroma_grid(a, b));
 }
 
 Status check_inputs(std::span<const MethodInput> declared, std::span<const Runner> runners,

@@ -3,6 +3,7 @@
 #include "runtime/core/fork_safe.h"
 #include "runtime/delegate/delegation.h"
 #include "runtime/executor/aliasing.h"
+#include "runtime/executor/frame_spaces.h"
 #include "runtime/executor/held_buffers.h"
 #include "runtime/plan/runner.h"
 #include "runtime/plan/stages.h"
@@ -155,6 +156,7 @@ struct Executor::State : Context {
   Status start_stage(size_t index, std::span<const Tensor> inputs,
                      std::span<const MutableImage> frames) {
     const Stage& stage = method.stages[index];
+    const std::span<const Tensor> given = inputs;
     if (index > 0) {
       stage_inputs.clear();
       for (const Source& source : stage.inputs) {
@@ -169,7 +171,8 @@ struct Executor::State : Context {
     if constexpr (!kHasFrames) return {};
     stage_frames.clear();
     for (const size_t frame : stage.frames) stage_frames.push_back(frames[frame]);
-    return runner.bind_frames(stage_frames);
+    LUTRA_TRY(runner.bind_frames(stage_frames));
+    return check_frame_spaces(stage.method, given, stage_frames);
   }
 
   Status run(std::span<const Tensor> inputs, std::span<const MutableImage> frames,

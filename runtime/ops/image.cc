@@ -65,6 +65,7 @@ Result<Operand> ReadImage::infer(Operands inputs) const {
   const Pair source = sides_of(inputs[0]);
   LUTRA_TRY(sampling.check(source));
   LUTRA_TRY(normalization.check());
+  LUTRA_TRY(alpha.check());
   LUTRA_TRY(expect_between("padding", padding, 0, UINT8_MAX));
   if (!resizes()) return Operand{DType::kFloat32, {1, source[0], source[1], channel_count(order)}};
 
@@ -89,6 +90,11 @@ Result<Operand> WriteImage::infer(Operands inputs) const {
   const Shape& shape = inputs[0].shape;
   LUTRA_TRY(expect_floats("input", inputs[0], 4));
   LUTRA_TRY(normalization.check());
+  LUTRA_TRY(alpha.check());
+  if (inputs.size() > 1) {
+    LUTRA_TRY(expect_dtype("the source of alpha", inputs[1], kImageOnly));
+    if (channel_count(order) == 4) return invalid("alpha has two sources");
+  }
   if (!may_equal(shape[kBatch], 1) || !may_equal(shape[kChannels], channel_count(order))) {
     return invalid("input has shape ", shape, ", expected one picture with ", channel_count(order),
                    " channels");

@@ -5,12 +5,20 @@
 
 #include "lutra/image.h"
 #include "runtime/ops/resize.h"
+#include "runtime/ops/working_space.h"
 
 namespace lutra::ops {
 
-enum class ChannelOrder : uint8_t { kRgb, kBgr, kGrey, kLast = kGrey };
+enum class ChannelOrder : uint8_t { kRgb, kBgr, kGrey, kRgba, kBgra, kLast = kBgra };
 
-constexpr int64_t channel_count(ChannelOrder order) { return order == ChannelOrder::kGrey ? 1 : 3; }
+constexpr int64_t channel_count(ChannelOrder order) {
+  if (order == ChannelOrder::kGrey) return 1;
+  return order >= ChannelOrder::kRgba ? 4 : 3;
+}
+
+constexpr bool is_blue_first(ChannelOrder order) {
+  return order == ChannelOrder::kBgr || order == ChannelOrder::kBgra;
+}
 
 /// A tensor holds (x - mean) / deviation, channel by channel, where x runs from 0 at black to 1
 /// at white. The attributes take tags 10 and 11 of the operator that holds them.
@@ -29,6 +37,18 @@ struct Normalization {
   friend bool operator==(const Normalization&, const Normalization&) = default;
 };
 
+/// The same for a fourth channel, which is straight alpha. It takes tags 25 and 26.
+struct AlphaNormalization {
+  float mean = 0;
+  float deviation = 1;
+
+  static void fields(auto& self, auto& visit) {
+    visit(25, "alpha_mean", self.mean);
+    visit(26, "alpha_deviation", self.deviation);
+  }
+  Status check() const { return Normalization{{mean}, {deviation, 1, 1}}.check(); }
+};
+
 /// A source, resized and laid on a canvas. What overhangs is cut off, and gaps are padding.
 struct Framing {
   Pair source{};
@@ -45,6 +65,11 @@ struct Framing {
     return {sampling, source[axis], resized[axis], std::nullopt, 0, 1};
   }
   Transform to_source() const;
+  bool shrinks() const { return resized[0] < source[0] && resized[1] < source[1]; }
+  /// The image as it is read. A picture that shrinks has no use for interpolated chroma.
+  Image as_read(const Image& image) const {
+    return shrinks() ? image.sited(ChromaSiting::kNone) : image;
+  }
 };
 
 /// The height and width of an image, or of planes [C, H, W].
@@ -53,7 +78,8 @@ inline Pair sides_of(const Operand& picture) {
   return {picture.shape[rank - 2], picture.shape[rank - 1]};
 }
 
-/// (image) -> [1, H, W, C]. Alpha is ignored.
+/// (image) -> [1, H, W, C]. The picture is resized as it is stored, and then loses any
+/// premultiplication and is converted to `space`. Padding is transparent.
 struct ReadImage {
   static constexpr std::string_view kName = "read_image";
   static constexpr Arity kArity{1, 1};
@@ -71,6 +97,8 @@ struct ReadImage {
   int64_t padding = 0;
   /// The resize is the model's own, so the model's coordinates are still the picture's.
   bool inside_model = false;
+  WorkingSpace space{};
+  AlphaNormalization alpha{};
 
   static void fields(auto& self, auto& visit) {
     Sampling::fields(self.sampling, visit);
@@ -81,6 +109,8 @@ struct ReadImage {
     visit(19, "shorter_side", self.shorter_side);
     visit(20, "padding", self.padding);
     visit(21, "inside_model", self.inside_model);
+    WorkingSpace::fields(self.space, visit);
+    AlphaNormalization::fields(self.alpha, visit);
   }
   Result<Operand> infer(Operands inputs) const;
 
@@ -92,19 +122,32 @@ struct ReadImage {
   }
 };
 
-/// ([1, H, W, C]) -> an opaque image. Values are rounded and clamped to bytes, and NaN is black.
+/// The pixel of a source that lies under the centre of one of `length`.
+constexpr int64_t nearest_pixel(int64_t at, int64_t length, int64_t source_length) {
+  return (2 * at + 1) * source_length / (2 * length);
+}
+
+/// ([1, H, W, C], optional image) -> an image. Values are clamped, converted from `space` and
+/// rounded, and NaN is black. Alpha is a fourth channel, or else that of the given image, stretched
+/// to the result by taking the nearest pixel. With neither, the result is opaque.
 struct WriteImage {
   static constexpr std::string_view kName = "write_image";
-  static constexpr Arity kArity{1, 1};
+  static constexpr Arity kArity{1, 2};
+  static constexpr bool kTakesImage = true;
   Normalization normalization{};
   ChannelOrder order = ChannelOrder::kRgb;
+  WorkingSpace space{};
+  AlphaNormalization alpha{};
 
   static void fields(auto& self, auto& visit) {
     Normalization::fields(self.normalization, visit);
     visit(16, "order", self.order);
+    WorkingSpace::fields(self.space, visit);
+    AlphaNormalization::fields(self.alpha, visit);
   }
   Result<Operand> infer(Operands inputs) const;
-  static TileRule tile_rule(Operands /*inputs*/, const Shape& /*result*/) {
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    if (inputs.size() > 1 && inputs[1].shape != result) return {};
     return {TileRule::Kind::kPointwise, {kHeight, kWidth}, 0};
   }
 };

@@ -61,16 +61,51 @@ Result<std::array<Operand, 3>> AdaptiveLut3dBackward::infer(Operands inputs) {
   return std::array{inputs[1], inputs[2], inputs[3]};
 }
 
-Result<Operand> GradeImage::infer(Operands inputs) {
+Result<Operand> GradeImage::infer(Operands inputs) const {
   LUTRA_TRY(expect_dtype("input", inputs[0], kImageOnly));
   LUTRA_TRY(expect_floats("levels", inputs[1], 2));
-  if (const Shape expected{3, kLevels}; inputs[1].shape != expected) {
-    return invalid("levels has shape ", inputs[1].shape, ", expected ", expected);
+  const Shape& levels = inputs[1].shape;
+  if (levels[0] != 3 || levels[1] < kLevels || levels[1] > kMostLevels) {
+    return invalid("levels has shape ", levels, ", expected 3 rows of ", kLevels, " to ",
+                   kMostLevels);
+  }
+  if (!(least <= 0 && most >= 1 && std::isfinite(most - least))) {
+    return invalid("the levels run from ", least, " to ", most, ", and must span 0 to 1");
   }
   LUTRA_TRY(check_lattice(inputs.subspan(2), 1));
   const int64_t channels = inputs[2].shape[1];
   if (!may_equal(channels, 3)) return invalid("table has ", channels, " channels, expected 3");
   return inputs[0];
+}
+
+GradeFrames::GradeFrames(const GradeImage& grade, const Image& given_source,
+                         const Image& given_target)
+    : source(given_source),
+      target(given_target),
+      space(grade.space.for_image(source)),
+      target_space(target.format == PixelFormat::kAlpha ? space : target.color_space),
+      clamps_source(!grade.extends && grade.space.clamps(source)),
+      clamps_result(!grade.extends && grade.space.clamps(target)),
+      restores(grade.extends && source.color_space == target_space && space != target_space) {
+  const bool shares_grid = share_chroma_grid(source, target);
+  if (shares_grid) source.siting = target.siting = ChromaSiting::kNone;
+  // Much of YUV lies outside RGB's cube, and an identity must leave that as it is.
+  const bool keeps_yuv = grade.extends && shares_grid && is_deep(source.format) &&
+                         is_deep(target.format) && source.color_space == target_space;
+  clamps_target = !keeps_yuv && target.format != PixelFormat::kRgbaHalf;
+}
+
+float GradeImage::level(std::span<const float> levels, double color) const {
+  const auto steps = static_cast<double>(levels.size() - 1);
+  const double place = (color - least) / (double{most} - least) * steps;
+  // A byte's own level stays as it is, whatever its neighbours hold.
+  const double nearest = std::round(place);
+  if (std::fabs(place - nearest) < 1e-9 && nearest >= 0 && nearest <= steps) {
+    return levels[static_cast<size_t>(nearest)];
+  }
+  const auto index = static_cast<size_t>(place > 0 ? std::min(place, steps - 1) : 0);
+  return static_cast<float>(std::lerp(double{levels[index]}, double{levels[index + 1]},
+                                      place - static_cast<double>(index)));
 }
 
 Status check_vertices(const Shape& shape, const float* vertices) {

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "runtime/ops/op.h"
+#include "runtime/ops/working_space.h"
 
 namespace lutra::ops {
 
@@ -67,24 +68,57 @@ struct AdaptiveLut3dBackward {
   static Result<std::array<Operand, 3>> infer(Operands inputs);
 };
 
-/// (picture, levels [3, 256], table [1, 3, D, D, D], optional vertices) -> picture.
-/// `levels` gives the value that each byte of red, green and blue stands for.
+/// (picture, levels [3, N], table [1, 3, D, D, D], optional vertices) -> picture.
+/// `levels` gives the values that red, green and blue stand for, in even steps from `least` to
+/// `most`. The table works on straight colours in `space`.
 struct GradeImage : LutSampling {
   static constexpr std::string_view kName = "grade_image";
   static constexpr Arity kArity{3, 4};
   static constexpr bool kTakesImage = true;
+  /// Usually there is a level for each byte.
   static constexpr int64_t kLevels = 256;
+  static constexpr int64_t kMostLevels = 65536;
   /// Otherwise the result is opaque.
   bool keep_alpha = false;
+  WorkingSpace space{};
+  /// A colour beyond the levels is not clamped. It follows the line through the table's results at
+  /// the nearest colour inside, and at a point as far within, or at most halfway across.
+  bool extends = false;
+  float least = 0;
+  float most = 1;
 
   static void fields(auto& self, auto& visit) {
     LutSampling::fields(self, visit);
     visit(3, "keep_alpha", self.keep_alpha);
+    visit(4, "extends", self.extends);
+    visit(5, "least", self.least);
+    visit(6, "most", self.most);
+    WorkingSpace::fields(self.space, visit);
   }
-  static Result<Operand> infer(Operands inputs);
+  Result<Operand> infer(Operands inputs) const;
+  /// What a colour stands for, given one channel's levels. Beyond them, the last step goes on.
+  float level(std::span<const float> levels, double color) const;
   static TileRule tile_rule(Operands /*inputs*/, const Shape& /*result*/) {
     return {TileRule::Kind::kPointwise, {0, 1}, 0};
   }
+};
+
+/// What follows from the two images of one run of a grade.
+struct GradeFrames {
+  GradeFrames(const GradeImage& grade, const Image& given_source, const Image& given_target);
+
+  /// Both lose their siting if they share a chroma grid.
+  Image source;
+  Image target;
+  /// The table's space, and that to which its results are converted.
+  ColorSpace space;
+  ColorSpace target_space;
+  // Whether colours are held between 0 and 1 before the table, after it, and after that conversion.
+  bool clamps_source;
+  bool clamps_result;
+  bool clamps_target;
+  /// Whether a colour that has not moved is taken from the source.
+  bool restores;
 };
 
 /// The vertices [B, 3, D] must be finite, and never fall. Kernels check those that a run computes.

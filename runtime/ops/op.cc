@@ -8,7 +8,7 @@ namespace lutra {
 Result<std::vector<Operand>> Op::infer(Operands inputs) const {
   LUTRA_TRY(expect_between("the number of inputs", static_cast<int64_t>(inputs.size()),
                            def_->arity.min, def_->arity.max));
-  for (size_t position = def_->takes_image ? 1 : 0; position < inputs.size(); ++position) {
+  for (size_t position = 0; !def_->takes_image && position < inputs.size(); ++position) {
     if (inputs[position].dtype == DType::kImage) return invalid("input ", position, " is an image");
   }
   std::vector<Operand> outputs(def_->output_count);

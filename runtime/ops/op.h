@@ -13,7 +13,7 @@
 //   kReadsOnlyShapes         true if it never reads its inputs' elements
 //   kCounts                  true if an output is a count that depends on the inputs' elements
 //   kBroadcasts              true if all its inputs broadcast against each other
-//   kTakesImage              true if the first input may be an image. No other input may.
+//   kTakesImage              true if an input may be an image. `infer` then checks which.
 //   kMagnifies               true if it divides a picture by its deviation, and so its errors too
 //   kInPlace                 true if the output may overwrite an input of the same size
 //   kKeepsBytes              true if the output is the first input's bytes under a new shape

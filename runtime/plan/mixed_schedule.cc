@@ -12,7 +12,8 @@ constexpr size_t kNoNode = SIZE_MAX;
 
 /// Such a node may draw over its input, so a run cannot start again after it.
 bool redraws_an_image(const Method& method, const Node& node) {
-  return node.op.def().takes_image && method.values[node.outputs[0]].dtype == DType::kImage;
+  return method.values[node.inputs[0]].dtype == DType::kImage &&
+         method.values[node.outputs[0]].dtype == DType::kImage;
 }
 
 }  // namespace

@@ -115,21 +115,21 @@ size_t StageCall::cut_views(const Window& window, std::byte* scratch, ThreadPool
     staged += aligned_size(byte_size(view.dtype, view.shape));
     return TensorView::dense(view.dtype, view.shape, start);
   };
-  const auto cut = [&](const TensorView& view, std::array<int, 2> axes) {
+  const auto cut = [&](const TensorView& view, std::array<int, 2> axes, Image& picture) {
     if (view.dtype != DType::kImage) return crop(view, axes, window);
-    if (scratch != nullptr) picture_ = crop_picture(view.image(), window);
-    return TensorView::dense(view.dtype, {window.rows.size(), window.cols.size()}, &picture_);
+    if (scratch != nullptr) picture = crop_picture(view.image(), window);
+    return TensorView::dense(view.dtype, {window.rows.size(), window.cols.size()}, &picture);
   };
   const bool takes_strides = stage.kernel().traits().strided;
   for (size_t read = 0; read < reads.size(); ++read) {
-    const TensorView part = cut(reads[read], stage.reads[read].axes);
+    const TensorView part = cut(reads[read], stage.reads[read].axes, read_picture_);
     const bool is_weight = operands_[read].data != nullptr && part.shape == reads[read].shape;
     const bool is_ready = takes_strides || is_weight;
     inputs_[read] = is_ready ? part : make_dense(part);
     if (!is_ready && scratch != nullptr) strided_copy(part, inputs_[read], threads);
     operands_[read].shape = part.shape;
   }
-  output_ = cut(result, {stage.axis, stage.axis + 1});
+  output_ = cut(result, {stage.axis, stage.axis + 1}, drawn_picture_);
   if (!takes_strides) output_ = make_dense(output_);
   return staged;
 }

@@ -36,8 +36,9 @@ class StageCall {
   std::vector<TensorView> inputs_;
   std::vector<Operand> operands_;
   TensorView output_;
-  /// The part of an image that the kernel reads or draws.
-  Image picture_;
+  /// The parts of the images that the kernel reads and draws.
+  Image read_picture_;
+  Image drawn_picture_;
   KernelCall call_;
 };
 

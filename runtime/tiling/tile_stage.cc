@@ -44,15 +44,16 @@ TileStage TileStage::split_off_statistics(std::vector<Operand>& values) {
 }
 
 Range TileStage::needs(size_t read, Direction direction, Range part) const {
-  if (read > 0 || part.empty()) return part;
+  if (part.empty()) return part;
+  // A drawn tile may start one pixel early, so as not to split pixels that share their colour.
+  if (kind == Kind::kDraw) return {std::max<int64_t>(part.begin - 1, 0), part.end};
+  if (read > 0) return part;
   if (kind == Kind::kWindow) {
     const Window window = direction == kDown ? Window{part, {0, 1}} : Window{{0, 1}, part};
     const Window needed = node().op.input_window(inputs(), traits->widened(window, image.shape));
     return direction == kDown ? needed.rows : needed.cols;
   }
   if (kHasTiling && kind == Kind::kCopy) return rule.maps[axis + direction].inputs_for(part);
-  // A drawn tile may start one pixel early, so as not to split pixels that share their colour.
-  if (kind == Kind::kDraw) return {std::max<int64_t>(part.begin - 1, 0), part.end};
   return part;
 }
 

@@ -4,11 +4,13 @@ using lutra::test::FakePixelBuffer;
 
 FakePixelBuffer::FakePixelBuffer(OSType pixel_format, size_t columns, size_t rows)
     : format(pixel_format), width(columns), height(rows) {
-  const bool is_packed = format == kCVPixelFormatType_32BGRA || format == kCVPixelFormatType_32RGBA;
-  planes.push_back({rows, is_packed ? 4 * columns : columns});
-  if (!is_packed && format != kCVPixelFormatType_OneComponent8) {
-    planes.push_back({(rows + 1) / 2, (columns + 1) / 2 * 2});
-  }
+  const std::map<OSType, size_t> packed{{kCVPixelFormatType_32BGRA, 4},
+                                        {kCVPixelFormatType_32RGBA, 4},
+                                        {kCVPixelFormatType_64RGBALE, 8},
+                                        {kCVPixelFormatType_OneComponent8, 1}};
+  const size_t sample = format == kCVPixelFormatType_420YpCbCr10BiPlanarVideoRange ? 2 : 1;
+  planes.push_back({rows, columns * (packed.contains(format) ? packed.at(format) : sample)});
+  if (!packed.contains(format)) planes.push_back({(rows + 1) / 2, (columns + 1) / 2 * 2 * sample});
 }
 
 std::atomic<int>& FakePixelBuffer::copied_attachments() {
@@ -37,24 +39,45 @@ bool is_planar(CVPixelBufferRef buffer) { return fake(buffer).planes.size() > 1;
 }  // namespace
 
 // NOLINTBEGIN: the names are Apple's.
-const CFStringRef kCVImageBufferYCbCrMatrixKey = reinterpret_cast<CFStringRef>("matrix");
-const CFStringRef kCVImageBufferYCbCrMatrix_ITU_R_601_4 = reinterpret_cast<CFStringRef>("601");
-const CFStringRef kCVImageBufferYCbCrMatrix_ITU_R_709_2 = reinterpret_cast<CFStringRef>("709");
-const CFStringRef kCVImageBufferYCbCrMatrix_ITU_R_2020 = reinterpret_cast<CFStringRef>("2020");
+#define NAME(part) const CFStringRef kCVImageBuffer##part = reinterpret_cast<CFStringRef>(#part)
+NAME(YCbCrMatrixKey);
+NAME(YCbCrMatrix_ITU_R_601_4);
+NAME(YCbCrMatrix_ITU_R_709_2);
+NAME(YCbCrMatrix_ITU_R_2020);
+NAME(ColorPrimariesKey);
+NAME(ColorPrimaries_ITU_R_709_2);
+NAME(ColorPrimaries_SMPTE_C);
+NAME(ColorPrimaries_EBU_3213);
+NAME(ColorPrimaries_P3_D65);
+NAME(ColorPrimaries_ITU_R_2020);
+NAME(TransferFunctionKey);
+NAME(TransferFunction_sRGB);
+NAME(TransferFunction_UseGamma);
+NAME(TransferFunction_Linear);
+NAME(TransferFunction_ITU_R_709_2);
+NAME(TransferFunction_ITU_R_2020);
+NAME(TransferFunction_ITU_R_2100_HLG);
+NAME(TransferFunction_SMPTE_ST_2084_PQ);
+NAME(ChromaLocationTopFieldKey);
+NAME(ChromaLocation_Center);
+NAME(ChromaLocation_Left);
+NAME(ChromaLocation_TopLeft);
+NAME(AlphaChannelModeKey);
+NAME(AlphaChannelMode_PremultipliedAlpha);
 
 unsigned char CFEqual(CFTypeRef a, CFTypeRef b) { return a == b; }
 void CFRelease(CFTypeRef) { --FakePixelBuffer::copied_attachments(); }
 
 CFTypeRef CVBufferCopyAttachment(CVPixelBufferRef buffer, CFStringRef key, uint32_t*) {
-  if (key != kCVImageBufferYCbCrMatrixKey || fake(buffer).matrix == nullptr) return nullptr;
+  if (fake(buffer).attachments[key] == nullptr) return nullptr;
   ++FakePixelBuffer::copied_attachments();
-  return fake(buffer).matrix;
+  return fake(buffer).attachments[key];
 }
 
 void CVBufferSetAttachment(CVPixelBufferRef buffer, CFStringRef key, CFTypeRef value,
                            uint32_t mode) {
-  if (key == kCVImageBufferYCbCrMatrixKey && mode == kCVAttachmentMode_ShouldPropagate)
-    fake(buffer).matrix = static_cast<CFStringRef>(value);
+  if (mode == kCVAttachmentMode_ShouldPropagate)
+    fake(buffer).attachments[key] = static_cast<CFStringRef>(value);
 }
 
 CVPixelBufferRef CVPixelBufferRetain(CVPixelBufferRef buffer) {

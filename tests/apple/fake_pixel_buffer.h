@@ -4,6 +4,7 @@
 #include <CoreVideo/CoreVideo.h>
 
 #include <atomic>
+#include <map>
 #include <vector>
 
 namespace lutra::test {
@@ -27,7 +28,7 @@ struct FakePixelBuffer {
   size_t width;
   size_t height;
   std::vector<Plane> planes;
-  CFStringRef matrix = nullptr;
+  std::map<CFStringRef, CFStringRef> attachments;
   bool refuses_locks = false;
   std::atomic<int> references = 0;
   std::atomic<int> read_locks = 0;

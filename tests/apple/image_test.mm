@@ -91,7 +91,7 @@ TEST_F(Images, AreDecodedByTheirRangeAndMatrix) {
         {kCVPixelFormatType_420YpCbCr8BiPlanarVideoRange, kCVImageBufferYCbCrMatrix_ITU_R_709_2,
          0.2126, 0.0722}}) {
     FakePixelBuffer& camera = buffer(format, 5, 3);
-    camera.matrix = matrix;
+    camera.attachments[kCVImageBufferYCbCrMatrixKey] = matrix;
     camera.at(0, 2, 4) = 90;
     camera.at(1, 1, 4) = 100;
     camera.at(1, 1, 5) = 190;
@@ -110,12 +110,68 @@ TEST_F(Images, NameTheMatrixThatTheyAreDrawnIn) {
   FakePixelBuffer& camera = buffer(kCVPixelFormatType_420YpCbCr8BiPlanarFullRange, 4, 4);
   FakePixelBuffer& untagged = buffer(kCVPixelFormatType_420YpCbCr8BiPlanarVideoRange, 4, 4);
   FakePixelBuffer& tagged = buffer(kCVPixelFormatType_420YpCbCr8BiPlanarVideoRange, 4, 4);
-  tagged.matrix = kCVImageBufferYCbCrMatrix_ITU_R_709_2;
+  tagged.attachments[kCVImageBufferYCbCrMatrixKey] = kCVImageBufferYCbCrMatrix_ITU_R_709_2;
   ASSERT_TRUE(copy(image(camera), image(untagged)) != nil);
   ASSERT_TRUE(copy(image(camera), image(tagged)) != nil);
-  EXPECT_EQ(camera.matrix, nullptr);
-  EXPECT_EQ(untagged.matrix, kCVImageBufferYCbCrMatrix_ITU_R_601_4);
-  EXPECT_EQ(tagged.matrix, kCVImageBufferYCbCrMatrix_ITU_R_709_2);
+  EXPECT_EQ(camera.attachments[kCVImageBufferYCbCrMatrixKey], nullptr);
+  EXPECT_EQ(untagged.attachments[kCVImageBufferYCbCrMatrixKey],
+            kCVImageBufferYCbCrMatrix_ITU_R_601_4);
+  EXPECT_EQ(tagged.attachments[kCVImageBufferYCbCrMatrixKey],
+            kCVImageBufferYCbCrMatrix_ITU_R_709_2);
+}
+
+// The standards' matrices make sRGB's 200, 100, 50 Display P3's 187, 105, 62.
+TEST_F(Images, KeepDisplayP3UnlessTheFrameNamesAnotherSpace) {
+  FakePixelBuffer& photo = buffer(kCVPixelFormatType_32BGRA, 1, 1);
+  photo.attachments[kCVImageBufferColorPrimariesKey] = kCVImageBufferColorPrimaries_P3_D65;
+  std::ranges::copy(std::array{62, 105, 187, 255}, &photo.at(0, 0, 0));
+  FakePixelBuffer& fresh = buffer(kCVPixelFormatType_32RGBA, 1, 1);
+  ASSERT_TRUE(copy(image(photo), image(fresh)) != nil);
+  EXPECT_THAT(std::span(&fresh.at(0, 0, 0), 4), ElementsAre(187, 105, 62, 255));
+  EXPECT_EQ(fresh.attachments[kCVImageBufferColorPrimariesKey],
+            kCVImageBufferColorPrimaries_P3_D65);
+
+  FakePixelBuffer& screen = buffer(kCVPixelFormatType_32RGBA, 1, 1);
+  LutraImage* srgb = [[[LutraImage alloc] initWithImage:image(screen)
+                                             colorSpace:@"srgb"
+                                                dithers:NO
+                                                  error:&error] autorelease];
+  ASSERT_TRUE(copy(image(photo), srgb) != nil);
+  for (const auto& [byte, level] : {std::pair(0, 200), {1, 100}, {2, 50}})
+    EXPECT_NEAR(screen.at(0, 0, byte), level, 1);
+}
+
+TEST_F(Images, LoseTheirPremultiplication) {
+  FakePixelBuffer& layer = buffer(kCVPixelFormatType_32BGRA, 1, 1);
+  layer.attachments[kCVImageBufferAlphaChannelModeKey] =
+      kCVImageBufferAlphaChannelMode_PremultipliedAlpha;
+  std::ranges::copy(std::array{0, 20, 100, 100}, &layer.at(0, 0, 0));
+  FakePixelBuffer& straight = buffer(kCVPixelFormatType_32RGBA, 1, 1);
+  ASSERT_TRUE(copy(image(layer), image(straight)) != nil);
+  EXPECT_THAT(std::span(&straight.at(0, 0, 0), 4), ElementsAre(255, 51, 0, 100));
+}
+
+TEST_F(Images, StayTenBitHlgOrAreToneMappedIntoBytes) {
+  FakePixelBuffer& camera = buffer(kCVPixelFormatType_420YpCbCr10BiPlanarVideoRange, 3, 3);
+  camera.attachments = {
+      {kCVImageBufferYCbCrMatrixKey, kCVImageBufferYCbCrMatrix_ITU_R_2020},
+      {kCVImageBufferColorPrimariesKey, kCVImageBufferColorPrimaries_ITU_R_2020},
+      {kCVImageBufferTransferFunctionKey, kCVImageBufferTransferFunction_ITU_R_2100_HLG},
+      {kCVImageBufferChromaLocationTopFieldKey, kCVImageBufferChromaLocation_Left}};
+  // HLG's reference white is 75% of the range, with neutral chroma.
+  for (const auto& [plane, code] : {std::pair(0, 721), {1, 512}}) {
+    std::vector<uint8_t>& bytes = camera.planes[plane].bytes;
+    for (size_t at = 0; at < bytes.size(); ++at) bytes[at] = (code << 6) >> (at % 2 * 8);
+  }
+  FakePixelBuffer& video = buffer(kCVPixelFormatType_420YpCbCr10BiPlanarVideoRange, 3, 3);
+  ASSERT_TRUE(copy(image(camera), image(video)) != nil) << text([error localizedDescription]);
+  EXPECT_EQ(video.at(0, 2, 5) << 2 | video.at(0, 2, 4) >> 6, 721);
+  for (const auto& [key, value] : camera.attachments) EXPECT_EQ(video.attachments[key], value);
+
+  // BT.2446 shows that white at 90.7 of 118.4 cd/m2, which in sRGB is 227.
+  FakePixelBuffer& screen = buffer(kCVPixelFormatType_32RGBA, 3, 3);
+  ASSERT_TRUE(copy(image(camera), image(screen)) != nil);
+  EXPECT_THAT(std::span(&screen.at(0, 2, 8), 4), ElementsAre(227, 227, 227, 255));
 }
 
 TEST_F(Images, GoThroughATrainedModel) {
@@ -139,8 +195,13 @@ TEST_F(Images, AreRefusedWithTheCause) {
   FakePixelBuffer& plain = buffer(kCVPixelFormatType_32BGRA, 4, 4);
   expect_error(image(buffer(32, 4, 4)), LutraErrorUnsupported, "must be 32BGRA");
   FakePixelBuffer& wide = buffer(kCVPixelFormatType_420YpCbCr8BiPlanarVideoRange, 4, 4);
-  wide.matrix = kCVImageBufferYCbCrMatrix_ITU_R_2020;
-  expect_error(image(wide), LutraErrorUnsupported, "BT.709");
+  wide.attachments[kCVImageBufferTransferFunctionKey] = kCVImageBufferYCbCrMatrix_ITU_R_2020;
+  expect_error(image(wide), LutraErrorUnsupported, "transfer function");
+  expect_error([[LutraImage alloc] initWithImage:image(plain)
+                                      colorSpace:@"adobe"
+                                         dithers:NO
+                                           error:&error],
+               LutraErrorInvalidArgument, "'adobe' is unknown");
   expect_error(image(plain, LutraOrientation{}), LutraErrorInvalidArgument, "orientation");
   for (const CGRect crop :
        {CGRect{{3, 0}, {2, 2}}, {{0.5, 0}, {2, 2}}, {{0, -1}, {2, 2}}, {{0, 0}, {NAN, 1}}}) {

@@ -10,7 +10,7 @@ SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 D50 = struct.pack(">3i", 63190, 65536, 54061)
 
 
-def deep_png(samples):
+def deep_png(samples, extra=()):
     """16-bit grey, grey with alpha, RGB or RGBA, from [height, width, channels]."""
 
     def chunk(kind, data):
@@ -21,8 +21,21 @@ def deep_png(samples):
     height, width, channels = samples.shape
     header = struct.pack(">IIBBBBB", width, height, 16, [0, 4, 2, 6][channels - 1], 0, 0, 0)
     rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples)
-    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
-    return b"\x89PNG\r\n\x1a\n" + chunks
+    chunks = {b"IHDR": header, **dict(extra), b"IDAT": zlib.compress(rows), b"IEND": b""}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks, chunks.values()))
+
+
+def read_deep_png(content):
+    """A 16-bit file whose rows have no filter, as Lutra writes them."""
+    width, height, depth = struct.unpack_from(">IIB", content, 16)
+    data, at = b"", 8
+    while at < len(content):
+        size, kind = struct.unpack_from(">I4s", content, at)
+        data += content[at + 8 : at + 8 + size] if kind == b"IDAT" else b""
+        at += size + 12
+    rows = np.frombuffer(zlib.decompress(data), np.uint8).reshape(height, -1)
+    assert depth == 16 and not rows[:, 0].any()
+    return rows[:, 1:].copy().view(">u2").reshape(height, width, -1).astype(int)
 
 
 def make_profile(kinds, tags):
@@ -52,6 +65,21 @@ def wide_profile(padding=0):
     for name, xyz in primaries.items():
         tags[name + b"XYZ"] = b"XYZ " + struct.pack(">4x3i", *(round(65536 * v) for v in xyz))
         tags[name + b"TRC"] = power_curve(2.2)
+    return make_profile(b"mntrRGB XYZ ", tags)
+
+
+def display_p3():
+    """Its primaries, adapted to D50, with sRGB's curve."""
+    primaries = {
+        b"r": (0.51512, 0.24120, -0.00105),
+        b"g": (0.29198, 0.69225, 0.04189),
+        b"b": (0.15710, 0.06657, 0.78407),
+    }
+    curve = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+    tags = {}
+    for name, xyz in primaries.items():
+        tags[name + b"XYZ"] = b"XYZ " + struct.pack(">4x3i", *(round(65536 * v) for v in xyz))
+        tags[name + b"TRC"] = b"para" + struct.pack(">4xH2x5i", 3, *(round(65536 * v) for v in curve))
     return make_profile(b"mntrRGB XYZ ", tags)
 
 

@@ -92,11 +92,6 @@ def test_every_kind_of_picture_is_read(lutra, mode, name, options):
     np.testing.assert_array_equal(grade(lutra, name), expected[..., :channels])
 
 
-def test_16_bit_samples_are_rounded(lutra):
-    (lutra.folder / "a.png").write_bytes(deep_png(np.array([[[128, 129, 65535]]])))
-    assert grade(lutra, "a.png").tolist() == [[[0, 1, 255]]]
-
-
 @pytest.mark.parametrize("orientation", range(10))
 @pytest.mark.parametrize(("name", "endian"), [("a.jpg", "<"), ("a.jpg", ">"), ("a.png", ">")])
 def test_exif_orientation_is_honoured(lutra, orientation, name, endian):
@@ -127,9 +122,9 @@ def test_the_output_name_chooses_jpeg(lutra):
     [
         (["grade", CAT, "--lut", "short.cube"], "short.cube: line 8: the file ends after 7 rows"),
         (["grade", CAT, "--lut", CAT], "450 wide and 300 high is not a Hald"),
-        (["grade", CAT, "--lut", "look.cube", "--lut-layout", "hald"], "only for a PNG or JPEG"),
+        (["grade", CAT, "--lut", "look.cube", "--lut-layout", "hald"], "only for a picture"),
         (["grade", CAT, "--lut", "absent.cube"], "absent.cube: "),
-        (["grade", "look.cube", "--lut", "look.cube"], "look.cube: not a PNG or JPEG"),
+        (["grade", "look.cube", "--lut", "look.cube"], "look.cube: not a PNG, JPEG, WebP"),
         (["fit-lut", CAT, "small.png"], "[300, 450] before, and [61, 81] after"),
         (["fit-lut", CAT, CAT, "--size", 1], "size is 1"),
     ],

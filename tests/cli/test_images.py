@@ -103,8 +103,8 @@ def test_bench_draws_frames(lutra):
         ([1, 3, 8, 8], "x:pad=256", "padding is 256"),
         ([1, 3, 8, 8], "x:fit=stretch:shorter=9", "needs a crop"),
         ([1, 3, "h", "w"], "x:fit=crop", "needs size="),
-        ([1, 5, 8, 8], "x", "with 1 or 3 channels"),
-        ([2, 3, 8, 8], "x", "with 1 or 3 channels"),
+        ([1, 5, 8, 8], "x", "with 1, 3 or 4 channels"),
+        ([2, 3, 8, 8], "x", "with 1, 3 or 4 channels"),
     ],
 )
 def test_options_that_do_not_suit_the_model(lutra, shape, option, cause):
@@ -120,7 +120,7 @@ def test_options_that_do_not_suit_the_model(lutra, shape, option, cause):
         ("--image-input", "x:mean=1,2", "has 2 numbers"),
         ("--image-input", "x:mean=a", "'a' is not a number"),
         ("--image-input", "x:std=1:std=2", "given twice"),
-        ("--image-output", "y:fit=crop", "one of the keys mean, order, std, white"),
+        ("--image-output", "y:fit=crop", "one of the keys alpha, mean, order, space, std, white"),
     ],
 )
 def test_options_that_are_misspelled(lutra, flag, option, cause):

@@ -170,6 +170,13 @@ class Sampler {
     add(ReadImage{.size = {3, 4}, .fit = ResizeFit::kCover}, {picture});
     add(WriteImage{}, {positive({1, 2, 3, 3})});
     add(WriteImage{.order = ChannelOrder::kGrey}, {positive({1, 2, 3, 1})});
+    add(WriteImage{}, {positive({1, 7, 5, 3}), picture}, 2);
+    for (const ChannelOrder order : {ChannelOrder::kRgba, ChannelOrder::kBgra}) {
+      add(WriteImage{.order = order}, {positive({1, 2, 3, 4})});
+    }
+    GradeImage wide;
+    wide.most = 2;
+    add(wide, {picture, positive({3, 300}), table});
     add(Lut3d{}, {planes, table});
     add(AdaptiveLut3d{}, {planes, table, vertices});
     add(Lut3dBackward{}, {reals({1, 3, 2, 3}), planes, table}, 3);

@@ -19,9 +19,14 @@ class Describer {
   explicit Describer(FuzzedDataProvider& source) : source_(source) {}
 
   MutableImage describe(int32_t height, int32_t width) {
-    MutableImage image{.format = static_cast<PixelFormat>(mostly(below(5))),
-                       .encoding = static_cast<YuvEncoding>(mostly(below(4))),
-                       .orientation = static_cast<Orientation>(mostly(1 + below(8)))};
+    MutableImage image{.format = static_cast<PixelFormat>(mostly(below(14))),
+                       .encoding = static_cast<YuvEncoding>(mostly(below(6))),
+                       .orientation = static_cast<Orientation>(mostly(1 + below(8))),
+                       .color_space = {static_cast<Primaries>(mostly(below(3))),
+                                       static_cast<TransferFunction>(mostly(below(5)))},
+                       .alpha = static_cast<AlphaKind>(mostly(below(3))),
+                       .siting = static_cast<ChromaSiting>(mostly(below(4))),
+                       .dithers = below(4) == 1};
     if (image.orientation >= Orientation::kTranspose) std::swap(height, width);
     if (below(2) == 1) {
       const auto [left, top] = std::pair(below(4), below(4));
@@ -31,10 +36,9 @@ class Describer {
     }
     image.width = mostly(width);
     image.height = mostly(height);
-    constexpr int kPixelBytes[] = {3, 4, 4, 1, 1};
-    const int pixel = kPixelBytes[static_cast<size_t>(image.format) % std::size(kPixelBytes)];
-    image.planes = {plane(height, width, pixel), plane((height + 1) / 2, (width + 1) / 2, 1),
-                    plane((height + 1) / 2, (width + 1) / 2, 1)};
+    const int pixel = pixel_bytes(image.format);
+    image.planes = {plane(height, width, pixel), plane((height + 1) / 2, (width + 1) / 2, pixel),
+                    plane((height + 1) / 2, (width + 1) / 2, pixel)};
     if (below(4) == 1) image.planes[2] = image.planes[1];
     return below(8) == 1 ? image.rotated(mostly(90)).mirrored() : image;
   }
@@ -47,7 +51,7 @@ class Describer {
   }
 
   MutableImage::Plane plane(int32_t rows, int32_t cols, int32_t pixel) {
-    const int32_t step = pixel + below(5) / 3 + below(9) / 8;
+    const int32_t step = pixel * (1 + below(5) / 3) + below(9) / 8;
     const int32_t row = (cols - 1) * step + pixel;
     const int32_t stride = row + below(9);
     const int32_t needed = std::max((rows - 1) * stride + row, 1);

@@ -90,9 +90,9 @@ TEST(Frames, ACameraPlaneMayEndAtItsLastSample) {
     return error_of(executor.run({Image::yuv420(y, u, v, 35, 5)}, {target.frame()}));
   };
   EXPECT_EQ(run_with(227, 131), "");
-  EXPECT_EQ(
-      run_with(226, 131),
-      "input 'photo': the Y plane is short: it has 226 bytes, and 5 rows with stride 48 need 227");
+  EXPECT_EQ(run_with(226, 131),
+            "input 'photo': the Y plane is short: it has 226 bytes, and 5 rows with stride 48 need "
+            "227, in format YUV 4:2:0");
   EXPECT_THAT(run_with(227, 130), HasSubstr("the U plane is short: it has 130 bytes"));
 }
 

@@ -12,6 +12,8 @@ class TestImage {
  public:
   /// Noise, in a random format, with random strides, crop and orientation.
   static TestImage random(int64_t height, int64_t width);
+  /// The same in any depth, with any siting, dither and kind of alpha.
+  static TestImage of_any_kind(int64_t height, int64_t width, ColorSpace space);
   /// Dense and upright, and filled by `colour_at(x, y)`.
   template <class ColourAt>
   static TestImage rgba(int64_t height, int64_t width, const ColourAt& colour_at) {
@@ -36,9 +38,12 @@ class TestImage {
 
   /// The greatest difference from a clone, over all bytes, padding and all.
   int distance_to(const TestImage& other) const;
+  /// The same in levels of at most 10 bits. It is infinite if a byte outside the crop differs.
+  double levels_from(const TestImage& other) const;
 
  private:
   TestImage() = default;
+  static TestImage in_format(PixelFormat format, int64_t height, int64_t width);
   MutableImage::Plane add_plane(int64_t rows, int64_t cols, int64_t pixel_bytes,
                                 int64_t pixel_stride);
 

@@ -22,8 +22,11 @@ class Exif {
   Orientation orientation() const;
   /// A tag's text, or an empty string if it has none.
   std::string text(ExifIfd directory, ExifTag tag) const;
+  std::string_view bytes(ExifIfd directory, ExifTag tag) const;
 
   void add_text(ExifIfd directory, ExifTag tag, std::string_view text);
+  void add_bytes(ExifIfd directory, ExifTag tag, std::string_view bytes,
+                 ExifFormat format = EXIF_FORMAT_UNDEFINED);
   /// The data, in the form that the constructor takes. Empty if there are no tags.
   std::string encode() const;
 

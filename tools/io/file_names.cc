@@ -19,7 +19,7 @@ void check_own_name(const fs::path& path, std::string_view own, std::string_view
       ".ckpt", ".safetensors", ".gguf", ".h5", ".keras", ".pkl", ".mlmodel", ".mlmodelc",
       ".mlpackage", ".mnn", ".param", ".engine", ".tosa", ".vgf", ".npy", ".npz",
       // Pictures and tables.
-      ".avif", ".bmp", ".exr", ".gif", ".heic", ".svg", ".tif", ".tiff", ".webp", ".cube", ".3dl",
+      ".bmp", ".exr", ".gif", ".svg", ".tif", ".tiff", ".cube", ".3dl",
       // Text, code and archives.
       ".txt", ".csv", ".json", ".xml", ".yaml", ".yml", ".dot", ".pdf", ".c", ".cc", ".cpp", ".h",
       ".py", ".o", ".a", ".so", ".zip", ".tar", ".gz", ".xz", ".zst"};
@@ -41,7 +41,10 @@ std::string lowercase_extension(const fs::path& path) {
 
 std::optional<PictureFormat> picture_format_of(const fs::path& path) {
   constexpr std::string_view kJpeg[] = {".jpg", ".jpeg", ".jpe", ".jfif"};
+  constexpr std::string_view kHeif[] = {".heic", ".heif", ".hif", ".avif"};
   const std::string extension = lowercase_extension(path);
+  if (extension == ".webp") return PictureFormat::kWebp;
+  if (std::ranges::count(kHeif, extension) > 0) return PictureFormat::kHeif;
   if (extension == ".png") return PictureFormat::kPng;
   if (std::ranges::count(kJpeg, extension) > 0) return PictureFormat::kJpeg;
   return std::nullopt;
@@ -49,8 +52,11 @@ std::optional<PictureFormat> picture_format_of(const fs::path& path) {
 
 void check_picture_name(const fs::path& path) {
   const std::string extension = lowercase_extension(path);
-  if (extension.empty() || picture_format_of(path)) return;
-  refuse(path.string(), ": Lutra writes no ", extension, " pictures; end the name in .png or .jpg");
+  if (extension.empty() ||
+      picture_format_of(path).value_or(PictureFormat::kHeif) != PictureFormat::kHeif)
+    return;
+  refuse(path.string(), ": Lutra writes no ", extension,
+         " pictures; end the name in .png, .jpg or .webp");
 }
 
 void check_cube_name(const fs::path& path) {

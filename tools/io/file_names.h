@@ -11,9 +11,9 @@ namespace lutra::tools {
 /// A path's extension, with its dot.
 std::string lowercase_extension(const std::filesystem::path& path);
 
-enum class PictureFormat : uint8_t { kPng, kJpeg };
+enum class PictureFormat : uint8_t { kPng, kJpeg, kWebp, kHeif };
 
-/// The format that the extension names, if that is PNG or JPEG.
+/// The format that the extension names, if Lutra reads it.
 std::optional<PictureFormat> picture_format_of(const std::filesystem::path& path);
 
 // Each of these refuses a name whose extension promises other bytes.

@@ -23,11 +23,25 @@ auto decode_file(const fs::path& path, const auto& decode) {
   });
 }
 
-Photo decode_photo(std::string_view file, std::string_view kinds = "PNG or JPEG") {
-  if (!is_png(file) && !is_jpeg(file)) refuse("not a ", kinds, " file");
-  Photo photo = is_png(file) ? decode_png(file) : decode_jpeg(file);
-  photo.pixels = turn_upright(std::move(photo.pixels), Exif(photo.metadata.exif).orientation());
+bool is_picture(std::string_view file) {
+  return is_png(file) || is_jpeg(file) || is_webp(file) || is_heif(file);
+}
+
+Photo decode_photo(std::string_view file, Extras extras = Extras::kNone) {
+  if (!is_picture(file)) refuse("not a ", kPictureKinds, " file");
+  if (is_heif(file)) return decode_heif(file, extras);
+  Photo photo =
+      is_jpeg(file) ? decode_jpeg(file, extras) : (is_png(file) ? decode_png : decode_webp)(file);
+  const Orientation orientation = Exif(photo.metadata.exif).orientation();
+  photo.pixels = turn_upright(std::move(photo.pixels), orientation);
+  if (auto& map = photo.gain_map) map->pixels = turn_upright(std::move(map->pixels), orientation);
   return photo;
+}
+
+TaggedPicture decode_tagged(std::string_view file, std::string_view other_kind = "") {
+  if (!is_picture(file)) refuse("not a ", other_kind, kPictureKinds, " file");
+  Photo photo = decode_photo(file);
+  return tag_colors(std::move(photo.pixels), photo.metadata);
 }
 
 ColorTable table_in_picture(const DeepImage& picture, TableLayout layout) {
@@ -43,17 +57,22 @@ ColorTable table_in_picture(const DeepImage& picture, TableLayout layout) {
 
 }  // namespace
 
-Photo read_photo(const fs::path& path) {
-  return decode_file(path, [](std::string_view file) { return decode_photo(file); });
+Photo read_photo(const fs::path& path, Extras extras) {
+  return decode_file(path, [&](std::string_view file) { return decode_photo(file, extras); });
 }
 
-Array read_picture(const fs::path& path) { return to_8_bits(read_photo(path).pixels); }
+Array read_picture(const fs::path& path) {
+  return decode_file(path,
+                     [](std::string_view file) { return to_8_bits(to_srgb(decode_tagged(file))); });
+}
 
 std::string encode_picture(const fs::path& path, const Array& picture,
                            const KeptMetadata& metadata) {
   check_picture_name(path);
-  return picture_format_of(path) == PictureFormat::kJpeg ? encode_jpeg(picture, metadata)
-                                                         : encode_png(picture, metadata);
+  const std::optional<PictureFormat> format = picture_format_of(path);
+  if (format == PictureFormat::kWebp) return encode_webp(picture, metadata);
+  return format == PictureFormat::kJpeg ? encode_jpeg(picture, metadata)
+                                        : encode_png(picture, metadata);
 }
 
 void write_picture(const fs::path& path, const Array& picture) {
@@ -64,10 +83,10 @@ void write_picture(const fs::path& path, const Array& picture) {
 
 ColorTable read_color_table(const fs::path& path, TableLayout layout) {
   return decode_file(path, [&](std::string_view file) {
-    if (is_png(file) || is_jpeg(file)) {
+    if (is_picture(file)) {
       return table_in_picture(deep_image_of(to_16_bits(decode_photo(file).pixels)), layout);
     }
-    if (layout != TableLayout::kAuto) refuse("--lut-layout is only for a PNG or JPEG file");
+    if (layout != TableLayout::kAuto) refuse("--lut-layout is only for a picture");
     return or_refuse(ColorTable::parse_cube(file));
   });
 }
@@ -75,9 +94,22 @@ ColorTable read_color_table(const fs::path& path, TableLayout layout) {
 Array read_input(const fs::path& path, const InputInfo& input, float white) {
   return decode_file(path, [&](std::string_view file) {
     if (is_npy(file)) return decode_npy(file);
-    Array picture = decode_photo(file, ".npy, PNG or JPEG").pixels;
-    return input.dtype == DType::kImage ? to_8_bits(std::move(picture))
-                                        : picture_to_tensor(std::move(picture), input, white);
+    return picture_to_tensor(to_srgb(decode_tagged(file, ".npy, ")), input, white);
+  });
+}
+
+TaggedPicture read_image_input(const fs::path& path) {
+  return decode_file(path, [&](std::string_view file) -> TaggedPicture {
+    if (!is_npy(file)) return decode_tagged(file, ".npy, ");
+    Array array = decode_npy(file);
+    const auto [dtype, shape, data] = array.tensor();
+    if (dtype != DType::kUint8 ||
+        (shape.rank() != 2 && (shape.rank() != 3 || !contains({1, 3, 4}, shape[2]))) ||
+        std::max(shape[0], shape[1]) > INT32_MAX) {
+      refuse("the array is ", dtype, " ", shape,
+             ", and an image is uint8 [height, width, 1, 3 or 4]");
+    }
+    return {std::move(array)};
   });
 }
 

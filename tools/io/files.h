@@ -5,16 +5,18 @@
 #include <string>
 
 #include "lutra/color_table.h"
-#include "tools/io/picture.h"
+#include "tools/io/colors.h"
 
 namespace lutra::tools {
 
-/// Reads a PNG or JPEG file, going by its content, and turns it upright.
-Photo read_photo(const std::filesystem::path& path);
-/// As `read_photo`, but gives only the pixels, as 8-bit RGBA.
+inline constexpr std::string_view kPictureKinds = "PNG, JPEG, WebP, HEIC or AVIF";
+
+/// Reads a picture's file, going by its content, and turns it upright.
+Photo read_photo(const std::filesystem::path& path, Extras extras = Extras::kNone);
+/// As `read_photo`, but gives only the pixels, as 8-bit RGBA in sRGB.
 Array read_picture(const std::filesystem::path& path);
 
-/// The content of a JPEG or a PNG file, as the name asks. Refuses the name of any other format.
+/// The content of a PNG, JPEG or WebP file, as the name asks. Refuses the name of any other format.
 std::string encode_picture(const std::filesystem::path& path, const Array& picture,
                            const KeptMetadata& metadata = {});
 void write_picture(const std::filesystem::path& path, const Array& picture);
@@ -26,12 +28,15 @@ inline constexpr std::pair<std::string_view, TableLayout> kLayoutNames[] = {
     {"strip", TableLayout::kStrip},
     {"flipped-strip", TableLayout::kFlippedStrip}};
 
-/// Reads a .cube file, or a table that is stored as a PNG or JPEG picture.
+/// Reads a .cube file, or a table that is stored as a picture.
 ColorTable read_color_table(const std::filesystem::path& path,
                             TableLayout layout = TableLayout::kAuto);
 
-/// Reads a .npy, PNG or JPEG file. A picture is made to suit `input`, unless that takes an image.
+/// Reads a .npy file or a picture, for an input that takes a tensor. A picture is converted to
+/// sRGB, and made to suit `input`.
 Array read_input(const std::filesystem::path& path, const InputInfo& input, float white);
+/// The same for an input that takes an image.
+TaggedPicture read_image_input(const std::filesystem::path& path);
 
 /// The weights file of a program that was loaded so. Empty if the program holds its own weights.
 std::filesystem::path weights_file_of(const Program& program, const std::filesystem::path& path,

@@ -10,7 +10,7 @@
 #include <jerror.h>
 
 #include "tools/io/exif.h"
-#include "tools/io/picture.h"
+#include "tools/io/gain_map.h"
 
 namespace lutra::tools {
 
@@ -38,6 +38,7 @@ class Codec {
   /// Whether the data ran out before an end marker, and how many bytes before that were not needed.
   bool ran_out_ = false;
   size_t unread_bytes_ = 0;
+  bool has_bogus_profile_ = false;
 
  private:
   static void on_error(j_common_ptr jpeg) {
@@ -52,6 +53,7 @@ class Codec {
     auto* codec = static_cast<Codec*>(jpeg->client_data);
     const int code = jpeg->err->msg_code;
     if (code == JWRN_JPEG_EOF) codec->ran_out_ = true;
+    if (code == JWRN_BOGUS_ICC) codec->has_bogus_profile_ = true;
     if (code == JWRN_EXTRANEOUS_DATA && codec->ran_out_) {
       codec->unread_bytes_ = jpeg->err->msg_parm.i[0];
     }
@@ -70,19 +72,25 @@ constexpr int kProfileMarker = JPEG_APP0 + 2;
 
 class JpegReader : Codec<jpeg_decompress_struct> {
  public:
+  std::optional<StoredMetadata> read_header(std::string_view file) {
+    if (setjmp(escape_) != 0) return std::nullopt;
+    start(file);
+    return std::move(metadata_);
+  }
+
+  /// What follows the picture that has been read.
+  std::string_view trailer(std::string_view file) const {
+    return ran_out_ ? std::string_view() : file.substr(file.size() - jpeg_.src->bytes_in_buffer);
+  }
+
   Photo read(std::string_view file) {
     constexpr std::string_view kTruncated = "the JPEG is truncated";
     if (setjmp(escape_) != 0) {
       if (ran_out_) refuse(kTruncated);
       refuse("the JPEG is damaged or unsupported: ", message_.data());
     }
-    jpeg_create_decompress(&jpeg_);
-    jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
-    jpeg_save_markers(&jpeg_, kExifMarker, UINT16_MAX);
-    jpeg_save_markers(&jpeg_, kProfileMarker, UINT16_MAX);
-    jpeg_read_header(&jpeg_, TRUE);
+    start(file);
     check_picture_size(jpeg_.image_height, jpeg_.image_width);
-    read_metadata();
     // libjpeg turns YCCK into CMYK, and CMYK into nothing else.
     const bool is_cmyk = jpeg_.out_color_space == JCS_CMYK;
     if (!is_cmyk) jpeg_.out_color_space = JCS_EXT_RGBA;
@@ -101,12 +109,22 @@ class JpegReader : Codec<jpeg_decompress_struct> {
   }
 
  private:
+  void start(std::string_view file) {
+    jpeg_create_decompress(&jpeg_);
+    jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+    jpeg_save_markers(&jpeg_, kExifMarker, UINT16_MAX);
+    jpeg_save_markers(&jpeg_, kProfileMarker, UINT16_MAX);
+    jpeg_read_header(&jpeg_, TRUE);
+    read_metadata();
+    metadata_.has_lost_profile = has_bogus_profile_;
+  }
+
   void read_metadata() {
-    constexpr std::string_view kXmpLabel("http://ns.adobe.com/xap/1.0/\0", 29);
     for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-      for (const auto& [label, part] :
-           {std::pair(kExifLabel, &metadata_.exif), {kXmpLabel, &metadata_.xmp}}) {
+      for (const auto& [label, part] : {std::pair(kExifLabel, &metadata_.exif),
+                                        {kXmpLabel, &metadata_.xmp},
+                                        {kIsoGainMapLabel, &metadata_.iso_gain_map}}) {
         if (part->empty() && data.starts_with(label)) *part = data.substr(label.size());
       }
     }
@@ -154,7 +172,6 @@ class JpegWriter : Codec<jpeg_compress_struct> {
   ~JpegWriter() { std::free(file_); }
 
   std::string write(const Array& picture, const KeptMetadata& metadata) {
-    constexpr int kQuality = 92;
     if (setjmp(escape_) != 0) refuse("cannot encode a JPEG: ", message_.data());
     const Shape& shape = picture.shape();
     jpeg_create_compress(&jpeg_);
@@ -164,7 +181,7 @@ class JpegWriter : Codec<jpeg_compress_struct> {
     jpeg_.input_components = shape[2] == 1 ? 1 : 3;
     jpeg_.in_color_space = shape[2] == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&jpeg_);
-    jpeg_set_quality(&jpeg_, kQuality, TRUE);
+    jpeg_set_quality(&jpeg_, kLossyQuality, TRUE);
     jpeg_start_compress(&jpeg_, TRUE);
     write_metadata(metadata);
     while (jpeg_.next_scanline < jpeg_.image_height) {
@@ -188,6 +205,9 @@ class JpegWriter : Codec<jpeg_compress_struct> {
     if (!metadata.profile.empty()) {
       jpeg_write_icc_profile(&jpeg_, octets(metadata.profile), metadata.profile.size());
     }
+    for (const auto& [number, content] : metadata.segments) {
+      jpeg_write_marker(&jpeg_, JPEG_APP0 + number, octets(content), content.size());
+    }
   }
 
   JSAMPROW lay_on_white(const JSAMPLE* rgba, int64_t width) {
@@ -210,7 +230,16 @@ class JpegWriter : Codec<jpeg_compress_struct> {
 
 bool is_jpeg(std::string_view file) { return file.starts_with("\xFF\xD8\xFF"); }
 
-Photo decode_jpeg(std::string_view file) { return JpegReader().read(file); }
+Photo decode_jpeg(std::string_view file, Extras extras) {
+  JpegReader reader;
+  Photo photo = reader.read(file);
+  if (extras == Extras::kGainMap) photo.gain_map = find_gain_map(reader.trailer(file));
+  return photo;
+}
+
+std::optional<StoredMetadata> read_jpeg_header(std::string_view file) {
+  return JpegReader().read_header(file);
+}
 
 std::string encode_jpeg(const Array& picture, const KeptMetadata& metadata) {
   return JpegWriter().write(picture, metadata);

@@ -6,6 +6,7 @@
 
 #include "host/error.h"
 #include "tools/io/exif.h"
+#include "tools/io/gain_map.h"
 
 namespace lutra::tools {
 
@@ -64,24 +65,34 @@ std::string to_exif_date(const std::string& text) {
   return text;
 }
 
-std::string profile_to_keep(const StoredMetadata& stored, const Exif& exif) {
+}  // namespace
+
+bool has_damaged_profile(const StoredMetadata& stored) {
+  return stored.has_lost_profile || (!stored.profile.empty() && is_damaged_profile(stored.profile));
+}
+
+std::string profile_of(const StoredMetadata& stored) {
+  if (has_damaged_profile(stored)) return {};
   if (!stored.profile.empty()) return as_rgb_profile(stored.profile);
   if (stored.space) return make_profile(*stored.space);
   // Cameras that are set to Adobe RGB embed no profile, and say only this.
   const bool is_adobe =
-      exif.text(EXIF_IFD_INTEROPERABILITY, EXIF_TAG_INTEROPERABILITY_INDEX) == "R03";
+      Exif(stored.exif).text(EXIF_IFD_INTEROPERABILITY, EXIF_TAG_INTEROPERABILITY_INDEX) == "R03";
   return is_adobe ? make_profile(kAdobeRgb) : std::string();
 }
 
-}  // namespace
+void KeptMetadata::set_space(ColorSpace space) {
+  hdr_space = space.is_hdr() ? std::optional(space) : std::nullopt;
+  profile = space.is_hdr() || space == kSrgb ? std::string() : make_profile(space);
+}
 
-KeptMetadata metadata_to_keep(const StoredMetadata& stored) {
+KeptMetadata metadata_to_keep(const StoredMetadata& stored, bool has_gain_map) {
   const Exif exif(stored.exif);
   pugi::xml_document xmp;
   xmp.load_buffer(stored.xmp.data(), stored.xmp.size());
   const pugi::xml_node rdf = xmp.select_node("descendant::*[local-name()='RDF']").node();
 
-  KeptMetadata kept{profile_to_keep(stored, exif), {}, {}};
+  KeptMetadata kept{profile_of(stored), {}, {}};
   Exif written;
   for (const KeptField& field : kKeptFields) {
     // Some programs put every tag in the first directory.
@@ -93,6 +104,10 @@ KeptMetadata metadata_to_keep(const StoredMetadata& stored) {
     }
     if (text.empty()) text = field.is_date ? to_exif_date(elsewhere) : elsewhere;
     if (!text.empty()) written.add_text(field.directory, field.tag, text);
+  }
+  if (const std::string note = headroom_note(exif.bytes(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE));
+      has_gain_map && !note.empty()) {
+    written.add_bytes(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE, note);
   }
   kept.exif = written.encode();
   return kept;

@@ -29,8 +29,6 @@ Sample luma(const Sample* rgb) {
   return static_cast<Sample>((299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000);
 }
 
-bool is_deep(const Array& rgba) { return rgba.shape()[2] == 8; }
-
 template <class Sample>
 void fill_tensor(const Array& tensor, const Dims& axes, const Array& picture, float white) {
   const Sample* rgba = picture.elements<Sample>().data();
@@ -54,17 +52,30 @@ uint8_t to_byte(float value) {
 }  // namespace
 
 MutableImage image_of(const Array& picture) {
-  const auto [dtype, shape, data] = picture.tensor();
-  const int64_t channels = shape.rank() == 3 ? shape[2] : 1;
-  if (dtype != DType::kUint8 || (shape.rank() != 2 && shape.rank() != 3) ||
-      !contains({1, 3, 4}, channels) || std::max(shape[0], shape[1]) > INT32_MAX) {
-    refuse("the array is ", dtype, " ", shape,
-           ", and an image is uint8 [height, width, 1, 3 or 4]");
+  using enum PixelFormat;
+  const Shape& shape = picture.shape();
+  constexpr PixelFormat kFormats[] = {kGrey, kRgb, kRgba, kRgb16, kRgba16};
+  const auto* format = std::ranges::find(kFormats, shape.rank() == 3 ? shape[2] : 1, pixel_bytes);
+  if (format == std::end(kFormats) || std::max(shape[0], shape[1]) > INT32_MAX) {
+    refuse("an array of ", shape, " is not a picture");
   }
-  auto describe = channels == 3 ? MutableImage::rgb : MutableImage::rgba;
-  if (channels == 1) describe = MutableImage::grey;
-  return describe(picture.elements<uint8_t>(), static_cast<int32_t>(shape[1]),
-                  static_cast<int32_t>(shape[0]), 0);
+  return MutableImage::of(*format, picture.elements<uint8_t>(), static_cast<int32_t>(shape[1]),
+                          static_cast<int32_t>(shape[0]));
+}
+
+Array blank_picture(const Shape& size, bool has_alpha, bool is_deep) {
+  return {DType::kUint8, {size[0], size[1], int64_t{has_alpha ? 4 : 3} * (is_deep ? 2 : 1)}};
+}
+
+bool is_opaque(const Array& picture) {
+  const Image image = image_of(picture);
+  if (!has_alpha(image)) return true;
+  const std::span bytes = picture.elements<uint8_t>();
+  const auto pixel = static_cast<size_t>(pixel_bytes(image.format));
+  for (size_t end = pixel; end <= bytes.size(); end += pixel) {
+    if ((bytes[end - 1] & bytes[end - pixel / 4]) != UINT8_MAX) return false;
+  }
+  return true;
 }
 
 DeepImage deep_image_of(const Array& picture) {
@@ -74,7 +85,7 @@ DeepImage deep_image_of(const Array& picture) {
 
 Array to_8_bits(Array picture) {
   if (!is_deep(picture)) return picture;
-  Array bytes(DType::kUint8, {picture.shape()[0], picture.shape()[1], 4});
+  Array bytes(DType::kUint8, {picture.shape()[0], picture.shape()[1], picture.shape()[2] / 2});
   std::ranges::transform(picture.elements<uint16_t>(), bytes.elements<uint8_t>().begin(),
                          [](int sample) { return static_cast<uint8_t>((sample + 128) / 257); });
   return bytes;
@@ -82,10 +93,22 @@ Array to_8_bits(Array picture) {
 
 Array to_16_bits(Array picture) {
   if (is_deep(picture)) return picture;
-  Array deep(DType::kUint8, {picture.shape()[0], picture.shape()[1], 8});
+  Array deep(DType::kUint8, {picture.shape()[0], picture.shape()[1], 2 * picture.shape()[2]});
   std::ranges::transform(picture.elements<uint8_t>(), deep.elements<uint16_t>().begin(),
                          [](int byte) { return static_cast<uint16_t>(byte * 257); });
   return deep;
+}
+
+Array to_fewest_channels(const Array& rgba) {
+  const std::span bytes = rgba.elements<uint8_t>();
+  int64_t channels = 1;
+  for (size_t at = 0; at < bytes.size(); at += 4) {
+    if (bytes[at] != bytes[at + 1] || bytes[at] != bytes[at + 2]) channels = 3;
+  }
+  Array fewer(DType::kUint8, {rgba.shape()[0], rgba.shape()[1], channels});
+  auto next = fewer.elements<uint8_t>().begin();
+  for (size_t at = 0; at < bytes.size(); at += 4) next = std::copy_n(&bytes[at], channels, next);
+  return fewer;
 }
 
 Array turn_upright(Array picture, Orientation orientation) {

@@ -8,9 +8,11 @@ namespace {
 
 constexpr int64_t kPlaneAxis = 1;
 
-void expect_colour_pictures(const MilContext& ctx, ops::ChannelOrder order) {
+void expect_colour_pictures(const MilContext& ctx, ops::ChannelOrder order,
+                            const ops::WorkingSpace& space) {
   if (!ctx.source.takes_pixel_buffers) refuse("it takes pictures only with --pixel-buffers");
-  if (order == ops::ChannelOrder::kGrey) refuse("it takes only pictures in colour");
+  if (channel_count(order) != 3) refuse("it takes only pictures of three channels");
+  if (space != ops::WorkingSpace{}) refuse("it takes only pictures in sRGB");
 }
 
 Id reordered(const MilContext& ctx, Id planes, ops::ChannelOrder order) {
@@ -27,7 +29,7 @@ Id rescaled(const MilContext& ctx, Id x, const auto& factor, const auto& term) {
 }
 
 Held read_picture(const MilContext& ctx, const ops::ReadImage& op) {
-  expect_colour_pictures(ctx, op.order);
+  expect_colour_pictures(ctx, op.order, op.space);
   if (op.resizes()) refuse("it does not resize a picture");
   const ops::Normalization& levels = op.normalization;
   const Id planes = reordered(ctx, ctx.held(0).id, op.order);
@@ -38,7 +40,8 @@ Held read_picture(const MilContext& ctx, const ops::ReadImage& op) {
 }
 
 Held draw_picture(const MilContext& ctx, const ops::WriteImage& op) {
-  expect_colour_pictures(ctx, op.order);
+  expect_colour_pictures(ctx, op.order, op.space);
+  if (ctx.node.inputs.size() > 1) refuse("it draws only outputs with alpha=opaque");
   const ops::Normalization& levels = op.normalization;
   const Id raised = rescaled(
       ctx, ctx.input(0, kPlanar), [&](int at) { return 255 * levels.deviation[at]; },

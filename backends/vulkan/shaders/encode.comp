@@ -1,16 +1,18 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// Converts upright RGBA to a frame's format. A thread makes a word, since bytes cannot be stored.
+// Lays an upright picture out in a frame. A thread makes words, since bytes cannot be stored.
 #include "common.glsl"
-layout(push_constant) uniform Push { Head head; };
+layout(push_constant) uniform Push { Head head; int threads; };
+#include "color.glsl"
 
-layout(binding = 0) buffer Frame { FrameHeader frame; uint words[]; };
-layout(binding = 1) readonly buffer Picture { uint picture[]; };
-#include "frame.glsl"
+layout(binding = 0) buffer Frame { FrameHeader unread; uint words[]; };
+layout(binding = 1) readonly buffer Picture { FrameHeader frame; uint picture[]; };
 
-uint word_of(ivec2 stored) {
-  ivec2 at = reverse(clamp(stored, ivec2(0), ivec2(frame.width, frame.height) - 1));
-  return picture[frame.transposes != 0 ? at.x * frame.height + at.y : at.y * frame.width + at.x];
+// The picture's pixel at a place in the slot's planes, or the nearest one.
+int pixel_at(ivec2 staged) {
+  ivec2 inside = clamp(staged - ivec2(frame.left, frame.top), ivec2(0), ivec2(frame.width, frame.height) - 1);
+  ivec2 at = REVERSE(frame, inside);
+  return frame.transposes != 0 ? at.x * frame.height + at.y : at.y * frame.width + at.x;
 }
 
 ivec2 position(int index, int width) {
@@ -18,38 +20,61 @@ ivec2 position(int index, int width) {
   return ivec2(x, index);
 }
 
-ivec3 colour_of(ivec2 stored) { return ivec3((uvec3(word_of(stored)) >> uvec3(0, 8, 16)) & 255u); }
+ivec3 bytes_at(ivec2 staged) { return ivec3((uvec3(picture[pixel_at(staged)]) >> uvec3(0, 8, 16)) & 255u); }
 
 // Y, U or V, from four times a colour.
 int mix_plane(int plane, ivec3 sum, int zero) {
-  int fixed_point = frame.from_rgb[3 * plane] * sum.x + frame.from_rgb[3 * plane + 1] * sum.y +
-                    frame.from_rgb[3 * plane + 2] * sum.z;
+  int fixed_point = frame.from_bytes[3 * plane] * sum.x + frame.from_bytes[3 * plane + 1] * sum.y +
+                    frame.from_bytes[3 * plane + 2] * sum.z;
   return clamp(zero + ((fixed_point + 0x20000) >> 18), 0, 255);
 }
 
-int encode_byte(int at) {
-  if (frame.format == kRgb) {
-    int channel = take(at, 3);
-    return colour_of(position(at, frame.width))[channel];
+uint luma_at(int index) {
+  ivec2 at = position(index, frame.pitch);
+  return frame.is_wide != 0 ? picture[2 * pixel_at(at)] : mix_plane(0, 4 * bytes_at(at), frame.black);
+}
+
+uint chroma_at(int plane, int index) {
+  ivec2 corner = 2 * position(index, frame.chroma_width) - ivec2(frame.odd_left, frame.odd_top);
+  if (frame.is_wide == 0) {
+    ivec3 sum = bytes_at(corner) + bytes_at(corner + ivec2(1, 0)) + bytes_at(corner + ivec2(0, 1)) + bytes_at(corner + 1);
+    return mix_plane(plane, sum, 128);
   }
-  if (at < frame.starts[1]) return mix_plane(0, 4 * colour_of(position(at, frame.width)), frame.black);
-  int plane = at < frame.starts[2] ? 1 : 2;
-  ivec2 corner = 2 * position(at - frame.starts[plane], frame.chroma_width) -
-                 ivec2(frame.odd_left, frame.odd_top);
-  ivec3 sum = colour_of(corner) + colour_of(corner + ivec2(1, 0)) + colour_of(corner + ivec2(0, 1)) +
-              colour_of(corner + 1);
-  return mix_plane(plane, sum, 128);
+  float sum = 0;
+  [[dont_unroll]] for (int at = 0; at < 4; ++at) {
+    float weight = frame.averages_chroma != 0 ? 0.25 : frame.drawn[at >> 1] * frame.drawn[2 + (at & 1)];
+    sum += weight * bitfieldExtract(picture[2 * pixel_at(corner + ivec2(at & 1, at >> 1)) + 1], 16 * (plane - 1), 16);
+  }
+  return uint(clamp(sum / kChromaScale - kChromaBias + 0.5, 0, (1 << frame.bits) - 1));
+}
+
+// The sample that starts at a byte, in a format of one or three samples.
+uint sample_at(int at, int bytes) {
+  if (frame.samples == 3) {
+    int index = at / bytes;
+    int bit = 8 * bytes * take(index, 3);
+    return bitfieldExtract(picture[bytes * pixel_at(position(index, frame.pitch)) + (bit >> 5)], bit & 31, 8 * bytes);
+  }
+  int plane = at < frame.starts[1] ? 0 : at < frame.starts[2] ? 1 : 2;
+  int index = (at - frame.starts[plane]) >> (bytes - 1);
+  return (plane == 0 ? luma_at(index) : chroma_at(plane, index)) << frame.shift;
+}
+
+uint word_at(int index) {
+  if (frame.samples == 4) {
+    int pixel = pixel_at(position(index >> frame.is_wide, frame.pitch));
+    return picture[(pixel << frame.is_wide) + (index & frame.is_wide)];
+  }
+  int bytes = frame.bits == 8 ? 1 : 2;
+  uint word = 0;
+  for (int byte = 0; byte < 4; byte += bytes) word |= sample_at(4 * index + byte, bytes) << 8 * byte;
+  return word;
 }
 
 void main() {
-  int index = thread_index();
-  if (index >= head.end_thread || 4 * index >= frame.starts[3]) return;
-  uint word = 0;
-  if (frame.format == kRgba || frame.format == kBgra) {
-    word = word_of(position(index, frame.width));
-    if (frame.format == kBgra) word = (word & 0xFF00FF00u) | (word >> 16 & 255u) | (word & 255u) << 16;
-  } else {
-    for (int byte = 0; byte < 4; ++byte) word |= uint(encode_byte(4 * index + byte)) << 8 * byte;
+  if (thread_index() >= head.end_thread) return;
+  // Only a deep frame has more words than there are threads.
+  [[dont_unroll]] for (int index = thread_index(); 4 * index < frame.starts[3]; index += threads) {
+    words[index] = word_at(index);
   }
-  words[index] = word;
 }

@@ -11,12 +11,14 @@ layout(binding = 1) uniform sampler2D picture;
 void main() {
   int index = thread_index();
   if (index >= head.end_thread) return;
-  vec4 samples;
-  [[unroll]] for (int lane = 0; lane < 4; ++lane) {
-    int row = min(4 * index + lane, p.samples - 1);
+  int lanes = p.bits == 8 ? 4 : 2;
+  vec4 samples = vec4(0);
+  for (int lane = 0; lane < lanes; ++lane) {
+    int row = min(lanes * index + lane, p.samples - 1);
     int col = take(row, p.cols);
     vec2 centre = vec2(ivec2(p.left, p.top) + p.step * ivec2(col, row)) + 0.5;
     samples[lane] = textureLod(picture, centre / vec2(p.width, p.height), 0)[p.component];
   }
-  words[p.first_word + index] = packUnorm4x8(samples);
+  uvec2 deep = uvec2(samples.xy * 1023 + 0.5) << uvec2(6, 22);
+  words[p.first_word + index] = p.bits == 8 ? packUnorm4x8(samples) : deep.x | deep.y;
 }

@@ -230,8 +230,17 @@ struct ResampleParameters {
 };
 
 struct Levels {
-  float mean[3];
-  float deviation[3];
+  float mean[4];
+  float deviation[4];
+};
+
+struct DrawParameters {
+  Levels levels;
+  Int rows;
+  Int cols;
+  /// The size of the picture that gives alpha.
+  Int source_rows;
+  Int source_cols;
 };
 
 struct PaintParameters {
@@ -247,6 +256,14 @@ struct LookupParameters {
   Int channels;
   Int rows;
   Int cols;
+};
+
+struct GradeParameters {
+  Int size;
+  Int channels;
+  Int cols;
+  float least;
+  float most;
 };
 
 /// The samples of a plane, counted in bytes.
@@ -275,27 +292,62 @@ struct YuvPlaneParameters {
   Int samples;
   /// The sampler gives V, Y and U as its first three components.
   Int component;
+  /// 8, or 10 in the high bits of 16.
+  Int bits;
   Int first_word;
   float width;
   float height;
 };
 
+/// A picture holds U and V in fixed point, with room for colours outside RGB's cube.
+LUTRA_REAL kChromaBias = 512;
+LUTRA_REAL kChromaScale = 32;
+
 /// The header comes before a frame's pixels, and changes from run to run. Planes hold just the
-/// crop, with no padding, and each starts on a word.
+/// samples that the crop touches, with no padding, and each starts on a word. Flags are 0 or 1.
 struct FrameHeader {
-  /// A value of PixelFormat.
-  Int format;
+  // The format, mostly as SampleLayout has it.
+  Int samples;
+  Int bits;
+  Int shift;
+  Int is_blue_first;
+  Int holds_halves;
+  Int is_yuv;
+  Int is_mask;
+  Int has_alpha;
+  Int is_premultiplied;
+  Int is_sited;
+  Int dithers;
+  /// Whether a pixel takes two words in the picture that fills the frame.
+  Int is_wide;
+
+  // The crop, where it starts in the planes and in the whole image, and the pixels in a plane's
+  // row.
   Int width;
   Int height;
+  Int left;
+  Int top;
+  Int dither_left;
+  Int dither_top;
+  Int pitch;
   Int transposes;
   Int reverses_cols;
   Int reverses_rows;
-  /// These flags are 1 where the crop starts in the middle of a block of chroma.
+  /// These flags are set where the planes start in the middle of a block of chroma.
   Int odd_left;
   Int odd_top;
   Int chroma_width;
+  Int chroma_height;
   /// The byte at which each plane starts, and then the end of the last.
   Int starts[4];
+
+  /// It is the same number for frames that share a chroma grid.
+  Int chroma_grid;
+  /// A grade between two such frames sets this, in place of `drawn`.
+  Int averages_chroma;
+  // The fields of ChromaWeights, down and then across.
+  float neighbour[4];
+  float drawn[4];
   // The fields of YuvFactors.
   Int black;
   Int from_y;
@@ -303,7 +355,18 @@ struct FrameHeader {
   Int green_from_u;
   Int green_from_v;
   Int blue_from_u;
-  Int from_rgb[9];
+  Int from_bytes[9];
+  // The fields of YuvMatrices.
+  float to_rgb[12];
+  float from_rgb[12];
+
+  Int primaries;
+  Int transfer;
+  /// The matrices from each set of primaries to each, and each one's shares of luminance.
+  float gamuts[81];
+  float luminances[9];
+  /// A copy from an image must start on a whole pixel, which may take two words.
+  Int padding;
 };
 
 #undef LUTRA_CONSTANT

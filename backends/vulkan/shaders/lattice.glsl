@@ -1,9 +1,9 @@
 // Lookups in a table that is [image][blue][green][red][quad], so that a corner is one load. With
-// FILTERED, the table is a texture.
+// FILTERED, it is also a texture, which is exact enough for bytes.
 
-layout(constant_id = 7) const bool kTetrahedral = false;
-layout(constant_id = 8) const bool kClamps = false;
-layout(constant_id = 9) const bool kHasVertices = false;
+layout(constant_id = 10) const bool kTetrahedral = false;
+layout(constant_id = 11) const bool kClamps = false;
+layout(constant_id = 12) const bool kHasVertices = false;
 
 INPUT(3, vertices)
 
@@ -46,7 +46,7 @@ layout(binding = 9) uniform sampler3D cube;
 
 vec4 filtered(Cell cell, vec3 within) { return textureLod(cube, (vec3(cell.corner) + within + 0.5) / p.size, 0); }
 
-vec4 look_up(Cell cell, int quad) {
+vec4 look_up_roughly(Cell cell) {
   vec3 t = clamp(cell.fraction, 0, 1);
   if (!kTetrahedral) return filtered(cell, t);
   // The first and the last of the three edges run along an axis, so the filter can blend each.
@@ -57,6 +57,9 @@ vec4 look_up(Cell cell, int quad) {
              filtered(cell, 1 - last + last * (dot(t, last) / max(middle, 1e-20))), middle);
 }
 #else
+#define look_up_roughly(cell) look_up(cell, 0)
+#endif
+
 layout(binding = 2) readonly buffer Table { vec4 table[]; };
 
 // Unlike mix, it is exact for equal ends however far beyond them `t` lies.
@@ -89,4 +92,3 @@ vec4 look_up(Cell cell, int quad) {
   }
   return between(faces[0], faces[1], t.z);
 }
-#endif

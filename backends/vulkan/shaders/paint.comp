@@ -3,18 +3,22 @@
 // Turns a picture into a model's input, or into CLIP tiles: convert, resize, pad and normalize.
 #include "common.glsl"
 PARAMETERS(PaintParameters);
+#include "color.glsl"
 
-layout(constant_id = 7) const int kSource = kFromFrame;
-// The ChannelOrder: RGB, BGR or grey.
-layout(constant_id = 8) const int kOrder = 0;
+layout(constant_id = 10) const int kChannels = 3;
+layout(constant_id = 11) const bool kIsBlueFirst = false;
+layout(constant_id = 12) const int kSource = kFromFrame;
+layout(constant_id = 13) const bool kShrinks = false;
 
 layout(binding = 0) writeonly buffer Result { float result[]; };
 layout(binding = 1) readonly buffer Frame { FrameHeader frame; uint words[]; };
 INPUT(1, planes)
 #include "frame.glsl"
 
+bool interpolates() { return !kShrinks && frame.is_sited != 0; }
+
 vec4 sample_at(int row, int col) {
-  if (kSource == kFromFrame) return vec4(read_pixel(row, col)) / 255;
+  if (kSource == kFromFrame) return read_color(row, col, interpolates());
   vec4 colour = vec4(0);
   [[unroll]] for (int c = 0; c < 3; ++c) {
     int at = (c * p.canvas.rows.inputs + row) * p.canvas.cols.inputs + col;
@@ -25,14 +29,27 @@ vec4 sample_at(int row, int col) {
 
 #include "taps.glsl"
 
+vec4 to_working_space(vec4 stored) {
+  vec4 color = straighten(stored);
+  ivec2 space = WORKING_SPACE(frame);
+  color.rgb = CONVERT(frame, color.rgb, SPACE_OF(frame), space);
+  bool clamps = CLAMPS(frame) && (frame.bits > 8 || interpolates() || space != SPACE_OF(frame));
+  return vec4(clamps ? clamp_color(color.rgb) : color.rgb, color.a);
+}
+
 void main() {
   int pixel = thread_index();
   if (pixel >= head.end_thread) return;
   int row = pixel;
   int col = take(row, p.canvas.cols.outputs);
-  vec3 colour = resample(p.canvas, row, col).rgb;
-  if (kOrder == 1) colour = colour.bgr;
-  if (kOrder == 2) colour.x = dot(colour, vec3(p.luma[0], p.luma[1], p.luma[2]));
+  vec4 colour = resample(p.canvas, row, col);
+  if (is_padding(p.canvas, row, col)) {
+    colour.a = 0;
+  } else if (kSource == kFromFrame) {
+    colour = to_working_space(colour);
+  }
+  if (kIsBlueFirst) colour = colour.bgra;
+  if (kChannels == 1) colour.x = dot(colour.rgb, VEC3(p.luma, 0));
 
   int at = pixel * p.canvas.inner;
   int step = 1;
@@ -41,7 +58,7 @@ void main() {
     at = take(row, p.tile_size) * p.tile_size + take(col, p.tile_size);
     at += (row * (p.canvas.cols.outputs / p.tile_size) + col) * 3 * step;
   }
-  [[unroll]] for (int c = 0; c < (kOrder == 2 ? 1 : 3); ++c) {
+  [[unroll]] for (int c = 0; c < kChannels; ++c) {
     result[at + c * step] = (colour[c] - p.levels.mean[c]) / p.levels.deviation[c];
   }
 }

@@ -1,6 +1,5 @@
 # One library, with the runtime inside it. Java loads it, and an app's own C or C++ links it.
 lutra_device_library(lutra_jni SHARED
-  alpha.cc
   arguments.cc
   buffer.cc
   color_table.cc
@@ -11,8 +10,6 @@ lutra_device_library(lutra_jni SHARED
   program.cc
   self_test.cc)
 target_link_libraries(lutra_jni PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lutra_static> jnigraphics ${CMAKE_DL_LIBS})
-# Its loops read every pixel of a bitmap.
-set_source_files_properties(alpha.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 # It exports what the shared library does, and JNI's entry point.
 set(shared_exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)

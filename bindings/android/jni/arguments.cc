@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "bindings/c/values.h"
-#include "runtime/core/image.h"
-
 namespace lutra::jni {
 
 namespace {
@@ -28,7 +25,7 @@ struct ImageNumbers {
   jlong encoding;
   jlong crop[4];
   jlong orientation;
-  jlong alpha;
+  jlong unused;
   jlong strides[kBuffers][2];
 };
 
@@ -52,7 +49,7 @@ std::span<std::byte> buffer_at(JNIEnv* env, jobjectArray buffers, size_t index) 
 
 }  // namespace
 
-bool Arguments::read(JNIEnv* env, jlongArray values, jobjectArray buffers, size_t input_count) {
+Arguments::Arguments(JNIEnv* env, jlongArray values, jobjectArray buffers) {
   const std::vector<jlong> numbers = read_longs(env, values);
   tensors_.resize(numbers.size() / kNumbers);
   images_.resize(tensors_.size());
@@ -87,39 +84,6 @@ bool Arguments::read(JNIEnv* env, jlongArray values, jobjectArray buffers, size_
     }
     // An image with no pixels is a tensor that gives only a shape.
     if (image.planes[0].data != nullptr) tensor.data = &image;
-
-    const auto alpha = static_cast<Alpha>(described.alpha);
-    // The call itself refuses a bad description.
-    if (alpha == Alpha::kStraight || !check_image(c::to_image(image))) continue;
-    if (index >= input_count) {
-      unfinished_.emplace_back(alpha, c::to_image(image));
-    } else if (alpha == Alpha::kPremultiplied) {
-      if (!succeeds(env, c::report(straighten_input(image)))) return false;
-    }
-  }
-  return true;
-}
-
-/// Other threads may be reading the bitmap, so it is never changed.
-Status Arguments::straighten_input(lutra_image& input) {
-  const Image stored = c::to_image(input);
-  if (is_opaque(stored)) return {};
-  LUTRA_ASSIGN(const Image copy, unpremultiplied(stored, copies_.emplace_back()));
-  const auto [left, top, width, height] = stored_area(copy);
-  const auto [bytes, row_stride, pixel_stride] = as_mutable(copy).planes[0];
-  input = {input.format,
-           copy.width,
-           copy.height,
-           input.encoding,
-           {{bytes.data(), bytes.size(), row_stride, pixel_stride}},
-           {left, top, width, height},
-           input.orientation};
-  return {};
-}
-
-void Arguments::finish_frames(lutra_status status) const {
-  for (const auto& [alpha, frame] : unfinished_) {
-    status == LUTRA_OK ? store_as(alpha, frame) : clamp_to(alpha, frame);
   }
 }
 

@@ -28,8 +28,7 @@ jlong table_from_entries(JNIEnv* env, jfloatArray given, jint size) {
 }
 
 jlong table_from_picture(JNIEnv* env, jlongArray values, jobjectArray buffers, jint layout) {
-  Arguments arguments;
-  if (!arguments.read(env, values, buffers)) return 0;
+  const Arguments arguments(env, values, buffers);
   lutra_color_table* table = nullptr;
   succeeds(env, lutra_color_table_from_picture(arguments.images()[0], layout, &table));
   return to_handle(table);
@@ -37,8 +36,7 @@ jlong table_from_picture(JNIEnv* env, jlongArray values, jobjectArray buffers, j
 
 jlong table_from_images(JNIEnv* env, jlongArray values, jobjectArray buffers, jint size,
                         jfloat smoothness, jboolean adaptive) {
-  Arguments arguments;
-  if (!arguments.read(env, values, buffers)) return 0;
+  const Arguments arguments(env, values, buffers);
   const std::span images = arguments.images();
   const lutra_fit_options options{sizeof options, size, smoothness, 0, adaptive == JNI_TRUE};
   lutra_color_table* table = nullptr;
@@ -62,9 +60,12 @@ jbyteArray to_cube(JNIEnv* env, const lutra_color_table* table) {
   return array;
 }
 
-jlong to_program(JNIEnv* env, const lutra_color_table* table, jboolean tetrahedral) {
+/// A negative space means each picture's own.
+jlong to_program(JNIEnv* env, const lutra_color_table* table, jboolean tetrahedral, jint space) {
   lutra_program* program = nullptr;
-  succeeds(env, lutra_color_table_to_program(table, tetrahedral == JNI_TRUE, &program));
+  succeeds(env, space < 0 ? lutra_color_table_to_program(table, tetrahedral == JNI_TRUE, &program)
+                          : lutra_color_table_to_program_in(table, tetrahedral == JNI_TRUE, space,
+                                                            &program));
   return to_handle(program);
 }
 
@@ -79,7 +80,7 @@ Natives color_table_natives() {
           native<lutra_color_table_free>("freeTable", "(J)V"),
           native<describe_table>("describeTable", "(J)[B"),
           native<to_cube>("toCube", "(J)[B"),
-          native<to_program>("toProgram", "(JZ)J")};
+          native<to_program>("toProgram", "(JZI)J")};
 }
 
 }  // namespace lutra::jni

@@ -85,8 +85,7 @@ jlong create_executor(JNIEnv* env, const lutra_program* program, jbyteArray name
 jbyteArray benchmark(JNIEnv* env, const lutra_program* program, jbyteArray named,
                      jlongArray backends, jlongArray values, jobjectArray buffers, jdouble seconds,
                      jint runs, jboolean json) {
-  Arguments inputs;
-  if (!inputs.read(env, values, buffers)) return nullptr;
+  const Arguments inputs(env, values, buffers);
   const lutra_benchmark_options options{
       sizeof options, inputs.tensors().data(), inputs.tensors().size(), seconds,
       runs,           json == JNI_TRUE};
@@ -101,8 +100,7 @@ jbyteArray benchmark(JNIEnv* env, const lutra_program* program, jbyteArray named
 
 void run(JNIEnv* env, lutra_executor* executor, jboolean only_prepares, jint input_count,
          jlongArray values, jobjectArray buffers, jlongArray described, jobject listener) {
-  Arguments arguments;
-  if (!arguments.read(env, values, buffers, input_count)) return;
+  const Arguments arguments(env, values, buffers);
   const ProgressScope scope(env, listener, executor);
   const lutra_tensor* inputs = arguments.tensors().data();
   const std::span frames = arguments.images().subspan(input_count);
@@ -113,7 +111,6 @@ void run(JNIEnv* env, lutra_executor* executor, jboolean only_prepares, jint inp
           ? lutra_executor_prepare(executor, inputs, input_count, &outputs, &count)
           : lutra_executor_run(executor, inputs, input_count, frames.data(), frames.size(),
                                &outputs, &count);
-  arguments.finish_frames(status);
   if (env->ExceptionCheck() == JNI_TRUE) return;
   if (succeeds(env, status)) describe_outputs(env, {outputs, count}, described);
 }
@@ -125,8 +122,7 @@ void copy_output(JNIEnv* env, const std::byte* output, jobject target) {
 
 jbyteArray profile(JNIEnv* env, lutra_executor* executor, jint input_count, jlongArray values,
                    jobjectArray buffers) {
-  Arguments arguments;
-  if (!arguments.read(env, values, buffers, input_count)) return nullptr;
+  const Arguments arguments(env, values, buffers);
   const ProgressScope silence(env, nullptr, nullptr);
   const std::span frames = arguments.images().subspan(input_count);
   const lutra_step_time* steps = nullptr;
@@ -134,7 +130,6 @@ jbyteArray profile(JNIEnv* env, lutra_executor* executor, jint input_count, jlon
   const lutra_status status =
       lutra_executor_profile(executor, arguments.tensors().data(), input_count, frames.data(),
                              frames.size(), &steps, &count);
-  arguments.finish_frames(status);
   if (!succeeds(env, status)) return nullptr;
   Records records;
   for (const lutra_step_time& step : std::span(steps, count)) {

@@ -17,8 +17,7 @@ jint reorient(JNIEnv* /*env*/, jint orientation, jint degrees, jboolean mirrors)
 }
 
 jbyteArray to_stored(JNIEnv* env, jlongArray values, jobjectArray buffers) {
-  Arguments arguments;
-  if (!arguments.read(env, values, buffers)) return nullptr;
+  const Arguments arguments(env, values, buffers);
   return Records().transform(lutra_image_to_stored(arguments.images()[0])).finish(env);
 }
 

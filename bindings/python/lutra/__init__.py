@@ -11,23 +11,29 @@ import importlib
 from typing import TYPE_CHECKING
 
 from lutra._calibration import Calibration, CalibrationReport
+from lutra._color_table import ColorTable
 from lutra._export import export, verify
+from lutra._frame import Frame
 from lutra._mismatch import Mismatch
 from lutra._native import Error, __version__
 from lutra._program import Executor, MemoryUse, Placement, Program, load
 from lutra._signature import Input, Method
+from lutra._transform import Transform
 
 __all__ = [
     "Calibration",
     "CalibrationReport",
+    "ColorTable",
     "Error",
     "Executor",
+    "Frame",
     "Input",
     "MemoryUse",
     "Method",
     "Mismatch",
     "Placement",
     "Program",
+    "Transform",
     "__version__",
     "export",
     "load",

@@ -121,7 +121,7 @@ def to_native(
     if is_one_array or isinstance(samples, str) or not isinstance(samples, Iterable):
         raise Error(f"calibrate takes a list of samples, not one {type(samples).__name__}")
 
-    def read(inputs: Sequence[_signature.NativeInput]) -> list[list[NDArray[Any]]]:
+    def read(inputs: Sequence[_signature.NativeInput]) -> list[list[Any]]:
         signature = _signature.Method(method, tuple(map(_signature.describe_input, inputs)), ())
         return [_to_arrays(index, sample, signature) for index, sample in enumerate(samples)]
 
@@ -174,13 +174,14 @@ def _to_report(found: _native.CalibrationReport) -> CalibrationReport:
     )
 
 
-def _to_arrays(index: int, sample: object, method: _signature.Method) -> list[NDArray[Any]]:
+def _to_arrays(index: int, sample: object, method: _signature.Method) -> list[Any]:
     try:
         if isinstance(sample, Mapping):
             given = _inputs.in_order(method, (), sample)
         else:
             given = _inputs.in_order(method, sample if isinstance(sample, tuple) else (sample,), {})
         # A generator may fill one buffer again and again.
-        return [array.copy() for array in map(_inputs.to_array, given, method.inputs)]
+        copies = (each.copy() for each in map(_inputs.to_input, given, method.inputs))
+        return list(map(_inputs.to_native, copies, method.inputs))
     except Error as error:
         raise Error(f"sample {index}: {error}") from None

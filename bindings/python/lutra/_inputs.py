@@ -1,13 +1,15 @@
 """From what a caller passes to the arrays that the runtime reads, with no copy where one can."""
 
+import contextlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lutra import _native, _pictures
+from lutra._frame import Frame, describe
 from lutra._native import Error
 from lutra._signature import Input, Method
 
@@ -35,7 +37,46 @@ def in_order(
     return [named[name] if name in named else next(rest) for name in names]
 
 
-def to_array(value: Any, wanted: Input) -> NDArray[Any]:
+def to_input(value: Any, wanted: Input) -> NDArray[Any] | Frame:
+    if wanted.dtype != "image":
+        return _to_array(value, wanted)
+    with _naming(wanted):
+        return to_frame(value)
+
+
+def to_native(value: NDArray[Any] | Frame, wanted: Input) -> NDArray[Any] | _native.Frame:
+    if not isinstance(value, Frame):
+        return value
+    with _naming(wanted):
+        return describe(value)
+
+
+def to_frame(value: Any, applies_profile: bool = True) -> Frame:
+    if isinstance(value, Frame):
+        return value
+    if _is_instance(value, "PIL.Image", "Image"):
+        return _pictures.to_frame(value, applies_profile)
+    if is_torch_tensor(value):
+        value = value.numpy(force=True)
+    if not isinstance(value, np.ndarray):
+        raise Error(
+            f"an image cannot be made from this {type(value).__name__}; pass an array, a tensor, "
+            "a Frame or a PIL image"
+        )
+    frame = Frame.of(value)
+    is_crop = value[0].flags.c_contiguous and value.strides[0] >= value[0].nbytes
+    return frame if is_crop else frame.copy()
+
+
+@contextlib.contextmanager
+def _naming(wanted: Input) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise Error(f"input '{wanted.name}': {error}") from None
+
+
+def _to_array(value: Any, wanted: Input) -> NDArray[Any]:
     if _is_instance(value, "PIL.Image", "Image"):
         array = _from_picture(value, wanted)
     elif is_torch_tensor(value):
@@ -44,8 +85,6 @@ def to_array(value: Any, wanted: Input) -> NDArray[Any]:
         array = np.asarray(value)
     else:
         array = _from_python(value, wanted)
-    if wanted.dtype == "image":
-        return _as_image(array, wanted)
     if array.dtype.name != wanted.dtype:
         raise Error(f"input '{wanted.name}' is {array.dtype.name}, expected {wanted.dtype}")
     return np.require(array, wanted.dtype, ["C_CONTIGUOUS", "ALIGNED"])
@@ -74,29 +113,11 @@ def _from_python(value: object, wanted: Input) -> NDArray[Any]:
 
 
 def _from_picture(picture: Any, wanted: Input) -> NDArray[Any]:
-    def pixels(mode: str) -> NDArray[Any]:
-        read = _pictures.to_floats if wanted.dtype == "float32" else _pictures.to_bytes
-        try:
-            return read(picture, mode)
-        except Error as error:
-            raise Error(f"input '{wanted.name}': {error}") from None
-
-    if wanted.dtype == "image":
-        return pixels(picture.mode if picture.mode in _pictures.MODES.values() else "RGB")
     shape = [size if isinstance(size, int) else -1 for size in wanted.shapes[0]]
     axes = _native.picture_axes(shape)
     if axes is None or wanted.dtype not in ("float32", "uint8"):
         raise Error(f"input '{wanted.name}' is not shaped like a picture; pass an array")
     mode = _pictures.MODES.get(shape[axes[2]], "RGB")
-    return pixels(mode).transpose(np.argsort(axes))[(None,) * (len(shape) - 3)]
-
-
-def _as_image(array: NDArray[Any], wanted: Input) -> NDArray[Any]:
-    if array.dtype != np.uint8 or array.ndim not in (2, 3) or array.size == 0:
-        raise Error(
-            f"input '{wanted.name}' is {array.dtype.name} {list(array.shape)}, and an image is "
-            "uint8 [height, width, 1, 3 or 4]"
-        )
-    array = np.atleast_3d(array)
-    is_crop = array[0].flags.c_contiguous and array.strides[0] >= array[0].size
-    return array if is_crop else np.ascontiguousarray(array)
+    with _naming(wanted):
+        pixels = (_pictures.to_floats if wanted.dtype == "float32" else _pictures.to_bytes)(picture, mode)
+    return pixels.transpose(np.argsort(axes))[(None,) * (len(shape) - 3)]

@@ -11,12 +11,15 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from lutra import _inputs, _native, _signature
 from lutra._calibration import CalibrationReport
+from lutra._frame import Frame, describe
 from lutra._native import Error
 from lutra._signature import Method
+from lutra._transform import Transform
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -60,8 +63,10 @@ class Executor:
         self,
         native: _native.Executor,
         method: Method,
+        draws: bool,
         on_progress: Callable[[float], object] | None,
     ) -> None:
+        self._draws = draws
         self._native = native
         self._method = method
         # It is held here, since the garbage collector could not see a cycle through C++.
@@ -79,9 +84,14 @@ class Executor:
             Error: An input does not suit the method, or the budget is too small.
         """
         given = _inputs.in_order(self._method, inputs, named_inputs)
-        return MemoryUse(
-            *self._native.plan(list(map(_inputs.to_array, given, self._method.inputs)))
-        )
+        return MemoryUse(*self._native.plan(self._read(given)[1]))
+
+    def to_picture(self, input: int | str = 0) -> Transform:
+        """Maps pixels of what the model last saw to those of an image input's upright picture."""
+        names = [each.name for each in self._method.inputs]
+        if input not in (*names, *range(len(names))):
+            raise Error(f"there is no input {input!r}; the inputs are {', '.join(names)}")
+        return Transform(*self._native.to_picture(input if isinstance(input, int) else names.index(input)))
 
     def cancel(self) -> None:
         """Makes the run in progress, if there is one, soon raise Error. Any thread may call it."""
@@ -94,7 +104,7 @@ class Executor:
     def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
         """Runs the method, with the GIL released.
 
-        Inputs are NumPy arrays, torch tensors, PIL images, numbers or lists. A contiguous array
+        Inputs are NumPy arrays, torch tensors, PIL images, frames, numbers or lists. A contiguous array
         or tensor is read in place.
 
         Returns:
@@ -105,12 +115,59 @@ class Executor:
             Error: An input does not suit the method.
         """
         given = _inputs.in_order(self._method, inputs, named_inputs)
-        outputs: list[Any] = self._native.run(
-            list(map(_inputs.to_array, given, self._method.inputs)), self._on_progress
-        )
-        if any(map(_inputs.is_torch_tensor, given)):
-            outputs = list(map(sys.modules["torch"].from_numpy, outputs))
+        values, described = self._read(given)
+        drawings = self._native.drawings(described) if self._draws else []
+        images = (pair for pair in zip(given, values, strict=True) if isinstance(pair[1], Frame))
+        first: Any = next(images, (None, None))
+        frames = [_frame_for(*first, *drawing) for drawing in drawings]
+        pictures = (frame.planes[0] for frame in frames)
+        results = self._native.run(described, list(map(describe, frames)), self._on_progress)
+        outputs = _as_given(given, [next(pictures) if each is None else each for each in results])
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def draw(self, frames: Frame | Sequence[Frame], /, *inputs: object, **named: object) -> Any:
+        """Runs the method, and draws its image outputs into frames of any format.
+
+        Returns:
+            A tuple of the other outputs.
+        """
+        frames = [frames] if isinstance(frames, Frame) else frames
+        if not all(plane.flags.writeable for frame in frames for plane in frame.planes):
+            raise Error("a frame to draw into is read-only")
+        given = _inputs.in_order(self._method, inputs, named)
+        results = self._native.run(self._read(given)[1], list(map(describe, frames)), self._on_progress)
+        return tuple(_as_given(given, [each for each in results if each is not None]))
+
+    def _read(self, given: Sequence[object]) -> tuple[list[NDArray[Any] | Frame], list[Any]]:
+        """The inputs as arrays and frames, and as the native executor takes those."""
+        values = list(map(_inputs.to_input, given, self._method.inputs))
+        return values, list(map(_inputs.to_native, values, self._method.inputs))
+
+
+def _as_given(given: Sequence[object], outputs: list[Any]) -> list[Any]:
+    if not any(map(_inputs.is_torch_tensor, given)):
+        return outputs
+    return list(map(sys.modules["torch"].from_numpy, outputs))
+
+
+def _frame_for(
+    given: object,
+    source: Frame | None,
+    height: int,
+    width: int,
+    makes_alpha: bool,
+    passes_alpha: bool,
+    needs_input_space: bool,
+) -> Frame:
+    """A result is as deep as the first image input, and has the space that a `Frame` named."""
+    if source is None:
+        return Frame.of(np.empty((height, width, 4 if makes_alpha else 3), np.uint8))
+    is_deep = source.planes[0].itemsize > 1 or source.format.endswith("1010102")
+    dtype = np.float16 if source.format == "rgba-half" else np.uint16 if is_deep else np.uint8
+    gives_alpha = source.format.startswith(("rgba", "bgra")) and source.alpha != "opaque"
+    has_alpha = makes_alpha or (passes_alpha and gives_alpha) or dtype is np.float16
+    space = source.space if needs_input_space or given is source else "srgb"
+    return Frame.of(np.empty((height, width, 4 if has_alpha else 3), dtype), space=space)
 
 
 class Program:
@@ -223,7 +280,8 @@ class Program:
                 raise Error(f"{name} cannot be {value!r}") from None
         position = self._position_of(method)
         native = _native.Executor(self._native, position, options, arena, on_progress is not None)
-        return Executor(native, self._methods[position], on_progress)
+        draws = any(dtype == "image" for _, dtype, _ in self._native.outputs(position))
+        return Executor(native, self._methods[position], draws, on_progress)
 
     def save(self, path: PathLike, *, weights_file: PathLike | None = None) -> None:
         """Writes the program, whole or not at all.

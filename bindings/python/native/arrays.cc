@@ -31,9 +31,9 @@ Tensor describe(const GivenArray& array) {
   return {static_cast<DType>(type - kElementTypes.begin()), shape, array.data()};
 }
 
-bool is_dense_from(const GivenArray& array, size_t first) {
+bool is_dense(const GivenArray& array) {
   int64_t stride = 1;
-  for (size_t axis = array.ndim(); axis-- > first;) {
+  for (size_t axis = array.ndim(); axis-- > 0;) {
     if (array.shape(axis) > 1 && array.stride(axis) != stride) return array.size() == 0;
     stride *= static_cast<int64_t>(array.shape(axis));
   }
@@ -44,25 +44,8 @@ bool is_dense_from(const GivenArray& array, size_t first) {
 
 Tensor tensor_of(const GivenArray& array) {
   const Tensor tensor = describe(array);
-  if (!is_dense_from(array, 0)) refuse("the array is not contiguous");
+  if (!is_dense(array)) refuse("the array is not contiguous");
   return tensor;
-}
-
-Image image_of(const GivenArray& array) {
-  const auto [dtype, shape, data] = describe(array);
-  if (dtype != DType::kUint8 || shape.rank() != 3 || !contains({1, 3, 4}, shape[2]) ||
-      contains(shape, 0)) {
-    refuse("it is ", dtype, " ", shape, ", and an image is uint8 [height, width, 1, 3 or 4]");
-  }
-  const int64_t row = shape[1] * shape[2];
-  const int64_t stride = shape[0] > 1 ? array.stride(0) : row;
-  if (!is_dense_from(array, 1) || stride < row) refuse("its rows are not contiguous");
-  if (std::max(shape[0], stride) > INT32_MAX) refuse("the image is too large");
-  auto make = shape[2] == 3 ? Image::rgb : Image::rgba;
-  if (shape[2] == 1) make = Image::grey;
-  const auto bytes = static_cast<size_t>((shape[0] - 1) * stride + row);
-  return make({static_cast<const uint8_t*>(data), bytes}, static_cast<int32_t>(shape[1]),
-              static_cast<int32_t>(shape[0]), static_cast<int32_t>(stride));
 }
 
 OwnedTensor OwnedTensor::allocate(DType dtype, const Shape& shape) {

@@ -18,8 +18,6 @@ using NumpyArray = nb::ndarray<nb::numpy>;
 
 /// Refuses an array that is not dense.
 Tensor tensor_of(const GivenArray& array);
-/// A view of bytes [H, W, C], where C is 1, 3 or 4. Rows may have gaps between them.
-Image image_of(const GivenArray& array);
 
 /// A tensor that owns its elements. Making one needs no GIL.
 struct OwnedTensor {

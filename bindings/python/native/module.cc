@@ -56,7 +56,9 @@ NB_MODULE(_native, module) {
   error.attr("__module__") = "lutra";
   error.attr("__doc__") = "Something is wrong with a model, a file, an input or an option.";
   bind_loading(module);
+  bind_frames(module);
   bind_running(module);
+  bind_color_tables(module);
   bind_compiling(module);
   bind_quantizing(module);
 }

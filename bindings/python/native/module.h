@@ -11,11 +11,13 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/python/native/arrays.h"
+#include "bindings/python/native/frames.h"
 
 namespace lutra::python {
 
+void bind_color_tables(nb::module_& module);
 void bind_compiling(nb::module_& module);
+void bind_frames(nb::module_& module);
 void bind_loading(nb::module_& module);
 void bind_quantizing(nb::module_& module);
 void bind_running(nb::module_& module);

@@ -15,21 +15,17 @@ using compiler::CalibrationReport;
 
 namespace {
 
-using SampleArrays = std::vector<GivenArray>;
+using SampleArrays = std::vector<GivenInput>;
 using SampleReader = std::function<std::vector<SampleArrays>(std::vector<InputDescription>)>;
 using ReportWriter = std::function<void(CalibrationReport)>;
 using Metric = std::function<double(std::vector<NumpyArray>, std::vector<NumpyArray>)>;
 
 compiler::Sample describe_sample(size_t index, const SampleArrays& arrays,
                                  std::span<const InputInfo> inputs) {
-  const auto images = std::make_shared<std::list<Image>>();
-  compiler::Sample sample{join_text("sample ", index), {}, images};
-  for (const InputInfo& input : inputs) {
-    const GivenArray& array = arrays.at(sample.inputs.size());
-    sample.inputs.push_back(refusing_at(sample.name, [&]() -> Tensor {
-      if (input.dtype != DType::kImage) return tensor_of(array);
-      return images->emplace_back(image_of(array));
-    }));
+  compiler::Sample sample{join_text("sample ", index), {}, {}};
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    sample.inputs.push_back(
+        refusing_at(sample.name, [&] { return input_of(arrays.at(position)); }));
   }
   return sample;
 }

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <deque>
 #include <mutex>
 #include <thread>
 
@@ -11,6 +10,8 @@
 #include "bindings/python/native/module.h"
 #include "host/error.h"
 #include "lutra/executor.h"
+#include "runtime/core/image.h"
+#include "runtime/program/drawing.h"
 #include "runtime/program/program_data.h"
 
 namespace lutra::python {
@@ -39,17 +40,47 @@ class SharedExecutor {
     worker_ = start();
   }
 
-  std::vector<NumpyArray> run(const std::vector<GivenArray>& arrays, nb::handle on_progress) {
-    std::deque<Image> images;
+  /// Each output that is an image gives nothing, and goes to the next of `frames`.
+  std::vector<std::optional<NumpyArray>> run(const std::vector<GivenInput>& given,
+                                             const std::vector<Frame>& frames,
+                                             nb::handle on_progress) {
     Listener listener{on_progress};
-    std::vector<OwnedTensor> outputs = compute(to_inputs(arrays, images), listener);
+    const auto drawn = map_list(frames, [](const Frame& frame) { return as_mutable(frame.image); });
+    std::vector<std::optional<OwnedTensor>> outputs = compute(to_inputs(given), drawn, listener);
     if (listener.has_raised) throw nb::python_error();
-    return map_list(outputs, [](OwnedTensor& output) { return std::move(output).to_numpy(); });
+    return map_list(outputs, [](std::optional<OwnedTensor>& output) {
+      return output ? std::optional(std::move(*output).to_numpy()) : std::nullopt;
+    });
   }
 
-  std::tuple<size_t, size_t, float> plan(const std::vector<GivenArray>& arrays) {
-    std::deque<Image> images;
-    const std::vector<Tensor> inputs = to_inputs(arrays, images);
+  /// For each output that is an image: its height and width, and the fields of its Drawing.
+  auto drawings(const std::vector<GivenInput>& given) {
+    const std::vector<Tensor> inputs = to_inputs(given);
+    const WithoutGil unlocked;
+    const auto lock = take_turn();
+    std::vector<std::tuple<int64_t, int64_t, bool, bool, bool>> found;
+    const std::span outputs = or_refuse(worker_->executor->prepare(inputs));
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const auto& [dtype, size, data] = outputs[index];
+      if (dtype != DType::kImage) continue;
+      if (!is_known(size)) refuse("the size of an output image depends on data");
+      const auto [makes_alpha, passes_alpha, needs_input_space] = Drawing::of(method_, index);
+      found.emplace_back(size[0], size[1], makes_alpha, passes_alpha, needs_input_space);
+    }
+    return found;
+  }
+
+  auto to_picture(size_t input) {
+    restart_if_forked();
+    const WithoutGil unlocked;
+    const auto lock = take_turn();
+    const auto [x_axis, y_axis, origin] = or_refuse(worker_->executor->to_picture(input));
+    return map_list(std::array{x_axis, y_axis, origin},
+                    [](Point each) { return std::pair(each.x, each.y); });
+  }
+
+  std::tuple<size_t, size_t, float> plan(const std::vector<GivenInput>& given) {
+    const std::vector<Tensor> inputs = to_inputs(given);
     const WithoutGil unlocked;
     const auto lock = take_turn();
     or_refuse(worker_->executor->prepare(inputs));
@@ -128,14 +159,12 @@ class SharedExecutor {
     if (listener.has_raised) worker.executor->cancel();
   }
 
-  std::vector<Tensor> to_inputs(const std::vector<GivenArray>& arrays, std::deque<Image>& images) {
+  std::vector<Tensor> to_inputs(const std::vector<GivenInput>& given) {
     std::vector<Tensor> inputs;
-    for (const GivenArray& array : arrays) {
+    for (const GivenInput& input : given) {
       const InputInfo& info = method_.inputs.at(inputs.size()).info;
-      inputs.push_back(refusing_at(join_text("input '", info.name, "'"), [&]() -> Tensor {
-        if (info.dtype != DType::kImage) return tensor_of(array);
-        return images.emplace_back(image_of(array));
-      }));
+      inputs.push_back(
+          refusing_at(join_text("input '", info.name, "'"), [&] { return input_of(input); }));
     }
     restart_if_forked();
     return inputs;
@@ -151,35 +180,20 @@ class SharedExecutor {
   }
 
   /// The results are copied out of the arena, which the next run overwrites.
-  std::vector<OwnedTensor> compute(std::span<const Tensor> inputs, Listener& listener) {
+  std::vector<std::optional<OwnedTensor>> compute(std::span<const Tensor> inputs,
+                                                  std::span<const MutableImage> frames,
+                                                  Listener& listener) {
     const WithoutGil unlocked;
     const auto lock = take_turn();
-    std::deque<OwnedTensor> pictures;
-    std::vector<MutableImage> frames;
-    for (const Tensor& output : or_refuse(worker_->executor->prepare(inputs))) {
-      if (output.dtype == DType::kImage) frames.push_back(add_frame(output.shape, pictures));
-    }
-    std::vector<OwnedTensor> results;
-    auto picture = pictures.begin();
     listener.unlocked = &unlocked;
     worker_->listener = &listener;
     const Result<std::span<const Tensor>> outputs = worker_->executor->run(inputs, frames);
     worker_->listener = nullptr;
     if (listener.has_raised) return {};
-    for (const Tensor& output : or_refuse(outputs)) {
-      results.push_back(output.dtype == DType::kImage ? std::move(*picture++)
-                                                      : OwnedTensor::copy_of(output));
-    }
-    return results;
-  }
-
-  static MutableImage add_frame(const Shape& size, std::deque<OwnedTensor>& pictures) {
-    if (!is_known(size)) refuse("the size of an output image depends on data");
-    if (std::max(size[0], size[1]) > INT32_MAX) refuse("an output image is too large");
-    pictures.push_back(OwnedTensor::allocate(DType::kUint8, {size[0], size[1], 3}));
-    const Buffer& bytes = pictures.back().bytes;
-    return MutableImage::rgb({bytes.data<uint8_t>(), bytes.size()}, static_cast<int32_t>(size[1]),
-                             static_cast<int32_t>(size[0]));
+    return map_list(or_refuse(outputs), [](const Tensor& output) {
+      return output.dtype == DType::kImage ? std::nullopt
+                                           : std::optional(OwnedTensor::copy_of(output));
+    });
   }
 
   Program program_;
@@ -211,7 +225,9 @@ void bind_running(nb::module_& module) {
       .def("plan", &SharedExecutor::plan, "inputs"_a)
       .def("release_memory", &SharedExecutor::release_memory)
       .def("placement", &SharedExecutor::placement)
-      .def("run", &SharedExecutor::run, "inputs"_a, "on_progress"_a.none());
+      .def("drawings", &SharedExecutor::drawings, "inputs"_a)
+      .def("to_picture", &SharedExecutor::to_picture, "input"_a)
+      .def("run", &SharedExecutor::run, "inputs"_a, "frames"_a, "on_progress"_a.none());
 }
 
 }  // namespace lutra::python

@@ -12,11 +12,13 @@ using Kind = TileStage::Kind;
 using RowAxes = std::vector<int>;
 
 size_t cut_input_count(const TileStage& stage) {
-  return stage.rule.cuts_all_inputs ? stage.inputs().size() : 1;
+  const bool ends_with_image = stage.inputs().back().dtype == DType::kImage;
+  return stage.rule.cuts_all_inputs || ends_with_image ? stage.inputs().size() : 1;
 }
 
 /// The axis of one input that runs along an axis of the result, or kNoAxis.
 int source_axis(const TileStage& stage, size_t position, int axis) {
+  if (position > 0 && stage.operands[position].dtype == DType::kImage) return axis;
   if (!stage.rule.cuts_all_inputs) return static_cast<int>(stage.rule.sources[axis]);
   const Shape& input = stage.operands[position].shape;
   const int source = axis - (stage.image.shape.rank() - input.rank());

@@ -23,8 +23,10 @@ NS_SWIFT_SENDABLE
   struct LutraImageState* _state;
 }
 
-/// Takes 32BGRA, 32RGBA, OneComponent8, and 8-bit bi-planar 4:2:0 of either range. YUV is BT.601
-/// unless the buffer says BT.709. Drawing into it attaches that matrix.
+/// Takes 32BGRA, 32RGBA, 64RGBALE, 64RGBAHalf, ARGB2101010LEPacked, OneComponent8 and 16, and
+/// bi-planar 4:2:0 of 8 or 10 bits. Its attachments give the matrix, colour space, chroma siting
+/// and kind of alpha. A frame that names no colour space takes the picture's, and drawing attaches
+/// it.
 - (nullable instancetype)initWithPixelBuffer:(CVPixelBufferRef)pixelBuffer
                                  orientation:(LutraOrientation)orientation
                                        error:(NSError**)error NS_SWIFT_NAME(init(_:orientation:));
@@ -35,6 +37,13 @@ NS_SWIFT_SENDABLE
                                         crop:(CGRect)crop
                                        error:(NSError**)error NS_DESIGNATED_INITIALIZER
     NS_SWIFT_NAME(init(_:orientation:crop:));
+
+/// The same pixels in a named colour space, such as srgb, display-p3 or hlg. Nil keeps the
+/// buffer's. With `dithers`, drawing into 8 bits adds an ordered dither.
+- (nullable instancetype)initWithImage:(LutraImage*)image
+                            colorSpace:(nullable NSString*)colorSpace
+                               dithers:(BOOL)dithers
+                                 error:(NSError**)error NS_SWIFT_NAME(init(_:colorSpace:dithers:));
 - (instancetype)init NS_UNAVAILABLE;
 
 /// The picture's size, once it is cropped and upright.

@@ -32,6 +32,12 @@ NS_SWIFT_SENDABLE
 - (nullable instancetype)initWithCubeData:(NSData*)data
                               tetrahedral:(BOOL)tetrahedral
                                     error:(NSError**)error;
+/// The same for a table that was made for a named colour space. With nil, it works on each
+/// picture's own numbers.
+- (nullable instancetype)initWithCubeData:(NSData*)data
+                              tetrahedral:(BOOL)tetrahedral
+                               colorSpace:(nullable NSString*)colorSpace
+                                    error:(NSError**)error;
 - (instancetype)init NS_UNAVAILABLE;
 
 /// The digest identifies the graph and the weights.

@@ -36,6 +36,12 @@ enum : OSType {
   kCVPixelFormatType_OneComponent16Half = 0x4C303068,
   kCVPixelFormatType_420YpCbCr8BiPlanarFullRange = 0x34323066,
   kCVPixelFormatType_420YpCbCr8BiPlanarVideoRange = 0x34323076,
+  kCVPixelFormatType_420YpCbCr10BiPlanarFullRange = 0x78663230,
+  kCVPixelFormatType_420YpCbCr10BiPlanarVideoRange = 0x78343230,
+  kCVPixelFormatType_OneComponent16 = 0x4C303136,
+  kCVPixelFormatType_64RGBALE = 0x6C363472,
+  kCVPixelFormatType_64RGBAHalf = 0x52476841,
+  kCVPixelFormatType_ARGB2101010LEPacked = 0x6C313072,
 };
 
 typedef int32_t CVReturn;
@@ -47,6 +53,26 @@ extern const CFStringRef kCVImageBufferYCbCrMatrixKey;
 extern const CFStringRef kCVImageBufferYCbCrMatrix_ITU_R_601_4;
 extern const CFStringRef kCVImageBufferYCbCrMatrix_ITU_R_709_2;
 extern const CFStringRef kCVImageBufferYCbCrMatrix_ITU_R_2020;
+extern const CFStringRef kCVImageBufferColorPrimariesKey;
+extern const CFStringRef kCVImageBufferColorPrimaries_ITU_R_709_2;
+extern const CFStringRef kCVImageBufferColorPrimaries_SMPTE_C;
+extern const CFStringRef kCVImageBufferColorPrimaries_EBU_3213;
+extern const CFStringRef kCVImageBufferColorPrimaries_P3_D65;
+extern const CFStringRef kCVImageBufferColorPrimaries_ITU_R_2020;
+extern const CFStringRef kCVImageBufferTransferFunctionKey;
+extern const CFStringRef kCVImageBufferTransferFunction_sRGB;
+extern const CFStringRef kCVImageBufferTransferFunction_UseGamma;
+extern const CFStringRef kCVImageBufferTransferFunction_Linear;
+extern const CFStringRef kCVImageBufferTransferFunction_ITU_R_709_2;
+extern const CFStringRef kCVImageBufferTransferFunction_ITU_R_2020;
+extern const CFStringRef kCVImageBufferTransferFunction_ITU_R_2100_HLG;
+extern const CFStringRef kCVImageBufferTransferFunction_SMPTE_ST_2084_PQ;
+extern const CFStringRef kCVImageBufferChromaLocationTopFieldKey;
+extern const CFStringRef kCVImageBufferChromaLocation_Center;
+extern const CFStringRef kCVImageBufferChromaLocation_Left;
+extern const CFStringRef kCVImageBufferChromaLocation_TopLeft;
+extern const CFStringRef kCVImageBufferAlphaChannelModeKey;
+extern const CFStringRef kCVImageBufferAlphaChannelMode_PremultipliedAlpha;
 extern const CFStringRef kCVPixelBufferIOSurfacePropertiesKey;
 
 typedef struct __CVBuffer* CVPixelBufferRef;

@@ -1,13 +1,13 @@
 package ai.lutra;
 
 import android.graphics.Bitmap;
-import android.graphics.ColorSpace;
 import android.graphics.Rect;
 import android.os.Build;
 import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
+import org.jspecify.annotations.Nullable;
 
-/** A Bitmap's pixels: its own if they are sRGB, and otherwise a copy that Android converts. */
+/** A Bitmap's pixels: its own if Lutra has its colour space, or else a copy that Android converts. */
 final class BitmapSource implements Image.Source {
   private final Bitmap bitmap;
   private final int width;
@@ -25,7 +25,16 @@ final class BitmapSource implements Image.Source {
       return openHardware(arguments, area);
     }
     check(writes);
-    return isSrgb() ? lock(arguments) : convert(arguments, area, writes);
+    Image.Format format = format();
+    ColorSpace space = space();
+    if (space != null) {
+      return lock(arguments, format, space);
+    }
+    if (format != Image.Format.RGBA) {
+      throw new IllegalArgumentException(
+          "Lutra does not know the bitmap's colour space, and would lose its depth in converting it");
+    }
+    return convert(arguments, area, writes);
   }
 
   private boolean isHardware() {
@@ -33,14 +42,15 @@ final class BitmapSource implements Image.Source {
         && bitmap.getConfig() == Bitmap.Config.HARDWARE;
   }
 
-  /** The GPU would read a translucent or a wide bitmap's bytes as if they were straight sRGB. */
   private Image.Pixels openHardware(Arguments arguments, int[] area) {
-    Image.Pixels onGpu =
-        bitmap.hasAlpha() || !isSrgb() ? null : HardwareBuffers.of(bitmap, arguments);
+    ColorSpace space = space();
+    Image.Pixels onGpu = space != null ? HardwareBuffers.of(bitmap, tags(space), arguments) : null;
     if (onGpu != null) {
       return onGpu;
     }
-    Bitmap copy = bitmap.copy(Bitmap.Config.ARGB_8888, false);
+    // Only the buffer says how deep it is, so any space that may be deep gets halves.
+    boolean fitsBytes = space == null || space == ColorSpace.DISPLAY_P3 || isPlainSrgb();
+    Bitmap copy = bitmap.copy(Bitmap.Config.valueOf(fitsBytes ? "ARGB_8888" : "RGBA_F16"), false);
     if (copy == null) {
       throw new IllegalStateException("the hardware bitmap cannot be copied");
     }
@@ -51,10 +61,6 @@ final class BitmapSource implements Image.Source {
     if (bitmap.isRecycled()) {
       throw new IllegalStateException("the bitmap is recycled");
     }
-    if (bitmap.getConfig() != Bitmap.Config.ARGB_8888) {
-      throw new IllegalArgumentException(
-          "the bitmap is " + bitmap.getConfig() + "; copy it as ARGB_8888 first");
-    }
     if (writes && !bitmap.isMutable()) {
       throw new IllegalArgumentException("a frame's bitmap must be mutable");
     }
@@ -63,19 +69,72 @@ final class BitmapSource implements Image.Source {
     }
   }
 
-  private boolean isSrgb() {
-    if (Build.VERSION.SDK_INT < Build.VERSION_CODES.O) {
-      return true;
+  // Configs and spaces go by name, since older versions of Android lack the newer ones.
+  private Image.Format format() {
+    switch (String.valueOf(bitmap.getConfig())) {
+      case "ARGB_8888":
+        return Image.Format.RGBA;
+      case "RGBA_F16":
+        return Image.Format.RGBA_F16;
+      case "RGBA_1010102":
+        return Image.Format.RGBA_1010102;
+      case "ALPHA_8":
+        return Image.Format.ALPHA;
+      default:
+        throw new IllegalArgumentException(
+            "the bitmap is " + bitmap.getConfig() + "; copy it as ARGB_8888 first");
     }
-    ColorSpace space = bitmap.getColorSpace();
-    return space == null || space.isSrgb();
   }
 
-  private Image.Pixels lock(Arguments arguments) {
+  /** The name in Android's ColorSpace.Named, or an empty one for a space from a profile. */
+  private String spaceName() {
+    if (Build.VERSION.SDK_INT < Build.VERSION_CODES.O || bitmap.getColorSpace() == null) {
+      return "SRGB";
+    }
+    int id = bitmap.getColorSpace().getId();
+    return id < 0 ? "" : android.graphics.ColorSpace.Named.values()[id].name();
+  }
+
+  private boolean isPlainSrgb() {
+    return spaceName().equals("SRGB");
+  }
+
+  private @Nullable ColorSpace space() {
+    switch (spaceName()) {
+      case "SRGB":
+      case "EXTENDED_SRGB":
+        return ColorSpace.SRGB;
+      case "LINEAR_SRGB":
+      case "LINEAR_EXTENDED_SRGB":
+        return ColorSpace.LINEAR_SRGB;
+      case "BT709":
+        return ColorSpace.BT709;
+      case "DISPLAY_P3":
+        return ColorSpace.DISPLAY_P3;
+      case "BT2020":
+        return ColorSpace.BT2020;
+      case "BT2020_HLG":
+        return ColorSpace.BT2100_HLG;
+      case "BT2020_PQ":
+        return ColorSpace.BT2100_PQ;
+      default:
+        return null;
+    }
+  }
+
+  private int tags(ColorSpace space) {
+    return space.tags + alphaTags(bitmap.isPremultiplied());
+  }
+
+  private int alphaTags(boolean isPremultiplied) {
+    Image.Alpha stored = isPremultiplied ? Image.Alpha.PREMULTIPLIED : Image.Alpha.STRAIGHT;
+    return (bitmap.hasAlpha() ? stored : Image.Alpha.OPAQUE).ordinal() * Tags.ALPHA;
+  }
+
+  private Image.Pixels lock(Arguments arguments, Image.Format format, ColorSpace space) {
     ByteBuffer rows = Native.lockBitmap(bitmap);
     arguments.whenClosed(() -> Native.unlockBitmap(bitmap));
-    return pixelsIn(
-        rows, bitmap.isPremultiplied() ? Image.Alpha.PREMULTIPLIED : Image.Alpha.STRAIGHT);
+    return pixelsIn(rows, format, tags(space));
   }
 
   /** Android's getPixels gives, and its setPixels takes, sRGB colours with straight alpha. */
@@ -90,13 +149,12 @@ final class BitmapSource implements Image.Source {
         load(rows.asIntBuffer(), crop);
       }
     }
-    return pixelsIn(rows, Image.Alpha.STRAIGHT);
+    return pixelsIn(rows, Image.Format.RGBA, alphaTags(false));
   }
 
-  private Image.Pixels pixelsIn(ByteBuffer rows, Image.Alpha alpha) {
+  private Image.Pixels pixelsIn(ByteBuffer rows, Image.Format format, int tags) {
     return new Image.Pixels(
-        bitmap.hasAlpha() ? alpha : Image.Alpha.OPAQUE,
-        new Image.Plane(rows, rows.capacity() / height, 4));
+        format.code, tags, new Image.Plane(rows, rows.capacity() / height, format.bytes));
   }
 
   private void load(IntBuffer pixels, Rect crop) {

@@ -8,8 +8,8 @@ public final class CameraImages {
   private CameraImages() {}
 
   /**
-   * A frame in YUV_420_888 or RGBA_8888, cropped and turned upright as the proxy says. Keep it open
-   * during a run.
+   * A frame as {@link Images#of(android.media.Image, int)} takes it, cropped and turned upright as
+   * the proxy says. Keep it open during a run.
    */
   @SuppressLint("UnsafeOptInUsageError")
   public static Image of(ImageProxy proxy) {

@@ -3,6 +3,7 @@ package ai.lutra;
 import java.io.File;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** An immutable colour grade. Its programs outlive closing it. */
 public final class ColorTable implements AutoCloseable {
@@ -94,13 +95,19 @@ public final class ColorTable implements AutoCloseable {
     return new String(handle.use(Native::toCube), StandardCharsets.UTF_8);
   }
 
-  /** A program for {@link Executor#draw}, which interpolates trilinearly. */
+  /** A program for {@link Executor#draw}, which interpolates trilinearly, in sRGB. */
   public Program toProgram() {
     return toProgram(false);
   }
 
   public Program toProgram(boolean tetrahedral) {
-    return new Program(handle.use(address -> Native.toProgram(address, tetrahedral)), null);
+    return toProgram(tetrahedral, ColorSpace.SRGB);
+  }
+
+  /** {@code space} is what the table was made for. With null, it works on a picture's numbers. */
+  public Program toProgram(boolean tetrahedral, @Nullable ColorSpace space) {
+    int tags = space != null ? space.tags : -1;
+    return new Program(handle.use(address -> Native.toProgram(address, tetrahedral, tags)), null);
   }
 
   @Override

@@ -10,17 +10,17 @@ import org.jspecify.annotations.Nullable;
 final class HardwareBuffers {
   private HardwareBuffers() {}
 
-  static Image.@Nullable Pixels of(Bitmap bitmap, Arguments arguments) {
+  static Image.@Nullable Pixels of(Bitmap bitmap, int tags, Arguments arguments) {
     if (!arguments.isForRun || Build.VERSION.SDK_INT < Build.VERSION_CODES.S) {
       return null;
     }
     try (HardwareBuffer buffer = bitmap.getHardwareBuffer()) {
-      return wrap(buffer, bitmap.getWidth(), bitmap.getHeight(), arguments);
+      return wrap(buffer, bitmap.getWidth(), bitmap.getHeight(), tags, arguments);
     }
   }
 
   static Image.@Nullable Pixels of(
-      android.media.@Nullable Image frame, Arguments arguments, boolean writes) {
+      android.media.@Nullable Image frame, int tags, Arguments arguments, boolean writes) {
     // Earlier versions do not say when a frame is ready, except by locking it.
     if (frame == null
         || !arguments.isForRun
@@ -36,19 +36,19 @@ final class HardwareBuffers {
       try (SyncFence ready = frame.getFence()) {
         ready.awaitForever();
       }
-      return wrap(buffer, frame.getWidth(), frame.getHeight(), arguments);
+      return wrap(buffer, frame.getWidth(), frame.getHeight(), tags, arguments);
     } catch (java.io.IOException | UnsupportedOperationException unavailable) {
       return null;
     }
   }
 
   private static Image.@Nullable Pixels wrap(
-      @Nullable Object buffer, int width, int height, Arguments arguments) {
+      @Nullable Object buffer, int width, int height, int tags, Arguments arguments) {
     long handle = buffer != null ? Native.wrapHardwareBuffer(buffer, width, height) : 0;
     if (handle == 0) {
       return null;
     }
     arguments.whenClosed(() -> Native.freeHardwareBuffer(handle));
-    return new Image.Pixels(handle);
+    return new Image.Pixels(handle, tags);
   }
 }

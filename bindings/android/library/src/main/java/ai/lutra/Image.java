@@ -7,16 +7,28 @@ import java.nio.ByteBuffer;
  * whatever uses the pixels checks the description first.
  */
 public final class Image extends Input {
-  /** The order of a pixel's bytes. Alpha is not premultiplied. */
+  /** The order of a pixel's samples. Those over a byte are little-endian. */
   public enum Format {
-    RGB(3),
-    RGBA(4),
-    BGRA(4),
-    GREY(1);
+    RGB(0, 3),
+    RGBA(1, 4),
+    BGRA(2, 4),
+    GREY(3, 1),
+    RGB_16(5, 6),
+    RGBA_16(6, 8),
+    GREY_16(7, 2),
+    RGBA_F16(8, 8),
+    /** A word of 32 bits, with red lowest. */
+    RGBA_1010102(9, 4),
+    /** A mask, which takes a result's alpha, or else its grey. */
+    ALPHA(13, 1);
+
+    /** The C API's number. */
+    final int code;
 
     final int bytes;
 
-    Format(int bytes) {
+    Format(int code, int bytes) {
+      this.code = code;
       this.bytes = bytes;
     }
   }
@@ -26,7 +38,17 @@ public final class Image extends Input {
     BT601_FULL,
     BT601_LIMITED,
     BT709_FULL,
-    BT709_LIMITED
+    BT709_LIMITED,
+    BT2020_FULL,
+    BT2020_LIMITED
+  }
+
+  /** Where a sample of U and V lies among its four pixels. With none, it is not interpolated. */
+  public enum Siting {
+    NONE,
+    CENTER,
+    LEFT,
+    TOP_LEFT
   }
 
   /** The remaining bytes of a direct buffer. The last row needs no padding. */
@@ -42,28 +64,32 @@ public final class Image extends Input {
     }
   }
 
-  /** How pixels store alpha, in the order of jni/alpha.h. */
-  enum Alpha {
+  /** How pixels store alpha. An opaque frame shows a translucent result over black. */
+  public enum Alpha {
     STRAIGHT,
     PREMULTIPLIED,
     OPAQUE
   }
 
+  /** What a source finds. The image's own tags outrank these. */
   static final class Pixels {
-    final Alpha alpha;
+    final int format;
+    final int tags;
     final Plane[] planes;
 
     /** Unless zero, the pixels lie in this native HardwareBuffer, and there are no planes. */
     final long hardware;
 
-    Pixels(Alpha alpha, Plane... planes) {
-      this.alpha = alpha;
+    Pixels(int format, int tags, Plane... planes) {
+      this.format = format;
+      this.tags = tags;
       this.planes = planes;
       hardware = 0;
     }
 
-    Pixels(long hardware) {
-      alpha = Alpha.STRAIGHT;
+    Pixels(long hardware, int tags) {
+      format = PLATFORM_BUFFER;
+      this.tags = tags;
       planes = new Plane[0];
       this.hardware = hardware;
     }
@@ -76,6 +102,8 @@ public final class Image extends Input {
   }
 
   static final int YUV420 = 4;
+  static final int YUV420_HIGH10 = 11;
+  static final int P010_TAGS = Encoding.BT2020_LIMITED.ordinal() + Siting.LEFT.ordinal() * Tags.SITING;
   private static final int PLATFORM_BUFFER = 200;
 
   // The places of its numbers in Arguments. The planes' strides are the last six, or else a
@@ -86,16 +114,15 @@ public final class Image extends Input {
   private static final int ENCODING = 4;
   private static final int CROP = 5;
   private static final int ORIENTATION = 9;
-  private static final int ALPHA = 10;
+  private static final int STATED_TAGS = 10;
   private static final int STRIDES = 11;
 
   private final Source source;
   private final long[] numbers;
 
-  Image(int format, int width, int height, Source source) {
+  Image(int width, int height, Source source) {
     this(source, new long[Arguments.NUMBERS]);
     numbers[0] = DType.IMAGE.ordinal();
-    numbers[FORMAT] = format;
     numbers[WIDTH] = width;
     numbers[HEIGHT] = height;
   }
@@ -117,18 +144,42 @@ public final class Image extends Input {
 
   public static Image packed(
       Format format, ByteBuffer pixels, int width, int height, int rowStride) {
-    Pixels given = new Pixels(Alpha.STRAIGHT, new Plane(pixels, rowStride, format.bytes));
-    return new Image(format.ordinal(), width, height, (arguments, area, writes) -> given);
+    Pixels given = new Pixels(format.code, 0, new Plane(pixels, rowStride, format.bytes));
+    return new Image(width, height, (arguments, area, writes) -> given);
   }
 
   /** Three planes wherever they lie, as Android's YUV_420_888 and CameraX give them. */
   public static Image yuv420(Plane y, Plane u, Plane v, int width, int height) {
-    Pixels given = new Pixels(Alpha.STRAIGHT, y, u, v);
-    return new Image(YUV420, width, height, (arguments, area, writes) -> given);
+    Pixels given = new Pixels(YUV420, 0, y, u, v);
+    return new Image(width, height, (arguments, area, writes) -> given);
+  }
+
+  /** The same with 10 bits in the top of 16. It starts as limited BT.2020, sited left. */
+  public static Image p010(Plane y, Plane u, Plane v, int width, int height) {
+    Pixels given = new Pixels(YUV420_HIGH10, P010_TAGS, y, u, v);
+    return new Image(width, height, (arguments, area, writes) -> given);
   }
 
   public Image encoded(Encoding encoding) {
-    return with(ENCODING, encoding.ordinal());
+    return tagged(Tags.groupOf(Tags.MATRIX), encoding.ordinal());
+  }
+
+  /** An image is in sRGB, unless Android or this says otherwise. */
+  public Image inColorSpace(ColorSpace space) {
+    return tagged(Tags.groupOf(Tags.PRIMARIES) | Tags.groupOf(Tags.TRANSFER), space.tags);
+  }
+
+  public Image withAlpha(Alpha alpha) {
+    return tagged(Tags.groupOf(Tags.ALPHA), alpha.ordinal() * Tags.ALPHA);
+  }
+
+  public Image sited(Siting siting) {
+    return tagged(Tags.groupOf(Tags.SITING), siting.ordinal() * Tags.SITING);
+  }
+
+  /** Drawing into 8 bits then adds an ordered dither, which hides banding. */
+  public Image dithered() {
+    return tagged(Tags.DITHER, Tags.DITHER);
   }
 
   /** The crop is in stored pixels. */
@@ -177,6 +228,11 @@ public final class Image extends Input {
     return (int) (cropped != 0 ? cropped : numbers[WIDTH + axis]);
   }
 
+  private Image tagged(int groups, int tags) {
+    return with(ENCODING, numbers[ENCODING] & ~groups | tags)
+        .with(STATED_TAGS, numbers[STATED_TAGS] | groups);
+  }
+
   private Image with(int place, long... replacements) {
     long[] changed = numbers.clone();
     System.arraycopy(replacements, 0, changed, place, replacements.length);
@@ -193,11 +249,9 @@ public final class Image extends Input {
     Pixels pixels = source.open(arguments, area, writes);
     Plane[] planes = pixels.planes;
     long[] complete = numbers.clone();
-    complete[ALPHA] = pixels.alpha.ordinal();
-    if (pixels.hardware != 0) {
-      complete[FORMAT] = PLATFORM_BUFFER;
-      complete[STRIDES] = pixels.hardware;
-    }
+    complete[FORMAT] = pixels.format;
+    complete[ENCODING] |= pixels.tags & ~numbers[STATED_TAGS];
+    complete[STRIDES] = pixels.hardware;
     ByteBuffer[] buffers = new ByteBuffer[planes.length];
     for (int index = 0; index < planes.length; ++index) {
       buffers[index] = planes[index].bytes;

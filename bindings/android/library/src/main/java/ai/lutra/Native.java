@@ -123,7 +123,7 @@ final class Native {
 
   static native byte[] toCube(long table);
 
-  static native long toProgram(long table, boolean tetrahedral);
+  static native long toProgram(long table, boolean tetrahedral, int space);
 
   /** {@code listener} is a {@link SelfTest.StepListener}. */
   static native byte[] selfTest(double seconds, Object listener);
@@ -138,7 +138,7 @@ final class Native {
 
   static native void freeBuffer(long address);
 
-  /** The rows of an ARGB_8888 Bitmap, valid until it is unlocked. */
+  /** The rows of a Bitmap, valid until it is unlocked. */
   static native ByteBuffer lockBitmap(Object bitmap);
 
   static native void unlockBitmap(Object bitmap);
