@@ -35,11 +35,16 @@ void move(int64_t bytes, const uint8_t* from, int64_t from_step, uint8_t* to, in
   move_each<8>(from, from_step, to, to_step, count);
 }
 
-/// Pixels of six bytes move as eight, except the last.
-LUTRA_INLINE void move_six(const uint8_t* from, int64_t from_step, uint8_t* to, int64_t to_step,
-                           int64_t count) {
-  move_each<8>(from, from_step, to, to_step, count - 1);
-  move_each<6>(from + (count - 1) * from_step, 0, to + (count - 1) * to_step, 0, 1);
+/// Moves pixels of six bytes between steps of six and eight, two at a time as sixteen bytes.
+template <int kFromStep, int kToStep, int... kPicks>
+LUTRA_INLINE void move_six(const uint8_t* from, uint8_t* to, int64_t count) {
+  using Eight = uint16_t __attribute__((vector_size(16)));
+  int64_t at = 0;
+  _Pragma("GCC unroll 4") for (; at + 3 <= count; at += 2) {
+    const auto pair = load_as<Eight>(from + at * kFromStep);
+    store_as<Eight>(to + at * kToStep, __builtin_shufflevector(pair, pair, kPicks...));
+  }
+  for (; at < count; ++at) __builtin_memcpy(to + at * kToStep, from + at * kFromStep, 6);
 }
 
 LUTRA_INLINE bool is_ready(Samples samples, int64_t bytes, int64_t pitch, int64_t count) {
@@ -53,7 +58,7 @@ LUTRA_INLINE const uint8_t* stage(Samples samples, int64_t bytes, int64_t pitch,
   if (samples.step == pitch) {
     __builtin_memcpy(staging.bytes, samples.first, (count - 1) * pitch + bytes);
   } else if (bytes == 6 && samples.step == 6) {
-    move_six(samples.first, 6, staging.bytes, pitch, count);
+    move_six<6, 8, 0, 1, 2, 2, 3, 4, 5, 5>(samples.first, staging.bytes, count);
   } else {
     move(bytes, samples.first, samples.step, staging.bytes, pitch, count);
   }
@@ -71,7 +76,7 @@ LUTRA_INLINE void write_samples(Samples samples, int64_t bytes, int64_t pitch, i
   encode(is_direct ? samples.first : staging.bytes);
   if (is_direct) return;
   if (bytes == 6 && samples.step == 6)
-    return move_six(staging.bytes, pitch, samples.first, 6, count);
+    return move_six<8, 6, 0, 1, 2, 4, 5, 6, 6, 6>(staging.bytes, samples.first, count);
   move(bytes, staging.bytes, pitch, samples.first, samples.step, count);
 }
 

@@ -6,7 +6,10 @@ import static org.junit.Assert.assertTrue;
 
 import android.graphics.Bitmap;
 import android.graphics.ColorSpace;
+import android.graphics.ImageFormat;
+import android.hardware.DataSpace;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Executors;
@@ -185,6 +188,71 @@ public final class BitmapTest {
     Bitmap wide = blank(2, 1, displayP3);
     inverter.draw(Images.of(row(srgb, 55, 155, 205, 255, 0, 0, 0, 0)), Images.of(wide));
     assertNear(new int[] {187, 105, 62, 255, 0, 0, 0, 0}, stored(wide));
+  }
+
+  @Test
+  public void anIdentityKeepsDisplayP3OutsideSrgb() {
+    int[] vivid = {255, 0, 0, 255, 0, 100, 0, 100};
+    Bitmap frame = row(displayP3, vivid);
+    copier.draw(Images.of(frame), Images.of(frame));
+    assertArrayEquals(vivid, stored(frame));
+  }
+
+  @Test
+  public void theAppsOwnSpaceOutranksTheBitmaps() {
+    Image picture = Images.of(row(displayP3, 187, 105, 62, 255));
+    assertArrayEquals(
+        new int[] {187, 105, 62, 255}, seen(picture.inColorSpace(ai.lutra.ColorSpace.SRGB)));
+  }
+
+  /** Android converts a space that Lutra lacks. Adobe RGB's 144, 255, 60 is sRGB's green. */
+  @Test
+  public void adobeRgbIsConverted() {
+    int[] green = seen(Images.of(row(ColorSpace.get(ColorSpace.Named.ADOBE_RGB), 144, 255, 60, 255)));
+    assertTrue(Arrays.toString(green), green[0] < 8 && green[1] == 255 && green[2] < 8);
+  }
+
+  @Test
+  public void halvesAndMasksAreDrawnInto() {
+    Image orange = Images.of(row(srgb, 255, 188, 0, 255));
+    Bitmap halves =
+        Bitmap.createBitmap(
+            1, 1, Bitmap.Config.RGBA_F16, true, ColorSpace.get(ColorSpace.Named.LINEAR_EXTENDED_SRGB));
+    copier.draw(orange, Images.of(halves));
+    assertEquals(0.503, halves.getColor(0, 0).green(), 0.001);
+    assertArrayEquals(new int[] {255, 188, 0, 255}, seen(Images.of(halves)));
+    Bitmap mask = Bitmap.createBitmap(1, 1, Bitmap.Config.ALPHA_8);
+    copier.draw(Images.of(row(srgb, 77, 77, 77, 255)), Images.of(mask));
+    assertEquals(77, stored(mask)[0]);
+  }
+
+  /** HLG's reference white is 75% of the range, and BT.2446 shows it at 227. */
+  @Test
+  public void aTenBitHlgFrameIsToneMapped() {
+    FakeImage frame =
+        new FakeImage(ImageFormat.YCBCR_P010, 2, 2) {
+          @Override
+          public int getDataSpace() {
+            return DataSpace.pack(
+                DataSpace.STANDARD_BT2020, DataSpace.TRANSFER_HLG, DataSpace.RANGE_LIMITED);
+          }
+
+          @Override
+          public Plane[] getPlanes() {
+            return new Plane[] {
+              plane(tenBits(721), 4, 2), plane(tenBits(512), 4, 4), plane(tenBits(512), 4, 4)
+            };
+          }
+        };
+    assertArrayEquals(new int[] {227, 227, 227, 255}, seen(Images.of(frame, 0).cropped(1, 1, 1, 1)));
+  }
+
+  private static ByteBuffer tenBits(int code) {
+    ByteBuffer samples = ByteBuffer.allocateDirect(8).order(ByteOrder.LITTLE_ENDIAN);
+    while (samples.hasRemaining()) {
+      samples.putShort((short) (code << 6));
+    }
+    return samples;
   }
 
   @Test

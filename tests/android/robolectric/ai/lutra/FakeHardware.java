@@ -8,7 +8,7 @@ import java.util.IdentityHashMap;
 import java.util.Map;
 
 /** An RGBA frame that has no planes, for native/android.cc. */
-final class FakeHardware extends android.media.Image {
+final class FakeHardware extends FakeImage {
   static final int WIDTH = 5;
   static final int HEIGHT = 3;
   private static final Map<Object, ByteBuffer> PIXELS = new IdentityHashMap<>();
@@ -17,8 +17,8 @@ final class FakeHardware extends android.media.Image {
   private final long usage;
 
   FakeHardware(long usage) {
+    super(PixelFormat.RGBA_8888, WIDTH, HEIGHT);
     this.usage = usage;
-    mIsImageValid = true;
   }
 
   static Object pixelsOf(Object buffer) {
@@ -42,37 +42,4 @@ final class FakeHardware extends android.media.Image {
   public Plane[] getPlanes() {
     throw new IllegalStateException("the CPU may not lock it");
   }
-
-  @Override
-  public int getFormat() {
-    return PixelFormat.RGBA_8888;
-  }
-
-  @Override
-  public int getWidth() {
-    return WIDTH;
-  }
-
-  @Override
-  public int getHeight() {
-    return HEIGHT;
-  }
-
-  @Override
-  public long getTimestamp() {
-    return 0;
-  }
-
-  @Override
-  public int getTransform() {
-    return 0;
-  }
-
-  @Override
-  public int getScalingMode() {
-    return 0;
-  }
-
-  @Override
-  public void close() {}
 }

@@ -22,16 +22,16 @@ final class FakePixels {
   static byte[] storedBytes(Bitmap bitmap) {
     ByteBuffer bytes = ByteBuffer.allocate(bitmap.getByteCount());
     bitmap.copyPixelsToBuffer(bytes);
-    return swappedForSkia(bytes.array());
+    return swappedForSkia(bitmap, bytes.array());
   }
 
   static void store(Bitmap bitmap, byte[] rgba) {
-    bitmap.copyPixelsFromBuffer(ByteBuffer.wrap(swappedForSkia(rgba.clone())));
+    bitmap.copyPixelsFromBuffer(ByteBuffer.wrap(swappedForSkia(bitmap, rgba.clone())));
   }
 
   /** Skia stores RGBA on Android, and BGRA on Linux. */
-  private static byte[] swappedForSkia(byte[] pixels) {
-    for (int at = 0; at < pixels.length; at += 4) {
+  private static byte[] swappedForSkia(Bitmap bitmap, byte[] pixels) {
+    for (int at = 0; bitmap.getConfig() == Bitmap.Config.ARGB_8888 && at < pixels.length; at += 4) {
       byte first = pixels[at];
       pixels[at] = pixels[at + 2];
       pixels[at + 2] = first;
