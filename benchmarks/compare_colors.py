@@ -14,12 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import lutra
 import numpy as np
 import torch
 from compare_photo import fill_with, make_look, opencolorio
 from numpy.typing import NDArray
 from turns import describe_ratios, take_turn
+
+import lutra
 
 HEIGHT, WIDTH = 2160, 3840
 FRAMES = 4
@@ -110,7 +111,9 @@ def all_contests(photo: Path, folder: Path) -> Iterator[Contest]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photo", type=Path, default=Path(__file__).parents[1] / "examples/cat.png")
+    parser.add_argument(
+        "--photo", type=Path, default=Path(__file__).parents[1] / "examples/cat.png"
+    )
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", default="", help="runs the contests whose names contain this")
     options = parser.parse_args()
@@ -120,7 +123,9 @@ def main() -> None:
         for name, peer, time_peer, time_lutra in all_contests(options.photo, Path(folder)):
             if options.only not in name:
                 continue
-            theirs, mine = zip(*((time_peer(), time_lutra()) for _ in range(options.rounds)), strict=True)
+            theirs, mine = zip(
+                *((time_peer(), time_lutra()) for _ in range(options.rounds)), strict=True
+            )
             medians = f"{statistics.median(theirs):.1f} | {statistics.median(mine):.1f}"
             print(f"| {name} | {peer} | {medians} | {describe_ratios(theirs, mine)} |", flush=True)
 

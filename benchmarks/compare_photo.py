@@ -80,7 +80,9 @@ def opencolorio(table: Array, pixels: Array, tetrahedral: bool = False) -> Peer:
     lut.setData(np.ascontiguousarray(table[0].transpose(3, 2, 1, 0)).ravel())
     lut.setInterpolation(ocio.INTERP_TETRAHEDRAL if tetrahedral else ocio.INTERP_LINEAR)
     is_whole = pixels.dtype.kind == "u"
-    depth = {1: ocio.BIT_DEPTH_UINT8, 2: ocio.BIT_DEPTH_UINT16, 4: ocio.BIT_DEPTH_F32}[pixels.itemsize]
+    depth = {1: ocio.BIT_DEPTH_UINT8, 2: ocio.BIT_DEPTH_UINT16, 4: ocio.BIT_DEPTH_F32}[
+        pixels.itemsize
+    ]
     processor = ocio.Config.CreateRaw().getProcessor(lut)
     fastest = processor.getOptimizedCPUProcessor(depth, depth, ocio.OPTIMIZATION_DEFAULT)
     result = np.empty_like(pixels)

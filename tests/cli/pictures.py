@@ -34,7 +34,8 @@ def read_deep_png(content):
         data += content[at + 8 : at + 8 + size] if kind == b"IDAT" else b""
         at += size + 12
     rows = np.frombuffer(zlib.decompress(data), np.uint8).reshape(height, -1)
-    assert depth == 16 and not rows[:, 0].any()
+    assert depth == 16
+    assert not rows[:, 0].any()
     return rows[:, 1:].copy().view(">u2").reshape(height, width, -1).astype(int)
 
 
@@ -79,7 +80,9 @@ def display_p3():
     tags = {}
     for name, xyz in primaries.items():
         tags[name + b"XYZ"] = b"XYZ " + struct.pack(">4x3i", *(round(65536 * v) for v in xyz))
-        tags[name + b"TRC"] = b"para" + struct.pack(">4xH2x5i", 3, *(round(65536 * v) for v in curve))
+        tags[name + b"TRC"] = b"para" + struct.pack(
+            ">4xH2x5i", 3, *(round(65536 * v) for v in curve)
+        )
     return make_profile(b"mntrRGB XYZ ", tags)
 
 

@@ -133,8 +133,12 @@ def test_a_damaged_profile_is_named(lutra, form):
     content = encoded(PHOTO, form, icc_profile=display_p3()[:200])
     seen(lutra, encoded(PHOTO, form))
     (lutra.folder / "photo").write_bytes(content)
-    assert "photo: its ICC profile is damaged" in lutra.refuse("run", "p.lutra", "-i", "photo", "-o", "never")
-    assert "ICC profile is damaged" in lutra.succeed("grade", "photo", "--lut", "same.cube", "-o", "a.png")
+    assert "photo: its ICC profile is damaged" in lutra.refuse(
+        "run", "p.lutra", "-i", "photo", "-o", "never"
+    )
+    assert "ICC profile is damaged" in lutra.succeed(
+        "grade", "photo", "--lut", "same.cube", "-o", "a.png"
+    )
 
 
 def test_an_unknown_colour_space_is_named(lutra):
@@ -145,7 +149,10 @@ def test_an_unknown_colour_space_is_named(lutra):
 
 
 def test_a_cut_out_is_saved_with_its_alpha(lutra):
-    nodes = [make_node("ReduceMax", ["x"], ["m"], axes=[1]), make_node("Concat", ["x", "m"], ["y"], axis=1)]
+    nodes = [
+        make_node("ReduceMax", ["x"], ["m"], axes=[1]),
+        make_node("Concat", ["x", "m"], ["y"], axis=1),
+    ]
     model = make_model(nodes, {"x": [1, 3, "h", "w"]}, opset=13)
     lutra.compile(model, "--image-input", "x", "--image-output", "y")
     PHOTO.save(lutra.folder / "a.png")
@@ -175,7 +182,9 @@ def test_an_ultra_hdr_gain_map_turns_with_its_photo(lutra):
     exif[Base.Orientation] = 6
     block = ISO + bytes(4) + b"parameters"
     segment = b"\xff\xe2" + struct.pack(">H", len(block) + 2) + block
-    content, gains = with_gain_map("http://ns.adobe.com/hdr-gain-map/1.0/", 'g:GainMapMax="2.5"', exif, segment)
+    content, gains = with_gain_map(
+        "http://ns.adobe.com/hdr-gain-map/1.0/", 'g:GainMapMax="2.5"', exif, segment
+    )
     result = graded(lutra, content, "copy.jpg")
     first, second = opened(result)._getmp()[0xB002]
     start = result.index(b"MPF\0") + 4 + second["DataOffset"]
@@ -185,9 +194,12 @@ def test_an_ultra_hdr_gain_map_turns_with_its_photo(lutra):
     assert kept.mode == "L"
     assert np.abs(np.asarray(kept, int) - gains.rotate(-90, expand=True)).mean() < 2
     assert b'g:GainMapMax="2.5"' in kept.info["xmp"]
-    assert segment in result[start:] and ISO + bytes(4) in result[:start]
+    assert segment in result[start:]
+    assert ISO + bytes(4) in result[:start]
     assert b"Secret" not in result
-    assert "only a JPEG keeps" in lutra.succeed("grade", "photo", "--lut", "same.cube", "-o", "a.png")
+    assert "only a JPEG keeps" in lutra.succeed(
+        "grade", "photo", "--lut", "same.cube", "-o", "a.png"
+    )
 
 
 def test_apples_gain_map_keeps_only_the_headroom_of_its_maker_note(lutra):
@@ -202,4 +214,6 @@ def test_apples_gain_map_keeps_only_the_headroom_of_its_maker_note(lutra):
     copy = opened(result)
     kept = copy.getexif().get_ifd(IFD.Exif)[Base.MakerNote]
     assert kept[14:] == struct.pack(">HHHIIHHII4x", 2, 33, 10, 1, 44, 48, 10, 1, 52) + numbers
-    assert copy.n_frames == 2 and kind.encode() in result and b"Secret" not in result
+    assert copy.n_frames == 2
+    assert kind.encode() in result
+    assert b"Secret" not in result

@@ -5,13 +5,14 @@ import io
 import itertools
 import subprocess
 
-import lutra
 import numpy as np
-import PyOpenColorIO as ocio
+import PyOpenColorIO as Ocio
 import pytest
-from lutra import Frame
 from pictures import SRGB, display_p3
 from PIL import Image, ImageCms, ImageOps
+
+import lutra
+from lutra import Frame
 
 LEVEL = 1 / 1023
 HEIGHT, WIDTH = 22, 38
@@ -63,11 +64,11 @@ def check_rgb(path, pixels, source, expected, target):
 
 
 def through_ocio(pixels, space, inverse=False):
-    transform = ocio.BuiltinTransform(f"DISPLAY - CIE-XYZ-D65_to_{DISPLAYS[space]}")
-    direction = ocio.TRANSFORM_DIR_INVERSE if inverse else ocio.TRANSFORM_DIR_FORWARD
-    processor = ocio.Config.CreateRaw().getProcessor(transform, direction)
+    transform = Ocio.BuiltinTransform(f"DISPLAY - CIE-XYZ-D65_to_{DISPLAYS[space]}")
+    direction = Ocio.TRANSFORM_DIR_INVERSE if inverse else Ocio.TRANSFORM_DIR_FORWARD
+    processor = Ocio.Config.CreateRaw().getProcessor(transform, direction)
     result = np.array(pixels, np.float32)
-    processor.getOptimizedCPUProcessor(ocio.OPTIMIZATION_NONE).applyRGB(result)
+    processor.getOptimizedCPUProcessor(Ocio.OPTIMIZATION_NONE).applyRGB(result)
     return result
 
 
@@ -126,11 +127,13 @@ def test_hdr_reaches_sdr_by_bt2446_and_comes_back(path, hdr):
 
 
 @pytest.mark.parametrize(("space", "primaries"), [("bt709", "709"), ("bt2020", "2020")])
-def test_the_cameras_curve_agrees_with_opencolorio_and_primaries_with_zscale(path, space, primaries):
+def test_the_cameras_curve_agrees_with_opencolorio_and_primaries_with_zscale(
+    path, space, primaries
+):
     pixels = deep(np.random.default_rng(0).uniform(0, 1, (HEIGHT, WIDTH, 3)))
-    curve = ocio.ExponentWithLinearTransform(gamma=[1 / 0.45] * 4, offset=[0.099] * 4)
+    curve = Ocio.ExponentWithLinearTransform(gamma=[1 / 0.45] * 4, offset=[0.099] * 4)
     linear = np.array(pixels / 65535, np.float32)
-    ocio.Config.CreateRaw().getProcessor(curve).getDefaultCPUProcessor().applyRGB(linear)
+    Ocio.Config.CreateRaw().getProcessor(curve).getDefaultCPUProcessor().applyRGB(linear)
     filters = f"tin=linear:t=linear:pin={primaries}:p=709:min=gbr:m=gbr"
     expected = from_planes(ffmpeg(to_planes(linear), "gbrpf32le", filters, "gbrpf32le"))
     check_rgb(path, pixels, space, expected, "linear")
@@ -172,7 +175,10 @@ def test_yuv_agrees_with_zscale(path, matrix, extent, siting, bits):
 def test_bytes_of_display_p3_agree_with_little_cms(path):
     pixels = np.random.default_rng(0).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
     expected = ImageCms.profileToProfile(
-        Image.fromarray(pixels), io.BytesIO(display_p3()), io.BytesIO(SRGB), flags=ImageCms.Flags.NOOPTIMIZE
+        Image.fromarray(pixels),
+        io.BytesIO(display_p3()),
+        io.BytesIO(SRGB),
+        flags=ImageCms.Flags.NOOPTIMIZE,
     )
     result = np.empty_like(pixels)
     copier(path).draw(Frame.of(result), Frame.of(pixels, space="display-p3"))

@@ -15,7 +15,12 @@ def compile_filter(lutra, compiler, order, *options):
     model = make_model([node("Sqrt", "x")], {"x": np.zeros((1, 3, 6, 8), np.float32)})
     for axis, name in ((2, "height"), (3, "width")):
         model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
-    images = ("--image-input", f"0:{LEVELS}:order={order}", "--image-output", f"0:{LEVELS}:alpha=opaque")
+    images = (
+        "--image-input",
+        f"0:{LEVELS}:order={order}",
+        "--image-output",
+        f"0:{LEVELS}:alpha=opaque",
+    )
     return compiler(lutra, model, *images, *options)
 
 

@@ -2,14 +2,15 @@
 
 import io
 
-import lutra
 import numpy as np
 import pytest
 import torch
-from lutra import ColorTable, Frame
 from pictures import SRGB, display_p3, grey_profile, wide_profile
 from PIL import Image, ImageCms
 from torch import nn
+
+import lutra
+from lutra import ColorTable, Frame
 
 UNCHANGED = "LUT_1D_SIZE 2\n0 0 0\n1 1 1\n"
 RANDOM = np.random.default_rng(0)
@@ -70,7 +71,7 @@ def test_a_model_may_ask_for_linear_light_or_the_frames_own_numbers():
     own = export(torch.relu, reading={"space": "frame"}, drawing={})
     frame = Frame.of(RGBA[..., :3], space="pq")
     np.testing.assert_array_equal(own(frame), RGBA[..., :3])
-    with pytest.raises(lutra.Error, match="is in the colour space srgb.* which is pq"):
+    with pytest.raises(lutra.Error, match=r"is in the colour space srgb.* which is pq"):
         own.executor().draw(Frame.of(grey), frame)
 
 
@@ -128,7 +129,9 @@ def test_a_table_is_learned_written_and_read(tmp_path):
     np.testing.assert_allclose(loaded.entries, table.entries, atol=1e-7)
     negative = ColorTable.from_entries(loaded.entries).to_program(tetrahedral=True)
     np.testing.assert_array_equal(negative(RGBA[..., :3]), 255 - RGBA[..., :3])
-    strip = np.rint(255 * table.entries.clip(0, 1)).astype("u1").transpose(2, 1, 3, 0).reshape(3, 9, 3)
+    strip = (
+        np.rint(255 * table.entries.clip(0, 1)).astype("u1").transpose(2, 1, 3, 0).reshape(3, 9, 3)
+    )
     assert np.abs(ColorTable.from_picture(strip, "strip").entries - table.entries).max() < 0.003
 
 

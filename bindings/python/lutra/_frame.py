@@ -95,9 +95,13 @@ class Frame:
 def describe(frame: Frame) -> _native.Frame:
     tags = frame.space, frame.alpha, frame.encoding, frame.siting
     try:
-        return _native.Frame(frame.planes, frame.format, *tags, frame.crop, frame.orientation, frame.dither)
+        return _native.Frame(
+            frame.planes, frame.format, *tags, frame.crop, frame.orientation, frame.dither
+        )
     except TypeError:
-        raise Error("a frame's planes must be NumPy arrays, and its tags of the stated types") from None
+        raise Error(
+            "a frame's planes must be NumPy arrays, and its tags of the stated types"
+        ) from None
 
 
 def _split(

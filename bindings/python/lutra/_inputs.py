@@ -119,5 +119,7 @@ def _from_picture(picture: Any, wanted: Input) -> NDArray[Any]:
         raise Error(f"input '{wanted.name}' is not shaped like a picture; pass an array")
     mode = _pictures.MODES.get(shape[axes[2]], "RGB")
     with _naming(wanted):
-        pixels = (_pictures.to_floats if wanted.dtype == "float32" else _pictures.to_bytes)(picture, mode)
+        pixels = (_pictures.to_floats if wanted.dtype == "float32" else _pictures.to_bytes)(
+            picture, mode
+        )
     return pixels.transpose(np.argsort(axes))[(None,) * (len(shape) - 3)]

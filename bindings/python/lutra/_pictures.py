@@ -1,4 +1,4 @@
-"""The pixels of a PIL image: upright, in a known colour space, and at the depth that an input can take."""
+"""The pixels of a PIL image: upright, in a known colour space, and as deep as an input takes."""
 
 import importlib
 import io
@@ -72,13 +72,22 @@ def _in_srgb(picture: Any) -> Any:
     profile = cms.ImageCmsProfile(io.BytesIO(picture.info["icc_profile"]))
     mode = {"RGB ": "RGB", "GRAY": "L", "CMYK": "CMYK"}.get(profile.profile.xcolor_space)
     is_grey = sys.modules["PIL.Image"].getmodebase(picture.mode) == "L" and picture.mode != "P"
-    if mode is None or (mode == "CMYK") != (picture.mode == "CMYK") or (mode == "L" and not is_grey):
+    if (
+        mode is None
+        or (mode == "CMYK") != (picture.mode == "CMYK")
+        or (mode == "L" and not is_grey)
+    ):
         return picture
     rgba = picture.convert("RGBA") if _has_alpha(picture) else None
     intent = cms.Intent.RELATIVE_COLORIMETRIC
     flags = cms.Flags.BLACKPOINTCOMPENSATION if mode == "CMYK" else cms.Flags.NONE
     srgb = cms.profileToProfile(
-        (rgba or picture).convert(mode), profile, cms.createProfile("sRGB"), intent, "RGB", flags=flags
+        (rgba or picture).convert(mode),
+        profile,
+        cms.createProfile("sRGB"),
+        intent,
+        "RGB",
+        flags=flags,
     )
     if rgba:
         srgb.putalpha(rgba.getchannel("A"))

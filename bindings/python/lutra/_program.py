@@ -91,7 +91,9 @@ class Executor:
         names = [each.name for each in self._method.inputs]
         if input not in (*names, *range(len(names))):
             raise Error(f"there is no input {input!r}; the inputs are {', '.join(names)}")
-        return Transform(*self._native.to_picture(input if isinstance(input, int) else names.index(input)))
+        return Transform(
+            *self._native.to_picture(input if isinstance(input, int) else names.index(input))
+        )
 
     def cancel(self) -> None:
         """Makes the run in progress, if there is one, soon raise Error. Any thread may call it."""
@@ -104,8 +106,8 @@ class Executor:
     def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
         """Runs the method, with the GIL released.
 
-        Inputs are NumPy arrays, torch tensors, PIL images, frames, numbers or lists. A contiguous array
-        or tensor is read in place.
+        Inputs are NumPy arrays, torch tensors, PIL images, frames, numbers or lists. A contiguous
+        array or tensor is read in place.
 
         Returns:
             The output, or a tuple if there are several. They are torch tensors if any input is,
@@ -117,9 +119,9 @@ class Executor:
         given = _inputs.in_order(self._method, inputs, named_inputs)
         values, described = self._read(given)
         drawings = self._native.drawings(described) if self._draws else []
-        images = (pair for pair in zip(given, values, strict=True) if isinstance(pair[1], Frame))
-        first: Any = next(images, (None, None))
-        frames = [_frame_for(*first, *drawing) for drawing in drawings]
+        images = ((a, b) for a, b in zip(given, values, strict=True) if isinstance(b, Frame))
+        picture, source = next(images, (None, None))
+        frames = [_frame_for(picture, source, *drawing) for drawing in drawings]
         pictures = (frame.planes[0] for frame in frames)
         results = self._native.run(described, list(map(describe, frames)), self._on_progress)
         outputs = _as_given(given, [next(pictures) if each is None else each for each in results])
@@ -135,7 +137,9 @@ class Executor:
         if not all(plane.flags.writeable for frame in frames for plane in frame.planes):
             raise Error("a frame to draw into is read-only")
         given = _inputs.in_order(self._method, inputs, named)
-        results = self._native.run(self._read(given)[1], list(map(describe, frames)), self._on_progress)
+        results = self._native.run(
+            self._read(given)[1], list(map(describe, frames)), self._on_progress
+        )
         return tuple(_as_given(given, [each for each in results if each is not None]))
 
     def _read(self, given: Sequence[object]) -> tuple[list[NDArray[Any] | Frame], list[Any]]:

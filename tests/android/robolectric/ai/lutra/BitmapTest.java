@@ -208,7 +208,8 @@ public final class BitmapTest {
   /** Android converts a space that Lutra lacks. Adobe RGB's 144, 255, 60 is sRGB's green. */
   @Test
   public void adobeRgbIsConverted() {
-    int[] green = seen(Images.of(row(ColorSpace.get(ColorSpace.Named.ADOBE_RGB), 144, 255, 60, 255)));
+    int[] green =
+        seen(Images.of(row(ColorSpace.get(ColorSpace.Named.ADOBE_RGB), 144, 255, 60, 255)));
     assertTrue(Arrays.toString(green), green[0] < 8 && green[1] == 255 && green[2] < 8);
   }
 
@@ -217,7 +218,11 @@ public final class BitmapTest {
     Image orange = Images.of(row(srgb, 255, 188, 0, 255));
     Bitmap halves =
         Bitmap.createBitmap(
-            1, 1, Bitmap.Config.RGBA_F16, true, ColorSpace.get(ColorSpace.Named.LINEAR_EXTENDED_SRGB));
+            1,
+            1,
+            Bitmap.Config.RGBA_F16,
+            true,
+            ColorSpace.get(ColorSpace.Named.LINEAR_EXTENDED_SRGB));
     copier.draw(orange, Images.of(halves));
     assertEquals(0.503, halves.getColor(0, 0).green(), 0.001);
     assertArrayEquals(new int[] {255, 188, 0, 255}, seen(Images.of(halves)));
@@ -244,7 +249,8 @@ public final class BitmapTest {
             };
           }
         };
-    assertArrayEquals(new int[] {227, 227, 227, 255}, seen(Images.of(frame, 0).cropped(1, 1, 1, 1)));
+    assertArrayEquals(
+        new int[] {227, 227, 227, 255}, seen(Images.of(frame, 0).cropped(1, 1, 1, 1)));
   }
 
   private static ByteBuffer tenBits(int code) {

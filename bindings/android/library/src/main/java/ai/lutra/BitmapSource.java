@@ -7,7 +7,9 @@ import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A Bitmap's pixels: its own if Lutra has its colour space, or else a copy that Android converts. */
+/**
+ * A Bitmap's pixels: its own if Lutra has its colour space, or else a copy that Android converts.
+ */
 final class BitmapSource implements Image.Source {
   private final Bitmap bitmap;
   private final int width;
@@ -32,7 +34,8 @@ final class BitmapSource implements Image.Source {
     }
     if (format != Image.Format.RGBA) {
       throw new IllegalArgumentException(
-          "Lutra does not know the bitmap's colour space, and would lose its depth in converting it");
+          "Lutra does not know the bitmap's colour space, and would lose its depth in converting"
+              + " it");
     }
     return convert(arguments, area, writes);
   }

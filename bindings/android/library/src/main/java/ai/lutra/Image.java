@@ -103,7 +103,8 @@ public final class Image extends Input {
 
   static final int YUV420 = 4;
   static final int YUV420_HIGH10 = 11;
-  static final int P010_TAGS = Encoding.BT2020_LIMITED.ordinal() + Siting.LEFT.ordinal() * Tags.SITING;
+  static final int P010_TAGS =
+      Encoding.BT2020_LIMITED.ordinal() + Siting.LEFT.ordinal() * Tags.SITING;
   private static final int PLATFORM_BUFFER = 200;
 
   // The places of its numbers in Arguments. The planes' strides are the last six, or else a

@@ -25,8 +25,8 @@ public final class Images {
 
   /**
    * A frame in YUV_420_888, YCBCR_P010, RGBA_8888, RGBA_1010102 or RGBA_F16 from a camera or an
-   * ImageWriter, with its crop and without a copy. From Android 13, its data space goes with it, and
-   * one whose usage allows it stays on the GPU. Keep it open during a run.
+   * ImageWriter, with its crop and without a copy. From Android 13, its data space goes with it,
+   * and one whose usage allows it stays on the GPU. Keep it open during a run.
    */
   public static Image of(android.media.Image frame, int rotationDegrees) {
     return frame(
