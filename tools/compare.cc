@@ -89,12 +89,15 @@ class Comparison {
     Executor executor = or_refuse(Executor::create(program, options));
 
     Outcome outcome;
+    const auto picture = std::ranges::find(inputs, DType::kImage, &Tensor::dtype);
+    const ColorSpace space =
+        picture != inputs.end() ? static_cast<const Image*>(picture->data)->color_space : kSrgb;
     std::vector<MutableImage> frames;
     for (const auto& [dtype, shape, data] : or_refuse(executor.prepare(inputs))) {
       const bool is_image = dtype == DType::kImage;
       Held& held = *outcome.outputs.emplace_back(std::make_unique<Held>(
           Held{is_image ? Array(DType::kUint8, join_dims({shape, {3}})) : Array(dtype, shape)}));
-      if (is_image) held.image = frames.emplace_back(image_of(held.array));
+      if (is_image) held.image = frames.emplace_back(image_of(held.array).in(space));
     }
     auto held = outcome.outputs.begin();
     for (const auto& [dtype, shape, data] : or_refuse(executor.run(inputs, frames))) {

@@ -1,6 +1,7 @@
 // Lookup tables from image to image. Fixed point serves nearly every table, between bytes in the
 // table's own space. All else goes through floats, a line at a time.
 #include <cmath>
+#include <mutex>
 
 #include "kernels/common/tuned.h"
 #include "kernels/image/color_lines.h"
@@ -64,8 +65,7 @@ bool place_levels(const ops::GradeImage& op, std::span<const float> levels, cons
 struct Constants {
   Buffer fixed_entries;
   ByteLattice fixed{};
-  /// The table is packed as floats only where fixed point does not serve. Otherwise each run that
-  /// needs floats packs them.
+  /// The first run that needs floats packs them. Until then their pages are untouched.
   Buffer float_entries;
 };
 
@@ -104,8 +104,8 @@ class GradeKernel final : public Kernel {
       if (!prepare_fixed(request.op.get<ops::GradeImage>(), data, inputs[0].shape, shape,
                          constants.fixed_entries.data<int16_t>(), constants.fixed)) {
         constants.fixed_entries = {};
-        LUTRA_ASSIGN(constants.float_entries, pack_if_constant(inputs[1]));
       }
+      LUTRA_ASSIGN(constants.float_entries, Buffer::allocate(shape.packed * sizeof(float)));
     }
     return std::make_unique<GradeKernel>(request, std::move(constants));
   }
@@ -122,9 +122,8 @@ class GradeKernel final : public Kernel {
     const bool is_in_bytes = !is_deep(frames.source.format) && draws_in_bytes(frames.target) &&
                              frames.source.color_space == frames.space &&
                              frames.target_space == frames.space;
-    if (!is_in_bytes || constants_.float_entries.data() != nullptr)
-      return run_in_floats(call, frames);
-    if (is_fixed()) return run_fixed(call, frames, constants_.fixed);
+    if (is_in_bytes && is_fixed()) return run_fixed(call, frames, constants_.fixed);
+    if (!is_in_bytes || is_constant()) return run_in_floats(call, frames);
 
     std::array<const float*, 3> data{};
     for (size_t i = 1; i < call.inputs.size(); ++i) data[i - 1] = call.inputs[i].data<float>();
@@ -138,6 +137,7 @@ class GradeKernel final : public Kernel {
 
  private:
   bool is_fixed() const { return constants_.fixed_entries.data() != nullptr; }
+  bool is_constant() const { return constants_.float_entries.data() != nullptr; }
 
   Lattices lattices_for(const KernelCall& call, ScratchLayout& layout) const {
     return {call.inputs.subspan(2), constants_.float_entries, op_, layout};
@@ -166,6 +166,10 @@ class GradeKernel final : public Kernel {
   Status run_in_floats(const KernelCall& call, const ops::GradeFrames& frames) const {
     ScratchLayout layout(call);
     const Lattices lattices = lattices_for(call, layout);
+    if (is_constant()) {
+      std::call_once(has_packed_floats_, pack_tables, lattices.shape(),
+                     call.inputs[2].data<float>(), constants_.float_entries.data<float>());
+    }
     LUTRA_TRY(lattices.pack());
     grade_in_floats(isa_, op_, frames, call.inputs[1], lattices[0], *call.threads);
     return {};
@@ -176,6 +180,7 @@ class GradeKernel final : public Kernel {
   const LutByteMicrokernels& bytes_;
   ops::GradeImage op_;
   Constants constants_;
+  mutable std::once_flag has_packed_floats_;
 };
 
 }  // namespace

@@ -7,7 +7,18 @@ namespace lutra::kernels {
 
 namespace {
 
-/// Packs dense tables, one after another.
+void plant_tree(const float* vertices, int64_t size, int levels, VertexTree& tree) {
+  tree = {vertices[0], vertices[size - 1], {}};
+  for (int level = 0; level < levels; ++level) {
+    for (int64_t node = 0; node < int64_t{1} << level; ++node) {
+      const int64_t vertex = (2 * node + 1) << (levels - level - 1);
+      tree.nodes[(int64_t{1} << level) + node] = vertex < size - 1 ? vertices[vertex] : INFINITY;
+    }
+  }
+}
+
+}  // namespace
+
 void pack_tables(const TableShape& shape, const float* tables, float* packed) {
   for (int64_t image = 0; image < shape.batch; ++image) {
     for (int64_t channel = 0; channel < shape.channels; channel += Lattice::kGroup) {
@@ -24,18 +35,6 @@ void pack_tables(const TableShape& shape, const float* tables, float* packed) {
     }
   }
 }
-
-void plant_tree(const float* vertices, int64_t size, int levels, VertexTree& tree) {
-  tree = {vertices[0], vertices[size - 1], {}};
-  for (int level = 0; level < levels; ++level) {
-    for (int64_t node = 0; node < int64_t{1} << level; ++node) {
-      const int64_t vertex = (2 * node + 1) << (levels - level - 1);
-      tree.nodes[(int64_t{1} << level) + node] = vertex < size - 1 ? vertices[vertex] : INFINITY;
-    }
-  }
-}
-
-}  // namespace
 
 Result<Buffer> pack_if_constant(const Operand& table) {
   if (table.data == nullptr) return Buffer();

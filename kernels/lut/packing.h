@@ -24,6 +24,9 @@ struct TableShape {
   int64_t packed;
 };
 
+/// Packs dense tables, one after another.
+void pack_tables(const TableShape& shape, const float* tables, float* packed);
+
 /// Packs a table that is constant, and gives an empty buffer for one that is not.
 Result<Buffer> pack_if_constant(const Operand& table);
 
