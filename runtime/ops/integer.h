@@ -155,6 +155,7 @@ struct IntPRelu {
 struct IntTable {
   static constexpr std::string_view kName = "int_table";
   static constexpr Arity kArity{2, 2};
+  static constexpr bool kInPlace = true;
   static constexpr int64_t kEntries = 256;
 
   static Result<Operand> infer(Operands inputs);
