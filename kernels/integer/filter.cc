@@ -84,46 +84,73 @@ const IntGemm& choose_gemm(Isa isa, [[maybe_unused]] int64_t channels,
   return plain_int_gemm(isa);
 }
 
-void fill_scales(Isa isa, Operands inputs, int64_t zero, int64_t groups,
-                 std::span<PanelScales> all) {
+#ifdef __aarch64__
+int64_t scales_step(const IntGemm& gemm) {
+  return sizeof(PanelScales) - (gemm.pairs_biases ? 0 : kPanelChannels * sizeof(int32_t));
+}
+
+void set_channel(const IntGemm& gemm, PanelScales& panel, int slot, int32_t bias, Factor factor) {
+  panel.multiplier[slot] = factor.multiplier;
+  constexpr int kHalf = kPanelChannels / 2;
+  SlotShifts& shifts = panel.shifts[slot % kHalf];
+  shifts.to_top[slot / kHalf] = static_cast<int8_t>(kTopBits - (factor.shift + 1));
+  shifts.lift[slot / kHalf] = static_cast<int8_t>(factor.lift);
+  if (gemm.pairs_biases) {
+    for (const int pixel : {0, 1}) panel.bias[slot / 2 * 4 + 2 * pixel + slot % 2] = bias;
+  } else {
+    panel.bias[slot] = bias;
+  }
+}
+#else
+int64_t scales_step(const IntGemm& /*gemm*/) { return sizeof(PanelScales); }
+
+void set_channel(const IntGemm& /*gemm*/, PanelScales& panel, int slot, int32_t bias,
+                 Factor factor) {
+  panel.bias[slot] = bias;
+  panel.multiplier[slot] = factor.multiplier;
+  panel.shift[slot] = factor.shift;
+  panel.lift[slot] = factor.lift;
+}
+#endif
+
+void fill_scales(const KernelRequest& request, const IntGemm& gemm, int64_t zero, int64_t groups,
+                 std::byte* target) {
+  const Operands inputs = request.inputs;
   const Operand& weight = inputs[ops::IntLayer::kWeight];
   const int64_t outputs = weight.shape[0] / groups;
   const int64_t terms = weight.shape.element_count() / weight.shape[0];
-  const int64_t panels = ceil_div(outputs, kPanelChannels);
-  for (PanelScales& panel : all) std::ranges::fill(panel.shift, 1);
-  for (int64_t output = 0; output < weight.shape[0]; ++output) {
-    const int64_t channel = output % outputs;
-    PanelScales& panel = all[output / outputs * panels + channel / kPanelChannels];
-    const int slot = int_microkernels(isa).slots[channel % kPanelChannels];
-    const int8_t* weights = static_cast<const int8_t*>(weight.data) + output * terms;
-    panel.bias[slot] =
-        static_cast<int32_t>(index_at(inputs[ops::IntLayer::kBias], output) -
-                             zero * std::accumulate(weights, weights + terms, int64_t{0}));
-    const Factor factor = factor_of(ops::IntLayer::rescale(inputs, output));
-    panel.multiplier[slot] = factor.multiplier;
-    panel.shift[slot] = factor.shift;
-    panel.lift[slot] = factor.lift;
-#ifdef __aarch64__
-    panel.shift_to_top[slot] = kTopBits - (factor.shift + 1);
-    for (const int pixel : {0, 1})
-      panel.paired_bias[slot / 2 * 4 + 2 * pixel + slot % 2] = panel.bias[slot];
-#endif
+  const int64_t padded = round_up(outputs, kPanelChannels);
+  for (int64_t at = 0; at < groups * padded; ++at) {
+    int64_t bias = 0;
+    Factor factor{0, 1, 0};
+    if (at % padded < outputs) {
+      const int64_t output = at / padded * outputs + at % padded;
+      const int8_t* weights = static_cast<const int8_t*>(weight.data) + output * terms;
+      bias = index_at(inputs[ops::IntLayer::kBias], output) -
+             zero * std::accumulate(weights, weights + terms, int64_t{0});
+      factor = factor_of(ops::IntLayer::rescale(inputs, output));
+    }
+    auto& panel = *reinterpret_cast<PanelScales*>(target + at / kPanelChannels * scales_step(gemm));
+    set_channel(gemm, panel, int_microkernels(request.isa).slots[at % kPanelChannels],
+                static_cast<int32_t>(bias), factor);
   }
 }
 
 }  // namespace
 
-Result<IntScales> IntScales::pack(const KernelRequest& request, int64_t zero, int64_t groups) {
+Result<IntScales> IntScales::pack(const KernelRequest& request, const IntGemm& gemm, int64_t zero,
+                                  int64_t groups) {
   const int64_t outputs = request.inputs[ops::IntLayer::kWeight].shape[0];
-  const auto panels = static_cast<size_t>(groups * ceil_div(outputs / groups, kPanelChannels));
+  const int64_t panels = groups * ceil_div(outputs / groups, kPanelChannels);
   IntScales scales;
-  LUTRA_ASSIGN(scales.panels_,
-               request.packer.pack(panels * sizeof(PanelScales), [&](std::byte* target) {
-                 std::fill_n(target, panels * sizeof(PanelScales), std::byte{});
-                 fill_scales(request.isa, request.inputs, zero, groups,
-                             {reinterpret_cast<PanelScales*>(target), panels});
-                 return Status();
-               }));
+  scales.step_ = scales_step(gemm);
+  // The last panel is a whole struct.
+  const size_t bytes = panels * scales.step_ + (sizeof(PanelScales) - scales.step_);
+  LUTRA_ASSIGN(scales.panels_, request.packer.pack(bytes, [&](std::byte* target) {
+    std::fill_n(target, bytes, std::byte{});
+    fill_scales(request, gemm, zero, groups, target);
+    return Status();
+  }));
   for (int64_t output = 0; output < outputs; ++output) {
     scales.lifts_ |= factor_of(ops::IntLayer::rescale(request.inputs, output)).lift != 0;
   }
@@ -148,7 +175,7 @@ Result<IntFilter> IntFilter::pack(const KernelRequest& request, const ops::IntLa
                                       : round_up(shape[kHeight] * filter.depth, 2);
   filter.panel_bytes = terms * kPanelChannels * (is_wide ? 2 : 1);
   const int64_t zero = layer.input_zero - (filter.gemm.terms == TermType::kUint8 ? INT8_MIN : 0);
-  LUTRA_ASSIGN(filter.scales, IntScales::pack(request, zero, filter.groups));
+  LUTRA_ASSIGN(filter.scales, IntScales::pack(request, filter.gemm, zero, filter.groups));
   const auto pack_gemm = is_wide ? pack_gemm_panels<int16_t> : pack_gemm_panels<int8_t>;
   const auto pack_depthwise = is_wide ? pack_depthwise_panels : pack_depthwise_columns;
   const auto pack_panels = filter.is_depthwise ? pack_depthwise : pack_gemm;

@@ -10,15 +10,18 @@ namespace lutra::kernels {
 /// The scales of each group's panels. The biases take in `zero`, the term that stands for 0.
 class IntScales {
  public:
-  static Result<IntScales> pack(const KernelRequest& request, int64_t zero, int64_t groups);
+  static Result<IntScales> pack(const KernelRequest& request, const IntGemm& gemm, int64_t zero,
+                                int64_t groups);
 
   const PanelScales& operator[](int64_t panel) const {
-    return reinterpret_cast<const PanelScales*>(panels_.bytes.data())[panel];
+    return *reinterpret_cast<const PanelScales*>(panels_.bytes.data() + panel * step_);
   }
   bool lifts() const { return lifts_; }
 
  private:
   FileBytes panels_;
+  /// The bytes from one panel to the next.
+  int64_t step_ = 0;
   bool lifts_ = false;
 };
 

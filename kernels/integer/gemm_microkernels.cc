@@ -156,8 +156,11 @@ void depthwise(const PanelBlock& block) {
 
 }  // namespace
 
-const IntGemm kIntGemm{kExactTerms, ExactProduct::kGroup, ExactProduct::kDepthUnit,
-                       layer<ExactProduct>};
+const IntGemm kIntGemm{.terms = kExactTerms,
+                       .group = ExactProduct::kGroup,
+                       .depth_unit = ExactProduct::kDepthUnit,
+                       .layer = layer<ExactProduct>,
+                       .pairs_biases = ExactProduct::Tile<2>::kPairsBiases};
 const IntGemm kIntSums{kExactTerms, ExactProduct::kGroup, ExactProduct::kDepthUnit, store_sums};
 
 #if defined(LUTRA_ISA_AVX2)

@@ -28,19 +28,32 @@ inline constexpr int64_t kPanelChannels = 16;
 inline constexpr int kFractionBits = 7;
 inline constexpr int kTopBits = 16 + kFractionBits;
 
+#ifdef __aarch64__
+/// NEON shifts by the low byte of a lane and ignores the rest. So one word holds the shifts of a
+/// slot in each half of a panel, and a load that starts at one of its bytes selects that.
+struct SlotShifts {
+  /// The left shift that leaves a doubled high word with kTopBits below its level.
+  int8_t to_top[2];
+  int8_t lift[2];
+};
+
+/// One panel's constants, in the order of `IntMicrokernels::slots`. They are compact, since each
+/// run reads them all from memory.
+struct PanelScales {
+  SlotShifts shifts[kPanelChannels / 2];
+  int32_t multiplier[kPanelChannels];
+  /// The second half exists only with `IntGemm::pairs_biases`.
+  int32_t bias[2 * kPanelChannels];
+};
+#else
 /// One panel's constants, in the order of `IntMicrokernels::slots`.
 struct PanelScales {
   int32_t bias[kPanelChannels];
   int32_t multiplier[kPanelChannels];
   int32_t shift[kPanelChannels];
   int32_t lift[kPanelChannels];
-#ifdef __aarch64__
-  /// The left shift that leaves a doubled high word with kTopBits below its level.
-  int32_t shift_to_top[kPanelChannels];
-  /// Each two biases twice, as i8mm's sums of two pixels start.
-  int32_t paired_bias[2 * kPanelChannels];
-#endif
 };
+#endif
 
 /// The offsets of an output pixel's first tap in the staged input, and of its result.
 struct Place {
@@ -103,6 +116,8 @@ struct IntGemm {
                                 Place* places) = nullptr;
   /// The most that one block may have.
   int64_t panels = 1;
+  /// Whether each two biases come twice, as i8mm's sums of two pixels start.
+  bool pairs_biases = false;
 };
 
 template <class A, class B, class Output>

@@ -2,7 +2,7 @@
 //
 // A tile gives
 //   Term, kGroup, kDepthUnit, kPixels     as in IntGemm, and the pixels that fit its registers
-//   Tile(scales)
+//   Tile(scales), kPairsBiases            starts from the biases, which lie as in IntGemm
 //   add(inputs, at, weights)              adds kDepthUnit terms to every sum
 //   sums_of(pixel, vector)
 #pragma once
@@ -18,6 +18,7 @@ using PixelSums = Ints[kPanelVectors];
 /// A register holds some channels of one pixel.
 template <int Pixels>
 struct TileSums {
+  static constexpr bool kPairsBiases = false;
   PixelSums sums[Pixels];
 
   LUTRA_INLINE explicit TileSums(const PanelScales& scales) {
@@ -70,13 +71,14 @@ struct LaneProduct {  // NOLINT(bugprone-crtp-constructor-accessibility): none i
 /// A register holds the sums of two pixels by two channels.
 template <int Pixels>
 struct SquareTile {
+  static constexpr bool kPairsBiases = true;
   static constexpr int kPairs = kPanelChannels / 2;
   Ints squares[Pixels / 2][kPairs];
 
   LUTRA_INLINE explicit SquareTile(const PanelScales& scales) {
     LUTRA_UNROLL
     for (auto& two_pixels : squares) {
-      const int32_t* bias = reloaded(scales.paired_bias);
+      const int32_t* bias = reloaded(scales.bias);
       LUTRA_UNROLL
       for (int pair = 0; pair < kPairs; ++pair) two_pixels[pair] = vld1q_s32(bias + pair * kLanes);
     }

@@ -226,6 +226,14 @@ class Limiter {
   Chars max_;
 };
 
+#if defined(__aarch64__)
+/// `first` is a byte of a panel's first SlotShifts. Only each lane's low byte is meaningful.
+LUTRA_INLINE Sums load_shifts(const int8_t* first) {
+  first = opaque(first);
+  return {load_as<Ints>(first), load_as<Ints>(first + sizeof(Ints))};
+}
+#endif
+
 /// The factors of one Shorts of channels.
 class Scaler {
  public:
@@ -247,8 +255,17 @@ class Scaler {
 
  private:
   LUTRA_INLINE static Factors read(const PanelScales& scales, int64_t slot) {
+#if defined(__aarch64__)
+    const auto pick = [&](const int8_t* halves) {
+      const Sums shifts = load_shifts(halves + slot / kShorts);
+      return slot % kShorts == 0 ? shifts.low : shifts.high;
+    };
+    return {load_as<Ints>(scales.multiplier + slot),
+            plus(~pick(scales.shifts->to_top), kTopBits - Ints{}), pick(scales.shifts->lift)};
+#else
     return {load_as<Ints>(scales.multiplier + slot), load_as<Ints>(scales.shift + slot),
             load_as<Ints>(scales.lift + slot)};
+#endif
   }
 
   Factors low_;
@@ -294,7 +311,7 @@ class PartWriter<true> {
  public:
   LUTRA_INLINE PartWriter(const PanelBlock& block, int part)
       : multipliers_(load_sums(block.scales->multiplier + part * kShorts)),
-        shifts_(load_sums(block.scales->shift_to_top + part * kShorts)),
+        shifts_(load_shifts(block.scales->shifts->to_top + part)),
         limit_(block.limits),
         output_(block.output + part * kShorts) {}
 
