@@ -13,10 +13,10 @@ lutra_require(GLSLANG "glslang, unless LUTRA_VULKAN is OFF")
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/spirv)
 # Each shader becomes a list of numbers. The names are in the order of `Shader`. One that ends in
 # _half, _dot or _filtered is its source with HALF, DOT or FILTERED defined.
-foreach(name attention begin_picture check_vertices
-             conv conv_half copy_plane depthwise draw dynamic dynamic_dot
-             encode fetch_yuv gather grade grade_filtered int_conv int_conv_dot int_map logic lookup
-             map normalize paint pool product reduce resample round_rows scan warp winograd)
+foreach(name attention attention_half begin_picture check_vertices conv conv_half copy_plane depthwise
+             draw dynamic dynamic_dot encode fetch_yuv gather grade grade_filtered int_conv
+             int_conv_dot int_map logic lookup map normalize paint pool product reduce resample
+             round_rows scan warp winograd)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/spirv/${name}.inc)
   set(source ${name})
   set(definition)

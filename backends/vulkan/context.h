@@ -99,6 +99,10 @@ struct ShaderContext {
   }
   /// Every input, broadcast to the result's shape.
   std::vector<Strided> spread_inputs() const;
+  /// Whether the texture unit is the better way to read it, and can reach all of it.
+  bool reads_as_texels(Place place) const {
+    return tuning.prefers_texels && list.storage_of(place).texels() <= gpu.max_texels;
+  }
   ShaderTarget temporary(const Shape& floats) const {
     return {list.temporary({floats.element_count()})};
   }

@@ -121,11 +121,8 @@ Status Layer::launch(const ShaderContext& at, const ShaderTarget& target, Place 
   const int64_t pixels = sweep.choose_strip(shape.blocks() * splits, shape.tile.pixels);
   const int64_t tiles = sweep.strips(pixels) * shape.blocks();
   while (splits > 1 && tiles * splits >= 2 * kLeastThreads) splits /= 2;
-  const auto fits_texels = [&](Place place) {
-    return at.list.storage_of(place).texels() <= at.gpu.max_texels;
-  };
   const bool reads_texels =
-      at.tuning.prefers_texels && fits_texels(source) && (scales.exists() || fits_texels(weights));
+      at.reads_as_texels(source) && (scales.exists() || at.reads_as_texels(weights));
   const Place last_texels = reads_texels && !scales.exists() ? weights : scales;
   at.launch({.shader = is_half ? Shader::kConvHalf : Shader::kConv,
              .threads = tiles * splits,

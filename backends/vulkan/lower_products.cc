@@ -79,20 +79,25 @@ Status attend(const ShaderContext& at, const ops::Attention& attention, Place qu
   }
 
   constexpr int64_t kGroups = kWorkgroupSize / kAttentionLanes;
-  const int64_t rows = sizes.queries > kGroups ? at.tuning.attention_rows : 1;
+  const bool is_half = at.is_half && at.gpu.multiplies_halves;
+  const int64_t most_rows = is_half ? at.tuning.half_attention_rows : at.tuning.attention_rows;
+  const int64_t rows = sizes.queries > kGroups ? most_rows : 1;
+  const Place values = at.input(2);
+  const bool reads_texels = at.reads_as_texels(keys) && at.reads_as_texels(values);
   const int64_t workgroups = count_matrices(at.shape) * ceil_div(sizes.queries, kGroups * rows) *
                              ceil_div(sizes.width, 4 * kAttentionLanes);
-  at.launch({.shader = Shader::kAttention,
-             .threads = workgroups * kWorkgroupSize,
-             .target = at.target,
-             .is_aligned = sizes.width % 4 == 0,
-             .buffers = {queries, keys, at.input(2)},
-             .settings = {loops.count, rows, sizes.depth, attention.transposed_keys,
-                          attention.transposed_keys && sizes.keys % 4 == 0, at.inputs.size() > 3,
-                          attention.zeroes_nan},
-             .thread_work = key_blocks * rows * 4 * (sizes.depth + 4 * kAttentionLanes),
-             .texels = {at.input(3)}},
-            parameters);
+  at.launch(
+      {.shader = is_half ? Shader::kAttentionHalf : Shader::kAttention,
+       .threads = workgroups * kWorkgroupSize,
+       .target = at.target,
+       .is_aligned = sizes.width % 4 == 0,
+       .buffers = {queries, keys, values},
+       .settings = {loops.count, rows, sizes.depth, attention.transposed_keys,
+                    (attention.transposed_keys ? sizes.keys : sizes.depth) % 4 == 0,
+                    at.inputs.size() > 3, attention.zeroes_nan, sizes.width, reads_texels},
+       .thread_work = key_blocks * rows * 4 * (sizes.depth + 4 * kAttentionLanes),
+       .texels = {at.input(3), reads_texels ? keys : Place{}, reads_texels ? values : Place{}}},
+      parameters);
   return {};
 }
 

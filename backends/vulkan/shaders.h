@@ -12,6 +12,7 @@ namespace lutra::vulkan {
 /// CMakeLists.txt names them in the same order.
 enum class Shader : uint8_t {
   kAttention,
+  kAttentionHalf,
   kBeginPicture,
   kCheckVertices,
   kConv,

@@ -22,8 +22,10 @@ struct Tuning {
   /// The rows of a tile that a thread transforms, from the image and back to it.
   int64_t winograd_input_rows;
   int64_t winograd_output_rows;
-  /// The queries that one thread of an attention takes.
+  /// The queries that one thread of an attention takes, in floats and in halves. More than 6 and 8
+  /// would exceed the 16 KiB of shared memory that every GPU has.
   int64_t attention_rows;
+  int64_t half_attention_rows;
 
   /// The candidates, best first. Only timing them on the device chooses a later one.
   static std::span<const Tuning> for_vendor(uint32_t vendor_id);

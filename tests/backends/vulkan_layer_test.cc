@@ -6,6 +6,7 @@
 #include "runtime/ops/dynamic.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/logic.h"
+#include "runtime/ops/matmul.h"
 #include "tests/backends/built_in.h"
 #include "tests/backends/cases.h"
 #include "tests/support/compressed.h"
@@ -43,6 +44,16 @@ class VulkanLayers : public BackendTest {
     options.fp16 = true;
     return difference(run(program, {input}, options)[0].operand(),
                       run(program, {input})[0].operand());
+  }
+
+  /// Checks it in floats, and gives its error in half precision.
+  double check_attention(const ops::Attention& op, const std::vector<TestTensor>& all) const {
+    const Program program = alone(op, all, all.size());
+    const std::vector expected = run(program, all, reference);
+    EXPECT_TRUE(all_match(run(program, all, strict), expected, 2e-5)) << to_text(all[1].shape());
+    ExecutorOptions options = strict;
+    options.fp16 = true;
+    return difference(run(program, all, options)[0].operand(), expected[0].operand());
   }
 
   static constexpr ops::Conv2d kPadded{{.pad_begin = {1, 1}, .pad_end = {1, 1}}};
@@ -128,6 +139,70 @@ TEST_F(VulkanLayers, AnOverflowBringsFloatsBack) {
     const Shape shape{1, 5, 6, channels};
     m.output("y", m.conv(m.add(ops::Relu{}, {m.conv(m.input("x", shape), 16, 3)}), 4, 1));
     EXPECT_LT(half_error(m.program(), TestTensor::random(shape, 1e5F)), 1e-5) << channels;
+  }
+}
+
+TEST_F(VulkanLayers, AttentionSpansBlocksOfKeysAndKeepsSpecialScores) {
+  for (const bool variant : {false, true}) {
+    const int64_t keys = variant ? 131 : 132;
+    const int64_t depth = variant ? 8 : 10;
+    const std::vector all{
+        TestTensor::random({2, 3, 21, depth}),
+        TestTensor::random(variant ? Shape{3, keys, depth} : Shape{3, depth, keys}),
+        TestTensor::random({2, 1, keys, variant ? 70 : 68}), TestTensor::random({21, keys}, 5)};
+    const std::span mask = all[3].values();
+    std::ranges::fill(mask.subspan(0, keys + 100), -INFINITY);
+    mask[2 * keys + 70] = NAN;
+    mask[3 * keys + 3] = INFINITY;
+    EXPECT_LT(check_attention({0.7F, !variant, variant}, all), 4e-3);
+  }
+}
+
+TEST_F(VulkanLayers, AttentionTakesAnyDepthAndWidth) {
+  for (const auto& [depth, keys, width, is_transposed] : {std::array<int64_t, 4>{64, 197, 64, 0},
+                                                          {72, 68, 132, 1},
+                                                          {127, 66, 5, 1},
+                                                          {130, 3, 8, 0},
+                                                          {0, 5, 4, 0}}) {
+    const std::vector all{
+        TestTensor::random({2, 19, depth}),
+        TestTensor::random(is_transposed != 0 ? Shape{2, depth, keys} : Shape{2, keys, depth}),
+        TestTensor::random({2, keys, width})};
+    const float scale = 1 / std::sqrt(static_cast<float>(depth + 1));
+    EXPECT_LT(check_attention({scale, is_transposed != 0}, all), 1e-2) << depth;
+  }
+}
+
+TEST_F(VulkanLayers, AttentionReadsAndWritesHalves) {
+  Model m;
+  const Shape shape{1, 2, 70, 16};
+  const ValueId x = m.input("x", shape);
+  const ValueId mixed =
+      m.add(ops::Attention{0.25F}, {m.conv(x, 24, 1), m.conv(x, 24, 1), m.conv(x, 20, 1)});
+  m.output("y", m.conv(mixed, 7, 1));
+  const double error = half_error(m.program(), TestTensor::random(shape));
+  EXPECT_LT(error, 4e-3);
+  EXPECT_GT(error, 1e-5) << "nothing was in half precision";
+}
+
+// The result comes only from keys whose weights, beside the first key's, are too small for a half.
+TEST_F(VulkanLayers, AttentionInHalvesKeepsFaintKeys) {
+  constexpr int64_t kKeys = 1500;
+  const std::vector all{TestTensor::random({5, 4}), TestTensor::random({kKeys, 4}),
+                        TestTensor::uniform({kKeys, 4}, 400, 800),
+                        TestTensor::uniform({1, kKeys}, -18, -17.5F)};
+  std::ranges::fill(all[2].values().first(size_t{4} * 64), 0);
+  all[3].values()[0] = 0;
+  EXPECT_LT(check_attention({0.01F}, all), 4e-3);
+}
+
+TEST_F(VulkanLayers, AnOverflowInAttentionBringsFloatsBack) {
+  for (const bool is_in_scores : {false, true}) {
+    const float term = is_in_scores ? 300 : 1;
+    const float value = is_in_scores ? 1 : 2e4F;
+    const std::vector all{TestTensor::random({9, 16}, term), TestTensor::random({70, 16}, term),
+                          TestTensor::uniform({70, 8}, value, 2 * value)};
+    EXPECT_LT(check_attention({1e-5F}, all), 1e-5) << is_in_scores;
   }
 }
 

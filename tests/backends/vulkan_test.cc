@@ -4,7 +4,6 @@
 
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
-#include "runtime/ops/matmul.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/program/one_node.h"
@@ -249,22 +248,6 @@ TEST_F(Vulkan, OnlyATableThatStaysWithinALevelIsATexture) {
   EXPECT_FALSE(is_texture({}, true));
   table.values()[999] += 0.5F;
   EXPECT_FALSE(is_texture({}, false));
-}
-
-TEST_F(Vulkan, AttentionSpansBlocksOfKeysAndKeepsSpecialScores) {
-  for (const bool variant : {false, true}) {
-    const int64_t keys = variant ? 131 : 132;
-    const int64_t depth = variant ? 8 : 10;
-    const std::vector all{
-        TestTensor::random({2, 3, 21, depth}),
-        TestTensor::random(variant ? Shape{3, keys, depth} : Shape{3, depth, keys}),
-        TestTensor::random({2, 1, keys, variant ? 70 : 68}), TestTensor::random({21, keys}, 5)};
-    const std::span mask = all[3].values();
-    std::ranges::fill(mask.subspan(0, keys + 100), -INFINITY);
-    mask[2 * keys + 70] = NAN;
-    mask[3 * keys + 3] = INFINITY;
-    expect_same(alone(ops::Attention{0.7F, !variant, variant}, all, 4), all, 2e-5);
-  }
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ from harness import (
 
 BACKENDS = ["xnnpack", "vulkan"]
 VULKAN = ["--backend", "vulkan"]
-LAYER_TESTS = "--gtest_filter=VulkanLayers.*:VulkanIntegers.Layers:Vulkan.Attention*"
+LAYER_TESTS = "--gtest_filter=VulkanLayers.*:VulkanIntegers.Layers"
 X = random(1, 8, 40, 40)
 
 

@@ -6,6 +6,7 @@
 #endif
 #include "common.glsl"
 PARAMETERS(WindowParameters);
+#include "quad.glsl"
 #include "result.glsl"
 #include "window.glsl"
 #include "tile.glsl"
@@ -30,18 +31,10 @@ const int kSums = kPixels * kQuads;
 const int kShare = kDepth / kSplits;
 
 #ifdef HALF
-KEEP_NAN(16);
 #include "half_sums.glsl"
-
-#define Quad f16vec4
-#define READ(name, slot, quad) \
-  (kFormat##slot == kHalves ? to_halves(name##_pairs[quad]) : Quad(name##_quad(quad)))
 #else
 const int kRun = kShare;
 const bool kHasRuns = false;
-
-#define Quad vec4
-#define READ(name, slot, quad) name##_quad(quad)
 #endif
 
 Quad sums[kSums];

@@ -13,8 +13,6 @@ shared uvec2 totals[kTotalPairs];
 
 #define TOTAL(index) totals[(index) * kWorkgroupSize + gl_LocalInvocationID.x]
 
-f16vec4 to_halves(uvec2 pair) { return f16vec4(unpackFloat2x16(pair.x), unpackFloat2x16(pair.y)); }
-
 vec4 float_total(int sum) { return uintBitsToFloat(uvec4(TOTAL(sum), TOTAL(kSums + sum))); }
 
 void clear_totals() {
