@@ -107,7 +107,7 @@ void fit_lut(const FitArguments& arguments) {
   check_cube_name(arguments.output);
   const double error = [&] {
     const Progress progress("fitting");
-    Array before = to_16_bits(read_photo(arguments.before).pixels);
+    const Array before = to_16_bits(read_photo(arguments.before).pixels);
     Array after = to_16_bits(read_photo(arguments.after).pixels);
     const ColorTable table =
         or_refuse(ColorTable::fit(deep_image_of(before), deep_image_of(after), arguments.options));

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "runtime/core/pixel_format.h"
+
 namespace lutra::vulkan {
 
 namespace {
@@ -33,17 +35,17 @@ Status HardwareImport::import(AHardwareBuffer* buffer, const Image& whole) {
                                                                            &properties),
                   "import a hardware buffer"));
 
-  const bool is_yuv = lutra::is_yuv(whole.format);
+  const bool is_sampled = is_yuv(whole.format);
   const VkExternalFormatANDROID external{VK_STRUCTURE_TYPE_EXTERNAL_FORMAT_ANDROID, nullptr,
-                                         is_yuv ? format.externalFormat : 0};
+                                         is_sampled ? format.externalFormat : 0};
   const VkExternalMemoryImageCreateInfo kind{
       VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, &external,
       VK_EXTERNAL_MEMORY_HANDLE_TYPE_ANDROID_HARDWARE_BUFFER_BIT_ANDROID};
-  VkImageCreateInfo request =
-      Texture::request(is_yuv ? VK_FORMAT_UNDEFINED : format.format,
-                       {static_cast<uint32_t>(whole.width), static_cast<uint32_t>(whole.height), 1},
-                       is_yuv ? VK_IMAGE_USAGE_SAMPLED_BIT
-                              : VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT);
+  VkImageCreateInfo request = Texture::request(
+      is_sampled ? VK_FORMAT_UNDEFINED : format.format,
+      {static_cast<uint32_t>(whole.width), static_cast<uint32_t>(whole.height), 1},
+      is_sampled ? VK_IMAGE_USAGE_SAMPLED_BIT
+                 : VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT);
   request.pNext = &kind;
   LUTRA_TRY(texture_.create_image(device, request));
 
@@ -55,7 +57,7 @@ Status HardwareImport::import(AHardwareBuffer* buffer, const Image& whole) {
       texture_.bind(device, {properties.allocationSize, 0, properties.memoryTypeBits}, &dedicated));
   pixels_.image = {texture_.image.get(), request.format,          whole.width,
                    whole.height,         VK_IMAGE_LAYOUT_GENERAL, VK_QUEUE_FAMILY_FOREIGN_EXT};
-  if (!is_yuv) return {};
+  if (!is_sampled) return {};
 
   const auto [r, g, b, a] = format.samplerYcbcrConversionComponents;
   const YuvFormat yuv{VK_FORMAT_UNDEFINED,

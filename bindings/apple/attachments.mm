@@ -149,7 +149,8 @@ void attach_encoding(CVPixelBufferRef buffer, const lutra_image& image) {
 }
 
 bool parse_color_space(NSString* name, int32_t& tags, NSError** error) {
-  const Result<ColorSpace> space = ColorSpace::named(name != nil ? [name UTF8String] : "");
+  const char* text = [name UTF8String];
+  const Result<ColorSpace> space = ColorSpace::named(text != nullptr ? text : "");
   if (!space) return fail(LutraErrorInvalidArgument, std::string(space.error().message()), error);
   tags = static_cast<int32_t>(space->primaries) * LUTRA_PRIMARIES_DISPLAY_P3 +
          static_cast<int32_t>(space->transfer) * LUTRA_TRANSFER_LINEAR;

@@ -1,6 +1,8 @@
 #include "compiler/passes/keeps_size.h"
 
 #include "compiler/ir/folding.h"
+#include "host/error.h"
+#include "runtime/ops/custom.h"
 #include "runtime/plan/schedule.h"
 
 namespace lutra::compiler {

@@ -175,6 +175,7 @@ LUTRA_INLINE Words load_both(const Samples (&chroma)[2], int64_t at, int64_t lan
                                    const ChromaLine& shared_chroma, int64_t count, Rgba* rgba) {
   const YuvFactors f = shared_factors;
   const ChromaLine chroma = shared_chroma;
+  if (chroma.count < 1) return;
   // The samples are in quarters, once the two rows are blended.
   uint32_t room[kMaxLine / 2 + 4 * kLanes];
   uint32_t* samples = room + 1;

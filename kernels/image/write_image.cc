@@ -53,9 +53,9 @@ class WriteImageKernel final : public Kernel {
 
   Status run(const KernelCall& call) const override {
     const Image& frame = call.outputs[0].image();
-    const Image* alpha = call.inputs.size() > 1 ? &call.inputs[1].image() : nullptr;
-    if (alpha != nullptr && !(has_alpha(*alpha) && layout_of(frame.format).samples == 4))
-      alpha = nullptr;
+    const bool takes_alpha = call.inputs.size() > 1 && has_alpha(call.inputs[1].image()) &&
+                             layout_of(frame.format).samples == 4;
+    const Image* alpha = takes_alpha ? &call.inputs[1].image() : nullptr;
     const bool is_in_bytes =
         draws_in_bytes(frame) && op_.space.for_image(frame) == frame.color_space &&
         channel_count(op_.order) < 4 && (alpha == nullptr || suits_bytes(*alpha));
@@ -73,9 +73,8 @@ class WriteImageKernel final : public Kernel {
 
   Channel channel(int c) const {
     if (c == 3) return {3, op_.alpha.deviation, op_.alpha.mean};
-    const int offset = op_.order == ops::ChannelOrder::kGrey ? 0
-                       : is_blue_first(op_.order)            ? 2 - c
-                                                             : c;
+    int offset = is_blue_first(op_.order) ? 2 - c : c;
+    if (op_.order == ops::ChannelOrder::kGrey) offset = 0;
     return {offset, op_.normalization.deviation[offset], op_.normalization.mean[offset]};
   }
 

@@ -72,6 +72,23 @@ Color to_yuv(const Image& image, const Color& color) {
           mix(f.to_v, YuvFactors::kNeutral)};
 }
 
+/// The numbers that the image stores for a straight colour, not yet rounded.
+Color to_samples(const Image& image, Color color) {
+  const SampleLayout layout = layout_of(image.format);
+  if (layout.samples == 1) return to_yuv(image, color);
+  color[3] = clamp_color({color[3]})[0];
+  if (takes_products(image)) {
+    if (!layout.holds_halves) color = clamp_color(color);
+    // Two bits hold so little of alpha that the colours must follow its rounding.
+    if (layout.pitch == 10 && has_alpha(image)) color[3] = std::round(3 * color[3]) / 3;
+    for (int c = 0; c < 3; ++c) color[c] *= color[3];
+  }
+  if (!has_alpha(image)) color[3] = 1;
+  if (layout.is_blue_first) std::swap(color[0], color[2]);
+  for (int c = 0; c < 4; ++c) color[c] *= full_scale(image.format, c);
+  return color;
+}
+
 const PowerCurve& curve_of(TransferFunction transfer) {
   return transfer == TransferFunction::kSrgb ? kSrgbCurve : kBt709Curve;
 }
@@ -176,21 +193,7 @@ void ColorBlock::write(const Image& image) const {
   const SampleLayout layout = layout_of(format);
   Color chroma{};
   for (int i = 0; i < 4; ++i) {
-    Color color = colors[i];
-    color[3] = clamp_color({color[3]})[0];
-    if (takes_products(image)) {
-      if (!layout.holds_halves) color = clamp_color(color);
-      // Two bits hold so little of alpha that the colours must follow its rounding.
-      if (layout.pitch == 10 && has_alpha(image)) color[3] = std::round(3 * color[3]) / 3;
-      for (int c = 0; c < 3; ++c) color[c] *= color[3];
-    }
-    if (!has_alpha(image)) color[3] = 1;
-    if (layout.samples == 1) {
-      color = to_yuv(image, color);
-    } else {
-      if (layout.is_blue_first) std::swap(color[0], color[2]);
-      for (int c = 0; c < 4; ++c) color[c] *= full_scale(format, c);
-    }
+    Color color = to_samples(image, colors[i]);
     for (int c = 0; is_dithered(image) && c < std::min<int>(layout.samples, 3); ++c) {
       color[c] += dither_at(places[i].x, places[i].y);
     }

@@ -69,7 +69,7 @@ Result<Operand> GradeImage::infer(Operands inputs) const {
     return invalid("levels has shape ", levels, ", expected 3 rows of ", kLevels, " to ",
                    kMostLevels);
   }
-  if (!(least <= 0 && most >= 1 && std::isfinite(most - least))) {
+  if (!std::isfinite(most - least) || least > 0 || most < 1) {
     return invalid("the levels run from ", least, " to ", most, ", and must span 0 to 1");
   }
   LUTRA_TRY(check_lattice(inputs.subspan(2), 1));

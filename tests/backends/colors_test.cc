@@ -1,4 +1,5 @@
 // Deep pixels, colour spaces and alpha on the GPU, and in tiles.
+#include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
 #include "tests/backends/built_in.h"
 #include "tests/support/color_checks.h"

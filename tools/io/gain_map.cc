@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "tools/io/bytes.h"
+#include "tools/io/pixels.h"
 
 namespace lutra::tools {
 
