@@ -19,6 +19,7 @@ Footprint footprint_of(const Tensor& input) {
   const auto& [dtype, shape, data] = input;
   if (data == nullptr || !is_valid(dtype)) return {};
   if (dtype == DType::kImage) {
+    if constexpr (!kHasImages) return {};
     const Image& image = image_in(input);
     return footprint_of(check_geometry(image) ? image.cropped(sampled_area(image)) : image);
   }
