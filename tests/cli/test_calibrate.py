@@ -221,11 +221,11 @@ def test_subfolders_are_searched_and_whatever_is_skipped_is_named(lutra):
     (lutra.folder / "set/linked").symlink_to("../elsewhere")
     (lutra.folder / "set/cats/loop").symlink_to("..")
     for name in "abcd":
-        (lutra.folder / f"set/cats/{name}.webp").touch()
+        (lutra.folder / f"set/cats/{name}.tiff").touch()
     result = lutra.call("compile", lutra.save(one_conv()), "-o", "p.lutra", "--calibrate", "set")
     assert "samples   8\n" in result.stdout
     assert result.stderr.replace("note: calibration skipped ", "").splitlines() == [
-        "4 (.webp, not .npy, PNG or JPEG): set/cats/a.webp, set/cats/b.webp, set/cats/c.webp, ...",
+        "4 (.tiff, not .npy or a picture): set/cats/a.tiff, set/cats/b.tiff, set/cats/c.tiff, ...",
         "1 (an unreadable folder or a loop): set/cats/loop",
         "1 (hidden): set/.cache",
     ]
@@ -317,7 +317,7 @@ def test_a_layer_whose_sums_cannot_be_rescaled_is_reported_as_float(lutra):
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        ([], "the calibration folder samples has no .npy, PNG or JPEG file"),
+        ([], "the calibration folder samples has no .npy, PNG, JPEG, WebP, HEIC or AVIF file"),
         ([random(*IMAGE), random(1, 8, 5, 5)], "samples/1.npy: input 'x'"),
         ([random(*IMAGE).astype(np.int32)], "samples/0.npy: input 'x'"),
         (
@@ -354,7 +354,7 @@ def test_other_bad_requests_are_refused(lutra):
     custom = one_conv(after=[node("acme.Glow", "conv")])
     assert "calibration cannot run the model" in refusal(custom, "--custom-op", "acme.Glow")
     (lutra.folder / "samples/9.png").write_bytes(b"not a picture")
-    assert "samples/9.png: not a .npy, PNG or JPEG file" in refusal(one_conv())
+    assert "samples/9.png: not a .npy, PNG, JPEG, WebP, HEIC or AVIF file" in refusal(one_conv())
     assert lutra.call("compile", "model.onnx", "-o", "p.lutra", "--rank-layers").returncode == 2
 
 

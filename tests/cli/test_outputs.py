@@ -116,7 +116,7 @@ def test_an_earlier_compiles_regions_are_named(lutra):
 @pytest.mark.parametrize(
     ("command", "names"),
     [
-        (GRADE, "o.webp o.tif o.HEIC o.png.bak .gif"),
+        (GRADE, "o.avif o.tif o.HEIC o.png.bak .gif"),
         (FIT, "o.png o.3dl"),
         (COMPILE, "o.onnx o.TFLITE o.jpg o.weights"),
     ],

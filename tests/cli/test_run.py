@@ -54,7 +54,7 @@ def test_inputs_go_in_order_unless_named(lutra, flags):
         (["a=input_0.npy"] * 2, "given twice"),
         (["c=input_0.npy"], "no input 'c'; the inputs are a, b"),
         (["input_0.npy", "absent.npy"], "absent.npy: "),
-        (["input_0.npy", "model.onnx"], "not a .npy, PNG or JPEG"),
+        (["input_0.npy", "model.onnx"], "not a .npy, PNG, JPEG"),
         (["input_0.npy", "input_1.npy"], "sub 'y': shapes [5] and [4] do not broadcast"),
         (["input_0.npy", "input_2.npy"], "input 'b' is int64, expected float32"),
         (["input_0.npy", "input_3.npy"], "input 'b' has rank 2"),
