@@ -76,6 +76,13 @@ LUTRA_INLINE void relight(const float (&shares)[3], ColorLine& line, int64_t cou
   });
 }
 
+PowerCurve curve_of(TransferFunction transfer) {
+  // The copies keep this file from defining a symbol that another instruction set's shares.
+  static constexpr PowerCurve kSrgb = kSrgbCurve;
+  static constexpr PowerCurve kBt709 = kBt709Curve;
+  return transfer == TransferFunction::kSrgb ? kSrgb : kBt709;
+}
+
 [[gnu::flatten]] void to_light(TransferFunction transfer, int64_t count, ColorLine& line) {
   if (transfer == TransferFunction::kLinear) return;
   if (transfer == TransferFunction::kHlg) {
@@ -90,7 +97,7 @@ LUTRA_INLINE void relight(const float (&shares)[3], ColorLine& line, int64_t cou
       return power((root - kPqC1) / fma(root, splat(-kPqC3), splat(kPqC2)), 1 / kPqM1) * kPqPeak;
     });
   }
-  const PowerCurve curve = transfer == TransferFunction::kSrgb ? kSrgbCurve : kBt709Curve;
+  const PowerCurve curve = curve_of(transfer);
   const float scale = 1 / (1 + curve.offset);
   bend(line, count, [&](Vec x) {
     return x > curve.knee ? power((x + curve.offset) * scale, curve.gamma) : x * curve.slope;
@@ -112,7 +119,7 @@ LUTRA_INLINE void relight(const float (&shares)[3], ColorLine& line, int64_t cou
                    kPqM2);
     });
   }
-  const PowerCurve curve = transfer == TransferFunction::kSrgb ? kSrgbCurve : kBt709Curve;
+  const PowerCurve curve = curve_of(transfer);
   const float steepness = 1 / curve.slope;
   const float root = 1 / curve.gamma;
   bend(line, count, [&](Vec x) {
