@@ -1,6 +1,7 @@
 #include "backends/vulkan/cube.h"
 
 #include <cmath>
+#include <functional>
 
 #include "runtime/core/float16.h"
 #include "runtime/ops/lut.h"
@@ -32,6 +33,17 @@ float filter_error(std::span<const float> channel, int64_t side, uint32_t filter
   return error;
 }
 
+/// Gives the function that writes a table's three planes as quads.
+template <class Real>
+auto interleaving(const Operand& table, auto convert) {
+  return [convert, planes = floats_in(table)](std::byte* target) {
+    const size_t entries = planes.size() / 3;
+    for (size_t at = 0; at < planes.size(); ++at) {
+      reinterpret_cast<Real*>(target)[at % entries * 4 + at / entries] = convert(planes[at]);
+    }
+  };
+}
+
 }  // namespace
 
 bool suits_filter(const Op& op, Operands inputs, const GpuTraits& gpu) {
@@ -57,14 +69,17 @@ bool suits_filter(const Op& op, Operands inputs, const GpuTraits& gpu) {
 
 Place keep_cube(DispatchList& list, const Operand& table) {
   const int64_t side = table.shape[2];
-  const int64_t entries = side * side * side;
-  const auto fill = [entries, planes = floats_in(table)](std::byte* target) {
-    for (int64_t at = 0; at < 3 * entries; ++at) {
-      reinterpret_cast<Float16*>(target)[at % entries * 4 + at / entries] =
-          Float16::from(planes[at]);
-    }
-  };
-  return list.keep({{table.data, static_cast<int>(side)}, {4 * entries, kHalves}, fill, side});
+  return list.keep({{table.data, static_cast<int>(side)},
+                    {4 * side * side * side, kHalves},
+                    interleaving<Float16>(table, Float16::from),
+                    side});
+}
+
+Place keep_corners(DispatchList& list, const Operand& table) {
+  const int64_t side = table.shape[2];
+  return list.keep({{table.data, static_cast<int>(side + ops::kMaxLutSize)},
+                    {4 * side * side * side},
+                    interleaving<float>(table, std::identity())});
 }
 
 }  // namespace lutra::vulkan

@@ -25,9 +25,26 @@ Levels levels_of(const ops::Normalization& colors, const ops::AlphaNormalization
 
 /// The settings of color.glsl, and then the shader's own.
 std::vector<Setting> in_space(const ops::WorkingSpace& space, std::initializer_list<Setting> own) {
-  std::vector<Setting> settings{space.follows_frame, space.fixed.primaries, space.fixed.transfer};
+  std::vector<Setting> settings{space.follows_frame, space.fixed.primaries, space.fixed.transfer,
+                                0};
   settings.insert(settings.end(), own);
   return settings;
+}
+
+/// Launches a shader for plain bytes, and again for any other frame, as color.glsl explains. That
+/// second dispatch covers `count` pixels or words, each of which loops `loops` times.
+template <class Parameters>
+void launch_twice(const ShaderContext& at, Launch what, int64_t count, int64_t loops,
+                  const Parameters& parameters) {
+  constexpr size_t kTurnsSetting = 3;
+  constexpr int64_t kMostTurns = 32;
+  constexpr int64_t kMostLoops = 2048;
+  at.launch(what, parameters);
+  const int64_t turns = std::clamp<int64_t>(kMostLoops / loops, 1, kMostTurns);
+  what.settings[kTurnsSetting] = turns;
+  what.threads = round_up(ceil_div(count, turns) + kWorkgroupSize, kWorkgroupSize);
+  what.thread_work *= turns;
+  at.launch(what, parameters);
 }
 
 /// `read` has the attributes that CLIP tiles lack.
@@ -53,7 +70,8 @@ Status paint(const ShaderContext& at, const ops::ReadImage& read, int64_t tile_s
   });
   const DType dtype = at.inputs[0].dtype;
   const int planes = dtype == DType::kFloat32 ? kFromFloatPlanes : kFromBytePlanes;
-  at.launch(
+  launch_twice(
+      at,
       {Shader::kPaint,
        rows.outputs() * cols.outputs(),
        at.target,
@@ -62,6 +80,7 @@ Status paint(const ShaderContext& at, const ops::ReadImage& read, int64_t tile_s
        in_space(read.space, {channel_count(read.order), is_blue_first(read.order),
                              dtype == DType::kImage ? kFromFrame : planes, framing.shrinks()}),
        kLoadWork * rows.max_taps() * cols.max_taps()},
+      rows.outputs() * cols.outputs(), std::max<int64_t>(rows.max_taps() * cols.max_taps(), 1),
       parameters);
   return {};
 }
@@ -85,8 +104,10 @@ ShaderTarget begin_picture(const ShaderContext& at) {
 }
 
 void encode(const ShaderContext& at, Place picture) {
-  const int64_t threads = at.shape.element_count();
-  at.launch({Shader::kEncode, threads, at.target, false, {picture}}, Int(threads));
+  // The three planes of a thin YUV picture can exceed four bytes a pixel by a few words.
+  const int64_t plain_words = at.shape.element_count() + 4;
+  launch_twice(at, {Shader::kEncode, plain_words, at.target, false, {picture}, in_space({}, {})},
+               frame_words(at.shape) - kHeaderWords, 1, Int());
 }
 
 Status lower_write_image(const ShaderContext& at) {
@@ -94,15 +115,17 @@ Status lower_write_image(const ShaderContext& at) {
   const bool takes_alpha = at.inputs.size() > 1;
   const Shape& source = takes_alpha ? at.inputs[1].shape : at.shape;
   const ShaderTarget picture = begin_picture(at);
-  at.launch({Shader::kDraw,
-             at.shape.element_count(),
-             picture,
-             false,
-             {at.input(), at.input(1)},
-             in_space(write.space,
-                      {channel_count(write.order), is_blue_first(write.order), takes_alpha})},
-            DrawParameters{levels_of(write.normalization, write.alpha), at.shape[0], at.shape[1],
-                           source[0], source[1]});
+  launch_twice(at,
+               {Shader::kDraw,
+                at.shape.element_count(),
+                picture,
+                false,
+                {at.input(), at.input(1)},
+                in_space(write.space,
+                         {channel_count(write.order), is_blue_first(write.order), takes_alpha})},
+               at.shape.element_count(), 1,
+               DrawParameters{levels_of(write.normalization, write.alpha), at.shape[0], at.shape[1],
+                              source[0], source[1]});
   encode(at, picture.place);
   return {};
 }
@@ -117,15 +140,17 @@ struct Lattice {
   LookupParameters parameters;
 
   /// `position` is that of the table among the inputs. A model may compute both anew on each run.
-  static Result<Lattice> prepare(const ShaderContext& at, size_t position) {
+  static Result<Lattice> prepare(const ShaderContext& at, size_t position, bool is_kept = false) {
     const Shape& shape = at.inputs[position].shape;
     const Shape planes{shape[0], shape[1], shape[2] * shape[3] * shape[4]};
     const Shape padded{planes[0], planes[2], round_up(planes[1], 4)};
     const int rank = at.shape.rank();
-    const Lattice lattice{at.temporary(padded).place,
-                          at.input(position + 1),
-                          {shape[2], shape[1], at.shape[rank - 2], at.shape[rank - 1]}};
+    const Lattice lattice{
+        is_kept ? keep_corners(at.list, at.inputs[position]) : at.temporary(padded).place,
+        at.input(position + 1),
+        {shape[2], shape[1], at.shape[rank - 2], at.shape[rank - 1]}};
     if (lattice.vertices.exists()) lattice.check_vertices(at, at.inputs[position + 1].shape);
+    if (is_kept) return lattice;
     LUTRA_TRY(check_loop(quads_in(planes[1])));
     LUTRA_TRY(map(at, {lattice.table}, Layout::dense(padded).sliced(2, {0, planes[1]}),
                   {at.input(position), Layout::dense(planes).permuted({0, 2, 1})}));
@@ -162,23 +187,25 @@ Status lower_lookup(const ShaderContext& at) {
 Status lower_grade(const ShaderContext& at) {
   const auto& grade = at.node.op.get<ops::GradeImage>();
   const bool is_filtered = at.has_apt_constants;
-  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 2));
+  LUTRA_ASSIGN(const Lattice lattice, Lattice::prepare(at, 2, is_filtered));
   const int64_t levels = at.inputs[1].shape[1];
   const bool has_byte_levels =
       levels == ops::GradeImage::kLevels && grade.least == 0 && grade.most == 1;
   const ShaderTarget picture = begin_picture(at);
-  at.launch({is_filtered ? Shader::kGradeFiltered : Shader::kGrade,
-             at.shape.element_count(),
-             picture,
-             false,
-             {at.input(), lattice.table, lattice.vertices},
-             in_space(grade.space, {grade.interpolation, grade.clamp, lattice.vertices.exists(),
-                                    grade.keep_alpha, grade.extends, levels, has_byte_levels}),
-             kLoadWork * kCorners,
-             {at.input(1)},
-             0,
-             is_filtered ? keep_cube(at.list, at.inputs[2]) : Place{}},
-            GradeParameters{lattice.parameters.size, 3, at.shape[1], grade.least, grade.most});
+  launch_twice(at,
+               {is_filtered ? Shader::kGradeFiltered : Shader::kGrade,
+                at.shape.element_count(),
+                picture,
+                false,
+                {at.input(), lattice.table, lattice.vertices},
+                in_space(grade.space, {grade.interpolation, grade.clamp, lattice.vertices.exists(),
+                                       grade.keep_alpha, grade.extends, levels, has_byte_levels}),
+                kLoadWork * kCorners,
+                {at.input(1)},
+                0,
+                is_filtered ? keep_cube(at.list, at.inputs[2]) : Place{}},
+               at.shape.element_count(), kCorners,
+               GradeParameters{lattice.parameters.size, 3, at.shape[1], grade.least, grade.most});
   encode(at, picture.place);
   return {};
 }

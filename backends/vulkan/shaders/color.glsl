@@ -92,3 +92,22 @@ layout(constant_id = 9) const int kTransfer = 0;
 
 #define WORKING_SPACE(header) (kFollowsFrame || header.is_mask != 0 ? SPACE_OF(header) : ivec2(kPrimaries, kTransfer))
 #define CLAMPS(header) (!kFollowsFrame || header.holds_halves == 0)
+
+// A frame may change from run to run, so each shader is dispatched twice, and one of the two has
+// nothing to do. The first takes plain bytes, and is spared the code and the registers of the rest.
+// The second has few threads, which each take this many turns.
+layout(constant_id = 10) const int kTurns = 0;
+const bool kPlain = kTurns == 0;
+
+// Calls `body(index)` for this thread's share of `count`.
+#define SHARE_OUT(is_plain, count, body)                                           \
+  int thread = thread_index();                                                     \
+  if ((is_plain) != kPlain || thread >= head.end_thread) return;                   \
+  if (kPlain) {                                                                    \
+    if (thread < (count)) body(thread);                                            \
+    return;                                                                        \
+  }                                                                                \
+  int first = take(thread, kWorkgroupSize);                                        \
+  first += thread * kWorkgroupSize * kTurns;                                       \
+  int end = min(count, first + kWorkgroupSize * kTurns);                           \
+  [[dont_unroll]] for (int index = first; index < end; index += kWorkgroupSize) body(index)

@@ -2,7 +2,7 @@
 #extension GL_GOOGLE_include_directive : require
 // Lays an upright picture out in a frame. A thread makes words, since bytes cannot be stored.
 #include "common.glsl"
-layout(push_constant) uniform Push { Head head; int threads; };
+layout(push_constant) uniform Push { Head head; };
 #include "color.glsl"
 
 layout(binding = 0) buffer Frame { FrameHeader unread; uint words[]; };
@@ -14,6 +14,8 @@ int pixel_at(ivec2 staged) {
   ivec2 at = REVERSE(frame, inside);
   return frame.transposes != 0 ? at.x * frame.height + at.y : at.y * frame.width + at.x;
 }
+
+bool is_wide() { return !kPlain && frame.is_wide != 0; }
 
 ivec2 position(int index, int width) {
   int x = take(index, width);
@@ -31,12 +33,12 @@ int mix_plane(int plane, ivec3 sum, int zero) {
 
 uint luma_at(int index) {
   ivec2 at = position(index, frame.pitch);
-  return frame.is_wide != 0 ? picture[2 * pixel_at(at)] : mix_plane(0, 4 * bytes_at(at), frame.black);
+  return is_wide() ? picture[2 * pixel_at(at)] : mix_plane(0, 4 * bytes_at(at), frame.black);
 }
 
 uint chroma_at(int plane, int index) {
   ivec2 corner = 2 * position(index, frame.chroma_width) - ivec2(frame.odd_left, frame.odd_top);
-  if (frame.is_wide == 0) {
+  if (!is_wide()) {
     ivec3 sum = bytes_at(corner) + bytes_at(corner + ivec2(1, 0)) + bytes_at(corner + ivec2(0, 1)) + bytes_at(corner + 1);
     return mix_plane(plane, sum, 128);
   }
@@ -62,19 +64,15 @@ uint sample_at(int at, int bytes) {
 
 uint word_at(int index) {
   if (frame.samples == 4) {
-    int pixel = pixel_at(position(index >> frame.is_wide, frame.pitch));
-    return picture[(pixel << frame.is_wide) + (index & frame.is_wide)];
+    int more = is_wide() ? 1 : 0;
+    return picture[(pixel_at(position(index >> more, frame.pitch)) << more) + (index & more)];
   }
-  int bytes = frame.bits == 8 ? 1 : 2;
+  int bytes = kPlain || frame.bits == 8 ? 1 : 2;
   uint word = 0;
   for (int byte = 0; byte < 4; byte += bytes) word |= sample_at(4 * index + byte, bytes) << 8 * byte;
   return word;
 }
 
-void main() {
-  if (thread_index() >= head.end_thread) return;
-  // Only a deep frame has more words than there are threads.
-  [[dont_unroll]] for (int index = thread_index(); 4 * index < frame.starts[3]; index += threads) {
-    words[index] = word_at(index);
-  }
-}
+void encode(int index) { words[index] = word_at(index); }
+
+void main() { SHARE_OUT(frame.bits == 8 && frame.is_wide == 0, quads_in(frame.starts[3]), encode); }

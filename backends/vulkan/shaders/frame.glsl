@@ -60,7 +60,7 @@ vec4 finite_halves(uvec2 pair) {
 
 // The colour as it is stored. `interpolates` holds only for a frame that is sited.
 vec4 read_color(int row, int col, bool interpolates) {
-  if (frame.bits == 8 && !interpolates) return vec4(read_bytes(row, col)) / 255;
+  if (kPlain || (frame.bits == 8 && !interpolates)) return vec4(read_bytes(row, col)) / 255;
   ivec2 stored = staged(row, col);
   if (frame.is_yuv != 0) return vec4(read_yuv(stored, interpolates), 1);
   int at = stored.y * frame.pitch + stored.x;

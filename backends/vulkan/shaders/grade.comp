@@ -7,11 +7,11 @@ PARAMETERS(GradeParameters);
 #include "picture.glsl"
 #include "lattice.glsl"
 
-layout(constant_id = 13) const bool kKeepsAlpha = false;
-layout(constant_id = 14) const bool kExtends = false;
-layout(constant_id = 15) const int kLevels = 256;
+layout(constant_id = 14) const bool kKeepsAlpha = false;
+layout(constant_id = 15) const bool kExtends = false;
+layout(constant_id = 16) const int kLevels = 256;
 // Whether each byte has a level of its own.
-layout(constant_id = 16) const bool kHasByteLevels = true;
+layout(constant_id = 17) const bool kHasByteLevels = true;
 
 layout(binding = 1) readonly buffer Frame { FrameHeader frame; uint words[]; };
 TEXELS(5, levels)
@@ -66,18 +66,20 @@ vec4 grade_color(int row, int col, bool shares_grid, ivec2 space, ivec2 target_s
   return vec4(keeps_yuv || target.holds_halves != 0 ? after : clamp_color(after), original.a);
 }
 
-void main() {
-  int pixel = thread_index();
-  if (pixel >= head.end_thread) return;
+bool shares_grid() { return frame.is_yuv != 0 && frame.chroma_grid == target.chroma_grid; }
+ivec2 target_space() { return target.is_mask != 0 ? WORKING_SPACE(frame) : SPACE_OF(target); }
+
+void grade(int pixel) {
   int row = pixel;
   int col = take(row, p.cols);
-  bool shares_grid = frame.is_yuv != 0 && frame.chroma_grid == target.chroma_grid;
-  if (pixel == 0) target.averages_chroma = shares_grid ? 1 : 0;
-  ivec2 space = WORKING_SPACE(frame);
-  ivec2 target_space = target.is_mask != 0 ? space : SPACE_OF(target);
-  bool is_in_bytes = frame.bits == 8 && target.bits == 8 && (frame.is_sited == 0 || shares_grid) &&
-                     target.dithers == 0 && space == SPACE_OF(frame) && space == target_space &&
-                     (frame.is_premultiplied == 0 || read_bytes(row, col).w == 255);
-  vec4 color = is_in_bytes ? grade_bytes(row, col) : grade_color(row, col, shares_grid, space, target_space);
+  if (!kPlain && pixel == 0) target.averages_chroma = shares_grid() ? 1 : 0;
+  vec4 color = kPlain ? grade_bytes(row, col) : grade_color(row, col, shares_grid(), WORKING_SPACE(frame), target_space());
   put_pixel(pixel, p.cols, vec4(color.rgb, kKeepsAlpha ? color.a : 1));
+}
+
+void main() {
+  ivec2 space = WORKING_SPACE(frame);
+  bool is_plain = is_target_plain() && frame.bits == 8 && frame.is_sited == 0 && frame.is_premultiplied == 0 &&
+                  space == SPACE_OF(frame) && space == target_space();
+  SHARE_OUT(is_plain, frame.width * frame.height, grade);
 }

@@ -1,9 +1,9 @@
 // Lookups in a table that is [image][blue][green][red][quad], so that a corner is one load. With
 // FILTERED, it is also a texture, which is exact enough for bytes.
 
-layout(constant_id = 10) const bool kTetrahedral = false;
-layout(constant_id = 11) const bool kClamps = false;
-layout(constant_id = 12) const bool kHasVertices = false;
+layout(constant_id = 11) const bool kTetrahedral = false;
+layout(constant_id = 12) const bool kClamps = false;
+layout(constant_id = 13) const bool kHasVertices = false;
 
 INPUT(3, vertices)
 

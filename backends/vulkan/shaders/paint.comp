@@ -5,10 +5,10 @@
 PARAMETERS(PaintParameters);
 #include "color.glsl"
 
-layout(constant_id = 10) const int kChannels = 3;
-layout(constant_id = 11) const bool kIsBlueFirst = false;
-layout(constant_id = 12) const int kSource = kFromFrame;
-layout(constant_id = 13) const bool kShrinks = false;
+layout(constant_id = 11) const int kChannels = 3;
+layout(constant_id = 12) const bool kIsBlueFirst = false;
+layout(constant_id = 13) const int kSource = kFromFrame;
+layout(constant_id = 14) const bool kShrinks = false;
 
 layout(binding = 0) writeonly buffer Result { float result[]; };
 layout(binding = 1) readonly buffer Frame { FrameHeader frame; uint words[]; };
@@ -37,15 +37,13 @@ vec4 to_working_space(vec4 stored) {
   return vec4(clamps ? clamp_color(color.rgb) : color.rgb, color.a);
 }
 
-void main() {
-  int pixel = thread_index();
-  if (pixel >= head.end_thread) return;
+void paint(int pixel) {
   int row = pixel;
   int col = take(row, p.canvas.cols.outputs);
   vec4 colour = resample(p.canvas, row, col);
   if (is_padding(p.canvas, row, col)) {
     colour.a = 0;
-  } else if (kSource == kFromFrame) {
+  } else if (!kPlain) {
     colour = to_working_space(colour);
   }
   if (kIsBlueFirst) colour = colour.bgra;
@@ -61,4 +59,10 @@ void main() {
   [[unroll]] for (int c = 0; c < kChannels; ++c) {
     result[at + c * step] = (colour[c] - p.levels.mean[c]) / p.levels.deviation[c];
   }
+}
+
+void main() {
+  bool is_plain = kSource != kFromFrame || (frame.bits == 8 && !interpolates() && frame.is_premultiplied == 0 &&
+                                            WORKING_SPACE(frame) == SPACE_OF(frame));
+  SHARE_OUT(is_plain, p.canvas.rows.outputs * p.canvas.cols.outputs, paint);
 }

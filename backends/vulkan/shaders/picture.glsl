@@ -14,16 +14,18 @@ float dither_at(int row, int col) {
   return (dot(vec3(2 * high + low), vec3(16, 4, 1)) + 0.5) / 64 - 0.5;
 }
 
+bool is_target_plain() { return target.bits == 8 && target.is_wide == 0 && target.dithers == 0; }
+
 // `color` is straight, and in the frame's space. It has no NaN, unless the frame holds halves.
 void put_pixel(int pixel, int cols, vec4 color) {
   color.a = clamp_color(color.aaa).x;
-  if (target.is_premultiplied != 0 && target.bits == 10) color.a = floor(3 * color.a + 0.5) / 3;
+  if (!kPlain && target.is_premultiplied != 0 && target.bits == 10) color.a = floor(3 * color.a + 0.5) / 3;
   if (target.is_premultiplied != 0 || (target.samples == 4 && target.has_alpha == 0)) color.rgb *= color.a;
   if (target.has_alpha == 0) color.a = 1;
   if (target.is_blue_first != 0) color = color.bgra;
-  float dither = target.dithers != 0 ? dither_at(pixel / cols, pixel % cols) : 0;
-  if (target.is_wide == 0) {
-    picture[pixel] = target.bits == 8 ? pack_bytes(vec4(color.rgb + dither / 255, color.a))
+  float dither = !kPlain && target.dithers != 0 ? dither_at(pixel / cols, pixel % cols) : 0;
+  if (kPlain || target.is_wide == 0) {
+    picture[pixel] = kPlain || target.bits == 8 ? pack_bytes(vec4(color.rgb + dither / 255, color.a))
                                       : uint(dot(floor(color.rg * 1023 + 0.5), vec2(1, 1024))) |
                                             uint(color.b * 1023 + 0.5) << 20 | uint(color.a * 3 + 0.5) << 30;
     return;
