@@ -370,12 +370,16 @@ def test_image_options():
         ({"shapes": {"x": "1"}}, "there is no input 'x'"),
         ({"dtypes": {"input": float}}, "'float64' is not one of"),
         ({"image_inputs": {"input": {"fit": "zoom"}}}, "'zoom' is not one of"),
-        ({"image_outputs": ["output"]}, "1 or 3 channels"),
     ],
 )
 def test_bad_options(options, cause):
     with pytest.raises(lutra.Error, match=cause):
         lutra.export(small_net(), IMAGE, **options)
+
+
+def test_two_channels_are_no_picture():
+    with pytest.raises(lutra.Error, match="1, 3 or 4 channels"):
+        lutra.export(Lambda(lambda x: x[:, :2]), IMAGE, image_outputs=["output"])
 
 
 # Refusals

@@ -6,6 +6,7 @@ import inspect
 import re
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from harness import CAT, ROOT
@@ -79,7 +80,10 @@ def test_no_module_imports_itself_through_others():
 def test_all_that_is_public_has_a_docstring(module):
     public = [getattr(module, name) for name in module.__all__ if name[0] != "_"]
     for kind in list(filter(inspect.isclass, public)):
-        public += [member for name, member in vars(kind).items() if name[0] != "_"]
+        # A dataclass's own docstring describes its fields.
+        fields = getattr(kind, "__dataclass_fields__", ())
+        members = vars(kind).items()
+        public += [member for name, member in members if name[0] != "_" and name not in fields]
     assert [each for each in public if not each.__doc__] == []
 
 
@@ -109,7 +113,11 @@ def test_the_manuals_samples_run(tmp_path, monkeypatch):
         "Dim": torch.export.Dim,
         "module": module,
         "samples": [image, 1 - image],
+        "np": np,
+        "buffer": np.full(3840 * 2160 * 3 // 2, 512 << 6, np.uint16),
     }
+    corners = (f"{at & 1} {at >> 1 & 1} {at >> 2}\n" for at in range(8))
+    (tmp_path / "dusk.cube").write_text("LUT_3D_SIZE 2\n" + "".join(corners))
     names |= dict.fromkeys(["example", "array", "image"], image)
     pages = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "quantization.md"))
     first, *others = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)

@@ -191,10 +191,13 @@ def test_images_in_and_out():
     pixels = np.asarray(Image.open(CAT))
     for view in (pixels, pixels[5:50, 7:90], pixels[::2], pixels[::-1, ::3], pixels[:1, :1]):
         np.testing.assert_array_equal(program(view), 255 - view)
-    np.testing.assert_array_equal(program(Image.open(CAT).convert("RGBA")), 255 - pixels)
+    translucent = np.dstack([pixels, pixels[..., 0]])
+    np.testing.assert_array_equal(
+        program(Image.fromarray(translucent)), np.dstack([255 - pixels, pixels[..., 0]])
+    )
     np.testing.assert_array_equal(program(pixels[..., 0])[..., 1], 255 - pixels[..., 0])
     deep = Image.fromarray(pixels[..., 0].astype(np.uint16) * 257)
-    np.testing.assert_array_equal(program(deep)[..., 1], 255 - pixels[..., 0])
+    np.testing.assert_array_equal(program(deep)[..., 1], 65535 - np.asarray(deep))
     for wrong in (X, pixels[..., :2], pixels[:0]):
         with pytest.raises(lutra.Error, match="an image is uint8"):
             program(wrong)

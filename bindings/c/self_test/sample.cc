@@ -16,7 +16,7 @@ Frame::Frame(PixelFormat format, const Shape& sides) : bytes_(4 * sides.element_
   if (format == PixelFormat::kYuv420) {
     image_ = MutableImage::nv12(bytes_, width, height).encoded(YuvEncoding::kBt709Limited);
   } else {
-    const auto step = static_cast<int32_t>(pixel_bytes(format));
+    const int32_t step = pixel_bytes(format);
     image_ = {format, width, height, {{{bytes_, width * step, step}}}};
   }
 }

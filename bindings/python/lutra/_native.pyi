@@ -47,8 +47,6 @@ class Frame:
         dither: bool,
     ) -> None: ...
 
-_Input: TypeAlias = NDArray[Any] | Frame
-
 class ColorTable:
     def size(self) -> int: ...
     def entries(self) -> NDArray[Any]: ...
@@ -66,15 +64,20 @@ class Executor:
         reports_progress: bool,
     ) -> None: ...
     def cancel(self) -> None: ...
-    def plan(self, inputs: Sequence[_Input]) -> tuple[int, int, float]: ...
+    def plan(self, inputs: Sequence[Frame | NDArray[Any]]) -> tuple[int, int, float]: ...
     def release_memory(self) -> None: ...
     def placement(self) -> list[tuple[str, str, str, str, bool]]: ...
-    def drawings(self, inputs: Sequence[_Input]) -> list[tuple[int, int, bool, bool, bool]]:
+    def drawings(
+        self, inputs: Sequence[Frame | NDArray[Any]]
+    ) -> list[tuple[int, int, bool, bool, bool]]:
         """Each image output's height and width, and the fields of runtime/program/drawing.h."""
 
     def to_picture(self, input: int) -> list[tuple[float, float]]: ...
     def run(
-        self, inputs: Sequence[_Input], frames: Sequence[Frame], on_progress: object | None
+        self,
+        inputs: Sequence[Frame | NDArray[Any]],
+        frames: Sequence[Frame],
+        on_progress: object | None,
     ) -> list[NDArray[Any] | None]:
         """An output that is an image gives None, and goes to the next of `frames`."""
 
@@ -163,7 +166,7 @@ def options_for(method: str, methods: Sequence[str], options: Options) -> Option
 def make_calibration(
     read: Callable[
         [Sequence[tuple[str, str, Sequence[tuple[Sequence[int], Sequence[int]]]]]],
-        Sequence[Sequence[_Input]],
+        Sequence[Sequence[Frame | NDArray[Any]]],
     ],
     write: Callable[[CalibrationReport], None],
     metric: Callable[[Sequence[NDArray[Any]], Sequence[NDArray[Any]]], float] | None,
