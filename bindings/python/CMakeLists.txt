@@ -12,6 +12,7 @@ if(NOT SKBUILD)
 endif()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
+find_package(FastFloat REQUIRED)
 
 nanobind_add_module(lutra_python NB_SUPPRESS_WARNINGS
   native/arrays.cc
@@ -24,7 +25,8 @@ nanobind_add_module(lutra_python NB_SUPPRESS_WARNINGS
   native/running.cc)
 lutra_warn(lutra_python)
 target_compile_definitions(lutra_python PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lutra_python PRIVATE lutra_backends lutra_compiler lutra_payloads)
+target_link_libraries(lutra_python
+  PRIVATE lutra_backends lutra_compiler lutra_payloads FastFloat::fast_float)
 # Nothing here reaches the ONNX reader, so protobuf stays out of the process.
 target_link_options(lutra_python PRIVATE
   $<$<PLATFORM_ID:Linux>:LINKER:--as-needed,--exclude-libs,ALL>)
