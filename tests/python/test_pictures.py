@@ -7,7 +7,7 @@ import pytest
 import torch
 from pictures import SRGB, display_p3, grey_profile, wide_profile
 from PIL import Image, ImageCms
-from torch import nn
+from support import Lambda
 
 import lutra
 from lutra import ColorTable, Frame
@@ -17,21 +17,11 @@ RANDOM = np.random.default_rng(0)
 RGBA = RANDOM.integers(0, 256, (6, 10, 4), np.uint8)
 
 
-class Applying(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-        self.eval()
-
-    def forward(self, x):
-        return self.function(x)
-
-
 def export(function, channels=3, reading=(), drawing=None):
     return lutra.export(
-        Applying(function),
+        Lambda(function),
         (torch.rand(1, channels, 6, 10),),
-        image_inputs={"x": dict(reading)},
+        image_inputs={0: dict(reading)},
         image_outputs={} if drawing is None else {0: dict(drawing)},
     )
 
@@ -57,7 +47,7 @@ def test_a_model_sees_a_profiles_colours_in_srgb(profile, pixels):
     plain = picture.convert("RGB") if picture.mode == "RGBA" else picture
     expected = np.asarray(ImageCms.profileToProfile(plain, *profiles, outputMode="RGB"))
     assert np.abs(expected.astype(int) - picture.convert("RGB")).max() > 10
-    as_tensor = lutra.export(Applying(torch.relu), (torch.rand(1, 3, 6, 10),))
+    as_tensor = lutra.export(Lambda(torch.relu), (torch.rand(1, 3, 6, 10),))
     for program in (export(torch.relu), as_tensor):
         assert np.abs(255 * seen(program, picture) - expected).max() <= 1.5
 
@@ -115,7 +105,7 @@ def test_deep_pixels_stay_deep():
 def test_boxes_map_back_to_the_picture():
     executor = export(torch.relu, reading={"fit": "letterbox"}).executor()
     executor(np.zeros((12, 8, 3), np.uint8))
-    transform = executor.to_picture("x")
+    transform = executor.to_picture("inputs_0")
     assert transform.map_boxes([[3, 0, 7, 6]]).tolist() == [[0, 0, 8, 12]]
     assert transform.map_points([5, 3]).tolist() == [4, 6]
 

@@ -53,7 +53,7 @@ class Frame:
     @classmethod
     def of(cls, pixels: NDArray[Any], **tags: Any) -> Self:
         """Grey, RGB or RGBA [H, W, C] of uint8 or uint16, or RGBA of float16, unless told."""
-        channels = {2: 1, 3: pixels.shape[-1] if pixels.ndim else 0}.get(pixels.ndim, 0)
+        channels = np.atleast_3d(pixels).shape[2] if pixels.ndim in (2, 3) else 0
         name = tags.pop("format", None) or _FORMATS.get((pixels.dtype.name, channels))
         if name is None or pixels.size == 0:
             raise Error(
