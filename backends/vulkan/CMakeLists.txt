@@ -27,7 +27,7 @@ foreach(name attention attention_half begin_picture check_vertices conv conv_hal
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${source}.comp)
   add_custom_command(OUTPUT ${output}
     COMMAND ${GLSLANG} --quiet --target-env vulkan1.1 -g0 -x --depfile ${output}.d ${definition}
-            -I${PROJECT_SOURCE_DIR}            ${source} -o ${output}
+            -I${PROJECT_SOURCE_DIR} ${source} -o ${output}
     DEPENDS ${source}
     DEPFILE ${output}.d)
   list(APPEND compiled_shaders ${output})

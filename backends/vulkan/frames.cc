@@ -10,7 +10,7 @@ namespace lutra::vulkan {
 
 namespace {
 
-/// The byte at which a plane starts, after the header.
+/// The byte at which a plane starts, after the frame.
 int64_t start_of(const Image& picture, int plane) {
   int64_t start = 0;
   for (int before = 0; before < std::min(plane, plane_count(picture.format)); ++before) {
@@ -65,23 +65,24 @@ void copy_matrix(const ColorMatrix& matrix, float* numbers) {
 }
 
 void describe_yuv(const Image& picture, FrameHeader& header) {
+  FrameLayout& frame = header.frame;
   const Rect crop = stored_area(picture);
   const std::array grid{static_cast<int>(picture.siting), static_cast<int>(picture.orientation),
                         crop.left % 2, crop.top % 2};
-  header.chroma_grid =
+  frame.chroma_grid =
       is_yuv(picture.format) ? grid[0] << 8 | grid[1] << 2 | grid[2] << 1 | grid[3] : 0;
   for (int at = 0; at < 4; ++at) {
     header.neighbour[at] = chroma_weights(picture.siting, at / 2).neighbour[at % 2];
     header.drawn[at] = chroma_weights(picture.siting, at / 2).drawn[at % 2];
   }
   const YuvFactors& yuv = is_yuv(picture.format) ? yuv_factors(picture.encoding) : yuv_factors();
-  header.black = yuv.black;
-  header.from_y = yuv.from_y;
-  header.red_from_v = yuv.red_from_v;
-  header.green_from_u = yuv.green_from_u;
-  header.green_from_v = yuv.green_from_v;
-  header.blue_from_u = yuv.blue_from_u;
-  Int* next = header.from_bytes;
+  frame.black = yuv.black;
+  frame.from_y = yuv.from_y;
+  frame.red_from_v = yuv.red_from_v;
+  frame.green_from_u = yuv.green_from_u;
+  frame.green_from_v = yuv.green_from_v;
+  frame.blue_from_u = yuv.blue_from_u;
+  Int* next = frame.from_bytes;
   for (const auto* factors : {&yuv.to_y, &yuv.to_u, &yuv.to_v})
     next = std::ranges::copy(*factors, next).out;
   const YuvMatrices matrices = yuv_matrices(picture);
@@ -89,9 +90,9 @@ void describe_yuv(const Image& picture, FrameHeader& header) {
   copy_matrix(matrices.from_rgb, header.from_rgb);
 }
 
-void describe_colors(const Image& picture, FrameHeader& header) {
-  header.primaries = static_cast<int>(picture.color_space.primaries);
-  header.transfer = static_cast<int>(picture.color_space.transfer);
+/// A header with the numbers that all frames share.
+FrameHeader with_gamuts() {
+  FrameHeader header{};
   float* next = header.gamuts;
   for (int pair = 0; pair < 9; ++pair) {
     const ColorConversion conversion =
@@ -99,6 +100,7 @@ void describe_colors(const Image& picture, FrameHeader& header) {
     for (const auto& row : conversion.primaries.factors) next = std::ranges::copy(row, next).out;
     std::ranges::copy(conversion.luminance_after, header.luminances + ptrdiff_t{3} * (pair % 3));
   }
+  return header;
 }
 
 }  // namespace
@@ -122,37 +124,40 @@ FrameHeader header_of(const Image& picture) {
   const SampleLayout layout = layout_of(picture.format);
   const bool is_wide =
       layout.pitch == 16 || (layout.samples == 1 && (is_sited(picture) || picture.dithers));
-  FrameHeader header{};
-  header.samples = layout.samples;
-  header.bits = layout.bits;
-  header.shift = layout.shift;
-  header.is_blue_first = flag(layout.is_blue_first);
-  header.holds_halves = flag(layout.holds_halves);
-  header.is_yuv = flag(is_yuv(picture.format));
-  header.is_mask = flag(picture.format == PixelFormat::kAlpha);
-  header.has_alpha = flag(has_alpha(picture));
-  header.is_premultiplied = flag(is_premultiplied(picture));
-  header.is_sited = flag(is_sited(picture));
-  header.dithers = flag(is_dithered(picture));
-  header.is_wide = flag(is_wide);
+  static const FrameHeader blank = with_gamuts();
+  FrameHeader header = blank;
+  FrameLayout& frame = header.frame;
+  frame.samples = layout.samples;
+  frame.bits = layout.bits;
+  frame.shift = layout.shift;
+  frame.is_blue_first = flag(layout.is_blue_first);
+  frame.holds_halves = flag(layout.holds_halves);
+  frame.is_yuv = flag(is_yuv(picture.format));
+  frame.is_mask = flag(picture.format == PixelFormat::kAlpha);
+  frame.has_alpha = flag(has_alpha(picture));
+  frame.is_premultiplied = flag(is_premultiplied(picture));
+  frame.is_sited = flag(is_sited(picture));
+  frame.dithers = flag(is_dithered(picture));
+  frame.is_wide = flag(is_wide);
+  frame.primaries = static_cast<int>(picture.color_space.primaries);
+  frame.transfer = static_cast<int>(picture.color_space.transfer);
 
-  header.width = crop.width;
-  header.height = crop.height;
-  header.left = crop.left - staged.left;
-  header.top = crop.top - staged.top;
-  header.dither_left = crop.left;
-  header.dither_top = crop.top;
-  header.pitch = staged.width;
-  header.transposes = flag(turn.transposes);
-  header.reverses_cols = flag(turn.reverses_cols);
-  header.reverses_rows = flag(turn.reverses_rows);
-  header.odd_left = staged.left % 2;
-  header.odd_top = staged.top % 2;
-  header.chroma_width = sample_counts(staged, 1).x;
-  header.chroma_height = sample_counts(staged, 1).y;
-  for (int plane = 0; plane < 4; ++plane) header.starts[plane] = start_of(picture, plane);
+  frame.width = crop.width;
+  frame.height = crop.height;
+  frame.left = crop.left - staged.left;
+  frame.top = crop.top - staged.top;
+  frame.dither_left = crop.left;
+  frame.dither_top = crop.top;
+  frame.pitch = staged.width;
+  frame.transposes = flag(turn.transposes);
+  frame.reverses_cols = flag(turn.reverses_cols);
+  frame.reverses_rows = flag(turn.reverses_rows);
+  frame.odd_left = staged.left % 2;
+  frame.odd_top = staged.top % 2;
+  frame.chroma_width = sample_counts(staged, 1).x;
+  frame.chroma_height = sample_counts(staged, 1).y;
+  for (int plane = 0; plane < 4; ++plane) frame.starts[plane] = start_of(picture, plane);
   describe_yuv(picture, header);
-  describe_colors(picture, header);
   return header;
 }
 

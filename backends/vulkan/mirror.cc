@@ -6,7 +6,7 @@ namespace lutra::vulkan {
 
 Result<ImageBuffer::Planes> Mirror::read(const Gpu& gpu, const DeviceFrame& frame,
                                          const Image& whole, bool writes) {
-  const size_t bytes = sizeof(FrameHeader) + header_of(whole).starts[3].value;
+  const size_t bytes = sizeof(FrameHeader) + header_of(whole).frame.starts[3].value;
   if (memory_.data() == nullptr) {
     LUTRA_ASSIGN(memory_, GpuBuffer::allocate(*gpu.device, bytes, GpuBuffer::Access::kShared));
   }

@@ -1,5 +1,7 @@
 """Colour conversions beside OpenColorIO, Little CMS and zscale, on each CPU path and on Vulkan."""
 
+import ctypes
+import ctypes.util
 import functools
 import io
 import itertools
@@ -46,10 +48,14 @@ def upright(array, orientation):
     return array.reshape(-1, array.shape[2])[np.asarray(ImageOps.exif_transpose(numbers))]
 
 
+def crop_for(orientation):
+    return slice(orientation % 3, 20 - orientation % 2), slice(orientation % 4, 37)
+
+
 def check(path, frame_at, expected, space):
     """`frame_at(rows, columns, orientation)` describes a crop of the source."""
     for orientation in range(1, 9):
-        crop = slice(orientation % 3, 20 - orientation % 2), slice(orientation % 4, 37)
+        crop = crop_for(orientation)
         wanted = upright(expected[crop], orientation)
         result = np.empty(wanted.shape, np.uint16)
         copier(path).draw(Frame.of(result, space=space), frame_at(*crop, orientation))
@@ -167,9 +173,41 @@ def test_yuv_agrees_with_zscale(path, matrix, extent, siting, bits):
     slope = np.dstack([columns / WIDTH, rows / HEIGHT, 1 - columns / WIDTH])
     filters = f"min=gbr:rin=full:m={name}:r={extent}:c={location}"
     samples = np.frombuffer(ffmpeg(to_planes(slope), "gbrpf32le", filters, kind), dtype)
-    copier(path).draw(Frame((y, u, v), form, **tags), deep(slope))
-    for plane, wanted in zip((y, u, v), np.split(samples, [y.size, y.size + u.size]), strict=True):
-        assert np.abs(plane.astype(int) - wanted.reshape(plane.shape))[1:-1, 1:-1].max() <= 1
+    wanted = np.split(samples, [y.size, y.size + u.size])
+    for orientation in range(1, 9):
+        crop = crop_for(orientation)
+        for plane in y, u, v:
+            plane.fill(0)
+        copier(path).draw(frame_at(*crop, orientation), upright(deep(slope)[crop], orientation))
+        for plane, whole, step in zip((y, u, v), wanted, (1, 2, 2), strict=True):
+            inside = tuple(slice(part.start // step + 1, part.stop // step - 1) for part in crop)
+            error = plane.astype(int) - whole.reshape(plane.shape)
+            assert np.abs(error[inside]).max() <= 1, orientation
+
+
+def through_little_cms(pixels, source, target):
+    """Pillow would pass only bytes, so this calls the library itself, on doubles."""
+    cms = ctypes.CDLL(ctypes.util.find_library("lcms2"))
+    cms.cmsOpenProfileFromMem.restype = cms.cmsCreateTransform.restype = handle = ctypes.c_void_p
+    rgb_doubles, relative_colorimetric = 1 << 22 | 4 << 16 | 3 << 3, 1
+    first, second = (handle(cms.cmsOpenProfileFromMem(icc, len(icc))) for icc in (source, target))
+    transform = handle(
+        cms.cmsCreateTransform(first, rgb_doubles, second, rgb_doubles, relative_colorimetric, 0)
+    )
+    result = np.empty_like(pixels)
+    cms.cmsDoTransform(transform, pixels.ctypes, result.ctypes, pixels.size // 3)
+    cms.cmsDeleteTransform(transform)
+    for profile in first, second:
+        cms.cmsCloseProfile(profile)
+    return result
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_display_p3_agrees_with_little_cms(path, dtype):
+    white = np.iinfo(dtype).max
+    pixels = np.rint(through_ocio(light(1), "display-p3") * white).astype(dtype)
+    expected = through_little_cms(pixels / white, display_p3(), SRGB)
+    check_rgb(path, pixels, "display-p3", expected, "srgb")
 
 
 def test_bytes_of_display_p3_agree_with_little_cms(path):

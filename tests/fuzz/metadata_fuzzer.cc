@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   const GainMap map{Array(lutra::DType::kUint8, {1, 1, 4}), part, "1"};
   std::ranges::fill(map.pixels.elements<uint8_t>(), 0);
-  expect(decode_jpeg(encode_with_gain_map(pixel, kept, map), Extras::kGainMap).gain_map.has_value(),
+  expect(decode_jpeg_with_gain_map(encode_with_gain_map(pixel, kept, map)).gain_map.has_value(),
          "a gain map survives writing");
   const std::string note = headroom_note(std::string("Apple iOS\0\0\1MM", 14) + part);
   expect(headroom_note(note) == note, "a maker note survives writing");

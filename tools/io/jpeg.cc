@@ -230,10 +230,12 @@ class JpegWriter : Codec<jpeg_compress_struct> {
 
 bool is_jpeg(std::string_view file) { return file.starts_with("\xFF\xD8\xFF"); }
 
-Photo decode_jpeg(std::string_view file, Extras extras) {
+Photo decode_jpeg(std::string_view file) { return JpegReader().read(file); }
+
+Photo decode_jpeg_with_gain_map(std::string_view file) {
   JpegReader reader;
   Photo photo = reader.read(file);
-  if (extras == Extras::kGainMap) photo.gain_map = find_gain_map(reader.trailer(file));
+  photo.gain_map = find_gain_map(reader.trailer(file));
   return photo;
 }
 

@@ -42,7 +42,8 @@ struct Photo {
 
 /// The decoders apply no profile but a CMYK one, and no orientation from EXIF.
 Photo decode_png(std::string_view file);
-Photo decode_jpeg(std::string_view file, Extras extras = Extras::kNone);
+Photo decode_jpeg(std::string_view file);
+Photo decode_jpeg_with_gain_map(std::string_view file);
 /// Of an animation, it gives the first frame.
 Photo decode_webp(std::string_view file);
 /// It applies the container's own turns, which EXIF only repeats.

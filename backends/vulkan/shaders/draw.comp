@@ -11,7 +11,7 @@ layout(constant_id = 12) const bool kIsBlueFirst = false;
 layout(constant_id = 13) const bool kTakesAlpha = false;
 
 INPUT(1, source)
-layout(binding = 2) readonly buffer Frame { FrameHeader frame; uint words[]; };
+layout(binding = 2) readonly buffer Frame { FrameHeader header; uint words[]; };
 #include "frame.glsl"
 
 // The source's pixel under the centre of one of the result's. The product may need 64 bits.
@@ -43,13 +43,15 @@ void draw(int pixel) {
   if (CLAMPS(target)) color.rgb = clamp_color(color.rgb);
   ivec2 space = WORKING_SPACE(target);
   if (!kPlain && space != SPACE_OF(target)) {
-    color.rgb = CONVERT(target, color.rgb, space, SPACE_OF(target));
+    color.rgb = CONVERT(target_header, color.rgb, space, SPACE_OF(target));
     if (target.holds_halves == 0) color.rgb = clamp_color(color.rgb);
   }
   put_pixel(pixel, p.cols, color);
 }
 
 void main() {
+  if (kTakesAlpha) frame = header.frame;
+  target = target_header.frame;
   bool is_plain = is_target_plain() && WORKING_SPACE(target) == SPACE_OF(target) && (!takes_alpha() || frame.bits == 8);
   SHARE_OUT(is_plain, p.rows * p.cols, draw);
 }

@@ -1,4 +1,8 @@
-// Reads the pixels of a frame, in any format. The shader declares `frame` and `words` first.
+// Reads the pixels of a frame, in any format. The shader declares `header` and `words` first.
+
+FrameLayout frame;
+
+int start_of(int plane) { return plane == 0 ? frame.starts[0] : plane == 1 ? frame.starts[1] : frame.starts[2]; }
 
 int byte_at(int at) { return int(bitfieldExtract(words[at >> 2], 8 * (at & 3), 8)); }
 uint short_at(int at) { return bitfieldExtract(words[at >> 2], 8 * (at & 2), 16); }
@@ -30,8 +34,8 @@ ivec4 read_bytes(int row, int col) {
 }
 
 float plane_at(int plane, int at) {
-  if (frame.bits == 8) return byte_at(frame.starts[plane] + at);
-  return bitfieldExtract(short_at(frame.starts[plane] + 2 * at), frame.shift, frame.bits);
+  if (frame.bits == 8) return byte_at(start_of(plane) + at);
+  return bitfieldExtract(short_at(start_of(plane) + 2 * at), frame.shift, frame.bits);
 }
 
 vec3 read_yuv(ivec2 stored, bool interpolates) {
@@ -39,7 +43,7 @@ vec3 read_yuv(ivec2 stored, bool interpolates) {
   ivec2 side = pixel & 1;
   ivec2 own = pixel >> 1;
   ivec2 next = clamp(own + 2 * side - 1, ivec2(0), ivec2(frame.chroma_width, frame.chroma_height) - 1);
-  vec2 share = interpolates ? vec2(frame.neighbour[2 + side.x], frame.neighbour[side.y]) : vec2(0);
+  vec2 share = interpolates ? vec2(header.neighbour[2 + side.x], header.neighbour[side.y]) : vec2(0);
   vec3 yuv = vec3(plane_at(0, stored.y * frame.pitch + stored.x), 0, 0);
   [[dont_unroll]] for (int corner = 0; corner < (interpolates ? 4 : 1); ++corner) {
     bvec2 is_next = bvec2(corner & 1, corner & 2);
@@ -48,7 +52,7 @@ vec3 read_yuv(ivec2 stored, bool interpolates) {
     int at = block.y * frame.chroma_width + block.x;
     yuv.yz += weights.x * weights.y * vec2(plane_at(1, at), plane_at(2, at));
   }
-  vec3 color = MULTIPLY(frame.to_rgb, 0, yuv);
+  vec3 color = MULTIPLY(header.to_rgb, 0, yuv);
   return frame.bits == 8 ? clamp(color, 0, 1) : color;
 }
 

@@ -13,7 +13,7 @@ layout(constant_id = 16) const int kLevels = 256;
 // Whether each byte has a level of its own.
 layout(constant_id = 17) const bool kHasByteLevels = true;
 
-layout(binding = 1) readonly buffer Frame { FrameHeader frame; uint words[]; };
+layout(binding = 1) readonly buffer Frame { FrameHeader header; uint words[]; };
 TEXELS(5, levels)
 #include "frame.glsl"
 
@@ -52,7 +52,7 @@ vec4 grade_bytes(int row, int col) {
 
 vec4 grade_color(int row, int col, bool shares_grid, ivec2 space, ivec2 target_space) {
   vec4 original = straighten(read_color(row, col, frame.is_sited != 0 && !shares_grid));
-  vec3 before = CONVERT(frame, original.rgb, SPACE_OF(frame), space);
+  vec3 before = CONVERT(header, original.rgb, SPACE_OF(frame), space);
   if (!kExtends && CLAMPS(frame)) before = clamp_color(before);
   vec3 after = look_up_color(before);
   bool comes_back = SPACE_OF(frame) == target_space;
@@ -60,7 +60,7 @@ vec4 grade_color(int row, int col, bool shares_grid, ivec2 space, ivec2 target_s
     after = original.rgb;
   } else {
     if (!kExtends && CLAMPS(target)) after = clamp_color(after);
-    after = CONVERT(frame, after, space, target_space);
+    after = CONVERT(header, after, space, target_space);
   }
   bool keeps_yuv = kExtends && shares_grid && frame.bits > 8 && target.bits > 8 && comes_back;
   return vec4(keeps_yuv || target.holds_halves != 0 ? after : clamp_color(after), original.a);
@@ -72,12 +72,14 @@ ivec2 target_space() { return target.is_mask != 0 ? WORKING_SPACE(frame) : SPACE
 void grade(int pixel) {
   int row = pixel;
   int col = take(row, p.cols);
-  if (!kPlain && pixel == 0) target.averages_chroma = shares_grid() ? 1 : 0;
+  if (!kPlain && pixel == 0) target_header.frame.averages_chroma = shares_grid() ? 1 : 0;
   vec4 color = kPlain ? grade_bytes(row, col) : grade_color(row, col, shares_grid(), WORKING_SPACE(frame), target_space());
   put_pixel(pixel, p.cols, vec4(color.rgb, kKeepsAlpha ? color.a : 1));
 }
 
 void main() {
+  frame = header.frame;
+  target = target_header.frame;
   ivec2 space = WORKING_SPACE(frame);
   bool is_plain = is_target_plain() && frame.bits == 8 && frame.is_sited == 0 && frame.is_premultiplied == 0 &&
                   space == SPACE_OF(frame) && space == target_space();

@@ -303,9 +303,9 @@ struct YuvPlaneParameters {
 LUTRA_REAL kChromaBias = 512;
 LUTRA_REAL kChromaScale = 32;
 
-/// The header comes before a frame's pixels, and changes from run to run. Planes hold just the
-/// samples that the crop touches, with no padding, and each starts on a word. Flags are 0 or 1.
-struct FrameHeader {
+/// Planes hold just the samples that the crop touches, with no padding, and each starts on a word.
+/// Flags are 0 or 1. A shader copies this part before it branches, while its loads are uniform.
+struct FrameLayout {
   // The format, mostly as SampleLayout has it.
   Int samples;
   Int bits;
@@ -345,9 +345,8 @@ struct FrameHeader {
   Int chroma_grid;
   /// A grade between two such frames sets this, in place of `drawn`.
   Int averages_chroma;
-  // The fields of ChromaWeights, down and then across.
-  float neighbour[4];
-  float drawn[4];
+  Int primaries;
+  Int transfer;
   // The fields of YuvFactors.
   Int black;
   Int from_y;
@@ -356,12 +355,17 @@ struct FrameHeader {
   Int green_from_v;
   Int blue_from_u;
   Int from_bytes[9];
+};
+
+/// The header comes before a frame's pixels, and changes from run to run.
+struct FrameHeader {
+  FrameLayout frame;
+  // The fields of ChromaWeights, down and then across.
+  float neighbour[4];
+  float drawn[4];
   // The fields of YuvMatrices.
   float to_rgb[12];
   float from_rgb[12];
-
-  Int primaries;
-  Int transfer;
   /// The matrices from each set of primaries to each, and each one's shares of luminance.
   float gamuts[81];
   float luminances[9];

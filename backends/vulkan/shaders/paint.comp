@@ -11,7 +11,7 @@ layout(constant_id = 13) const int kSource = kFromFrame;
 layout(constant_id = 14) const bool kShrinks = false;
 
 layout(binding = 0) writeonly buffer Result { float result[]; };
-layout(binding = 1) readonly buffer Frame { FrameHeader frame; uint words[]; };
+layout(binding = 1) readonly buffer Frame { FrameHeader header; uint words[]; };
 INPUT(1, planes)
 #include "frame.glsl"
 
@@ -32,7 +32,7 @@ vec4 sample_at(int row, int col) {
 vec4 to_working_space(vec4 stored) {
   vec4 color = straighten(stored);
   ivec2 space = WORKING_SPACE(frame);
-  color.rgb = CONVERT(frame, color.rgb, SPACE_OF(frame), space);
+  color.rgb = CONVERT(header, color.rgb, SPACE_OF(frame), space);
   bool clamps = CLAMPS(frame) && (frame.bits > 8 || interpolates() || space != SPACE_OF(frame));
   return vec4(clamps ? clamp_color(color.rgb) : color.rgb, color.a);
 }
@@ -62,6 +62,7 @@ void paint(int pixel) {
 }
 
 void main() {
+  if (kSource == kFromFrame) frame = header.frame;
   bool is_plain = kSource != kFromFrame || (frame.bits == 8 && !interpolates() && frame.is_premultiplied == 0 &&
                                             WORKING_SPACE(frame) == SPACE_OF(frame));
   SHARE_OUT(is_plain, p.canvas.rows.outputs * p.canvas.cols.outputs, paint);

@@ -1,7 +1,8 @@
 // Writes the upright picture from which encode.comp fills a frame. Each pixel is already in the
 // frame's format, except that bytes of grey and of unsited YUV are still RGB.
 
-layout(binding = 0) buffer Picture { FrameHeader target; uint picture[]; };
+layout(binding = 0) buffer Picture { FrameHeader target_header; uint picture[]; };
+FrameLayout target;
 
 uint pack_bytes(vec4 color) { return pack_bytes(ivec4(clamp(color, 0, 1) * 255 + 0.5)); }
 
@@ -32,7 +33,7 @@ void put_pixel(int pixel, int cols, vec4 color) {
   }
   uvec2 pair;
   if (target.samples == 1) {
-    vec3 yuv = MULTIPLY(target.from_rgb, 0, color.rgb);
+    vec3 yuv = MULTIPLY(target_header.from_rgb, 0, color.rgb);
     uvec2 chroma = uvec2(clamp((yuv.yz + kChromaBias) * kChromaScale + 0.5, 0, 65535));
     pair = uvec2(clamp(yuv.x + dither + 0.5, 0, (1 << target.bits) - 1), chroma.x | chroma.y << 16);
   } else if (target.holds_halves != 0) {

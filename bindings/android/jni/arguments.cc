@@ -25,7 +25,8 @@ struct ImageNumbers {
   jlong encoding;
   jlong crop[4];
   jlong orientation;
-  jlong unused;
+  /// Only Java reads this.
+  jlong stated_tags;
   jlong strides[kBuffers][2];
 };
 

@@ -7,7 +7,7 @@
 
 namespace lutra::python {
 
-/// It keeps its arrays alive. The image has passed `check_image`.
+/// It keeps its arrays alive. The image has passed `check_geometry`.
 struct Frame {
   std::vector<GivenArray> planes;
   Image image;
