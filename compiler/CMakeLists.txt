@@ -17,7 +17,8 @@ lutra_host_library(lutra_ir
   ir/formula.cc
   ir/graph.cc
   ir/reshaping.cc
-  ir/trace.cc)
+  ir/trace.cc
+  ir/trials.cc)
 set_source_files_properties(emit/writer.cc PROPERTIES
   COMPILE_DEFINITIONS LUTRA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lutra_ir PUBLIC lutra_kernels PRIVATE lutra_schema)
@@ -69,12 +70,18 @@ lutra_host_library(lutra_compiler
   optimize.cc
   options.cc
   passes/attach_images.cc
+  passes/attach_state.cc
+  passes/bound_warps.cc
+  passes/framing.cc
   passes/fuse_images.cc
   passes/keeps_size.cc
   passes/layout.cc
   passes/merge_duplicates.cc
   passes/merge_siblings.cc
   passes/narrow_rows.cc
+  passes/pixel_ops.cc
+  passes/pixel_view.cc
+  passes/unflatten.cc
   quantize/calibrate.cc
   quantize/channel_groups.cc
   quantize/comparison.cc

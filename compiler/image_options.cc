@@ -47,25 +47,32 @@ Settings colour_settings() {
 }
 
 Pair parse_sides(std::string_view text) {
-  const std::vector sides = map_list(split(text, 'x'), parse_one<int64_t>);
-  if (sides.size() > 2 || std::ranges::min(sides) < 1) refuse("write it as HEIGHTxWIDTH");
-  return {sides.front(), sides.back()};
+  const std::vector sides = map_list(split(text, 'x'), [](std::string_view side) {
+    return side == "?" ? std::nullopt : std::optional(parse_one<int64_t>(side));
+  });
+  const auto is_empty = [](std::optional<int64_t> side) { return side.value_or(1) < 1; };
+  if (sides.size() > 2 || std::ranges::any_of(sides, is_empty) || (!sides.front() && !sides.back()))
+    refuse("write it as HEIGHTxWIDTH, of which one may be ?");
+  return {sides.front().value_or(0), sides.back().value_or(0)};
 }
 
 Settings framing_settings() {
-  using Fit = ops::ResizeFit;
+  using enum ImageFit;
   using enum ops::ResizeFilter;
   return {
       {"size", [](auto& o, auto text) { o.size = parse_sides(text); }},
       {"fit",
        [](auto& o, auto text) {
-         o.fit = parse_choice<std::optional<Fit>>(text, {{"stretch", Fit::kStretch},
-                                                         {"crop", Fit::kCover},
-                                                         {"letterbox", Fit::kInside},
-                                                         {"none", {}}});
-         o.never_resizes = !o.fit;
+         o.fit = parse_choice<ImageFit>(text, {{"stretch", kStretch},
+                                               {"crop", kCrop},
+                                               {"letterbox", kLetterbox},
+                                               {"pad", kPad},
+                                               {"region", kRegion},
+                                               {"none", kNone}});
        }},
       {"shorter", [](auto& o, auto text) { o.shorter_side = parse_one<int64_t>(text); }},
+      {"longer", [](auto& o, auto text) { o.longer_side = parse_one<int64_t>(text); }},
+      {"multiple", [](auto& o, auto text) { o.multiple = parse_one<int64_t>(text); }},
       {"pad", [](auto& o, auto text) { o.padding = parse_one<int64_t>(text); }},
       {"filter",
        [](auto& o, auto text) {

@@ -10,6 +10,16 @@
 
 namespace lutra::compiler {
 
+/// How a picture comes to the size that a model takes.
+enum class ImageFit : uint8_t {
+  kStretch,
+  kCrop,
+  kLetterbox,
+  kPad,     // Its edges are repeated up to a multiple, and results are cropped back.
+  kRegion,  // Each run names a rectangle of it, at any angle.
+  kNone,    // It must have that size.
+};
+
 /// The model's numbers are (x * white - mean) / deviation, where x runs from 0 to 1.
 struct ImageOptions {
   /// The input's or output's name in the program, or its position.
@@ -26,12 +36,12 @@ struct ImageOptions {
   bool passes_alpha = true;
 
   // The remaining options are for inputs only. ops::ReadImage describes them.
-  /// The size to resize to: by default the model's, if it has a fixed one.
+  /// The size to resize to: by default the model's, if it has a fixed one. A zero stays open.
   std::optional<Pair> size{};
-  std::optional<ops::ResizeFit> fit{};
-  /// Accepts only pictures of a size that the model takes.
-  bool never_resizes = false;
+  std::optional<ImageFit> fit{};
   int64_t shorter_side = 0;
+  int64_t longer_side = 0;
+  int64_t multiple = 1;
   int64_t padding = 0;
   ops::ResizeFilter filter = ops::ResizeFilter::kLinear;
   bool antialias = true;

@@ -9,7 +9,7 @@ namespace lutra::compiler {
 /// Every pass on floats, in order.
 Graph optimize(Graph graph);
 
-/// Attaches images, optimises and quantizes, as the options say.
+/// Attaches images and state, optimises and quantizes, as the options say.
 Graph complete(Graph imported, const Options& options);
 
 }  // namespace lutra::compiler

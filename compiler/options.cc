@@ -74,6 +74,7 @@ Options options_for(const std::string& method, std::span<const std::string> meth
   if (all.calibration) narrow(all.calibration->floors.by_output, key, method, methods);
   narrow(all.image_inputs, &ImageOptions::name, method, methods);
   narrow(all.image_outputs, &ImageOptions::name, method, methods);
+  narrow(all.state, &StateOptions::name, method, methods);
   return all;
 }
 

@@ -20,6 +20,14 @@ struct CustomResult {
   Shape shape{};
 };
 
+/// An input that takes what an output gave in the last run.
+struct StateOptions {
+  std::string name;
+  std::string output;
+  /// The first value of a module's buffer, whose output the app never sees. Others start as zeros.
+  std::optional<std::vector<std::byte>> first{};
+};
+
 struct Options {
   /// The shapes that the program accepts for each input, under its old or new name.
   std::map<std::string, std::vector<ShapeRange>> shapes;
@@ -29,6 +37,7 @@ struct Options {
   std::map<std::string, std::string> renames;
   std::vector<ImageOptions> image_inputs;
   std::vector<ImageOptions> image_outputs;
+  std::vector<StateOptions> state;
   /// This metadata joins the model's own, and wins over it.
   std::map<std::string, std::string> metadata;
   /// The ONNX operators that are left to the app, by name with its domain.

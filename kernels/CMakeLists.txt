@@ -16,11 +16,14 @@ lutra_device_library(lutra_kernels STATIC
   dynamic/linear.cc
   dynamic/product.cc
   elementwise/elementwise.cc
+  elementwise/lines.cc
   image/color_lines.cc
+  image/decoder.cc
   image/image.cc
   image/lines.cc
   image/resampler.cc
   image/write_image.cc
+  indexing/gather.cc
   integer/elementwise.cc
   integer/filter.cc
   integer/layers.cc
@@ -34,11 +37,19 @@ lutra_device_library(lutra_kernels STATIC
   matmul/attention.cc
   matmul/matmul.cc
   matmul/panel.cc
+  matmul/pixel_matmul.cc
   norm/instance_norm.cc
   norm/row_norm.cc
+  pixels/call.cc
+  pixels/enlarge.cc
+  pixels/groups.cc
+  pixels/instructions.cc
+  pixels/kernel.cc
+  pixels/tracer.cc
   pool/global_pool.cc
   pool/pool.cc
   pool/reduce.cc
+  recurrent/recurrent.cc
   reference/cast.cc
   reference/colors.cc
   reference/dynamic.cc
@@ -58,13 +69,19 @@ lutra_device_library(lutra_kernels STATIC
   reference/statistics.cc
   reference/warp.cc
   resize/resize.cc
+  search/search.cc
+  warp/grid_sample.cc
+  warp/roi_align.cc
   winograd/cost.cc
   winograd/driver.cc
   winograd/filter.cc
   winograd/winograd.cc)
 target_link_libraries(lutra_kernels PUBLIC lutra_executor)
 
-lutra_add_microkernels(lutra_kernels copy/microkernels.cc)
+lutra_add_microkernels(lutra_kernels
+  copy/microkernels.cc
+  elementwise/line_microkernels.cc
+  indexing/microkernels.cc)
 lutra_add_microkernels(lutra_kernels HALVES FP16
   conv/microkernels.cc
   elementwise/microkernels.cc
@@ -88,14 +105,20 @@ lutra_add_microkernels(lutra_kernels NARROW HALVES FP16_STORAGE
   dynamic/rounding_microkernels.cc)
 lutra_add_microkernels(lutra_kernels NARROW
   dynamic/widening_microkernels.cc
+  elementwise/trigonometry_microkernels.cc
   image/color_microkernels.cc
   image/pixel_microkernels.cc
+  image/plane_microkernels.cc
   image/resample_microkernels.cc
   image/sample_microkernels.cc
   integer/microkernels.cc
   lut/backward_microkernels.cc
   lut/byte_microkernels.cc
   lut/float_microkernels.cc
-  lut/range_microkernels.cc)
+  lut/range_microkernels.cc
+  matmul/pixel_microkernels.cc
+  recurrent/microkernels.cc
+  search/microkernels.cc
+  warp/microkernels.cc)
 lutra_add_microkernels(lutra_kernels NARROW BYTES integer/gemm_microkernels.cc)
 lutra_add_microkernels(lutra_kernels VNNI integer/vnni_microkernels.cc)

@@ -18,20 +18,28 @@ const KernelRegistry& builtin_kernels() {
                            add_copy_kernels,
                            add_dynamic_linear_kernels,
                            add_elementwise_kernels,
+                           add_gather_kernels,
                            add_grade_kernels,
+                           add_grid_sample_kernels,
                            add_image_kernels,
                            add_instance_norm_kernels,
                            add_int_elementwise_kernels,
                            add_int_layer_kernels,
                            add_int_resampling_kernels,
+                           add_line_kernels,
                            add_lut_kernels,
                            add_lut_backward_kernels,
                            add_matmul_kernels,
                            add_pad_kernels,
+                           add_pixel_fusion,
+                           add_pixel_matmul_kernels,
                            add_pool_kernels,
+                           add_recurrent_kernels,
                            add_reduce_kernels,
                            add_resize_kernels,
-                           add_row_norm_kernels}) {
+                           add_roi_align_kernels,
+                           add_row_norm_kernels,
+                           add_search_kernels}) {
       add(*all);
     }
     if constexpr (kHasSme2) add_sme_layer_kernels(*all);

@@ -103,6 +103,7 @@ lutra_device_library(lutra_executor STATIC
   plan/schedule.cc
   plan/shapes.cc
   plan/stages.cc
+  plan/state.cc
   plan/storage.cc
   tiling/budget/cutting.cc
   tiling/budget/policy.cc
@@ -125,6 +126,7 @@ lutra_device_library(lutra_executor STATIC
   delegate/partition.cc
   delegate/validation.cc
   executor/aliasing.cc
+  executor/carried_state.cc
   executor/executor.cc
   executor/frame_spaces.cc)
 target_link_libraries(lutra_executor PUBLIC lutra_program)

@@ -47,16 +47,20 @@ lutra_test_objects(lutra_kernel_tests ${LUTRA_LOOPING_TEST_FLAGS}
   kernels/half_test.cc
   kernels/image_test.cc
   kernels/integer_test.cc
+  kernels/logic_test.cc
   kernels/lut_test.cc
   kernels/norm_test.cc
   kernels/pieces_test.cc
   kernels/pool_test.cc
+  kernels/recurrent_test.cc
   kernels/registry_test.cc
   kernels/resize_test.cc
   kernels/scalar_test.cc
+  kernels/search_test.cc
   kernels/sme_test.cc
   kernels/sparse_test.cc
   kernels/tiles_test.cc
+  kernels/warp_test.cc
   kernels/winograd_test.cc)
 target_link_libraries(lutra_kernel_tests PUBLIC lutra_samples)
 
@@ -91,10 +95,12 @@ lutra_test_objects(lutra_runtime_tests ${LUTRA_PLAIN_TEST_FLAGS}
   runtime/executor_test.cc
   runtime/image_buffer_test.cc
   runtime/numerics_test.cc
+  runtime/pixels_test.cc
   runtime/planner_test.cc
   runtime/precision_test.cc
   runtime/program_test.cc
   runtime/stages_test.cc
+  runtime/state_test.cc
   backends/colors_test.cc
   runtime/thread_pool_test.cc
   runtime/tiling_test.cc

@@ -20,6 +20,7 @@ lutra_host_library(lutra_io
   io/file_names.cc
   io/files.cc
   io/folder_lock.cc
+  io/frame_folder.cc
   io/gain_map.cc
   io/heif.cc
   io/icc.cc

@@ -185,17 +185,26 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
                      "Keep the weights in this file, which other programs can share");
   command.add_flag("!--no-optimize", arguments.options.optimizes,
                    "Keep the graph as it is imported");
-  add_repeatable(command, "--image-input", "NAME[:KEY=VALUE...]",
-                 "Take an image, as in image:fit=crop:mean=0.5:std=0.5. The keys are order, white, "
-                 "mean, std, space, fit, size, shorter, pad, filter and antialias",
-                 [&](const std::string& text) {
-                   arguments.options.image_inputs.push_back(compiler::parse_image_input(text));
-                 });
+  add_repeatable(
+      command, "--image-input", "NAME[:KEY=VALUE...]",
+      "Take an image, as in image:fit=crop:mean=0.5:std=0.5. The keys are order, white, "
+      "mean, std, space, fit, size, shorter, longer, multiple, pad, filter and antialias",
+      [&](const std::string& text) {
+        arguments.options.image_inputs.push_back(compiler::parse_image_input(text));
+      });
   add_repeatable(command, "--image-output", "NAME[:KEY=VALUE...]",
                  "Give an image. The keys are order, white, mean, std, space and alpha",
                  [&](const std::string& text) {
                    arguments.options.image_outputs.push_back(compiler::parse_image_output(text));
                  });
+  add_repeatable(
+      command, "--state", "INPUT=OUTPUT",
+      "Keep an output from run to run, and pass it as an input that starts as zeros",
+      [&](const std::string& text) {
+        const size_t equals = text.find('=');
+        if (equals == std::string::npos) refuse("'", text, "' is not INPUT=OUTPUT");
+        arguments.options.state.push_back({text.substr(0, equals), text.substr(equals + 1)});
+      });
   add_quantization(command, arguments);
   add_payload(command, arguments.payload);
   command.callback([&] {

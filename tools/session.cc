@@ -7,6 +7,7 @@
 #include "runtime/program/program_data.h"
 #include "tools/backends.h"
 #include "tools/io/files.h"
+#include "tools/io/frame_folder.h"
 #include "tools/io/pixels.h"
 
 namespace lutra::tools {
@@ -42,6 +43,23 @@ std::vector<std::string> assign_files(const MethodInfo& method,
     *gap = file;
   }
   return files;
+}
+
+/// Folders pair their frames in order, and a file serves every run.
+void list_runs(const std::vector<std::string>& files, Session& session) {
+  session.runs = {files};
+  for (size_t input = 0; input < files.size(); ++input) {
+    if (std::error_code absent; !std::filesystem::is_directory(files[input], absent)) continue;
+    const std::vector frames = list_frames(files[input]);
+    if (session.video && frames.size() != session.runs.size()) {
+      refuse(files[input], " has ", frames.size(), " frames, and ", files[*session.video], " has ",
+             session.runs.size());
+    }
+    session.video = session.video.value_or(input);
+    session.runs.resize(frames.size(), files);
+    for (size_t run = 0; run < frames.size(); ++run)
+      session.runs[run][input] = frames[run].string();
+  }
 }
 
 /// Zeros, or a black picture, in the input's default shape.
@@ -82,32 +100,41 @@ Session Session::open(const SessionArguments& arguments, Missing missing,
   const MethodInfo& method = options.method.empty()
                                  ? methods[0]
                                  : *std::ranges::find(methods, options.method, &MethodInfo::name);
-  Session session{program,           method,
-                  options.backends,  std::move(executor),
-                  load_milliseconds, assign_files(method, arguments.inputs)};
-  for (const std::string& file : session.input_files) {
-    const InputInfo& input = method.inputs[session.inputs.size()];
+  Session session{program, method, options.backends, std::move(executor), load_milliseconds, {}};
+  list_runs(assign_files(method, arguments.inputs), session);
+  session.load_milliseconds += session.read(0, arguments.white, missing);
+  return session;
+}
+
+double Session::read(size_t run, float white, Missing missing) {
+  arrays.clear();
+  photos.clear();
+  images.clear();
+  inputs.clear();
+  pictures.clear();
+  frames.clear();
+  for (const std::string& file : runs[run]) {
+    const InputInfo& input = method.inputs[inputs.size()];
     if (input.dtype == DType::kImage) {
-      session.photos.push_back(file.empty() ? TaggedPicture{default_input(input, missing)}
-                                            : read_image_input(file));
-      session.inputs.push_back(session.images.emplace_back(session.photos.back().image()));
+      photos.push_back(file.empty() ? TaggedPicture{default_input(input, missing)}
+                                    : read_image_input(file));
+      inputs.push_back(images.emplace_back(photos.back().image()));
     } else {
-      session.arrays.push_back(file.empty() ? default_input(input, missing)
-                                            : read_input(file, input, arguments.white));
-      session.inputs.push_back(session.arrays.back().tensor());
+      arrays.push_back(file.empty() ? default_input(input, missing)
+                                    : read_input(file, input, white));
+      inputs.push_back(arrays.back().tensor());
     }
   }
   const Stopwatch preparing;
-  const Method& graph = ProgramData::of(program).methods[&method - methods.data()];
-  const std::span outputs = or_refuse(session.executor.prepare(session.inputs));
+  const std::vector<Method>& graphs = ProgramData::of(program).methods;
+  const Method& graph = *std::ranges::find(graphs, method.name, &Method::name);
+  const std::span outputs = or_refuse(executor.prepare(inputs));
   for (size_t index = 0; index < outputs.size(); ++index) {
     if (outputs[index].dtype != DType::kImage) continue;
-    session.pictures.push_back(
-        picture_for(Drawing::of(graph, index), outputs[index].shape, session.photos));
-    session.frames.push_back(session.pictures.back().image());
+    pictures.push_back(picture_for(Drawing::of(graph, index), outputs[index].shape, photos));
+    frames.push_back(pictures.back().image());
   }
-  session.load_milliseconds += preparing.milliseconds();
-  return session;
+  return preparing.milliseconds();
 }
 
 }  // namespace lutra::tools

@@ -21,8 +21,11 @@ struct Session {
   Executor executor;
   /// The time to load the file, pack its weights and plan for the inputs.
   double load_milliseconds;
-  /// The file that each input was read from, or an empty name.
-  std::vector<std::string> input_files;
+  /// For each run, the file that each input is read from, or an empty name. A folder of frames
+  /// among the inputs makes a run of each.
+  std::vector<std::vector<std::string>> runs;
+  /// The input that is the first such folder.
+  std::optional<size_t> video{};
   std::vector<Array> arrays{};
   std::vector<TaggedPicture> photos{};
   /// Inputs point into `arrays`, or into `images`, which point into `photos`.
@@ -32,8 +35,12 @@ struct Session {
   std::vector<TaggedPicture> pictures{};
   std::vector<MutableImage> frames{};
 
+  /// Reads the inputs of the first run.
   static Session open(const SessionArguments& arguments, Missing missing = Missing::kRefused,
                       std::function<void(float)> on_progress = {});
+  /// Replaces the inputs and the frames with those of one run, and plans for them. Gives the
+  /// milliseconds that the plan took.
+  double read(size_t run, float white, Missing missing = Missing::kRefused);
 };
 
 }  // namespace lutra::tools

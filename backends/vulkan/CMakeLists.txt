@@ -16,7 +16,7 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/spirv)
 foreach(name attention attention_half begin_picture check_vertices conv conv_half copy_plane depthwise
              draw dynamic dynamic_dot encode fetch_yuv gather grade grade_filtered int_conv
              int_conv_dot int_map logic lookup map normalize paint pool product reduce resample
-             round_rows scan warp winograd)
+             round_rows sample scan warp winograd)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/spirv/${name}.inc)
   set(source ${name})
   set(definition)

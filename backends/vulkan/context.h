@@ -172,6 +172,9 @@ Status launch_pool(const ShaderContext& at, const ShaderTarget& target,
 /// Reduces one of the node's inputs along some consecutive axes.
 Place reduce_along(const ShaderContext& at, ReduceKind kind, Range axes, size_t position = 0);
 
+/// Makes the node's result the sums along one axis of a dense tensor.
+void add_along(const ShaderContext& at, Place source, const Shape& shape, int64_t axis);
+
 /// Attends with queries and keys that stand in for the node's own.
 Status attend(const ShaderContext& at, const ops::Attention& attention, Place queries, Place keys);
 

@@ -81,6 +81,13 @@ Status lower_shuffle(const ShaderContext& at) {
              {all.place, at.tile.result.within(made.held(at.tile.shape))});
 }
 
+Status lower_unshuffle(const ShaderContext& at) {
+  const Tile& tile = at.tile;
+  const Window window{tile.result.along(kHeight), tile.result.along(kWidth)};
+  return copy_from(at, at.node.op.get<ops::SpaceToDepth>().blocks_of(
+                           tile.source.held(tile.inputs[0].shape), window));
+}
+
 Status lower_tiles(const ShaderContext& at) {
   const Layout image = at.node.op.get<ops::TileCrop>().split_image(at.whole().layout);
   return map(at, at.target, ops::TileCrop::join_tiles(Layout::dense(at.shape), image.shape[3]),
@@ -91,10 +98,13 @@ constexpr ShaderRule moving(const OpDef& op, Status (*lower)(const ShaderContext
   return {.op = &op, .lower = lower, .types = kNumberTypes};
 }
 
-constexpr ShaderRule kMovementRules[] = {
-    moving(kOpDef<ops::Concat>, lower_concat),  moving(kOpDef<ops::DepthToSpace>, lower_shuffle),
-    moving(kOpDef<ops::Expand>, lower_view),    moving(kOpDef<ops::Slice>, lower_view),
-    moving(kOpDef<ops::TileCrop>, lower_tiles), moving(kOpDef<ops::Transpose>, lower_view)};
+constexpr ShaderRule kMovementRules[] = {moving(kOpDef<ops::Concat>, lower_concat),
+                                         moving(kOpDef<ops::DepthToSpace>, lower_shuffle),
+                                         moving(kOpDef<ops::Expand>, lower_view),
+                                         moving(kOpDef<ops::Slice>, lower_view),
+                                         moving(kOpDef<ops::SpaceToDepth>, lower_unshuffle),
+                                         moving(kOpDef<ops::TileCrop>, lower_tiles),
+                                         moving(kOpDef<ops::Transpose>, lower_view)};
 
 }  // namespace
 

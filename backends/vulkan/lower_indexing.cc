@@ -76,19 +76,17 @@ Status check_warp(const Op& /*op*/, Operands inputs) {
 }
 
 Status lower_warp(const ShaderContext& at) {
-  const auto [filter, padding, align_corners] = at.node.op.get<ops::GridSample>();
+  const auto& op = at.node.op.get<ops::GridSample>();
   const Shape& image = at.inputs[0].shape;
   LUTRA_TRY(expect(image.element_count() > 0, "its input has no pixels"));
-  int64_t taps = filter == ops::ResizeFilter::kLinear ? 2 : 4;
-  if (filter == ops::ResizeFilter::kNearest) taps = 1;
   const int64_t pixels = at.shape[kHeight] * at.shape[kWidth];
   at.launch({Shader::kWarp,
              image[kBatch] * pixels * quads_in(image[kChannels]),
              at.target,
              image[kChannels] % 4 == 0,
              {at.input(), at.input(1)},
-             {taps, padding, align_corners},
-             kLoadWork * taps * taps},
+             {op.taps(), op.padding, op.align_corners},
+             kLoadWork * op.taps() * op.taps()},
             WarpParameters{image[kHeight], image[kWidth], image[kChannels], pixels});
   return {};
 }

@@ -6,6 +6,7 @@
 #include "runtime/core/yuv.h"
 #include "runtime/ops/lut.h"
 #include "runtime/ops/tiles.h"
+#include "runtime/ops/warp.h"
 
 namespace lutra::vulkan {
 
@@ -21,6 +22,12 @@ Levels levels_of(const ops::Normalization& colors, const ops::AlphaNormalization
   *std::ranges::copy(colors.mean, levels.mean).out = alpha.mean;
   *std::ranges::copy(colors.deviation, levels.deviation).out = alpha.deviation;
   return levels;
+}
+
+void set_luma(std::span<float, 3> luma) {
+  std::ranges::transform(yuv_factors().to_y, luma.begin(), [](int32_t factor) {
+    return static_cast<float>(factor) / (1 << YuvFactors::kBits);
+  });
 }
 
 /// The settings of color.glsl, and then the shader's own.
@@ -65,9 +72,7 @@ Status paint(const ShaderContext& at, const ops::ReadImage& read, int64_t tile_s
       levels_of(op.normalization, read.alpha),
       {},
       tile_size};
-  std::ranges::transform(yuv_factors().to_y, parameters.luma, [](int32_t factor) {
-    return static_cast<float>(factor) / (1 << YuvFactors::kBits);
-  });
+  set_luma(parameters.luma);
   const DType dtype = at.inputs[0].dtype;
   const int planes = dtype == DType::kFloat32 ? kFromFloatPlanes : kFromBytePlanes;
   launch_twice(
@@ -91,6 +96,27 @@ Status lower_read_image(const ShaderContext& at) {
 
 Status lower_clip_tiles(const ShaderContext& at) {
   return paint<ops::ClipTiles>(at, {}, at.node.op.get<ops::ClipTiles>().tile_size);
+}
+
+Status lower_sample_image(const ShaderContext& at) {
+  const auto& op = at.node.op.get<ops::SampleImage>();
+  const auto& [normalization, order, space, alpha] = op.decoding;
+  const Shape& frame = at.inputs[0].shape;
+  const int64_t pixels = sub_dims(at.shape, 0, kChannels).element_count();
+  const int64_t taps = op.taps() * op.taps();
+  SampleParameters parameters{levels_of(normalization, alpha), {}, frame[0], frame[1], pixels};
+  set_luma(parameters.luma);
+  launch_twice(at,
+               {Shader::kSample,
+                pixels,
+                at.target,
+                false,
+                {at.input(), at.input(1)},
+                in_space(space, {channel_count(order), is_blue_first(order), op.taps(), op.padding,
+                                 op.align_corners}),
+                kLoadWork * taps},
+               pixels, taps, parameters);
+  return {};
 }
 
 constexpr int64_t kHeaderWords = sizeof(FrameHeader) / 4;
@@ -214,6 +240,10 @@ constexpr DTypeSet kPictures = kFloat32Only | kImageOnly | dtype_set(DType::kUin
 
 constexpr ShaderRule kPhotoRules[] = {
     {.op = &kOpDef<ops::ReadImage>, .lower = lower_read_image, .types = kPictures},
+    {.op = &kOpDef<ops::SampleImage>,
+     .lower = lower_sample_image,
+     .types = kFloat32Only | kImageOnly,
+     .halves = false},
     {.op = &kOpDef<ops::ClipTiles>, .lower = lower_clip_tiles, .types = kPictures},
     {.op = &kOpDef<ops::GradeImage>,
      .lower = lower_grade,

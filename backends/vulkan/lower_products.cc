@@ -1,6 +1,7 @@
 // Products of matrices that are both computed, and attention.
 #include "backends/claims.h"
 #include "backends/vulkan/context.h"
+#include "backends/vulkan/lowering.h"
 #include "runtime/ops/matmul.h"
 
 namespace lutra::vulkan {
@@ -21,23 +22,52 @@ int64_t count_matrices(const Shape& result) {
   return sub_dims(result, 0, result.rank() - 2).element_count();
 }
 
-Status lower_matmul(const ShaderContext& at) {
-  LUTRA_ASSIGN(const Loops loops, batch_loops(at.shape, {at.whole(0).layout, at.whole(1).layout}));
-  const int64_t rows = at.shape[at.shape.rank() - 2];
-  const int64_t cols = at.shape[at.shape.rank() - 1];
-  const int64_t depth = at.inputs[0].shape[at.inputs[0].shape.rank() - 1];
+/// Both inputs are dense.
+Status multiply(const ShaderContext& at, const ShaderTarget& target, const Shape& result,
+                const Strided& a, const Strided& b) {
+  LUTRA_ASSIGN(const Loops loops, batch_loops(result, {a.layout, b.layout}));
+  const int64_t rows = result[result.rank() - 2];
+  const int64_t cols = result[result.rank() - 1];
+  const int64_t depth = a.layout.shape[a.layout.shape.rank() - 1];
   LUTRA_TRY(check_loop(quads_in(depth)));
   ProductParameters parameters{{}, loops.strides[0], loops.strides[1], rows, cols, depth};
   std::ranges::copy(loops.sizes, parameters.sizes);
   at.launch({Shader::kProduct,
-             count_matrices(at.shape) * quads_in(rows) * quads_in(cols),
-             at.target,
+             count_matrices(result) * quads_in(rows) * quads_in(cols),
+             target,
              cols % 4 == 0,
-             {at.input(0), at.input(1)},
+             {a.place, b.place},
              {loops.count, depth % 4 == 0},
              16 * depth},
             parameters);
   return {};
+}
+
+Status lower_matmul(const ShaderContext& at) {
+  return multiply(at, at.target, at.shape, at.whole(0), at.whole(1));
+}
+
+/// Each row of pixels has a product of its own, and those are then added.
+Status lower_pixel_matmul(const ShaderContext& at) {
+  const auto arranged = [&](size_t position, const Dims& order) -> Result<Strided> {
+    const Layout source = at.whole(position).layout.permuted(order);
+    const ShaderTarget copy = at.temporary(source.shape);
+    LUTRA_TRY(map(at, copy, Layout::dense(source.shape), {at.input(position), source}));
+    return Strided{copy.place, Layout::dense(source.shape)};
+  };
+  LUTRA_TRY(expect(at.inputs[0].shape.element_count() > 0, "its input has no pixels"));
+  LUTRA_ASSIGN(const Strided a, arranged(0, {0, 1, 3, 4, 2}));
+  LUTRA_ASSIGN(const Strided b, arranged(1, {0, 1, 3, 2, 4}));
+  const Shape shape = join_dims({sub_dims(a.layout.shape, 0, 4), {at.shape[3]}});
+  LUTRA_TRY(check_size(shape));
+  const ShaderTarget rows = at.temporary(shape);
+  LUTRA_TRY(multiply(at, rows, shape, a, b));
+  add_along(at, rows.place, shape, kHeight);
+  return {};
+}
+
+void add_tiles(const ShaderContext& at, Place shares, int64_t tiles) {
+  add_along(at, shares, {tiles, at.shape.element_count()}, 0);
 }
 
 Status lower_attention(const ShaderContext& at) {
@@ -46,6 +76,11 @@ Status lower_attention(const ShaderContext& at) {
 
 constexpr ShaderRule kProductRules[] = {
     {&kOpDef<ops::MatMul>, lower_matmul, nullptr, kFloat32Only, true},
+    {.op = &kOpDef<ops::PixelMatMul>,
+     .lower = lower_pixel_matmul,
+     .halves = false,
+     .accumulate = lower_pixel_matmul,
+     .merge = add_tiles},
     {&kOpDef<ops::Attention>, lower_attention}};
 
 }  // namespace

@@ -211,6 +211,11 @@ Place reduce_along(const ShaderContext& at, ReduceKind kind, Range axes, size_t 
                 static_cast<int>(kind));
 }
 
+void add_along(const ShaderContext& at, Place source, const Shape& shape, int64_t axis) {
+  reduce(at, source, Lines::along(shape, {axis, axis + 1}), static_cast<int>(ReduceKind::kSum),
+         false, at.target.place);
+}
+
 std::span<const ShaderRule> statistics_rules() { return kStatisticsRules; }
 
 }  // namespace lutra::vulkan

@@ -75,7 +75,7 @@ Lowering::Lowering(const Method& method, Operands values, const GpuTraits& gpu,
   for (const MethodOutput& output : method.outputs) table.crosses[output.value] = true;
   for (const Operand& value : method.values) table.is_constant.push_back(value.data != nullptr);
 
-  steps_ = fuse_epilogues(method, nodes, values, has_epilogue);
+  steps_ = fuse_epilogues(method, nodes, values, has_epilogue, method.count_reads());
   std::erase_if(steps_, [](const FusedNodes& step) { return step.region.nodes.empty(); });
   for (const FusedNodes& step : steps_) {
     descriptions.push_back(describe_step(step.region, {}, values[step.region.outputs[0]].shape));

@@ -40,6 +40,7 @@ enum class Shader : uint8_t {
   kReduce,
   kResample,
   kRoundRows,
+  kSample,
   kScan,
   kWarp,
   kWinograd,

@@ -194,6 +194,11 @@ NSArray<LutraTensor*>* copy_outputs(std::span<const lutra_tensor> outputs, bool 
   return lock && succeeds(lutra_executor_release_memory(_state->handle), error) ? YES : NO;
 }
 
+- (BOOL)resetStateWithError:(NSError**)error {
+  const TryLock lock(*_state, error);
+  return lock && succeeds(lutra_executor_reset_state(_state->handle), error) ? YES : NO;
+}
+
 - (void)cancel {
   lutra_executor_cancel(_state->handle);
 }

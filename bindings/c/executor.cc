@@ -165,6 +165,10 @@ lutra_status lutra_executor_release_memory(lutra_executor* executor) {
   return with_lock(executor, {}, [&] { return executor->executor.release_memory(); });
 }
 
+lutra_status lutra_executor_reset_state(lutra_executor* executor) {
+  return with_lock(executor, {}, [&] { return executor->executor.reset_state(); });
+}
+
 lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,
                                        lutra_transform* transform) {
   return with_lock(executor, expect_pointers(transform), [&]() -> Status {

@@ -11,6 +11,7 @@
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
 #include "runtime/ops/shape.h"
+#include "runtime/ops/state.h"
 #include "runtime/platform/cpu.h"
 
 namespace lutra::compiler {
@@ -49,7 +50,7 @@ bool FoldingBudget::admit(const Op& op, Operands inputs, Operands outputs) {
     return is_known(select_dims(inputs[0].shape, shape_of->axes));
   }
   if (std::ranges::count(inputs, nullptr, &Operand::data) > 0) return false;
-  if (is_any<ops::Custom>(op)) return false;
+  if (is_any<ops::Custom, ops::ReadState, ops::WriteState>(op)) return false;
   if (op.def().keeps_bytes) return true;
   const int64_t count = outputs[0].shape.element_count();
   // Compressed weights stay compressed.

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "runtime/ops/sizes.h"
+#include "runtime/ops/state.h"
 
 namespace lutra::compiler {
 
@@ -11,7 +12,7 @@ Graph compact(Graph graph) {
   Method& method = graph.method;
   std::vector<bool> needed(method.values.size());
   const auto is_needed = [&](const Node& node) {
-    return is_any<ops::Require>(node.op) ||
+    return is_any<ops::Require, ops::WriteState>(node.op) ||
            std::ranges::any_of(node.outputs, [&](ValueId id) { return needed[id]; });
   };
   for (const MethodOutput& output : method.outputs) needed[output.value] = true;

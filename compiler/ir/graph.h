@@ -24,8 +24,9 @@ struct Graph {
   Tally tally{};
 };
 
-/// Removes the nodes and constants that no output or `require` needs. Values are renumbered as a
-/// file numbers them: inputs, constants in the order of their first use, then each node's outputs.
+/// Removes the nodes and constants that no output, state or `require` needs. Values are renumbered
+/// as a file numbers them: inputs, constants in the order of their first use, then each node's
+/// outputs.
 Graph compact(Graph graph);
 
 template <class T>

@@ -123,13 +123,13 @@ Lowerings activation_lowerings() {
       {"PRelu", prelu},
       {"Relu", relu},
       {"Selu", selu},
-      {"Shrink", shrink, kUntuned},
+      {"Shrink", shrink},
       {"Sigmoid", unary<ops::Sigmoid>},
       {"Softplus", unary<ops::Softplus>},
       {"Softsign", softsign},
       {"Swish", swish},
       {"Tanh", unary<ops::Tanh>},
-      {"ThresholdedRelu", thresholded_relu, kUntuned},
+      {"ThresholdedRelu", thresholded_relu},
   };
 }
 

@@ -39,15 +39,15 @@ Lowerings arithmetic_lowerings() {
   using enum ops::Trigonometry;
   return {
       {"Abs", unary<ops::Abs>},
-      {"Acos", trigonometric<kAcos>, kUntuned},
+      {"Acos", trigonometric<kAcos>},
       {"Acosh", trigonometric<kAcosh>, kUntuned},
       {"Add", binary<ops::Add>},
-      {"Asin", trigonometric<kAsin>, kUntuned},
+      {"Asin", trigonometric<kAsin>},
       {"Asinh", trigonometric<kAsinh>, kUntuned},
-      {"Atan", trigonometric<kAtan>, kUntuned},
+      {"Atan", trigonometric<kAtan>},
       {"Atanh", trigonometric<kAtanh>, kUntuned},
       {"Ceil", unary<ops::Ceil>},
-      {"Cos", trigonometric<kCos>, kUntuned},
+      {"Cos", trigonometric<kCos>},
       {"Cosh", trigonometric<kCosh>, kUntuned},
       {"Div", binary<ops::Div>},
       {"Erf", unary<ops::Erf>},
@@ -63,13 +63,13 @@ Lowerings arithmetic_lowerings() {
       {"Pow", power},
       {"Reciprocal", unary<ops::Reciprocal>},
       {"Round", unary<ops::Round>},
-      {"Sign", [](OnnxNode& node) { return node.build(sign(node.term(0))); }, kUntuned},
-      {"Sin", trigonometric<kSin>, kUntuned},
+      {"Sign", [](OnnxNode& node) { return node.build(sign(node.term(0))); }},
+      {"Sin", trigonometric<kSin>},
       {"Sinh", trigonometric<kSinh>, kUntuned},
       {"Sqrt", unary<ops::Sqrt>},
       {"Sub", binary<ops::Sub>},
       {"Sum", variadic<ops::Add>},
-      {"Tan", trigonometric<kTan>, kUntuned},
+      {"Tan", trigonometric<kTan>},
   };
 }
 

@@ -101,20 +101,18 @@ ValueId range(OnnxNode& node) {
 }  // namespace
 
 Lowerings indexing_lowerings() {
-  Lowerings all{
+  return {
       {"EyeLike", eye_like},
       {"Gather", gather_or_pick},
       {"GatherElements", gather<ops::GatherElements>},
       {"GatherND", gather_nd},
       {"OneHot", one_hot},
       {"Range", range},
-      {"Scatter", scatter_elements},
-      {"ScatterElements", scatter_elements},
-      {"ScatterND", scatter_nd},
+      {"Scatter", scatter_elements, kUntuned},
+      {"ScatterElements", scatter_elements, kUntuned},
+      {"ScatterND", scatter_nd, kUntuned},
       {"Trilu", trilu},
   };
-  for (Lowering& lowering : all) lowering.limits = kUntuned;
-  return all;
 }
 
 }  // namespace lutra::compiler

@@ -58,13 +58,13 @@ ValueId bit_shift(OnnxNode& node) {
 }  // namespace
 
 Lowerings logic_lowerings() {
-  Lowerings all{
+  return {
       {"And", logical_and},
-      {"BitShift", bit_shift},
-      {"BitwiseAnd", bitwise<BitFunction::kAnd>},
-      {"BitwiseNot", bitwise_not},
-      {"BitwiseOr", bitwise<BitFunction::kOr>},
-      {"BitwiseXor", bitwise<BitFunction::kXor>},
+      {"BitShift", bit_shift, kUntuned},
+      {"BitwiseAnd", bitwise<BitFunction::kAnd>, kUntuned},
+      {"BitwiseNot", bitwise_not, kUntuned},
+      {"BitwiseOr", bitwise<BitFunction::kOr>, kUntuned},
+      {"BitwiseXor", bitwise<BitFunction::kXor>, kUntuned},
       {"Equal", comparison<Relation::kEqual>},
       {"Greater", comparison<Relation::kLess, true>},
       {"GreaterOrEqual", comparison<Relation::kLessOrEqual, true>},
@@ -77,8 +77,6 @@ Lowerings logic_lowerings() {
       {"Where", where},
       {"Xor", comparison<Relation::kNotEqual>},
   };
-  for (Lowering& lowering : all) lowering.limits = kUntuned;
-  return all;
 }
 
 }  // namespace lutra::compiler

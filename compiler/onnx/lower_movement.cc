@@ -89,9 +89,10 @@ Lowered split_tensor(OnnxNode& node) {
   return parts;
 }
 
-ValueId depth_to_space(OnnxNode& node) {
-  const ops::DepthToSpace op{OnnxNode::required("blocksize", node.integer("blocksize")),
-                             node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}})};
+template <class Shuffle>
+ValueId shuffle_blocks(OnnxNode& node) {
+  const Shuffle op{OnnxNode::required("blocksize", node.integer("blocksize")),
+                   node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}})};
   Builder& graph = node.graph();
   or_refuse(expect_rank("input", graph.operand(node.input(0)), 4));
   return from_nhwc(graph, graph.add(op, {to_nhwc(graph, node.input(0))}), 4);
@@ -119,27 +120,7 @@ ValueId pad(OnnxNode& node) {
   return graph.add(ops::Pad{axes, mode}, inputs);
 }
 
-ValueId space_to_depth(OnnxNode& node) {
-  const int64_t block = OnnxNode::required("blocksize", node.integer("blocksize"));
-  const bool channel_major = node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}});
-  or_refuse(expect_between("attribute 'blocksize'", block, 1, kMaxStep));
-  Builder& graph = node.graph();
-  or_refuse(expect_rank("input", graph.operand(node.input(0)), 4));
-  const ValueId image = to_nhwc(graph, node.input(0));
-  const auto size = [&](int64_t axis) { return sizes_of(graph, image, {axis}); };
-  const auto blocks = [&](int64_t axis) { return node.build(Formula(size(axis)) / block); };
-  const ValueId side = graph.integers({block});
-  // The reshape gives every size, so that a side that does not divide is an error.
-  const ValueId split = graph.add(
-      ops::Reshape{true,
-                   {kUnknown, kUnknown, block, kUnknown, block, graph.shape(image)[kChannels]}},
-      {image,
-       join(graph, {size(kBatch), blocks(kHeight), side, blocks(kWidth), side, size(kChannels)})});
-  const Dims order = channel_major ? Dims{0, 1, 3, 5, 2, 4} : Dims{0, 1, 3, 2, 4, 5};
-  return from_nhwc(graph, flatten_from(graph, graph.transpose(split, order), 3), 4);
-}
-
-/// Each axis in turn gains a neighbour, which is expanded and merged back.
+/// Each axis in turn is expanded. Unless its size is one, it gains a neighbour for that.
 ValueId tile(OnnxNode& node) {
   Builder& graph = node.graph();
   ValueId x = node.input(0);
@@ -148,9 +129,11 @@ ValueId tile(OnnxNode& node) {
   for (int axis = 0; axis < rank; ++axis) {
     const ValueId repeats = slice(graph, node.input(1), 0, axis, axis + 1);
     if (graph.entries(repeats) == Entries{1}) continue;
-    const ValueId shape = join(graph, {repeats, graph.integers(Ints(rank - axis, 1))});
-    x = merge_axes(graph, graph.add(ops::Expand{}, {graph.unsqueeze(x, {axis}), shape}),
-                   {axis, axis + 2});
+    const int added = graph.shape(x)[axis] == 1 ? 0 : 1;
+    const ValueId shape = join(graph, {repeats, graph.integers(Ints(rank - axis - 1 + added, 1))});
+    const ValueId repeated =
+        graph.add(ops::Expand{}, {graph.unsqueeze(x, axis_range(axis, axis + added)), shape});
+    x = merge_axes(graph, repeated, {axis, axis + 1 + added});
   }
   return x;
 }
@@ -172,11 +155,11 @@ Lowerings movement_lowerings() {
   return {
       {"CenterCropPad", centre_crop_or_pad},
       {"Concat", concat},
-      {"DepthToSpace", depth_to_space},
+      {"DepthToSpace", shuffle_blocks<ops::DepthToSpace>},
       {"Expand", binary<ops::Expand>},
       {"Pad", pad, kConstantAxes},
       {"Slice", crop, kConstantAxes},
-      {"SpaceToDepth", space_to_depth},
+      {"SpaceToDepth", shuffle_blocks<ops::SpaceToDepth>},
       {"Split", split_tensor},
       {"Tile", tile},
       {"Transpose", transpose},

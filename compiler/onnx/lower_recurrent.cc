@@ -127,8 +127,7 @@ Lowered rnn(OnnxNode& node) {
 }  // namespace
 
 Lowerings recurrent_lowerings() {
-  constexpr std::string_view kLimits =
-      "The usual activations, or Relu in an RNN. The recurrence uses the reference kernel.";
+  constexpr std::string_view kLimits = "The usual activations, or Relu in an RNN.";
   return {{"GRU", gru, kLimits}, {"LSTM", lstm, kLimits}, {"RNN", rnn, kLimits}};
 }
 

@@ -92,13 +92,13 @@ ValueId non_max_suppression(OnnxNode& node) {
 Lowerings search_lowerings() {
   constexpr std::string_view kCounts = "Reference kernel. The result's size depends on data.";
   return {
-      {"ArgMax", arg_extreme<false>, kUntuned},
-      {"ArgMin", arg_extreme<true>, kUntuned},
+      {"ArgMax", arg_extreme<false>},
+      {"ArgMin", arg_extreme<true>},
       {"Compress", compress, kCounts},
-      {"Hardmax", hardmax, kUntuned},
-      {"NonMaxSuppression", non_max_suppression, kCounts},
+      {"Hardmax", hardmax},
+      {"NonMaxSuppression", non_max_suppression, "The result's size depends on data."},
       {"NonZero", non_zero, kCounts},
-      {"TopK", top_k, kUntuned},
+      {"TopK", top_k},
   };
 }
 

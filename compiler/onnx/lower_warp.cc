@@ -78,9 +78,9 @@ Lowerings warp_lowerings() {
   return {
       {"AffineGrid", affine_grid},
       {"GridSample", grid_sample,
-       "Two or three spatial axes. Reference kernel, unless it is a [3D lookup "
-       "table](photo.md#lookup-tables)."},
-      {"RoiAlign", roi_align, "Reference kernel. At most 1024 samples along a side of an output."},
+       "Two or three spatial axes. With three, `cubic` uses the reference kernel."},
+      {"RoiAlign", roi_align,
+       "At most 1024 samples along a side of an output. `max` uses the reference kernel."},
   };
 }
 

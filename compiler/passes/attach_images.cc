@@ -4,6 +4,7 @@
 
 #include "compiler/ir/builder.h"
 #include "compiler/ir/picture_axes.h"
+#include "compiler/passes/framing.h"
 #include "compiler/passes/keeps_size.h"
 #include "compiler/words.h"
 #include "runtime/ops/elementwise.h"
@@ -75,58 +76,25 @@ std::vector<ShapeRange> sides_of(const InputInfo& info, const Dims& axes) {
   });
 }
 
-/// The size that pictures are resized to, or zeros.
-Pair choose_size(const std::vector<ShapeRange>& sides, const ImageOptions& options) {
-  if (options.never_resizes) {
-    if (options.size || options.shorter_side != 0) refuse("fit=none takes no size");
-    return {0, 0};
-  }
-  if (options.size) {
-    const Shape size(*options.size);
-    if (std::ranges::none_of(sides,
-                             [&](const ShapeRange& range) { return lies_in(size, range); })) {
-      refuse("size is ", size[0], "x", size[1], ", and the model takes ", join_list(sides, " or "));
-    }
-    return *options.size;
-  }
-  if (sides[0].min == sides[0].max) return {sides[0].min[0], sides[0].min[1]};
-  if (options.fit || options.shorter_side != 0) {
-    refuse("the model's size is not fixed, so resizing needs size=HEIGHTxWIDTH");
-  }
-  return {0, 0};
-}
-
 /// An input that has become an image.
-struct ImageInput {
+struct ImageInput : FramedImage {
   size_t position;
   Dims axes;
-  ValueId image;
-  ops::ReadImage read;
+  ops::Decoding decoding;
+  int64_t multiple;
 };
 
 /// The input joins `added`.
 ValueId add_image_input(Builder& graph, const Method& source, size_t position,
                         const ImageOptions& options, std::vector<ImageInput>& added) {
   const InputInfo& info = source.inputs[position].info;
-  const Operand& declared = source.values[source.inputs[position].value];
-  const PictureTensor tensor(declared, options);
-  const std::vector<ShapeRange> sides = sides_of(info, tensor.axes);
-  const ops::ReadImage read{
-      .sampling = ops::Sampling::pytorch(options.filter, options.antialias),
-      .normalization = tensor.normalization,
-      .order = tensor.order,
-      .size = choose_size(sides, options),
-      .fit = options.fit.value_or(options.shorter_side != 0 ? ops::ResizeFit::kCover
-                                                            : ops::ResizeFit::kStretch),
-      .shorter_side = options.shorter_side,
-      .padding = options.padding,
-      .space = options.space.value_or(ops::WorkingSpace{}),
-      .alpha = tensor.alpha};
-  const ShapeRange any{{1, 1}, {ShapeRange::kUnbounded, ShapeRange::kUnbounded}};
-  const ValueId image =
-      graph.input({info.name, DType::kImage, read.resizes() ? std::vector{any} : sides});
-  added.push_back({position, tensor.axes, image, read});
-  ValueId value = graph.add(read, {image});
+  const PictureTensor tensor(source.values[source.inputs[position].value], options);
+  const ops::Decoding decoding{tensor.normalization, tensor.order,
+                               options.space.value_or(ops::WorkingSpace{}), tensor.alpha};
+  added.push_back(
+      {add_framed_image(graph, info.name, sides_of(info, tensor.axes), decoding, options), position,
+       tensor.axes, decoding, options.multiple});
+  ValueId value = added.back().pixels;
   if (tensor.dtype == DType::kUint8) {
     value = graph.add(ops::Cast{DType::kUint8}, {graph.add(ops::Round{}, {value})});
   }
@@ -138,13 +106,13 @@ bool is_filtered(const Graph& source, ValueId output, const PictureTensor& tenso
                  std::span<const ImageInput> inputs) {
   if (inputs.size() != 1 || channel_count(tensor.order) != 3) return false;
   const ImageInput& input = inputs[0];
-  return channel_count(input.read.order) == 3 && input.read.fit == ops::ResizeFit::kStretch &&
+  return channel_count(input.decoding.order) == 3 && input.is_whole &&
          keeps_size(source, input.position, input.axes, output, tensor.axes);
 }
 
-ValueId add_image_output(Rebuilder& graph, const Graph& source, ValueId output,
+/// `value` stands for the source's `output`.
+ValueId add_image_output(Builder& graph, ValueId value, const Graph& source, ValueId output,
                          const ImageOptions& options, std::span<const ImageInput> inputs) {
-  ValueId value = graph[output];
   // Masks and depth maps often have no axis for their one channel.
   if (graph.rank(value) == 2) value = graph.unsqueeze(value, {0});
   const PictureTensor tensor(graph.operand(value), options);
@@ -154,11 +122,19 @@ ValueId add_image_output(Rebuilder& graph, const Graph& source, ValueId output,
     operands.push_back(inputs[0].image);
   // One channel that comes of three is a mask or a depth, and not light.
   const bool inherits = !inputs.empty() && (channel_count(tensor.order) > 1 ||
-                                            channel_count(inputs[0].read.order) == 1);
+                                            channel_count(inputs[0].decoding.order) == 1);
   const ops::WorkingSpace space =
-      options.space.value_or(inherits ? inputs[0].read.space : ops::WorkingSpace{});
+      options.space.value_or(inherits ? inputs[0].decoding.space : ops::WorkingSpace{});
   return graph.add(ops::WriteImage{tensor.normalization, tensor.order, space, tensor.alpha},
                    operands);
+}
+
+Trials try_padded(const Method& source, const ImageInput& input) {
+  std::optional<Trials> trials = Trials::run(source, input.multiple);
+  if (!trials)
+    refuse("input '", source.inputs[input.position].info.name,
+           "': the model refuses sides that are multiples of ", input.multiple);
+  return *std::move(trials);
 }
 
 }  // namespace
@@ -180,13 +156,19 @@ Graph attach_images(const Graph& graph, const Options& options) {
     });
   });
   for (const Node& node : source.nodes) builder.copy(node);
+  const auto padded = std::ranges::find_if(images, &ImageInput::is_padded);
+  const std::optional<Trials> trials =
+      padded != images.end() ? try_padded(source, *padded) : std::optional<Trials>();
   for (size_t position = 0; position < outputs.size(); ++position) {
     const MethodOutput& output = source.outputs[position];
     builder.name_nodes(output.name);
     ValueId value = builder[output.value];
+    // State keeps its padding, since the next run reads it.
+    if (trials && position + options.state.size() < outputs.size())
+      value = crop_padding(builder, value, *padded, *trials, output.value);
     if (outputs[position] != nullptr) {
       value = refusing_at(join_text("output '", output.name, "'"), [&] {
-        return add_image_output(builder, graph, output.value, *outputs[position], images);
+        return add_image_output(builder, value, graph, output.value, *outputs[position], images);
       });
     }
     builder.output(output.name, value);

@@ -2,10 +2,12 @@
 
 #include "compiler/ir/trace.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/ops/indexing.h"
 #include "runtime/ops/lut.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/tiles.h"
+#include "runtime/ops/warp.h"
 
 namespace lutra::compiler {
 
@@ -76,6 +78,80 @@ std::optional<ValueId> fuse_tiles(Builder& graph, const ops::ClipTiles& op, cons
   return graph.add(op, {read->image, inputs[1], inputs[2]});
 }
 
+/// Whether a node only repeats a picture along an axis, as for a batch of regions.
+bool repeats_along(const Builder& graph, const Node& node, int64_t axis) {
+  Shape picture = graph.shape(node.inputs[0]);
+  const Shape batch = graph.shape(node.outputs[0]);
+  if (!is_known(axis) || picture.rank() != batch.rank() || picture[axis] != 1) return false;
+  picture[axis] = batch[axis];
+  if (const auto* gather = node.op.as<ops::Gather>()) return gather->axis == axis;
+  if (const auto* concat = node.op.as<ops::Concat>())
+    return concat->axis == axis &&
+           std::ranges::count(node.inputs, node.inputs[0]) == std::ssize(node.inputs);
+  return is_any<ops::Expand>(node.op) && picture == batch;
+}
+
+/// What has been done to each of a picture's channels: x * scale + shift.
+struct ChannelMap {
+  Triple scale{1, 1, 1};
+  Triple shift{0, 0, 0};
+
+  /// Takes in an earlier node if it is such a map too, and gives the position of its picture.
+  std::optional<size_t> prepend(const Builder& graph, const Node& node, int64_t channel_axis) {
+    if (!is_any<ops::Add, ops::Sub, ops::Mul, ops::Div>(node.op)) return std::nullopt;
+    const size_t picture =
+        is_any<ops::Add, ops::Mul>(node.op) && graph.is_constant(node.inputs[0]) ? 1 : 0;
+    const Shape shape = graph.shape(node.outputs[0]);
+    const std::optional<Triple> numbers =
+        per_channel(graph.operand(node.inputs[1 - picture]), channel_axis, shape.rank());
+    if (!numbers || shape != graph.shape(node.inputs[picture]) || !is_known(channel_axis) ||
+        shape[channel_axis] > 3)
+      return std::nullopt;
+    for (size_t c = 0; c < scale.size(); ++c) {
+      const float number = (*numbers)[c];
+      if (is_any<ops::Add, ops::Sub>(node.op)) {
+        shift[c] += scale[c] * (is_any<ops::Add>(node.op) ? number : -number);
+      } else {
+        scale[c] *= is_any<ops::Mul>(node.op) ? number : 1 / number;
+      }
+    }
+    return picture;
+  }
+};
+
+/// The image that a warp's input [N, H, W, C] repeats, with any scale and shift in its decoding.
+std::optional<std::pair<ValueId, ops::Decoding>> warped_image(const Builder& graph, ValueId input,
+                                                              bool may_repeat) {
+  if (graph.rank(input) != 4) return std::nullopt;
+  ChannelMap map;
+  Traced at = skip_layout(graph, {input, {kBatch, kChannels, kHeight, kWidth}});
+  while (const Node* node = graph.producer(at.value)) {
+    const auto picture = may_repeat && repeats_along(graph, *node, at.axes[0])
+                             ? 0
+                             : map.prepend(graph, *node, at.axes[1]);
+    if (!picture) break;
+    at = skip_layout(graph, {node->inputs[*picture], at.axes});
+  }
+  const std::optional<WholeRead> read = upright_read(graph, at.value, sub_dims(at.axes, 1, 4));
+  if (!read) return std::nullopt;
+  ops::Decoding decoding = read->op.decoding();
+  auto& [mean, deviation] = decoding.normalization;
+  for (size_t c = 0; c < mean.size(); ++c) {
+    deviation[c] /= map.scale[c];
+    mean[c] -= map.shift[c] * deviation[c];
+  }
+  return decoding.normalization.check() ? std::optional(std::pair(read->image, decoding))
+                                        : std::nullopt;
+}
+
+template <class OnImage, class Warp>
+std::optional<ValueId> fuse_warp(Builder& graph, const Warp& op, Values inputs) {
+  const auto source = warped_image(graph, inputs[0], std::is_same_v<Warp, ops::GridSample>);
+  if (!source) return std::nullopt;
+  inputs[0] = source->first;
+  return graph.add(OnImage{op, source->second}, inputs);
+}
+
 /// What each byte of each channel becomes.
 ValueId levels_of(Builder& graph, const ops::Normalization& normalization) {
   constexpr int64_t kLevels = ops::GradeImage::kLevels;
@@ -126,6 +202,10 @@ std::optional<ValueId> fuse(Builder& graph, const Op& op, const Values& inputs,
     return stays_exact || (sensitivity & kAtSteps) == 0 ? fuse_resize(graph, *resize, inputs)
                                                         : std::nullopt;
   }
+  if (const auto* grid = op.as<ops::GridSample>())
+    return fuse_warp<ops::SampleImage>(graph, *grid, inputs);
+  if (const auto* boxes = op.as<ops::RoiAlign>())
+    return fuse_warp<ops::RoiAlignImage>(graph, *boxes, inputs);
   if (const auto* tiles = op.as<ops::ClipTiles>()) return fuse_tiles(graph, *tiles, inputs);
   if (const auto* write = op.as<ops::WriteImage>()) return fuse_lookup(graph, *write, inputs);
   return std::nullopt;

@@ -6,7 +6,7 @@
 namespace lutra::compiler {
 
 /// Lets each operator that can read an image do so, rather than read the floats made from it: a
-/// resize to a fixed size, CLIP tiles, a shape, and a lookup table whose result is drawn.
+/// resize to a fixed size, a warp, CLIP tiles, a shape, and a lookup table whose result is drawn.
 Graph fuse_images(const Graph& graph);
 
 }  // namespace lutra::compiler

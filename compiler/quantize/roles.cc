@@ -38,7 +38,8 @@ Role elementwise_role(const Method& method, const Node& node) {
 }  // namespace
 
 bool only_rearranges(const Op& op) {
-  return op.def().view != nullptr || op.def().keeps_bytes || is_any<ops::DepthToSpace>(op);
+  return op.def().view != nullptr || op.def().keeps_bytes ||
+         is_any<ops::DepthToSpace, ops::SpaceToDepth>(op);
 }
 
 Role role_of(const Method& method, const Node& node) {
@@ -47,7 +48,7 @@ Role role_of(const Method& method, const Node& node) {
   if (method.values[node.outputs[0]].dtype != DType::kFloat32) return Role::kFloat;
   if (op.def().has_weight) return Role::kLayer;
   if (is_any<AvgPool2d, ReduceMean>(op)) return Role::kRescales;
-  if (is_any<MaxPool2d, DepthToSpace>(op)) return Role::kSelects;
+  if (is_any<MaxPool2d, DepthToSpace, SpaceToDepth>(op)) return Role::kSelects;
   if (is_any<Concat>(op)) return Role::kJoins;
   if (only_rearranges(op)) return Role::kMoves;
   if (is_any<Pad>(op)) {

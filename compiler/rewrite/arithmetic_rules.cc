@@ -2,6 +2,7 @@
 
 #include "compiler/ir/trace.h"
 #include "compiler/rewrite/rules.h"
+#include "runtime/ops/logic.h"
 #include "runtime/ops/reduce.h"
 
 namespace lutra::compiler::rewrite {
@@ -85,6 +86,24 @@ RewriteRule widen_and_narrow() {
 }
 
 }  // namespace
+
+RewriteRule lerp_rule() {
+  const Pattern start;
+  const Pattern end;
+  const Pattern weight;
+  const Pattern is_late = node<ops::Compare>(
+      {0.5, node<ops::Abs>({weight})},
+      [](const ops::Compare& op) { return op.relation == ops::Relation::kLessOrEqual; });
+  const Pattern span = end - start;
+  const Pattern formula = node<ops::Select>({is_late, weight - 1, weight}) * span +
+                          node<ops::Select>({is_late, end, start});
+  return {"lerp", formula, [=](const Match& m) -> Replacement {
+            // PyTorch counts from the nearer end so that a weight of one gives that end exactly.
+            if (m.is_sensitive(kDecisive)) return std::nullopt;
+            const ValueId step = m.graph.add(ops::Sub{}, {m[end], m[start]});
+            return m.graph.add(ops::Add{}, {m[start], m.graph.add(ops::Mul{}, {m[weight], step})});
+          }};
+}
 
 Rules arithmetic_rules() {
   return {identity(), power(), reciprocal(), mean(), division(), widen_and_narrow()};

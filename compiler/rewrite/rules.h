@@ -24,6 +24,8 @@ Rules arithmetic_rules();
 Rules attention_rules();
 /// Folds nodes into the weights or the padding of a layer. The rules need channels last.
 Rules layer_rules();
+/// Removes a comparison that decides nothing. It runs first, since passes heed comparisons.
+RewriteRule lerp_rule();
 Rules norm_rules();
 /// These rules move transposes backwards, so they run after the layout is settled.
 Rules quantization_rules();

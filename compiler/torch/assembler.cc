@@ -55,6 +55,23 @@ std::vector<ValueId> Assembler::add(std::string_view op,
   return outputs;
 }
 
+std::vector<std::string> Assembler::tied_inputs() const {
+  std::vector<std::string> names;
+  for (const Signature::Input& input : signature_.inputs) {
+    const auto names_it = [&](const StateOptions& state) {
+      return state.name == input.model_name || state.name == input.info.name;
+    };
+    if (std::ranges::any_of(options_.state, names_it)) names.push_back(input.model_name);
+  }
+  return names;
+}
+
+void Assembler::keep(std::string input, std::string output, const Tensor& first) {
+  const auto* bytes = static_cast<const std::byte*>(first.data);
+  options_.state.push_back({std::move(input), std::move(output),
+                            std::vector(bytes, bytes + byte_size(first.dtype, first.shape))});
+}
+
 Graph Assembler::finish(std::span<const ValueId> outputs) {
   if (outputs.size() != signature_.outputs.size()) {
     refuse("there are ", outputs.size(), " outputs, expected ", signature_.outputs.size());

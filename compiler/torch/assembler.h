@@ -24,6 +24,11 @@ class Assembler {
   std::vector<ValueId> add(std::string_view op, std::span<const std::optional<ValueId>> inputs,
                            Attributes attributes, int output_count);
 
+  /// The model's names for the inputs that the options tie to outputs.
+  std::vector<std::string> tied_inputs() const;
+  /// Makes an input and an output a buffer of the module, which starts as this tensor.
+  void keep(std::string input, std::string output, const Tensor& first);
+
   /// Gives the finished graph, and leaves this one empty.
   Graph finish(std::span<const ValueId> outputs);
 

@@ -293,6 +293,8 @@ lutra_status lutra_executor_placement(lutra_executor* executor, const lutra_node
 lutra_status lutra_executor_memory_use(lutra_executor* executor, lutra_memory_use* use);
 /* Frees the working memory, and so the outputs. The next run plans again. */
 lutra_status lutra_executor_release_memory(lutra_executor* executor);
+/* Returns what the model carries from run to run to its first values. */
+lutra_status lutra_executor_reset_state(lutra_executor* executor);
 /* The transform from the pixels that the model saw to the picture of an image input. */
 lutra_status lutra_executor_to_picture(lutra_executor* executor, size_t input,
                                        lutra_transform* transform);

@@ -35,8 +35,9 @@ struct ExecutorOptions {
   /// two or three digits. On the CPU, a layer that overflows goes back to float32. A program with a
   /// precision plan follows that instead, with or without this option.
   bool fp16 = false;
-  /// The most bytes to take beyond inputs, outputs and weights, on the CPU and on Vulkan together.
-  /// Zero means no limit. A picture that would need more runs in tiles, with the same result.
+  /// The most bytes to take beyond inputs, outputs, state and weights, on the CPU and on Vulkan
+  /// together. Zero means no limit. A picture that would need more runs in tiles, with the same
+  /// result.
   size_t memory_budget = 0;
   /// The app's own memory for outputs and all working memory, which it also limits. It must outlive
   /// the executor. What comes before a multiple of 64 bytes is not used.
@@ -140,7 +141,8 @@ class Executor {
   void cancel();
 
   /// From the pixels that the model saw to the picture of an image input, in the current plan.
-  /// It undoes the resize, crop or letterbox that was attached to that input.
+  /// It undoes the resize, crop or letterbox that was attached to that input, or the last run's
+  /// region.
   Result<Transform> to_picture(size_t input = 0) const;
 
   /// Where each node runs now. A backend's failure or a new input size can change that.
@@ -149,6 +151,10 @@ class Executor {
   Result<MemoryUse> memory_use() const;
   /// Frees the working memory, and so the outputs. The next run plans again.
   Status release_memory();
+
+  /// Returns the method's state to its first values, as at the start of a video. State is what a
+  /// model carries from one run to the next. A run that fails or is cancelled leaves it as it was.
+  Status reset_state();
   int threads() const;
 
  private:

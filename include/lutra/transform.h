@@ -29,11 +29,14 @@ struct Transform {
             origin.y + point.x * x_axis.y + point.y * y_axis.y};
   }
 
-  /// Lutra's transforms only scale, shift, mirror and make quarter turns, so a box stays a box.
+  /// The upright box around the four corners. Only a turned region makes that larger than the box.
   constexpr Box map_box(const Box& box) const {
     const Point a = map({box.left, box.top});
     const Point b = map({box.right, box.bottom});
-    return {std::min(a.x, b.x), std::min(a.y, b.y), std::max(a.x, b.x), std::max(a.y, b.y)};
+    const Point c = map({box.left, box.bottom});
+    const Point d = map({box.right, box.top});
+    return {std::min({a.x, b.x, c.x, d.x}), std::min({a.y, b.y, c.y, d.y}),
+            std::max({a.x, b.x, c.x, d.x}), std::max({a.y, b.y, c.y, d.y})};
   }
 
   /// This transform, followed by `next`.

@@ -17,6 +17,15 @@ namespace lutra::kernels {
   registry.add({&op, "simd", create, dtypes, KernelCandidate::kTuned, LUTRA_BASELINE_ISA});
 }
 
+/// As `add_tuned`, for a kernel that takes only some sizes of its first input.
+[[gnu::always_inline]] inline void add_tuned_if(KernelRegistry& registry, const OpDef& op,
+                                                KernelFactory create,
+                                                decltype(KernelCandidate::suits) suits) {
+  if (!op.selected) return;
+  registry.add(
+      {&op, "simd", create, kFloat32Only, KernelCandidate::kTuned, LUTRA_BASELINE_ISA, suits});
+}
+
 inline bool every_node(const KernelRequest& /*request*/) { return true; }
 
 /// As `add_tuned`, for a kernel that also computes the nodes of `takes_halves` in half precision.

@@ -1,4 +1,4 @@
-// Slice, transpose, expand, reshape, concat, depth_to_space and tile_crop, each as a strided copy.
+// Slice, transpose, expand, reshape, concat, pixel shuffles and tile_crop, each as a strided copy.
 // Many never run, because the planner makes their output a view.
 #include "kernels/common/real.h"
 #include "kernels/common/tuned.h"
@@ -7,6 +7,7 @@
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/convert.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/state.h"
 #include "runtime/ops/tiles.h"
 
 namespace lutra::kernels {
@@ -37,6 +38,13 @@ void copy_view(BlockCopier copier, const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   strided_copy(input.with_layout(op.view(call.operands, input)), call.outputs[0], *call.threads,
                copier);
+}
+
+/// The output says the shape, since it may be a tile.
+void expand(BlockCopier copier, const Op& /*op*/, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  strided_copy(input.with_layout(input.broadcast_to(call.outputs[0].shape)), call.outputs[0],
+               *call.threads, copier);
 }
 
 /// The part of an image [N, H, W, C] that lies in a window.
@@ -150,6 +158,17 @@ void depth_to_space(BlockCopier copier, const Op& op, const KernelCall& call) {
   });
 }
 
+void space_to_depth(BlockCopier copier, const Op& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  const TensorView output = in_window(call.outputs[0], call.outputs[0], call.window);
+  const Layout from = op.get<ops::SpaceToDepth>().blocks_of(input, call.window);
+  const Layout to{from.shape,
+                  join_dims({sub_dims(output.strides, 0, kChannels),
+                             Layout::dense(sub_dims(from.shape, kChannels, 6)).strides}),
+                  output.offset};
+  strided_copy(input.with_layout(from), output.with_layout(to), *call.threads, copier);
+}
+
 void tile_crop(BlockCopier copier, const Op& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const TensorView& output = call.outputs[0];
@@ -164,19 +183,25 @@ void add_copy_kernels(KernelRegistry& registry) {
   for (const OpDef* op : all_op_defs()) {
     if (op == &kOpDef<ops::Transpose>) {
       add_tuned_with_halves(registry, *op, InterleaveKernel::create, every_node, kAllTypes);
-    } else if (op->view != nullptr) {
+    } else if (op->view != nullptr && op->name != ops::Expand::kName) {
       add_tuned_with_halves(registry, *op, construct<CopyKernel<copy_view>>, every_node, kAllTypes);
     }
     if (op->keeps_bytes)
       add_tuned_with_halves(registry, *op, construct<CopyKernel<copy_bytes, false>>, every_node,
                             kAllTypes);
   }
+  add_tuned_with_halves(registry, kOpDef<ops::Expand>, construct<CopyKernel<expand>>, every_node,
+                        kAllTypes);
   add_tuned_with_halves(registry, kOpDef<ops::TileCrop>, construct<CopyKernel<tile_crop>>,
                         every_node, kAllTypes);
   add_tuned_with_halves(registry, kOpDef<ops::Concat>, construct<CopyKernel<concat>>, every_node,
                         kAllTypes);
   add_tuned_with_halves(registry, kOpDef<ops::DepthToSpace>, construct<CopyKernel<depth_to_space>>,
                         every_node, kAllTypes);
+  add_tuned_with_halves(registry, kOpDef<ops::SpaceToDepth>, construct<CopyKernel<space_to_depth>>,
+                        every_node, kAllTypes);
+  add_tuned(registry, kOpDef<ops::ReadState>, construct<CopyKernel<expand>>, kAllTypes);
+  add_tuned(registry, kOpDef<ops::WriteState>, construct<CopyKernel<expand>>, kAllTypes);
   if constexpr (kHasHalves) {
     registry.add({&kOpDef<ops::Convert>, "simd", construct<ConvertKernel>,
                   dtype_set(DType::kFloat16), KernelCandidate::kTuned, kHalfIsa, nullptr,

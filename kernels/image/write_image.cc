@@ -78,6 +78,10 @@ class WriteImageKernel final : public Kernel {
     return {offset, op_.normalization.deviation[offset], op_.normalization.mean[offset]};
   }
 
+  static int64_t channel_step(const TensorView& input) {
+    return holds_halves(input) ? 1 : input.strides[kChannels];
+  }
+
   /// Gives a line's first pixel and the step to the next. Halves are widened into `room`.
   static std::pair<const float*, int64_t> floats_of(const TensorView& input, const PixelLine& line,
                                                     float* room) {
@@ -94,7 +98,7 @@ class WriteImageKernel final : public Kernel {
     FloatLine channels{};
     for (int c = 0; c < 3; ++c) {
       const auto [offset, scale, bias] = channel(c);
-      channels.offsets[c] = offset;
+      channels.offsets[c] = offset * channel_step(call.inputs[0]);
       channels.scales[c] = 255 * scale;
       channels.biases[c] = 255 * bias;
     }
@@ -120,28 +124,29 @@ class WriteImageKernel final : public Kernel {
     const bool has_four = channel_count(op_.order) == 4;
     const bool draws_mask = has_four && frame.format == PixelFormat::kAlpha;
     ColorWriter(isa_, frame)
-        .draw<AlphaLine>(
-            false, *call.threads, [&](const PixelLine& upright, ColorLine& line, AlphaLine& room) {
-              const int64_t count = upright.count;
-              if (alpha != nullptr) {
-                sample_microkernels(isa_).load_pixels(
-                    layout_of(alpha->format), room.find(*alpha, call.outputs[0].shape, upright),
-                    count, line);
-              } else {
-                colors.fill(1, count, line.channels[3]);
-              }
-              float widened[4 * ColorLine::kLength];
-              const auto [first, step] = floats_of(call.inputs[0], upright, widened);
-              for (int c = 0; c < (has_four ? 4 : 3); ++c) {
-                const auto [offset, scale, bias] = channel(draws_mask ? 3 : c);
-                colors.gather(first + offset, step, scale, bias, count, line.channels[c]);
-              }
-              colors.clamp(line.channels[3], count);
-              if (op_.space.clamps(frame)) converter.clamp(count, line);
-              converter.convert(count, line);
-              if (converter.converts() && frame.format != PixelFormat::kRgbaHalf)
-                converter.clamp(count, line);
-            });
+        .draw<AlphaLine>(false, *call.threads,
+                         [&](const PixelLine& upright, ColorLine& line, AlphaLine& room) {
+                           const int64_t count = upright.count;
+                           if (alpha != nullptr) {
+                             sample_microkernels(isa_).load_pixels(
+                                 layout_of(alpha->format),
+                                 room.find(*alpha, call.outputs[0].shape, upright), count, line);
+                           } else {
+                             colors.fill(1, count, line.channels[3]);
+                           }
+                           float widened[4 * ColorLine::kLength];
+                           const auto [first, step] = floats_of(call.inputs[0], upright, widened);
+                           for (int c = 0; c < (has_four ? 4 : 3); ++c) {
+                             const auto [offset, scale, bias] = channel(draws_mask ? 3 : c);
+                             colors.gather(first + offset * channel_step(call.inputs[0]), step,
+                                           scale, bias, count, line.channels[c]);
+                           }
+                           colors.clamp(line.channels[3], count);
+                           if (op_.space.clamps(frame)) converter.clamp(count, line);
+                           converter.convert(count, line);
+                           if (converter.converts() && frame.format != PixelFormat::kRgbaHalf)
+                             converter.clamp(count, line);
+                         });
   }
 
   Isa isa_;

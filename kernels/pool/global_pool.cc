@@ -13,15 +13,6 @@ namespace lutra::kernels {
 
 namespace {
 
-/// Where the element with this row-major number lies.
-int64_t position_of(const Layout& layout, int64_t number) {
-  int64_t position = layout.offset;
-  for (int axis = layout.shape.rank() - 1; number > 0; number /= layout.shape[axis--]) {
-    position += number % layout.shape[axis] * layout.strides[axis];
-  }
-  return position;
-}
-
 /// One call. The input is seen as planes of pixels, whose channels are the last axis.
 class GlobalPoolCall {
  public:
@@ -52,7 +43,7 @@ class GlobalPoolCall {
     const int64_t col_step = input_.strides[col_axis()];
     const auto visit = [&](const Cells::Block& block) {
       const auto [rows, cols] = block.pixels;
-      const std::byte* first = input_.address(position_of(planes_, block.plane) +
+      const std::byte* first = input_.address(planes_.position_of(block.plane) +
                                               rows.begin * row_step + cols.begin * col_step);
       accumulate(ImageBlock<Real>{rows.size(),
                                   cols.size(),
@@ -75,7 +66,7 @@ class GlobalPoolCall {
     const Layout planes = spread.permuted(plane_axes_);
     const int64_t step = spread.strides[last_];
     for (int64_t plane = 0; plane < planes.shape.element_count(); ++plane) {
-      double* totals = totals_[0] + position_of(planes, plane);
+      double* totals = totals_[0] + planes.position_of(plane);
       for (int64_t cell = 0; cell < cells_.count(); ++cell) {
         const double* parts = sums_of(plane, cell);
         for (int64_t channel = 0; channel < channels_; ++channel) {
@@ -94,7 +85,7 @@ class GlobalPoolCall {
     });
     for (int64_t first = 0; first < results; first += output.shape[last_]) {
       copy_floats(results_[0] + first, output.shape[last_],
-                  reinterpret_cast<Real*>(output.address(position_of(output, first))));
+                  reinterpret_cast<Real*>(output.address(output.position_of(first))));
     }
   }
 

@@ -188,6 +188,30 @@ Color convert_color(Color color, ColorSpace from, ColorSpace to) {
   return color;
 }
 
+Color in_working_space(const Image& image, Color color, const ops::WorkingSpace& space) {
+  color = convert_color(straighten(image, color), image.color_space, space.for_image(image));
+  return space.clamps_reading(image) ? clamp_color(color) : color;
+}
+
+float normalize(const ops::Normalization& normalization, int64_t channel, double value) {
+  return static_cast<float>(
+      (255 * value - ops::Normalization::in_bytes(normalization.mean[channel])) /
+      ops::Normalization::in_bytes(normalization.deviation[channel]));
+}
+
+std::array<float, 4> to_channels(const ops::Decoding& decoding, Color color) {
+  if (is_blue_first(decoding.order)) std::swap(color[0], color[2]);
+  if (decoding.order == ops::ChannelOrder::kGrey) {
+    const int32_t* luma = yuv_factors().to_y;
+    color[0] =
+        (luma[0] * color[0] + luma[1] * color[1] + luma[2] * color[2]) / (1 << YuvFactors::kBits);
+  }
+  const ops::Normalization& levels = decoding.normalization;
+  return {normalize(levels, 0, color[0]), normalize(levels, 1, color[1]),
+          normalize(levels, 2, color[2]),
+          normalize({{decoding.alpha.mean}, {decoding.alpha.deviation}}, 0, color[3])};
+}
+
 void ColorBlock::write(const Image& image) const {
   const PixelFormat format = image.format;
   const SampleLayout layout = layout_of(format);

@@ -6,6 +6,7 @@
 
 #include "runtime/core/image.h"
 #include "runtime/core/yuv.h"
+#include "runtime/ops/image.h"
 
 namespace lutra::kernels::reference {
 
@@ -19,6 +20,12 @@ Color straighten(const Image& image, Color color);
 /// Holds red, green and blue between 0 and 1. NaN is black.
 Color clamp_color(Color color);
 Color convert_color(Color color, ColorSpace from, ColorSpace to);
+
+/// A stored colour of the image, made straight and brought into a working space.
+Color in_working_space(const Image& image, Color color, const ops::WorkingSpace& space);
+float normalize(const ops::Normalization& normalization, int64_t channel, double value);
+/// A model's channels for a colour in its space.
+std::array<float, 4> to_channels(const ops::Decoding& decoding, Color color);
 
 /// The straight colours of the four stored pixels that share chroma, row by row.
 struct ColorBlock {

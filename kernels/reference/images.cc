@@ -51,31 +51,15 @@ void paint_canvas(const FramingOp& op, const ops::WorkingSpace& space, const Ker
       const double weight = double{row_weights[tap[0]]} * col_weights[tap[1]];
       for (size_t c = 0; c < sum.size(); ++c) sum[c] += weight * color[c];
     });
-    sum = convert_color(straighten(image, sum), image.color_space, space.for_image(image));
-    put(at[0], at[1], space.clamps_reading(image) ? clamp_color(sum) : sum);
+    put(at[0], at[1], in_working_space(image, sum, space));
   });
-}
-
-float normalize(const ops::Normalization& normalization, int64_t channel, double value) {
-  return static_cast<float>(
-      (255 * value - ops::Normalization::in_bytes(normalization.mean[channel])) /
-      ops::Normalization::in_bytes(normalization.deviation[channel]));
 }
 
 void read_image(const ops::ReadImage& read, const KernelCall& call) {
   const double padding = static_cast<double>(read.padding) / 255;
-  paint_canvas(read, read.space, call, padding, [&](int64_t row, int64_t col, Color color) {
-    if (is_blue_first(read.order)) std::swap(color[0], color[2]);
-    if (read.order == ops::ChannelOrder::kGrey) {
-      const int32_t* luma = yuv_factors().to_y;
-      color[0] =
-          (luma[0] * color[0] + luma[1] * color[1] + luma[2] * color[2]) / (1 << YuvFactors::kBits);
-    }
-    for (int64_t c = 0; c < channel_count(read.order); ++c) {
-      call.outputs[0].pixel(0, row, col)[c] =
-          c < 3 ? normalize(read.normalization, c, color[c])
-                : normalize({{read.alpha.mean}, {read.alpha.deviation}}, 0, color[c]);
-    }
+  paint_canvas(read, read.space, call, padding, [&](int64_t row, int64_t col, const Color& color) {
+    std::copy_n(to_channels(read.decoding(), color).begin(), channel_count(read.order),
+                call.outputs[0].pixel(0, row, col));
   });
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/shape.h"
+#include "runtime/ops/state.h"
 #include "runtime/ops/tiles.h"
 
 namespace lutra::kernels::reference {
@@ -19,6 +20,12 @@ void copy_all(const TensorView& source, const TensorView& target) {
 
 void view(const Op& op, const KernelCall& call) {
   copy_all(call.inputs[0].with_layout(op.view(call.operands, call.inputs[0])), call.outputs[0]);
+}
+
+/// The output says the shape, since it may be a tile.
+void broadcast(const Op& /*op*/, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  copy_all(input.with_layout(input.broadcast_to(call.outputs[0].shape)), call.outputs[0]);
 }
 
 void reshape(const Op& /*op*/, const KernelCall& call) {
@@ -60,6 +67,20 @@ void depth_to_space(const ops::DepthToSpace& op, const KernelCall& call) {
   });
 }
 
+void space_to_depth(const ops::SpaceToDepth& op, const KernelCall& call) {
+  const int64_t block = op.block;
+  const int64_t channels = call.inputs[0].shape[kChannels];
+  window_of(call).for_each([&](const Dims& index) {
+    const int64_t deep = index[kChannels];
+    const int64_t within = op.channel_major ? deep % (block * block) : deep / channels;
+    copy_element(call.inputs[0],
+                 {index[kBatch], index[kHeight] * block + within / block,
+                  index[kWidth] * block + within % block,
+                  op.channel_major ? deep / (block * block) : deep % channels},
+                 call.outputs[0], index);
+  });
+}
+
 void pad(const ops::Pad& op, const KernelCall& call) {
   const TensorView& input = call.inputs[0];
   const TensorView& output = call.outputs[0];
@@ -94,9 +115,13 @@ void tile_crop(const ops::TileCrop& op, const KernelCall& call) {
 
 void add_movement(KernelRegistry& registry) {
   for (const OpDef* op : all_op_defs()) {
-    if (op->view != nullptr) add<view>(registry, *op);
+    if (op->view != nullptr && op->name != ops::Expand::kName) add<view>(registry, *op);
     if (op->keeps_bytes) add<reshape>(registry, *op);
   }
+  add<broadcast>(registry, kOpDef<ops::Expand>);
+  add<broadcast>(registry, kOpDef<ops::ReadState>);
+  add<broadcast>(registry, kOpDef<ops::WriteState>);
+  add<space_to_depth>(registry);
   add<shape_of>(registry);
   add<concat>(registry);
   add<depth_to_space>(registry);

@@ -151,9 +151,22 @@ void attention(const OpType& op, const KernelCall& call) {
   });
 }
 
+void pixel_matmul(const ops::PixelMatMul& /*op*/, const KernelCall& call) {
+  const TensorView& a = call.inputs[0];
+  all_outputs(call).for_each([&](const Dims& out) {
+    double sum = 0;
+    Box(sub_dims(a.shape, kHeight, kChannels)).for_each([&](const Dims& at) {
+      sum += real_at(a, {out[0], at[0], at[1], out[1], out[2]}) *
+             real_at(call.inputs[1], {out[0], at[0], at[1], out[1], out[3]});
+    });
+    set_real(call.outputs[0], out, sum);
+  });
+}
+
 }  // namespace
 
 void add_products(KernelRegistry& registry) {
+  add<pixel_matmul>(registry);
   add<conv2d>(registry);
   add<conv_transpose2d>(registry);
   add<linear>(registry);

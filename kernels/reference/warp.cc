@@ -1,6 +1,7 @@
 // Sampling at computed positions. The positions have the image's precision, as in PyTorch.
 #include "runtime/ops/warp.h"
 
+#include "kernels/reference/colors.h"
 #include "kernels/reference/reference.h"
 
 namespace lutra::kernels::reference {
@@ -9,6 +10,9 @@ namespace {
 
 using ops::GridPadding;
 using ops::ResizeFilter;
+
+constexpr bool kSamplesImages =
+    kOpDef<ops::SampleImage>.selected || kOpDef<ops::RoiAlignImage>.selected;
 
 /// The pixels that one position reads along one axis.
 template <class Real>
@@ -33,20 +37,42 @@ struct Taps {
   }
 };
 
+/// The pixels of a tensor, or those that an image stands for.
+struct Source {
+  explicit Source(const TensorView& tensor) : view(tensor), shape(tensor.shape) {}
+  Source(const TensorView& image, const ops::Decoding& how)
+      : view(image),
+        shape{1, image.shape[0], image.shape[1], channel_count(how.order)},
+        decoding(&how) {}
+
+  const TensorView& view;
+  Shape shape;
+  const ops::Decoding* decoding = nullptr;
+};
+
 /// Calls `visit(first channel of a pixel, weight)` for each combination of taps.
 template <class Real>
-void for_each_tap(const TensorView& input, int64_t image, std::span<const Taps<Real>> axes,
+void for_each_tap(const Source& source, int64_t image, std::span<const Taps<Real>> axes,
                   const auto& visit) {
   Shape counts;
   for (const Taps<Real>& taps : axes) counts.push_back(taps.count);
   Box(counts).for_each([&](const Dims& tap) {
-    const Real* pixel = input.data<Real>() + image * input.strides[kBatch];
+    Dims index{image};
     Real weight = 1;
     for (int axis = 0; axis < tap.rank(); ++axis) {
-      pixel += axes[axis].pixels[tap[axis]] * input.strides[axis + 1];
+      index.push_back(axes[axis].pixels[tap[axis]]);
       weight *= axes[axis].weights[tap[axis]];
     }
-    visit(pixel, weight);
+    if constexpr (kSamplesImages && std::same_as<Real, float>) {
+      if (const ops::Decoding* decoding = source.decoding) {
+        const Image& picture = source.view.image();
+        const Color stored = read_color(picture, {index[kWidth], index[kHeight]});
+        return visit(
+            to_channels(*decoding, in_working_space(picture, stored, decoding->space)).data(),
+            weight);
+      }
+    }
+    visit(&source.view.at<Real>(join_dims({index, {0}})), weight);
   });
 }
 
@@ -91,17 +117,27 @@ Taps<Real> grid_taps(const ops::GridSample& op, Real coordinate, int64_t size) {
 }
 
 template <class Real>
-void sample_grid(const ops::GridSample& op, const KernelCall& call) {
-  const TensorView& input = call.inputs[0];
+Status sample_grid(const ops::GridSample& op, const Source& input, const KernelCall& call) {
   const int last = input.shape.rank() - 1;
   const int sides = last - 1;
   const int64_t channels = input.shape[last];
-  all_outputs(call).with(last, {0, 1}).for_each([&](const Dims& index) {
+  const bool is_tile = call.phase == Phase::kApply;
+  const std::array parts{call.window.rows, call.window.cols};
+  Box outputs = all_outputs(call).with(last, {0, 1});
+  if (is_tile) outputs = outputs.with(kHeight, parts[0]).with(kWidth, parts[1]);
+  bool strays = false;
+  outputs.for_each([&](const Dims& index) {
     const Real* coordinates = &call.inputs[1].at<Real>(index);
     std::array<Taps<Real>, 3> axes;
     for (int axis = 0; axis < sides; ++axis) {
       axes[axis] = grid_taps(op, coordinates[sides - 1 - axis], input.shape[axis + 1]);
+      for (int64_t tap = 0; is_tile && tap < axes[axis].count; ++tap) {
+        strays |= !ops::GridSample::within_reach(call.inputs[2].at<float>({0}),
+                                                 input.shape[axis + 1], parts[axis])
+                       .contains(axes[axis].pixels[tap]);
+      }
     }
+    if (strays) return;
     Real* output = &call.outputs[0].at<Real>(index);
     std::fill_n(output, channels, 0);
     for_each_tap<Real>(input, index[kBatch], std::span(axes).first(sides),
@@ -109,51 +145,25 @@ void sample_grid(const ops::GridSample& op, const KernelCall& call) {
                          for (int64_t c = 0; c < channels; ++c) output[c] += weight * pixel[c];
                        });
   });
+  return strays ? ops::GridSample::out_of_reach() : Status();
 }
 
-void grid_sample(const ops::GridSample& op, const KernelCall& call) {
-  return call.inputs[0].dtype == DType::kFloat64 ? sample_grid<double>(op, call)
-                                                 : sample_grid<float>(op, call);
+Status grid_sample(const ops::GridSample& op, const KernelCall& call) {
+  return call.inputs[0].dtype == DType::kFloat64
+             ? sample_grid<double>(op, Source(call.inputs[0]), call)
+             : sample_grid<float>(op, Source(call.inputs[0]), call);
 }
 
-/// The sampling of one box along one axis.
-class BoxAxis {
- public:
-  BoxAxis(const ops::RoiAlign& op, const float* box, const Shape& image, ImageAxis axis)
-      : size_(image[axis]) {
-    const float offset = op.half_pixel ? 0.5F : 0;
-    const int low = axis == kHeight ? 1 : 0;
-    start_ = box[low] * op.scale - offset;
-    const float length = box[low + 2] * op.scale - offset - start_;
-    part_ = (op.half_pixel ? length : std::max(length, 1.0F)) /
-            static_cast<float>(op.size[axis - kHeight]);
-    samples_ = op.samples > 0 ? static_cast<float>(op.samples) : std::ceil(part_);
-  }
+Status sample_image(const ops::SampleImage& op, const KernelCall& call) {
+  return sample_grid<float>(op, {call.inputs[0], op.decoding}, call);
+}
 
-  /// The samples for each output, or nothing if the box is NaN or so large that it would hang.
-  std::optional<int64_t> samples() const {
-    if (std::isnan(samples_) || samples_ > ops::RoiAlign::kMaxSamples) return std::nullopt;
-    return static_cast<int64_t>(std::max(samples_, 0.0F));
-  }
-
-  /// A sample up to a pixel outside the image takes the edge.
-  Taps<float> taps(int64_t out, int64_t sample) const {
-    const float position = start_ + static_cast<float>(out) * part_ +
-                           (static_cast<float>(sample) + 0.5F) * part_ / samples_;
-    const auto length = static_cast<float>(size_);
-    if (position < -1 || position > length) return {};
-    return Taps<float>::linear(std::clamp(position, 0.0F, length - 1), size_);
-  }
-
- private:
-  int64_t size_;
-  float start_ = 0;
-  float part_ = 0;
-  float samples_ = 0;
-};
+Taps<float> taps_at(std::optional<float> position, int64_t size) {
+  return position ? Taps<float>::linear(*position, size) : Taps<float>();
+}
 
 /// Pools the samples of one output pixel.
-void pool_samples(const TensorView& input, int64_t image, bool largest, const Shape& samples,
+void pool_samples(const Source& input, int64_t image, bool largest, const Shape& samples,
                   const auto& taps_of, std::span<float> output) {
   const auto count = static_cast<float>(samples.element_count());
   std::ranges::fill(output, largest && count > 0 ? -INFINITY : 0);
@@ -171,19 +181,19 @@ void pool_samples(const TensorView& input, int64_t image, bool largest, const Sh
   });
 }
 
-Status roi_align(const ops::RoiAlign& align, const KernelCall& call) {
-  const TensorView& input = call.inputs[0];
+Status pool_boxes(const ops::RoiAlign& align, const Source& input, const KernelCall& call) {
   const auto channels = static_cast<size_t>(input.shape[kChannels]);
   for (int64_t box = 0; box < call.outputs[0].shape[0]; ++box) {
     const int64_t image = index_at(call.inputs[2], {box});
     LUTRA_TRY(expect_between("the image of a box", image, 0, input.shape[kBatch] - 1));
     const float* edges = &call.inputs[1].at<float>({box, 0});
-    const BoxAxis rows(align, edges, input.shape, kHeight);
-    const BoxAxis cols(align, edges, input.shape, kWidth);
+    const ops::BoxAxis rows(align, edges, input.shape[kHeight], kHeight);
+    const ops::BoxAxis cols(align, edges, input.shape[kWidth], kWidth);
     if (!rows.samples() || !cols.samples()) return invalid("box ", box, " is too large, or NaN");
     Box(Shape(align.size)).until_cancelled(call).for_each([&](const Dims& out) {
       const auto taps_of = [&](const Dims& sample) {
-        return std::array{rows.taps(out[0], sample[0]), cols.taps(out[1], sample[1])};
+        return std::array{taps_at(rows.position(out[0], sample[0]), input.shape[kHeight]),
+                          taps_at(cols.position(out[1], sample[1]), input.shape[kWidth])};
       };
       pool_samples(input, image, align.largest, {*rows.samples(), *cols.samples()}, taps_of,
                    {call.outputs[0].pixel(box, out[0], out[1]), channels});
@@ -192,9 +202,19 @@ Status roi_align(const ops::RoiAlign& align, const KernelCall& call) {
   return {};
 }
 
+Status roi_align(const ops::RoiAlign& op, const KernelCall& call) {
+  return pool_boxes(op, Source(call.inputs[0]), call);
+}
+
+Status roi_align_image(const ops::RoiAlignImage& op, const KernelCall& call) {
+  return pool_boxes(op, {call.inputs[0], op.decoding}, call);
+}
+
 }  // namespace
 
 void add_warps(KernelRegistry& registry) {
+  add<sample_image>(registry);
+  add<roi_align_image>(registry);
   add<grid_sample>(registry);
   add<roi_align>(registry);
 }

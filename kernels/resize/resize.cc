@@ -9,7 +9,7 @@
 #include "kernels/common/scratch.h"
 #include "kernels/common/streaming.h"
 #include "kernels/common/tuned.h"
-#include "kernels/resize/microkernels.h"
+#include "kernels/resize/passes.h"
 
 namespace lutra::kernels {
 
@@ -262,7 +262,7 @@ class ResizeKernel final : public Kernel {
         isa_(request.isa),
         microkernels_(resize_microkernels<Real>(request.isa)),
         op_(request.op.get<ops::Resize>()),
-        blend_(choose_passes(request.sensitivity)) {}
+        blend_(choose_passes(microkernels_, op_, request.sensitivity)) {}
 
   static KernelResult create(const KernelRequest& request) {
     return crops(request) ? decline() : construct<ResizeKernel>(request);
@@ -278,13 +278,6 @@ class ResizeKernel final : public Kernel {
   }
 
  private:
-  const BlendPasses<Real>& choose_passes(Sensitivity sensitivity) const {
-    if (op_.as_bytes) return microkernels_.to_bytes;
-    // Floats keep zeros too, but may take a flat area off its value.
-    const bool needs_last_bit = (sensitivity & (kAtSteps | kInLastBit)) != 0;
-    return needs_last_bit ? microkernels_.in_doubles : microkernels_.in_lanes;
-  }
-
   Isa isa_;
   const ResizeMicrokernels<Real>& microkernels_;
   ops::Resize op_;

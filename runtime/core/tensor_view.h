@@ -67,6 +67,14 @@ struct Layout {
     for (int axis = 0; axis < shape.rank(); ++axis) position += index[axis] * strides[axis];
     return position;
   }
+  /// Where the element with this row-major number lies.
+  int64_t position_of(int64_t number) const {
+    int64_t position = offset;
+    for (int axis = shape.rank() - 1; number > 0; number /= shape[axis--]) {
+      position += number % shape[axis] * strides[axis];
+    }
+    return position;
+  }
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/core/fork_safe.h"
 #include "runtime/delegate/delegation.h"
 #include "runtime/executor/aliasing.h"
+#include "runtime/executor/carried_state.h"
 #include "runtime/executor/frame_spaces.h"
 #include "runtime/executor/held_buffers.h"
 #include "runtime/plan/runner.h"
@@ -61,7 +62,9 @@ struct Executor::State : Context {
   uintptr_t callers_float_mode = 0;
   /// A runner for each stage.
   std::vector<Runner> runners{};
+  /// The caller's outputs, and then the next state.
   std::vector<Tensor> outputs{};
+  std::optional<CarriedState> carried{};
   // What the current stage is given. They are members so that a warm run allocates nothing.
   std::vector<Tensor> stage_inputs{};
   std::vector<MutableImage> stage_frames{};
@@ -137,7 +140,19 @@ struct Executor::State : Context {
       return *source.stage < planned ? output_at(source)
                                      : stage.values[stage.outputs[source.position].value];
     });
-    return outputs;
+    return std::span(outputs).first(outputs.size() - method.state.size());
+  }
+
+  /// The first stage's inputs.
+  Result<std::span<const Tensor>> with_state(std::span<const Tensor> inputs) {
+    return kHasState && carried ? carried->after(inputs) : inputs;
+  }
+
+  /// Gives the outputs of a run that has succeeded, and keeps its state.
+  Result<std::span<const Tensor>> finish_run() {
+    const std::span<const Tensor> own = collect_outputs(runners.size());
+    if (kHasState && carried) LUTRA_TRY(carried->advance(std::span(outputs).subspan(own.size())));
+    return own;
   }
 
   /// Gives whether a frame is its input's own pixels.
@@ -220,6 +235,7 @@ Result<Executor> Executor::create(const Program& program, const ExecutorOptions&
     auto state =
         std::make_unique<State>(program, std::move(chosen), isa, std::move(threads), *method);
     state->outputs.resize(method->outputs.size());
+    if (kHasState && !method->state.empty()) state->carried.emplace(*method);
     state->stage_frames.reserve(method->frame_count);
     for (const Stage& stage : method->stages) LUTRA_TRY(state->add_runner(stage.method));
     return Executor(std::move(state));
@@ -228,6 +244,7 @@ Result<Executor> Executor::create(const Program& program, const ExecutorOptions&
 
 Result<std::span<const Tensor>> Executor::prepare(std::span<const Tensor> inputs) {
   return state_->alone([&](State& state) -> Result<std::span<const Tensor>> {
+    LUTRA_ASSIGN(inputs, state.with_state(inputs));
     LUTRA_TRY(state.prepare_stage(0, inputs));
     return state.collect_outputs(1);
   });
@@ -237,12 +254,13 @@ Result<std::span<const Tensor>> Executor::run(std::span<const Tensor> inputs,
                                               std::span<const MutableImage> frames) {
   return state_->alone([&](State& state) -> Result<std::span<const Tensor>> {
     state.forget_cancellation();
+    LUTRA_ASSIGN(inputs, state.with_state(inputs));
     const auto run = [&] {
       LUTRA_TRY(state.check_memory(inputs, frames).error());
       return state.run(inputs, frames, nullptr);
     };
     LUTRA_TRY(holding_buffers(&state, inputs, frames, run));
-    return state.collect_outputs(state.runners.size());
+    return state.finish_run();
   });
 }
 
@@ -250,6 +268,7 @@ Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs,
                                                 std::span<const MutableImage> frames) {
   return state_->alone([&](State& state) -> Result<std::vector<StepTime>> {
     state.forget_cancellation();
+    LUTRA_ASSIGN(inputs, state.with_state(inputs));
     std::vector<StepTime> times;
     const auto run = [&]() -> Status {
       LUTRA_ASSIGN(const bool is_in_place, state.check_memory(inputs, frames));
@@ -260,6 +279,7 @@ Result<std::vector<StepTime>> Executor::profile(std::span<const Tensor> inputs,
       return state.run(inputs, frames, &times);
     };
     LUTRA_TRY(holding_buffers(&state, inputs, frames, run));
+    LUTRA_TRY(state.finish_run().error());
     return times;
   });
 }
@@ -301,6 +321,13 @@ Result<MemoryUse> Executor::memory_use() const {
 Status Executor::release_memory() {
   return state_->alone([](State& state) {
     for (Runner& runner : state.runners) runner.release_memory();
+    return Status();
+  });
+}
+
+Status Executor::reset_state() {
+  return state_->alone([](State& state) {
+    if (kHasState && state.carried) state.carried->reset();
     return Status();
   });
 }

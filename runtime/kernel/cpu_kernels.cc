@@ -1,6 +1,7 @@
 #include "runtime/kernel/cpu_kernels.h"
 
 #include "runtime/kernel/dense_call.h"
+#include "runtime/kernel/fused_pixels.h"
 #include "runtime/ops/custom.h"
 
 namespace lutra {
@@ -42,6 +43,14 @@ Result<const Kernel*> CpuKernels::choose(const Method& method, const Node& node,
           ? find_custom(node, inputs)
           : choose_builtin(node, inputs, values[node.inputs[0]].shape);
   return kernel ? kernel : in_context(node.label(), kernel.error());
+}
+
+Result<PixelGroups> CpuKernels::fuse_pixels(const Method& method,
+                                            std::span<const Node* const> nodes,
+                                            Operands values) const {
+  const KernelRegistry& registry = options_.kernels();
+  if (registry.pixel_fuser == nullptr || isa_ == Isa::kReference) return PixelGroups();
+  return registry.pixel_fuser({method, nodes, values, registry, isa_});
 }
 
 Result<bool> CpuKernels::takes_halves(const Method& method, const Node& node) const {

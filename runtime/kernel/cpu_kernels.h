@@ -19,6 +19,10 @@ class CpuKernels {
   /// null if the choice waits for a size that is still open.
   Result<const Kernel*> choose(const Method& method, const Node& node, Operands values);
 
+  /// Finds the runs of per-pixel work among `nodes`, and makes a kernel for each at these shapes.
+  Result<PixelGroups> fuse_pixels(const Method& method, std::span<const Node* const> nodes,
+                                  Operands values) const;
+
   /// Whether the app asks for half precision, and the CPU has it.
   bool allows_halves() const { return kHasHalves && options_.fp16 && has(isa_, kHalfIsa); }
   /// Whether a kernel takes the node in half precision at any size, and halves hold its constants.

@@ -38,6 +38,7 @@ enum class Phase : uint8_t {
   kAccumulate,  // Adds a window of the input. Windows go down strips, and those from left to right.
   kFinalize,    // Turns the sums into statistics. A reduction writes its output here.
   kApply,       // Computes a window of a norm. It only reads the scratch, so calls may overlap.
+                // Fused per-pixel work, too, heeds its window only in this phase.
 };
 
 /// One call of a kernel. The operator's checks have passed for these shapes, and at least one

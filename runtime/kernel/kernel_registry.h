@@ -59,6 +59,11 @@ struct KernelCandidate {
   }
 };
 
+struct FusedPixels;
+struct FusionRequest;
+using PixelGroups = std::vector<std::shared_ptr<const FusedPixels>>;
+using PixelFuser = Result<PixelGroups> (*)(const FusionRequest& request);
+
 /// A registry is filled by explicit calls, so that the linker keeps only the kernels that an app
 /// asks for.
 class KernelRegistry {
@@ -69,6 +74,9 @@ class KernelRegistry {
 
   /// Makes a kernel of the first candidate that takes the request. The kernel is never null.
   KernelResult create(const KernelRequest& request) const;
+
+  /// It is null unless the build has that family.
+  PixelFuser pixel_fuser = nullptr;
 
  private:
   std::vector<KernelCandidate> candidates_;

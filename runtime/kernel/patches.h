@@ -9,7 +9,7 @@
 namespace lutra {
 
 struct Patch {
-  static constexpr int kMaxTensors = 3;
+  static constexpr int kMaxTensors = 4;
   /// The place of one tensor's part of the patch, in elements.
   struct Part {
     int64_t position;

@@ -24,6 +24,7 @@
 #include "runtime/ops/search.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/sizes.h"
+#include "runtime/ops/state.h"
 #include "runtime/ops/tiles.h"
 #include "runtime/ops/warp.h"
 
@@ -43,20 +44,19 @@ struct CatalogOf {
   }();
 };
 
-using Catalog =
-    CatalogOf<Abs, AdaptiveLut3d, AdaptiveLut3dBackward, AdaptivePool2d, Add, Attention, AvgPool2d,
-              Bitwise, Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d,
-              ConvTranspose2d, CumSum, Custom, DepthToSpace, Dequantize, DequantizeInt4, Div,
-              DoubleArithmetic, DynamicAttention, DynamicLinear, Erf, Exp, Expand, Floor, Gather,
-              GatherElements, GatherNd, Gelu, GradeImage, GridSample, HardSigmoid, HardSwish,
-              InstanceNorm, IntAdd, IntAvgPool2d, IntConv2d, IntLinear, IntMean, IntMul, IntPRelu,
-              IntTable, IntUpsample, LayerNorm, LeakyRelu, Linear, Log, Lut3d, Lut3dBackward,
-              MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg, NonMaxSuppression, NonZero,
-              Pad, Pow, PRelu, Quantize, ReadImage, ReadNumber, Reciprocal, Recurrent, ReduceMax,
-              ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu, Remainder, Require, Reshape,
-              Resize, RoiAlign, Round, ScatterElements, ScatterNd, Select, ShapeOf, Sigmoid, Silu,
-              Slice, Softmax, Softplus, Sqrt, Squeeze, Sub, Tanh, TileCrop, TopK, Transpose,
-              Trigonometric, Unsqueeze, WriteImage>;
+using Catalog = CatalogOf<
+    Abs, AdaptiveLut3d, AdaptiveLut3dBackward, AdaptivePool2d, Add, Attention, AvgPool2d, Bitwise,
+    Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d, ConvTranspose2d, CumSum,
+    Custom, DepthToSpace, Dequantize, DequantizeInt4, Div, DoubleArithmetic, DynamicAttention,
+    DynamicLinear, Erf, Exp, Expand, Floor, Gather, GatherElements, GatherNd, Gelu, GradeImage,
+    GridSample, HardSigmoid, HardSwish, InstanceNorm, IntAdd, IntAvgPool2d, IntConv2d, IntLinear,
+    IntMean, IntMul, IntPRelu, IntTable, IntUpsample, LayerNorm, LeakyRelu, Linear, Log, Lut3d,
+    Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg, NonMaxSuppression,
+    NonZero, Pad, PixelMatMul, Pow, PRelu, Quantize, ReadImage, ReadNumber, ReadState, Reciprocal,
+    Recurrent, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu, Remainder, Require,
+    Reshape, Resize, RoiAlign, RoiAlignImage, Round, SampleImage, ScatterElements, ScatterNd,
+    Select, ShapeOf, Sigmoid, Silu, Slice, Softmax, Softplus, SpaceToDepth, Sqrt, Squeeze, Sub,
+    Tanh, TileCrop, TopK, Transpose, Trigonometric, Unsqueeze, WriteImage, WriteState>;
 
 }  // namespace
 

@@ -149,8 +149,8 @@ struct Broadcasting {
     return output;
   }
   static void permute_axes(const Dims& /*new_axis*/) {}
-  static TileRule tile_rule(Operands /*inputs*/, const Shape& result) {
-    return TileRule::pointwise(result).with_all_inputs();
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    return TileRule::broadcasting(inputs, result);
   }
 };
 

@@ -13,7 +13,26 @@ Pair scaled_down(Pair source, int side, int64_t length) {
   return resized;
 }
 
+/// The size of a picture whose sides are not both given.
+Pair open_size(const ReadImage& op, Pair source) {
+  Pair resized = source;
+  if (op.shorter_side > 0)
+    resized = scaled_down(source, source[0] < source[1] ? 0 : 1, op.shorter_side);
+  if (op.longer_side > 0 && std::ranges::max(resized) > op.longer_side)
+    resized = scaled_down(source, source[0] > source[1] ? 0 : 1, op.longer_side);
+  for (const int side : {0, 1}) {
+    if (op.size[side] != 0) resized = scaled_down(source, side, op.size[side]);
+  }
+  const int64_t most = op.longer_side > 0 ? op.longer_side / op.multiple : INT64_MAX;
+  for (const int side : {0, 1}) {
+    const int64_t units = std::min((resized[side] + op.multiple / 2) / op.multiple, most);
+    if (op.size[side] == 0) resized[side] = std::max<int64_t>(units, 1) * op.multiple;
+  }
+  return resized;
+}
+
 Pair fitted_size(const ReadImage& op, Pair source) {
+  if (!op.has_fixed_size()) return open_size(op, source);
   if (op.fit == ResizeFit::kStretch) return op.size;
   if (op.shorter_side > 0)
     return scaled_down(source, source[0] < source[1] ? 0 : 1, op.shorter_side);
@@ -60,29 +79,48 @@ Transform Framing::to_source() const {
           {static_cast<float>(-corner[1]) * scale(1), static_cast<float>(-corner[0]) * scale(0)}};
 }
 
-Result<Operand> ReadImage::infer(Operands inputs) const {
-  LUTRA_TRY(expect_dtype("input", inputs[0], kImageOnly));
-  const Pair source = sides_of(inputs[0]);
-  LUTRA_TRY(sampling.check(source));
+Result<Operand> Decoding::infer(const Operand& image) const {
+  LUTRA_TRY(expect_dtype("input", image, kImageOnly));
+  const Pair source = sides_of(image);
+  LUTRA_TRY(Sampling().check(source));
   LUTRA_TRY(normalization.check());
   LUTRA_TRY(alpha.check());
-  LUTRA_TRY(expect_between("padding", padding, 0, UINT8_MAX));
-  if (!resizes()) return Operand{DType::kFloat32, {1, source[0], source[1], channel_count(order)}};
+  return Operand{DType::kFloat32, {1, source[0], source[1], channel_count(order)}};
+}
 
-  for (const int64_t side : size) LUTRA_TRY(expect_between("a size", side, 1, kMaxResizeSide));
+Result<Operand> ReadImage::infer(Operands inputs) const {
+  LUTRA_ASSIGN(const Operand whole, decoding().infer(inputs[0]));
+  LUTRA_TRY(sampling.check({kUnknown, kUnknown}));
+  LUTRA_TRY(expect_between("padding", padding, 0, UINT8_MAX));
+  if (!resizes()) return whole;
+
+  for (const int64_t side : size) LUTRA_TRY(expect_between("a size", side, 0, kMaxResizeSide));
   LUTRA_TRY(expect_between("shorter_side", shorter_side, 0, kMaxResizeSide));
-  if (shorter_side > 0 && fit != ResizeFit::kCover) return invalid("shorter_side needs a crop");
-  if (is_known(inputs[0].shape)) {
-    LUTRA_TRY(expect_between("the resized picture's longer side",
-                             std::ranges::max(fitted_size(*this, source)), 1, kMaxResizeSide));
+  LUTRA_TRY(expect_between("longer_side", longer_side, 0, kMaxResizeSide));
+  LUTRA_TRY(expect_between("multiple", multiple, 1, kMaxResizeSide));
+  if (has_fixed_size()) {
+    if (shorter_side > 0 && fit != ResizeFit::kCover) return invalid("shorter_side needs a crop");
+    if (longer_side > 0 || multiple > 1) return invalid("both sides are already fixed");
+  } else if (fit != ResizeFit::kStretch) {
+    return invalid("a crop or a letterbox needs both sides");
+  } else if (size != Pair{0, 0} && shorter_side + longer_side > 0) {
+    return invalid("a fixed side already gives the scale");
   }
-  return Operand{DType::kFloat32, {1, size[0], size[1], channel_count(order)}};
+  Pair sides{size[0] != 0 ? size[0] : kUnknown, size[1] != 0 ? size[1] : kUnknown};
+  if (is_known(inputs[0].shape)) {
+    const Pair resized = fitted_size(*this, sides_of(inputs[0]));
+    LUTRA_TRY(expect_between("the resized picture's longer side", std::ranges::max(resized), 1,
+                             kMaxResizeSide));
+    if (!has_fixed_size()) sides = resized;
+  }
+  return Operand{DType::kFloat32, {1, sides[0], sides[1], channel_count(order)}};
 }
 
 Framing ReadImage::framing(Operands inputs) const {
   const Pair source = sides_of(inputs[0]);
   if (!resizes()) return {source, source, source};
   const Pair resized = fitted_size(*this, source);
+  if (!has_fixed_size()) return {source, resized, resized};
   return {source, resized, size, {centred(resized[0], size[0]), centred(resized[1], size[1])}};
 }
 

@@ -49,6 +49,24 @@ struct AlphaNormalization {
   Status check() const { return Normalization{{mean}, {deviation, 1, 1}}.check(); }
 };
 
+/// How a pixel of an image becomes a model's channels: it loses any premultiplication, is converted
+/// to `space`, and is normalized.
+struct Decoding {
+  Normalization normalization{};
+  ChannelOrder order = ChannelOrder::kRgb;
+  WorkingSpace space{};
+  AlphaNormalization alpha{};
+
+  static void fields(auto& self, auto& visit) {
+    Normalization::fields(self.normalization, visit);
+    visit(16, "order", self.order);
+    WorkingSpace::fields(self.space, visit);
+    AlphaNormalization::fields(self.alpha, visit);
+  }
+  /// Checks the image too, and gives the floats [1, H, W, C] that it stands for.
+  Result<Operand> infer(const Operand& image) const;
+};
+
 /// A source, resized and laid on a canvas. What overhangs is cut off, and gaps are padding.
 struct Framing {
   Pair source{};
@@ -87,11 +105,12 @@ struct ReadImage {
   Sampling sampling{};
   Normalization normalization{};
   ChannelOrder order = ChannelOrder::kRgb;
-  /// The output's height and width. Zeros keep the picture's.
+  /// The output's height and width. A zero keeps the picture's proportions, and two keep its size.
   Pair size{0, 0};
   /// A picture that keeps its proportions is centred: kCover crops it, and kInside pads it.
   ResizeFit fit = ResizeFit::kStretch;
-  /// If set, kCover first gives the picture's shorter side this length.
+  /// If set, the picture's shorter side gets this length: before kCover crops, or before
+  /// `longer_side` limits it.
   int64_t shorter_side = 0;
   /// The grey of the padding, as a byte.
   int64_t padding = 0;
@@ -99,6 +118,10 @@ struct ReadImage {
   bool inside_model = false;
   WorkingSpace space{};
   AlphaNormalization alpha{};
+  // Without a whole `size`, the picture then shrinks until its longer side is at most this long,
+  // and each side that `size` leaves open is stretched to the nearest multiple.
+  int64_t longer_side = 0;
+  int64_t multiple = 1;
 
   static void fields(auto& self, auto& visit) {
     Sampling::fields(self.sampling, visit);
@@ -111,10 +134,14 @@ struct ReadImage {
     visit(21, "inside_model", self.inside_model);
     WorkingSpace::fields(self.space, visit);
     AlphaNormalization::fields(self.alpha, visit);
+    visit(27, "longer_side", self.longer_side);
+    visit(28, "multiple", self.multiple);
   }
   Result<Operand> infer(Operands inputs) const;
 
-  bool resizes() const { return size != Pair{0, 0}; }
+  bool has_fixed_size() const { return size[0] != 0 && size[1] != 0; }
+  bool resizes() const { return size != Pair{0, 0} || longer_side != 0 || multiple != 1; }
+  Decoding decoding() const { return {normalization, order, space, alpha}; }
   Framing framing(Operands inputs) const;
   TileRule tile_rule(Operands /*inputs*/, const Shape& /*result*/) const {
     if (resizes()) return {};
@@ -148,7 +175,9 @@ struct WriteImage {
   Result<Operand> infer(Operands inputs) const;
   static TileRule tile_rule(Operands inputs, const Shape& result) {
     if (inputs.size() > 1 && inputs[1].shape != result) return {};
-    return {TileRule::Kind::kPointwise, {kHeight, kWidth}, 0};
+    TileRule rule{TileRule::Kind::kPointwise, {kHeight, kWidth}, 0};
+    rule.input_sources = {rule.sources, {0, 1}};
+    return rule;
   }
 };
 

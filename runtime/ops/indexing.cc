@@ -56,6 +56,32 @@ Result<Operand> GatherNd::infer(Operands inputs) const {
                             sub_dims(input, batch_axes + indices[last], input.rank())})};
 }
 
+TileRule Gather::tile_rule(Operands inputs, const Shape& result) const {
+  const int count = inputs[1].shape.rank();
+  TileRule rule = TileRule::pointwise(result);
+  rule.input_sources = {join_dims({axis_range(0, axis), filled_dims(count, kNoAxis),
+                                   axis_range(axis + 1, inputs[0].shape.rank())}),
+                        join_dims({filled_dims(axis, kNoAxis), axis_range(0, count),
+                                   filled_dims(result.rank() - axis - count, kNoAxis)})};
+  return rule;
+}
+
+TileRule GatherElements::tile_rule(Operands /*inputs*/, const Shape& result) const {
+  TileRule rule = TileRule::pointwise(result);
+  rule.input_sources.assign(2, rule.sources);
+  rule.input_sources[0][axis] = kNoAxis;
+  return rule;
+}
+
+TileRule GatherNd::tile_rule(Operands inputs, const Shape& result) const {
+  const int rows = inputs[1].shape.rank() - 1;
+  TileRule rule = TileRule::pointwise(result, axis_range(rows, result.rank()));
+  rule.input_sources = {
+      join_dims({axis_range(0, batch_axes), filled_dims(result.rank() - batch_axes, kNoAxis)}),
+      rule.sources};
+  return rule;
+}
+
 Result<Operand> ScatterElements::infer(Operands inputs) const {
   return infer_scatter(GatherElements{axis}, update, inputs);
 }

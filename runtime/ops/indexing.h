@@ -14,6 +14,7 @@ struct Gather {
 
   static void fields(auto& self, auto& visit) { visit(1, "axis", self.axis); }
   Result<Operand> infer(Operands inputs) const;
+  TileRule tile_rule(Operands inputs, const Shape& result) const;
 };
 
 /// (x, indices of the same rank). Each output reads its own position in x, but for `axis`.
@@ -24,6 +25,7 @@ struct GatherElements {
 
   static void fields(auto& self, auto& visit) { visit(1, "axis", self.axis); }
   Result<Operand> infer(Operands inputs) const;
+  TileRule tile_rule(Operands inputs, const Shape& result) const;
 };
 
 /// (x, indices [..., K]). Each row of K indices picks a slice of x. The first `batch_axes` axes
@@ -35,6 +37,7 @@ struct GatherNd {
 
   static void fields(auto& self, auto& visit) { visit(1, "batch_axes", self.batch_axes); }
   Result<Operand> infer(Operands inputs) const;
+  TileRule tile_rule(Operands inputs, const Shape& result) const;
 };
 
 /// How an update meets the element that is there. Updates are made in row-major order.

@@ -41,6 +41,15 @@ Layout MatMul::broadcast_batch(const Layout& input, const Shape& output) {
   return input.broadcast_to(shape);
 }
 
+Result<Operand> PixelMatMul::infer(Operands inputs) {
+  const Shape& a = inputs[0].shape;
+  const Shape& b = inputs[1].shape;
+  for (const Operand& input : inputs) LUTRA_TRY(expect_floats("an input", input, 5));
+  if (!may_equal(sub_dims(a, 0, 4), sub_dims(b, 0, 4)))
+    return invalid("cannot multiply ", a, " by ", b);
+  return Operand{DType::kFloat32, {a[0], a[3], a[4], b[4]}};
+}
+
 Result<Operand> Attention::infer(Operands inputs) const {
   Operand keys = inputs[1];
   if (const int rank = keys.shape.rank(); !transposed_keys && rank >= 2) {

@@ -32,8 +32,30 @@ struct MatMul {
   static Result<Operand> infer(Operands inputs);
   /// The layout of one input, repeated over the leading axes of the output.
   static Layout broadcast_batch(const Layout& input, const Shape& output);
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    TileRule rule = TileRule::broadcasting(inputs.first(1), result, 1);
+    rule.add_broadcast_input(inputs[1].shape, result, result.rank() - 2);
+    return rule;
+  }
   static double multiply_adds(Operands inputs, const Shape& result) {
     return Linear::multiply_adds(inputs, result);
+  }
+};
+
+/// (a [N, H, W, G, M], b [N, H, W, G, K]) -> [N, G, M, K]: the products of each group's channels,
+/// summed over all pixels. Attention between channels and Gram matrices are made of this.
+struct PixelMatMul {
+  static constexpr std::string_view kName = "pixel_matmul";
+  static constexpr Arity kArity{2, 2};
+
+  static Result<Operand> infer(Operands inputs);
+  static TileRule tile_rule(Operands /*inputs*/, const Shape& result) {
+    TileRule rule = TileRule::pointwise(result, axis_range(0, result.rank()));
+    rule.reduced_row_axis = kHeight;
+    return rule;
+  }
+  static double multiply_adds(Operands inputs, const Shape& result) {
+    return size_of(result) * size_of(sub_dims(inputs[0].shape, kHeight, kChannels));
   }
 };
 
@@ -63,6 +85,9 @@ struct Attention {
   }
   Result<Operand> infer(Operands inputs) const;
   static Sizes sizes(Operands inputs);
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    return TileRule::broadcasting(inputs, result, 2);
+  }
   static double multiply_adds(Operands inputs, const Shape& result) {
     const Sizes all = sizes(inputs);
     return size_of(sub_dims(result, 0, result.rank() - 1)) *

@@ -125,4 +125,29 @@ Result<Operand> DepthToSpace::infer(Operands inputs) const {
   return output;
 }
 
+Result<Operand> SpaceToDepth::infer(Operands inputs) const {
+  LUTRA_TRY(expect_rank("input", inputs[0], 4));
+  LUTRA_TRY(expect_between("block", block, 1, kMaxStep));
+  Operand output = inputs[0];
+  for (const int axis : {kHeight, kWidth}) {
+    int64_t& side = output.shape[axis];
+    if (!is_known(side)) continue;
+    if (side % block != 0) return invalid("a side of ", side, " is no multiple of ", block);
+    side /= block;
+  }
+  LUTRA_TRY(check_shape({output.shape[kChannels], block, block}));
+  output.shape[kChannels] = dim_product(output.shape[kChannels], block * block);
+  return output;
+}
+
+Layout SpaceToDepth::blocks_of(const Layout& input, const Window& window) const {
+  const Dims& steps = input.strides;
+  const Layout blocks{{input.shape[kBatch], window.rows.size(), window.cols.size(), block, block,
+                       input.shape[kChannels]},
+                      {steps[kBatch], block * steps[kHeight], block * steps[kWidth], steps[kHeight],
+                       steps[kWidth], steps[kChannels]},
+                      input.position({0, window.rows.begin * block, window.cols.begin * block, 0})};
+  return channel_major ? blocks.permuted({0, 1, 2, 5, 3, 4}) : blocks;
+}
+
 }  // namespace lutra::ops

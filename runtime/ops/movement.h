@@ -44,6 +44,9 @@ struct Expand {
   static Layout view(Operands inputs, const Layout& input) {
     return input.broadcast_to(infer(inputs)->shape);
   }
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    return TileRule::broadcasting(inputs.first(1), result);
+  }
 };
 
 struct Concat {
@@ -54,8 +57,11 @@ struct Concat {
   static void fields(auto& self, auto& visit) { visit(1, "axis", self.axis); }
   Result<Operand> infer(Operands inputs) const;
   void permute_axes(const Dims& new_axis) { axis = new_axis[axis]; }
-  TileRule tile_rule(Operands /*inputs*/, const Shape& result) const {
-    return TileRule::pointwise(result, {axis}).with_all_inputs();
+  TileRule tile_rule(Operands inputs, const Shape& result) const {
+    TileRule rule = TileRule::pointwise(result);
+    rule.input_sources.assign(inputs.size(), rule.sources);
+    rule.joined_axis = static_cast<int>(axis);
+    return rule;
   }
 };
 
@@ -76,6 +82,24 @@ struct DepthToSpace {
     return {{output.rows.begin / block, ceil_div(output.rows.end, block)},
             {output.cols.begin / block, ceil_div(output.cols.end, block)}};
   }
+};
+
+/// [N, H * block, W * block, C] -> [N, H, W, C * block * block], which undoes DepthToSpace.
+struct SpaceToDepth {
+  static constexpr std::string_view kName = "space_to_depth";
+  static constexpr Arity kArity{1, 1};
+
+  int64_t block = 2;
+  bool channel_major = false;
+
+  static void fields(auto& self, auto& visit) { DepthToSpace::fields(self, visit); }
+  Result<Operand> infer(Operands inputs) const;
+  Window input_window(Operands /*inputs*/, const Window& output) const {
+    return {{output.rows.begin * block, output.rows.end * block},
+            {output.cols.begin * block, output.cols.end * block}};
+  }
+  /// The input's elements in the order of a window of the result, with its channels as three axes.
+  Layout blocks_of(const Layout& input, const Window& window) const;
 };
 
 }  // namespace lutra::ops

@@ -54,8 +54,17 @@ inline constexpr bool kHasTranscendentals =
 inline constexpr bool kHasFrames = is_selected("write_image") || is_selected("grade_image");
 
 /// With none of these operators, no step touches a picture's pixels.
-inline constexpr bool kHasImages =
-    kHasFrames || is_selected("read_image") || is_selected("clip_tiles");
+inline constexpr bool kHasImages = kHasFrames || is_selected("read_image") ||
+                                   is_selected("clip_tiles") || is_selected("sample_image") ||
+                                   is_selected("roi_align_image");
+
+/// Work on single pixels is fused only on its way from an image or to one.
+inline constexpr bool kFusesPixels = is_selected("write_image") || is_selected("read_image");
+
+inline constexpr bool kHasState = is_selected("read_state");
+
+/// The compiler folds constants, unless they grow or depend on sizes. Those start at one of these.
+inline constexpr bool kHasPrologues = is_selected("expand") || is_selected("shape");
 
 /// Half precision repays its conversions only around these operators.
 inline constexpr std::string_view kProductOperators[] = {

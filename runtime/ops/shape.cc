@@ -38,6 +38,21 @@ Result<Shape> resolve_shape(Operands inputs, bool literal_zero) {
 
 }  // namespace
 
+TileRule reshaping_rule(const Shape& input, const Shape& result) {
+  TileRule rule{TileRule::Kind::kPointwise, filled_dims(result.rank(), kNoAxis)};
+  // Both count the elements of the axes that have been passed.
+  int64_t from = 1;
+  int64_t to = 1;
+  for (int source = 0, axis = 0; source < input.rank() && axis < result.rank();) {
+    if (from == to && input[source] == result[axis]) rule.sources[axis] = source;
+    const int64_t next_from = from * input[source];
+    const int64_t next_to = to * result[axis];
+    if (next_from <= next_to) from *= input[source++];
+    if (next_to <= next_from) to *= result[axis++];
+  }
+  return rule;
+}
+
 Result<Dims> read_shape_operand(const Operand& operand) {
   LUTRA_TRY(expect_vector("shape", operand, kIndexTypes, kUnknown));
   if (!is_known(operand.shape)) return unsupported("the output's rank is not fixed");

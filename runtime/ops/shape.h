@@ -18,6 +18,9 @@ struct ShapeOf {
   void permute_axes(const Dims& new_axis) { axes = select_dims(new_axis, axes); }
 };
 
+/// A new shape can be cut along the axes that it neither splits nor joins.
+TileRule reshaping_rule(const Shape& input, const Shape& result);
+
 /// (x, shape). One entry may be -1, for whatever is left. An entry of 0 keeps the input's size
 /// on that axis, unless `literal_zero` is set.
 struct Reshape {
@@ -34,6 +37,9 @@ struct Reshape {
     visit(2, "expected", self.expected);
   }
   Result<Operand> infer(Operands inputs) const;
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    return reshaping_rule(inputs[0].shape, result);
+  }
 };
 
 struct Squeeze {
@@ -44,6 +50,9 @@ struct Squeeze {
 
   static void fields(auto& self, auto& visit) { visit(1, "axes", self.axes); }
   Result<Operand> infer(Operands inputs) const;
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    return reshaping_rule(inputs[0].shape, result);
+  }
 };
 
 /// `axes` are positions in the output.
@@ -55,6 +64,9 @@ struct Unsqueeze {
 
   static void fields(auto& self, auto& visit) { visit(1, "axes", self.axes); }
   Result<Operand> infer(Operands inputs) const;
+  static TileRule tile_rule(Operands inputs, const Shape& result) {
+    return reshaping_rule(inputs[0].shape, result);
+  }
 };
 
 /// The entries of an operand that holds a shape: all kUnknown until it has data.

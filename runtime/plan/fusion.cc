@@ -45,8 +45,8 @@ bool has_elements(std::span<const ValueId> ids, Operands values) {
 }
 
 std::vector<FusedNodes> fuse_epilogues(const Method& method, std::span<const Node* const> nodes,
-                                       Operands values, const std::vector<bool>& has_epilogue) {
-  const std::vector<int> reads = method.count_reads();
+                                       Operands values, const std::vector<bool>& has_epilogue,
+                                       std::span<const int> reads) {
   std::vector<const Node*> only_reader(method.values.size());
   for (const Node* node : nodes) {
     for (const ValueId input : node->inputs)

@@ -24,9 +24,11 @@ bool has_elements(std::span<const ValueId> ids, Operands values);
 /// Fuses among `nodes`, which are in running order. `values` have their actual shapes, because an
 /// add is a residual only if nothing broadcasts.
 ///
-/// `has_epilogue` and the result are by node of the method. A group stands at its last node, by
-/// when its residual is sure to exist. The other entries have no nodes.
+/// `reads` counts the readers of each value. `has_epilogue` and the result are by node of the
+/// method. A group stands at its last node, by when its residual is sure to exist. The other
+/// entries have no nodes.
 std::vector<FusedNodes> fuse_epilogues(const Method& method, std::span<const Node* const> nodes,
-                                       Operands values, const std::vector<bool>& has_epilogue);
+                                       Operands values, const std::vector<bool>& has_epilogue,
+                                       std::span<const int> reads);
 
 }  // namespace lutra

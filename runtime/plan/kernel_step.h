@@ -26,6 +26,8 @@ class KernelStep final : public Step {
   Status run(const KernelCall& call, Profile* profile) override;
 
   const Kernel& kernel;
+  /// What holds the node and the kernel, if they were made for this plan.
+  std::shared_ptr<const void> owner;
 
  private:
   Epilogue epilogue_;

@@ -1,11 +1,15 @@
 #include "runtime/plan/plan.h"
 
+#include <cstring>
+
 #include "runtime/core/buffer_access.h"
 #include "runtime/kernel/dense_call.h"
 #include "runtime/ops/image.h"
 #include "runtime/platform/stopwatch.h"
 
 namespace lutra {
+
+constexpr bool kHasRegions = kOpDef<ops::SampleImage>.selected;
 
 StepTime describe_step(const Region& region, std::string_view kernel, const Shape& output) {
   StepTime description{{}, region.nodes[0]->name, std::string(kernel), output};
@@ -17,6 +21,7 @@ StepTime describe_step(const Region& region, std::string_view kernel, const Shap
 
 Plan::Plan(const Method& method, Shapes shapes, const MemoryAllowance& allowance)
     : method_(&method), shapes_(std::move(shapes)) {
+  if constexpr (kHasRegions) regions_.resize(method.inputs.size());
   for (const MethodOutput& each : method.outputs) {
     const Tensor& output = outputs_.emplace_back(shapes_.values[each.value]);
     if (output.dtype == DType::kImage) {
@@ -28,9 +33,13 @@ Plan::Plan(const Method& method, Shapes shapes, const MemoryAllowance& allowance
   }
 }
 
-void Plan::lay_out(Steps steps, ThreadPool& threads) {
+void Plan::lay_out(Steps steps, ThreadPool& threads, bool has_prologue) {
   steps_ = std::move(steps);
-  storage_ = assign_storage(*method_, shapes_.values, steps_);
+  storage_ = assign_storage(*method_, shapes_.values, steps_, has_prologue);
+  prologue_steps_ =
+      kHasPrologues && has_prologue
+          ? std::ranges::count_if(steps_, [](const auto& step) { return step->is_invariant; })
+          : 0;
   input_views_.clear();
   frame_views_.clear();
   bindings_ = std::vector<Binding>(steps_.size());
@@ -55,11 +64,12 @@ Status Plan::check_fit(const MemoryAllowance& allowance) const {
   const uint64_t working = uint64_t{allowance.taken} + memory_use_.working_bytes;
   if (working > allowance.budget) {
     return make_error(ErrorCode::kOutOfMemory, "these inputs need ", working,
-                      " bytes of working memory, and the budget is ", allowance.budget);
+                      " bytes of working memory, and the budget is ", allowance.budget,
+                      bottleneck_);
   }
   if (!allowance.arena || memory_use_.arena_bytes <= allowance.arena->size()) return {};
   return make_error(ErrorCode::kOutOfMemory, "these inputs need ", memory_use_.arena_bytes,
-                    " bytes of the arena, and it has ", allowance.arena->size());
+                    " bytes of the arena, and it has ", allowance.arena->size(), bottleneck_);
 }
 
 std::vector<TensorView> Plan::views_of(std::span<const ValueId> values) const {
@@ -138,6 +148,11 @@ void Plan::bind_inputs(std::span<const Tensor> inputs) {
   for (const auto& [view, input] : input_views_) {
     view->buffer = static_cast<std::byte*>(const_cast<void*>(inputs[input].data));
   }
+  for (size_t index = 0; kHasRegions && index < inputs.size(); ++index) {
+    const auto& [dtype, shape, data] = inputs[index];
+    if (dtype == DType::kFloat32 && shape == Shape{std::ssize(regions_[index])})
+      std::memcpy(regions_[index].data(), data, sizeof regions_[index]);
+  }
 }
 
 Status Plan::bind_frames(std::span<const MutableImage> frames) {
@@ -166,6 +181,14 @@ Result<Transform> Plan::to_picture(size_t input) const {
     return invalid("input ", input, " is not an image");
   }
   for (const Node& node : method_->nodes) {
+    if (is_any<ops::SampleImage>(node.op) && node.inputs[0] == inputs[input].value &&
+        node.inputs.size() > 2) {
+      const auto given = std::ranges::find(inputs, node.inputs[2], &MethodInput::value);
+      const Shape& result = shapes_.values[node.outputs[0]].shape;
+      if (given == inputs.end()) continue;
+      return ops::SampleImage::to_picture(regions_[given - inputs.begin()],
+                                          {result[kHeight], result[kWidth]});
+    }
     const auto* read = node.op.as<ops::ReadImage>();
     if (read == nullptr || read->inside_model || node.inputs[0] != inputs[input].value) continue;
     return read->framing({&shapes_.values[node.inputs[0]], 1}).to_source();
@@ -185,7 +208,7 @@ Status Plan::prepare_steps(const MemoryAllowance& allowance) const {
 Result<const Step*> Plan::run(ThreadPool& threads, Profile* profile) {
   Status status;
   const Step* overflowed = nullptr;
-  size_t next = 0;
+  size_t next = first_step_;
   const RunProgress whole = threads.progress;
   double done = 0;
   const auto has_next = [&](bool uses_workers) {
@@ -213,6 +236,7 @@ Result<const Step*> Plan::run(ThreadPool& threads, Profile* profile) {
     });
   }
   LUTRA_TRY(status);
+  if (overflowed == nullptr) first_step_ = prologue_steps_;
   return overflowed;
 }
 

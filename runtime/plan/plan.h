@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/ops/warp.h"
 #include "runtime/plan/shapes.h"
 #include "runtime/plan/storage.h"
 
@@ -15,8 +16,9 @@ class Plan {
   Plan(const Method& method, Shapes shapes, const MemoryAllowance& allowance);
 
   /// Places the values and the scratch of these steps, in place of any earlier ones. `threads` must
-  /// outlive the plan.
-  void lay_out(Steps steps, ThreadPool& threads);
+  /// outlive the plan. With `has_prologue`, the invariant steps come first, and only the first run
+  /// has them.
+  void lay_out(Steps steps, ThreadPool& threads, bool has_prologue = false);
 
   /// A planner may append values that its steps need.
   std::vector<Operand>& values() { return shapes_.values; }
@@ -24,6 +26,8 @@ class Plan {
   size_t arena_limit(const MemoryAllowance& allowance) const;
   /// Records its arithmetic, over that of a plan with no tiles.
   void set_relative_work(double work) { memory_use_.work = static_cast<float>(work); }
+  /// Records how the error ends, if the plan does not fit.
+  void set_bottleneck(std::string text) { bottleneck_ = std::move(text); }
 
   bool holds_for(std::span<const Tensor> inputs) const {
     return shapes_.hold_for(*method_, inputs);
@@ -81,6 +85,12 @@ class Plan {
   MemoryUse memory_use_;
   size_t excused_bytes_ = 0;
   double work_ = 0;
+  std::string bottleneck_;
+  size_t prologue_steps_ = 0;
+  /// The step with which a run starts.
+  size_t first_step_ = 0;
+  /// By input: the last run's numbers, if they could be a region.
+  std::vector<ops::SampleImage::Region> regions_;
 };
 
 }  // namespace lutra

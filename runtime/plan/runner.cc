@@ -1,6 +1,7 @@
 #include "runtime/plan/runner.h"
 
 #include "runtime/core/buffer_access.h"
+#include "runtime/ops/map_pixels.h"
 #include "runtime/plan/precision.h"
 #include "runtime/platform/huge_pages.h"
 
@@ -64,6 +65,7 @@ Status Runner::make_kernels() {
 void Runner::keep_in_floats(const Step& overflowed) {
   size_t last = 0;
   for (const Node* node : overflowed.region.nodes) {
+    if (kFusesPixels && &node->op.def() == &kOpDef<ops::MapPixels>) continue;
     may_halve_[mixed_->source_of(*node)] = false;
     last = std::max(last, mixed_->source_of(*node));
   }

@@ -33,7 +33,7 @@ struct Schedule {
   std::vector<const Node*> cpu_nodes() const;
   /// Finds a missing kernel now, and packs the weights of each whose choice waits for no size.
   Status make_kernels() const;
-  /// Chooses the kernels for these actual shapes, and fuses their epilogues.
+  /// Chooses the kernels for these actual shapes, and fuses what it can.
   Result<Steps> make_steps(Operands values) const;
   /// Appends where each node runs now.
   void list_placement(std::vector<NodePlacement>& placement) const;

@@ -94,10 +94,7 @@ bool Shapes::hold_for(const Method& method, std::span<const Tensor> inputs) cons
 
 Result<Shapes> resolve_shapes(const Schedule& schedule, std::span<const Tensor> inputs) {
   const Method& method = *schedule.method;
-  if (inputs.size() != method.inputs.size()) {
-    return invalid("method '", method.name, "' takes ", method.inputs.size(), " input",
-                   method.inputs.size() == 1 ? "" : "s", ", and was given ", inputs.size());
-  }
+  LUTRA_TRY(check_input_count(method, method.inputs.size(), inputs.size()));
   Shapes shapes{method.values, {}};
   for (size_t i = 0; i < inputs.size(); ++i) {
     LUTRA_TRY(bind_input(schedule, method.inputs[i], inputs[i], shapes));
@@ -111,6 +108,12 @@ Result<Shapes> resolve_shapes(const Schedule& schedule, std::span<const Tensor> 
     if (!status) return in_context(node.label(), status);
   }
   return shapes;
+}
+
+Status check_input_count(const Method& method, size_t expected, size_t given) {
+  if (given == expected) return {};
+  return invalid("method '", method.name, "' takes ", expected, " input", expected == 1 ? "" : "s",
+                 ", and was given ", given);
 }
 
 Status check_input_data(const InputInfo& info, const Tensor& input) {

@@ -22,6 +22,8 @@ struct Shapes {
 /// Checks the inputs against the method, and each node against its actual shapes.
 Result<Shapes> resolve_shapes(const Schedule& schedule, std::span<const Tensor> inputs);
 
+Status check_input_count(const Method& method, size_t expected, size_t given);
+
 /// Whether an input's elements can be read: its pointer is set and aligned.
 Status check_input_data(const InputInfo& info, const Tensor& input);
 

@@ -1,7 +1,9 @@
 #include "runtime/plan/stages.h"
 
 #include <map>
+#include <ranges>
 
+#include "runtime/ops/image.h"
 #include "runtime/program/limits.h"
 #include "runtime/program/region.h"
 
@@ -40,9 +42,33 @@ class Splitter {
       }
       last = std::max(last, stage);
     }
+    if (kFusesPixels && last > 0) delay_pictures(last);
     result_.stages.resize(last + 1);
     for (Stage& stage : result_.stages) stage.method.name = whole_.name;
     local_.resize(last + 1);
+  }
+
+  /// Cheap work on a picture waits for its first reader instead. A stage could hand it on only
+  /// whole.
+  void delay_pictures(size_t last) {
+    std::vector<bool> is_picture(whole_.values.size());
+    for (const Node& node : whole_.nodes) {
+      const OpDef& def = node.op.def();
+      const auto* read = node.op.as<ops::ReadImage>();
+      const bool follows =
+          (def.in_place || def.broadcasts || def.view != nullptr) &&
+          std::ranges::any_of(node.inputs, [&](ValueId id) { return is_picture[id]; });
+      is_picture[node.outputs[0]] = follows || (read != nullptr && !read->resizes());
+    }
+    std::vector<size_t> first_read(whole_.values.size(), last);
+    for (const MethodOutput& output : whole_.outputs)
+      first_read[output.value] = made_in_[output.value];
+    for (const Node& node : whole_.nodes | std::views::reverse) {
+      size_t& stage = made_in_[node.outputs[0]];
+      if (is_picture[node.outputs[0]]) stage = first_read[node.outputs[0]];
+      for (const ValueId input : node.inputs)
+        first_read[input] = std::min(first_read[input], stage);
+    }
   }
 
   Result<ValueId> add_input(size_t stage, ValueId value, InputInfo info) {
@@ -127,6 +153,10 @@ class Splitter {
 
 Result<StagedMethod> make_stages(Method method, const KernelRegistry& kernels) {
   LUTRA_ASSIGN(Expansion weights, expand_weights(method, kernels, LayerWeights::kKeepCompressed));
+  std::vector<StateSlot> state;
+  if constexpr (kHasState) {
+    LUTRA_ASSIGN(state, extract_state(method));
+  }
   const bool has_precision_plan = method.has_precision_plan();
   // With no plan, an app that asks for half precision gets it wherever it is safe.
   for (Node& node : method.nodes) node.holds_in_halves |= !has_precision_plan;
@@ -140,6 +170,7 @@ Result<StagedMethod> make_stages(Method method, const KernelRegistry& kernels) {
   } else {
     staged = as_one_stage(std::move(method));
   }
+  staged.state = std::move(state);
   staged.weights = std::move(weights);
   staged.has_precision_plan = has_precision_plan;
   return staged;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/kernel/expansion.h"
+#include "runtime/plan/state.h"
 #include "runtime/program/graph.h"
 
 namespace lutra {
@@ -20,7 +21,7 @@ struct Source {
 
 struct Stage {
   Method method;
-  /// The first stage takes all the caller's inputs, in order.
+  /// The first stage takes all the caller's inputs in order, and then the state.
   std::vector<Source> inputs;
   /// For each image that it draws, which of the caller's frames that is.
   std::vector<size_t> frames;
@@ -28,7 +29,9 @@ struct Stage {
 
 struct StagedMethod {
   std::vector<Stage> stages;
+  /// The caller's outputs, and then the next value of each slot of `state`.
   std::vector<Source> outputs;
+  std::vector<StateSlot> state;
   size_t frame_count = 0;
   Expansion weights;
   bool has_precision_plan = false;

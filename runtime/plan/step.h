@@ -65,6 +65,8 @@ class Step {
   StepTraits traits;
   /// The operator of a KernelStep. It is null for any other step.
   const Op* op = nullptr;
+  /// Whether it reads only constants, sizes and the results of other such steps.
+  bool is_invariant = false;
   /// An estimate in multiply-adds, for showing progress.
   double work = 1;
 };

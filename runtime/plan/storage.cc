@@ -18,8 +18,9 @@ class StorageAssigner {
     storage_.slots.resize(values.size());
   }
 
-  Storage run() && {
+  Storage run(bool has_prologue) && {
     find_uses();
+    if (kHasPrologues && has_prologue) keep_invariants();
     place_given_values();
     for (const auto& step : steps_ | std::views::reverse) place_concat_inputs(*step);
     for (size_t now = 0; now < steps_.size(); ++now) {
@@ -54,6 +55,14 @@ class StorageAssigner {
     }
     for (const MethodOutput& output : method_.outputs) {
       uses_[output.value] = {steps_.size(), uses_[output.value].writer, false, true};
+    }
+  }
+
+  void keep_invariants() {
+    for (Use& use : uses_) {
+      if (use.writer == nullptr || !use.writer->is_invariant) continue;
+      if (use.last_step < steps_.size() && !steps_[use.last_step]->is_invariant)
+        use.last_step = steps_.size();
     }
   }
 
@@ -209,8 +218,8 @@ class StorageAssigner {
 
 }  // namespace
 
-Storage assign_storage(const Method& method, Operands values, Steps& steps) {
-  return StorageAssigner(method, values, steps).run();
+Storage assign_storage(const Method& method, Operands values, Steps& steps, bool has_prologue) {
+  return StorageAssigner(method, values, steps).run(has_prologue);
 }
 
 }  // namespace lutra

@@ -32,6 +32,8 @@ struct Storage {
   std::vector<Block> blocks;
 };
 
-Storage assign_storage(const Method& method, Operands values, Steps& steps);
+/// With `has_prologue`, the invariant steps come first and run once, so what the others read of
+/// their results lasts from run to run.
+Storage assign_storage(const Method& method, Operands values, Steps& steps, bool has_prologue);
 
 }  // namespace lutra

@@ -25,7 +25,12 @@ class Chainer {
   using Chain = std::vector<size_t>;
 
   Chainer(const Method& method, Operands values, const Steps& steps)
-      : values_(values), steps_(steps), reads_(method.count_reads()), chains_(steps.size()) {}
+      : values_(values), steps_(steps), reads_(values.size()), chains_(steps.size()) {
+    for (const MethodOutput& output : method.outputs) ++reads_[output.value];
+    for (const auto& step : steps) {
+      for (const ValueId input : step->region.inputs) ++reads_[input];
+    }
+  }
 
   /// By step: the chain that ends there, if any. A chain runs when its last step would have, since
   /// all its inputs exist by then.

@@ -25,7 +25,8 @@ bool is_norm(const TileStage& stage) {
 
 Phase phase_of(const TileStage& stage, const Window& window) {
   if (stage.accumulates()) return window.rows.empty() ? Phase::kFinalize : Phase::kAccumulate;
-  return stage.kind == Kind::kNormalize ? Phase::kApply : Phase::kAll;
+  const bool has_ranges = kHasTiling && stage.rule.input_range;
+  return stage.kind == Kind::kNormalize || has_ranges ? Phase::kApply : Phase::kAll;
 }
 
 /// A policy reserves scratch for the largest window that it foresees, and not for each.
@@ -66,7 +67,7 @@ size_t StageCall::scratch_bytes(const TileStage& stage, const Window& window, Th
     }
     return aligned_size(stage.kernel().scratch_bytes(call.call_for(window, nullptr, threads)));
   }
-  if (stage.kind == Kind::kCopy) return 0;
+  if (stage.kind == Kind::kCopy || stage.kind == Kind::kJoin) return 0;
   const size_t staged = call.cut_views(window, nullptr, threads);
   const KernelCall& cut = call.call_for(whole_window(call.output_.shape), nullptr, threads);
   return aligned_size(staged + stage.kernel().scratch_bytes(cut));
@@ -83,8 +84,25 @@ Status StageCall::run(const Window& window, std::span<std::byte> scratch, Thread
     MappedCopy{reads[0], result, stage.rule.maps, fill, window, stage.axis, threads}.run();
     return {};
   }
+  if (stage.kind == Kind::kJoin) {
+    join(window, threads);
+    return {};
+  }
   return run_cut(stage.kind == Kind::kDraw ? whole_samples(result.image(), window) : window,
                  scratch, threads);
+}
+
+void StageCall::join(const Window& window, ThreadPool& threads) const {
+  const TileStage& stage = *stage_;
+  const std::array axes{stage.axis, stage.axis + 1};
+  for (size_t read = 0; read < reads.size(); ++read) {
+    const Window part{stage.needs(read, kDown, window.rows),
+                      stage.needs(read, kAcross, window.cols)};
+    if (part.rows.empty() || part.cols.empty()) continue;
+    const Layout share = result.sliced(stage.rule.joined_axis, stage.share_of(read));
+    strided_copy(crop(reads[read], axes, part), crop(result.with_layout(share), axes, part),
+                 threads);
+  }
 }
 
 /// Each image's statistics are the scratch of its calls.
@@ -116,21 +134,24 @@ size_t StageCall::cut_views(const Window& window, std::byte* scratch, ThreadPool
     return TensorView::dense(view.dtype, view.shape, start);
   };
   const auto cut = [&](const TensorView& view, std::array<int, 2> axes, Image& picture) {
-    if (view.dtype != DType::kImage) return crop(view, axes, window);
+    if (view.dtype != DType::kImage || axes[kDown] == kNoAxis) return crop(view, axes, window);
     if (scratch != nullptr) picture = crop_picture(view.image(), window);
     return TensorView::dense(view.dtype, {window.rows.size(), window.cols.size()}, &picture);
   };
-  const bool takes_strides = stage.kernel().traits().strided;
+  // Scratch is planned for views with gaps, which most tiles then turn out not to have.
+  const auto suits_kernel = [&](const TensorView& view) {
+    return stage.kernel().traits().strided || (scratch != nullptr && view.is_dense());
+  };
   for (size_t read = 0; read < reads.size(); ++read) {
     const TensorView part = cut(reads[read], stage.reads[read].axes, read_picture_);
     const bool is_weight = operands_[read].data != nullptr && part.shape == reads[read].shape;
-    const bool is_ready = takes_strides || is_weight;
+    const bool is_ready = suits_kernel(part) || is_weight;
     inputs_[read] = is_ready ? part : make_dense(part);
     if (!is_ready && scratch != nullptr) strided_copy(part, inputs_[read], threads);
     operands_[read].shape = part.shape;
   }
   output_ = cut(result, {stage.axis, stage.axis + 1}, drawn_picture_);
-  if (!takes_strides) output_ = make_dense(output_);
+  if (!suits_kernel(output_)) output_ = make_dense(output_);
   return staged;
 }
 

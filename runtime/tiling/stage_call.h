@@ -27,6 +27,7 @@ class StageCall {
   const KernelCall& call_for(const Window& window, std::byte* scratch, ThreadPool& threads);
   /// Cuts the views to the window. Gives the bytes at the start of the scratch that this takes.
   size_t cut_views(const Window& window, std::byte* scratch, ThreadPool& threads);
+  void join(const Window& window, ThreadPool& threads) const;
   Status run_norm(const Window& window, ThreadPool& threads);
   Status run_cut(const Window& window, std::span<std::byte> scratch, ThreadPool& threads);
 

@@ -43,10 +43,24 @@ TileStage TileStage::split_off_statistics(std::vector<Operand>& values) {
   return statistics;
 }
 
+Range TileStage::share_of(size_t read) const {
+  Range share;
+  for (const Operand& input : std::span(operands).first(read + 1)) {
+    share = {share.end, share.end + input.shape[rule.joined_axis]};
+  }
+  return share;
+}
+
 Range TileStage::needs(size_t read, Direction direction, Range part) const {
   if (part.empty()) return part;
   // A drawn tile may start one pixel early, so as not to split pixels that share their colour.
-  if (kind == Kind::kDraw) return {std::max<int64_t>(part.begin - 1, 0), part.end};
+  if (kind == Kind::kDraw) part.begin = std::max<int64_t>(part.begin - 1, 0);
+  if (kHasTiling && rule.input_range) return rule.input_range(read, direction, part);
+  if (kHasTiling && kind == Kind::kJoin && axis + direction == rule.joined_axis) {
+    const Range share = share_of(read);
+    const Range inside = part.clipped_to(share);
+    return {inside.begin - share.begin, inside.end - share.begin};
+  }
   if (read > 0) return part;
   if (kind == Kind::kWindow) {
     const Window window = direction == kDown ? Window{part, {0, 1}} : Window{{0, 1}, part};

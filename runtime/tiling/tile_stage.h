@@ -22,6 +22,7 @@ struct TileStage {
     kWindow,     // A tile needs the operator's window of the first input.
     kPointwise,  // A tile needs the same positions of the inputs that are cut.
     kCopy,       // A tile copies the first input through the rule's maps.
+    kJoin,       // A tile takes its share of each input, along the rule's `joined_axis`.
     kDraw,       // As kPointwise, into a frame.
     kNormalize,  // As kPointwise, with statistics as the last read.
     // The last two walk their input, and have a small result.
@@ -56,6 +57,8 @@ struct TileStage {
 
   /// What `part` of the image needs of one read. It may be empty.
   Range needs(size_t read, Direction direction, Range part) const;
+  /// For kJoin: where a read lies along the result's joined axis.
+  Range share_of(size_t read) const;
 
   Kind kind = Kind::kWhole;
   /// A node and its epilogue, unless `traits` is null.

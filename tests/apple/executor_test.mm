@@ -98,6 +98,16 @@ TEST_F(Executors, ReadInputsInPlaceAndGiveLastingOutputs) {
   EXPECT_THAT(floats(first), ElementsAre(2, 4));
 }
 
+TEST_F(Executors, KeepStateUntilItIsReset) {
+  float values[] = {1, 2};
+  NSArray* step = @[ tensor([NSData dataWithBytes:values length:sizeof values], @[ @2 ]) ];
+  LutraExecutor* total = executor_for(load("total.lutra"));
+  [total runWithInputs:step error:&error];
+  EXPECT_THAT(floats([[total runWithInputs:step error:&error] firstObject]), ElementsAre(2, 4));
+  EXPECT_TRUE([total resetStateWithError:&error]);
+  EXPECT_THAT(floats([[total runWithInputs:step error:&error] firstObject]), ElementsAre(1, 2));
+}
+
 TEST_F(Executors, KeepTheirProgramAndItsData) {
   LutraExecutor* executor = nil;
   @autoreleasepool {

@@ -381,6 +381,19 @@ Case depth_to_space() {
           {TestTensor::random(random_image(block * block * random_size()))}};
 }
 
+Case space_to_depth() {
+  const int64_t block = random_between(2, 3);
+  Shape shape = random_image();
+  for (const int axis : {kHeight, kWidth}) shape[axis] *= block;
+  return {SpaceToDepth{block, heads()}, {TestTensor::random(shape)}};
+}
+
+Case pixel_matmul() {
+  const Shape pixels = random_image(random_between(1, 3));
+  const auto input = [&] { return TestTensor::random(join_dims({pixels, {random_size()}}), 0.3F); };
+  return {PixelMatMul{}, {input(), input()}, 2};
+}
+
 Case tile_crop() {
   const int64_t size = random_size();
   return {TileCrop{size}, {TestTensor::random({3, size * random_between(1, 3), size * 2})}};
@@ -489,6 +502,8 @@ const std::map<std::string_view, std::function<Case()>>& case_makers() {
                            expand,
                            concat,
                            depth_to_space,
+                           space_to_depth,
+                           pixel_matmul,
                            tile_crop,
                            clip_tiles,
                            lookup<Lut3d>,

@@ -45,6 +45,7 @@ class VulkanColors : public BackendTest {
 };
 
 TEST_F(VulkanColors, AreReadFromAnyImage) { at_odd_sizes(&ColorChecks::check_reading); }
+TEST_F(VulkanColors, AreSampledFromAnyImage) { at_odd_sizes(&ColorChecks::check_sampling); }
 TEST_F(VulkanColors, AreDrawnIntoAnyImage) { at_odd_sizes(&ColorChecks::check_writing); }
 TEST_F(VulkanColors, AreGradedBetweenAnyTwoImages) { at_odd_sizes(&ColorChecks::check_grading); }
 TEST_F(VulkanColors, AreTheSameInTiles) { check_tiles(strict); }

@@ -113,9 +113,9 @@ class Conformance : public BackendTest, public testing::WithParamInterface<std::
 };
 
 TEST_P(Conformance, EveryClaimedOperatorMatchesTheReference) {
-  const std::set<std::string_view> tested_apart{"grade_image",      "read_image", "write_image",
-                                                "quantize",         "dequantize", "dynamic_linear",
-                                                "dynamic_attention"};
+  const std::set<std::string_view> tested_apart{
+      "grade_image", "read_image",     "write_image",       "quantize",
+      "dequantize",  "dynamic_linear", "dynamic_attention", "sample_image"};
   for (const OpDef* def : all_op_defs()) {
     if (tested_apart.contains(def->name) || def->name.starts_with("int_")) continue;
     if (lacks(*def) && def->name != "transpose") continue;

@@ -1,12 +1,15 @@
 // Vulkan on pictures that exceed its buffers, or the memory budget.
 #include <thread>
 
+#include "compiler/ir/reshaping.h"
 #include "runtime/delegate/agreement.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/image.h"
+#include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/reduce.h"
+#include "runtime/ops/shape.h"
 #include "runtime/program/one_node.h"
 #include "tests/backends/built_in.h"
 #include "tests/support/kernel_check.h"
@@ -111,6 +114,25 @@ TEST_F(VulkanTiles, StatisticsSpanAllTilesInEitherPrecision) {
       }
     }
   }
+}
+
+TEST_F(VulkanTiles, WindowsRollsAndSumsOverPixels) {
+  Model m;
+  const ValueId x = m.conv(m.input("x", {1, 96, 140, 4}), 8, 3);
+  const ValueId rolled =
+      m.add(ops::Concat{kHeight}, {slice(m, x, kHeight, 2, 96), slice(m, x, kHeight, 0, 2)});
+  const ValueId windows =
+      m.add(ops::Reshape{}, {m.add(ops::SpaceToDepth{}, {rolled}), m.integers({0, 0, 0, 4, 8})});
+  const ValueId mixed = m.add(ops::Attention{0.2F}, {windows, windows, windows});
+  m.output("y", m.conv(m.add(ops::DepthToSpace{}, {flatten_from(m, mixed, 3)}), 1, 3));
+  m.output("gram", m.add(ops::PixelMatMul{}, {mixed, windows}));
+  const Program program = m.program();
+  const std::vector inputs{TestTensor::random({1, 96, 140, 4})};
+  const std::vector expected = run(program, inputs);
+  Executor executor = squeezed(program, operands_of(inputs), 4);
+  const std::vector actual = run(executor, inputs);
+  for (const int index : {0, 1})
+    EXPECT_LT(difference(actual[index].operand(), expected[index].operand()), 1e-5);
 }
 
 TEST_F(VulkanTiles, DrawsBetweenAnyTwoLayouts) {

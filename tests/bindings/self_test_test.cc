@@ -41,7 +41,7 @@ const KernelRegistry& recording_kernels() {
       copy.add(candidate);
     }
     return copy;
-  }(std::make_index_sequence<128>());
+  }(std::make_index_sequence<160>());
   return registry;
 }
 

@@ -33,4 +33,6 @@ def make_fixtures(lutra):
     twice = make_model([node("Add", "x x")], {"x": random(2)})
     twice.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "n"
     lutra.succeed("compile", lutra.save(twice), "-o", "twice.lutra", "--metadata", "näme=otter 🦦")
+    total = make_model([node("Add", "x past")], {"x": random(2), "past": random(2)})
+    lutra.succeed("compile", lutra.save(total), "-o", "total.lutra", "--state", "past=y")
     return lutra.folder

@@ -46,6 +46,24 @@ def test_a_picture_is_fitted_to_the_model(lutra, settings, expected):
 
 
 @pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("size=20x?", resized(20, 36)),
+        ("size=20x?:multiple=8", resized(20, 40)),
+        ("shorter=25", resized(25, 45)),
+        ("longer=45", resized(25, 45)),
+        ("longer=200", resized(50, 90)),
+        ("multiple=32", resized(64, 96)),
+        ("longer=80:multiple=32", resized(32, 64)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_picture_keeps_its_proportions_at_an_open_size(lutra, settings, expected):
+    lutra.compile(unchanged([1, 3, "h", "w"]), "--image-input", f"x:{settings}")
+    assert_match(lutra.run([PIXELS]), [expected], 1e-4)
+
+
+@pytest.mark.parametrize(
     ("declared", "expected"),
     [
         (["n", "h", "w", 3], PIXELS[None] / np.float32(255)),
@@ -116,7 +134,7 @@ def test_options_that_do_not_suit_the_model(lutra, shape, option, cause):
     ("flag", "option", "cause"),
     [
         ("--image-input", "fit=crop", "does not start with a name"),
-        ("--image-input", "x:fit=squash", "not one of stretch, crop, letterbox, none"),
+        ("--image-input", "x:fit=squash", "not one of stretch, crop, letterbox, pad, region, none"),
         ("--image-input", "x:mean=1,2", "has 2 numbers"),
         ("--image-input", "x:mean=a", "'a' is not a number"),
         ("--image-input", "x:std=1:std=2", "given twice"),

@@ -95,7 +95,8 @@ TEST(Rules, NeverChangeAResult) {
             "added axes, attention, clamp, common subexpression, division, gelu, group norm, "
             "hard_sigmoid, "
             "hard_swish, identity, leaky_relu, linear, mean, norm, pad into convolution, pixel "
-            "shuffle, power, prelu, reciprocal, reshapes merged, scale into attention, scale into "
+            "shuffle, pixels unflattened, power, prelu, reciprocal, reshapes merged, scale into "
+            "attention, scale into "
             "layer, shift into layer, silu, transpose into attention, transposes cancelled");
 }
 
@@ -147,6 +148,23 @@ TEST(Rules, ADivisionThatIsRoundedStaysExact) {
             "div add floor");
   EXPECT_EQ(optimized([](Model&, const Formula& x) { return cast(x / 41, DType::kInt32) / 2; }),
             "div cast div");
+}
+
+/// As PyTorch decomposes it.
+Formula lerp(const Formula& start, const Formula& end, const Formula& weight) {
+  const Formula is_late = 0.5 <= Formula(ops::Abs{}, {weight});
+  return select(is_late, weight - 1, weight) * (end - start) + select(is_late, end, start);
+}
+
+TEST(Rules, ALerpLosesItsComparisonUnlessItIsRounded) {
+  static constexpr auto kBlend = [](Model&, const Formula& x) {
+    return lerp(x, x * x, sigmoid(x));
+  };
+  EXPECT_EQ(optimized(kBlend), "sigmoid mul sub mul add");
+  const auto rounded = [](Model& m, const Formula& x) {
+    return Formula(ops::Floor{}, {kBlend(m, x)});
+  };
+  EXPECT_NE(optimized(rounded).find("compare"), std::string::npos);
 }
 
 TEST(Rules, ALongChainFoldsIntoItsLayerAndKeepsItsName) {

@@ -150,6 +150,13 @@ def depth_to_space(x, block_size):
     return blocks.permute(0, 3, 4, 1, 5, 2).reshape(count, -1, rows * block_size, cols * block_size)
 
 
+def space_to_depth(x, block_size):
+    count, channels, rows, cols = x.shape
+    sides = rows // block_size, cols // block_size
+    blocks = x.reshape(count, channels, sides[0], block_size, sides[1], block_size)
+    return blocks.permute(0, 3, 5, 1, 2, 4).reshape(count, -1, *sides)
+
+
 def concat(values, axis, interleave):
     assert not interleave
     return torch.cat(values, axis)
@@ -217,6 +224,7 @@ OPERATIONS = {
                 conv,
                 conv_transpose,
                 depth_to_space,
+                space_to_depth,
                 dequantize,
                 gather,
                 gather_along_axis,

@@ -22,6 +22,7 @@
 #include "runtime/ops/search.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/sizes.h"
+#include "runtime/ops/state.h"
 #include "runtime/ops/tiles.h"
 #include "runtime/ops/warp.h"
 
@@ -42,6 +43,7 @@ class Sampler {
     add_integer_layers();
     add_sizes();
     add_dynamic_layers();
+    add_camera_features();
     return std::move(samples_);
   }
 
@@ -229,6 +231,21 @@ class Sampler {
     add(DoubleArithmetic{DoubleFunction::kNarrow}, {number(-62.5)});
     add(ReadNumber{}, {longs({7})});
     add(Require{}, {list<uint8_t>(DType::kBool, {1})});
+  }
+
+  void add_camera_features() {
+    const Value picture = any(DType::kImage, {7, 5});
+    const Value box = floats({0.5F, 1, 3, 3.5F}, {{1, 4}});
+    add(ReadImage{.longer_side = 6}, {picture});
+    add(SampleImage{}, {picture, reals({2, 2, 3, 2}), positive({5})}, 3);
+    add(RoiAlignImage{}, {picture, box, longs({0})}, 3);
+    add(SpaceToDepth{}, {reals({1, 6, 6, 2})});
+    add(PixelMatMul{}, {reals({1, 2, 3, 2, 3}), reals({1, 2, 3, 2, 2})}, 2);
+    add(ReadState{}, {reals({2, 3})}, 0);
+    add(ReadState{0, {1}}, {reals({2, 3})}, 0);
+    add(WriteState{}, {reals({2, 3})});
+    for (const Op& op : {Op(Add{}), Op(Sub{}), Op(Mul{}), Op(Min{}), Op(Max{})})
+      add(op, {indices({2, 5}), indices({5})}, 2);
   }
 
   std::mt19937 random_{1};

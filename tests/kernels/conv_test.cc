@@ -180,6 +180,17 @@ TEST(Linear, AnyRankAndSize) {
   }
 }
 
+TEST(MatMul, SumsOverPixels) {
+  for (int trial = 0; trial < 24; ++trial) {
+    const Shape pixels{random_between(1, 2), random_choice({1, 7, 35}), random_choice({1, 9, 67}),
+                       random_between(1, 3)};
+    const auto channels = [&] {
+      return TestTensor::random(join_dims({pixels, {random_choice({1, 3, 8, 13, 27})}}), 0.2F);
+    };
+    check_kernel(ops::PixelMatMul{}, {channels(), channels()}, 1e-5);
+  }
+}
+
 TEST(MatMul, BroadcastsBatches) {
   const std::pair<Shape, Shape> products[] = {{{1, 1}, {1, 1}},           {{7, 33}, {33, 71}},
                                               {{3, 29, 5}, {5, 17}},      {{2, 1, 5, 9}, {3, 9, 1}},

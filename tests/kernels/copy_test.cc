@@ -77,6 +77,20 @@ TEST(Copy, DepthToSpace) {
   }
 }
 
+TEST(Copy, SpaceToDepth) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const ops::SpaceToDepth op{random_between(1, 3), trial % 2 == 0};
+    Shape shape = random_shape(4);
+    for (const int axis : {kHeight, kWidth}) shape[axis] *= op.block;
+    const TestTensor input = TestTensor::random(random_dtype(), shape);
+    check_kernel(op, {input}, 0);
+    const TestTensor deep = run_kernel(Isa::kReference, op, {input});
+    EXPECT_TRUE(matches(
+        run_kernel(Isa::kReference, ops::DepthToSpace{op.block, op.channel_major}, {deep}).view(),
+        input.view(), 0));
+  }
+}
+
 TEST(Pad, EveryModeWithLongAndNegativePads) {
   for (int checked = 0; checked < 120;) {
     const Shape shape = random_shape(random_choice<int64_t>({1, 2, 4, 4}));

@@ -36,11 +36,9 @@ TEST(Registry, OnlyRareOperatorsLackATunedKernel) {
   std::set<std::string_view> untuned = operators_of(KernelCandidate::kReference);
   for (const std::string_view name : operators_of(KernelCandidate::kTuned)) untuned.erase(name);
   EXPECT_EQ(join_list(untuned),
-            "adaptive_pool2d, bitwise, cast, choose_canvas, compare, cumsum, "
-            "dequantize_int4, double_arithmetic, gather, gather_elements, gather_nd, grid_sample, "
-            "max_pool_indices2d, non_max_suppression, non_zero, read_number, "
-            "recurrent, reduce_prod, remainder, require, roi_align, scatter_elements, "
-            "scatter_nd, select, shape, top_k, trigonometric");
+            "adaptive_pool2d, bitwise, choose_canvas, cumsum, dequantize_int4, double_arithmetic, "
+            "max_pool_indices2d, non_zero, read_number, reduce_prod, remainder, require, "
+            "scatter_elements, scatter_nd, shape");
 }
 
 /// Empty if the candidate declines the sample. Its speed for that size does not count.
@@ -58,6 +56,7 @@ Values run_candidate(const KernelCandidate& candidate, const Sample& sample, Isa
   if (!kernel) return {};
 
   std::vector<Operand> outputs = or_refuse(sample.op.infer(inputs));
+  if (!is_known(outputs[0].shape)) return {};
   Values results;
   for (Operand& output : outputs) {
     output.data = results.emplace_back(Value::zeros(output.dtype, output.shape)).bytes.data();
@@ -137,7 +136,7 @@ TEST(Registry, ChoosesByDType) {
         .name;
   };
   EXPECT_EQ(kernel_for(DType::kFloat32), "binary");
-  EXPECT_EQ(kernel_for(DType::kInt64), "reference");
+  EXPECT_EQ(kernel_for(DType::kFloat64), "reference");
 }
 
 TEST(Registry, SaysWhenAFamilyIsNotLinked) {

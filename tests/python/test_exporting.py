@@ -457,19 +457,9 @@ def test_an_override_of_train_is_obeyed_and_undone():
     assert_same(program, module.eval(), IMAGE)
 
 
-class Counter(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.register_buffer("count", torch.zeros(1))
-
-    def forward(self, x):
-        return x + self.count.add_(1)
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (lambda: (Counter().eval(), IMAGE), "it changes 'count'"),
         (lambda: (torch.export.export(small_net().train(), (IMAGE,)),), "training mode"),
         (lambda: (Lambda(F.dropout), IMAGE), "drops at random"),
         (lambda: (Lambda(lambda x: x if x.sum() > 0 else -x), IMAGE), "at .*test_exporting.py:"),

@@ -3,7 +3,7 @@
 #include "color/table.h"
 #include "host/error.h"
 #include "kernels/reference/colors.h"
-#include "runtime/ops/image.h"
+#include "runtime/ops/warp.h"
 #include "runtime/program/one_node.h"
 #include "tests/support/kernel_check.h"
 #include "tests/support/tables.h"
@@ -24,6 +24,10 @@ ops::WorkingSpace any_working_space() {
 }
 
 ops::ChannelOrder any_order() { return static_cast<ops::ChannelOrder>(random_between(0, 4)); }
+
+ops::Decoding any_decoding() {
+  return {{{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}}, any_order(), any_working_space(), {0.5F, 2}};
+}
 
 /// Noise would put pixels on a gamut's edge, where PQ's slope magnifies any rounding without limit.
 /// So colours are mild, and only their brightness spans the range.
@@ -84,10 +88,8 @@ std::vector<Executor> ColorChecks::executors_for(const Program& program) const {
 }
 
 void ColorChecks::check_reading(int64_t height, int64_t width) const {
-  ops::ReadImage op{.normalization = {{0.4F, 0.5F, 0.6F}, {1, 2, 0.8F}},
-                    .order = any_order(),
-                    .space = any_working_space(),
-                    .alpha = {0.5F, 2}};
+  const auto [normalization, order, space, alpha] = any_decoding();
+  ops::ReadImage op{.normalization = normalization, .order = order, .space = space, .alpha = alpha};
   if (coin()) {
     op.sampling = ops::Sampling::pytorch(
         coin() ? ops::ResizeFilter::kLinear : ops::ResizeFilter::kNearest, coin());
@@ -95,11 +97,37 @@ void ColorChecks::check_reading(int64_t height, int64_t width) const {
     op.fit = static_cast<ops::ResizeFit>(random_between(0, 2));
     op.padding = random_between(0, 255);
   }
-  std::vector executors = executors_for(or_refuse(one_node_program(op, {&kAnyImage, 1})));
+  check_decoding(op, {}, {height, width}, op.space.fixed, op.resizes());
+}
+
+void ColorChecks::check_sampling(int64_t height, int64_t width) const {
+  const ops::SampleImage op{{static_cast<ops::ResizeFilter>(random_between(0, 2)),
+                             static_cast<ops::GridPadding>(random_between(0, 2)), coin()},
+                            any_decoding()};
+  const TestTensor grid = TestTensor::uniform({2, 3, random_choice({1, 11, 261}), 2}, -1.3F, 1.3F);
+  check_decoding(op, {grid}, {height, width}, op.decoding.space.fixed, false);
+}
+
+void ColorChecks::check_pooling(int64_t height, int64_t width) const {
+  const ops::RoiAlignImage op{
+      {{random_between(1, 5), random_between(1, 11)}, 1, random_choice({0, 0, 2}), coin()},
+      any_decoding()};
+  const auto right = static_cast<float>(width);
+  const TestTensor boxes = TestTensor::uniform({3, 4}, -3, 22);
+  boxes.values()[2] = right + 1;
+  check_decoding(op, {boxes, TestTensor::integers({0, 0, 0})}, {height, width},
+                 op.decoding.space.fixed, false);
+}
+
+void ColorChecks::check_decoding(const Op& op, const std::vector<TestTensor>& constants, Pair sides,
+                                 ColorSpace working_space, bool blends) const {
+  std::vector operands = operands_of(constants);
+  operands.insert(operands.begin(), kAnyImage);
+  std::vector executors = executors_for(or_refuse(one_node_program(op, operands)));
   for (int trial = 0; trial < images_; ++trial) {
-    const ColorSpace space = coin() ? op.space.fixed : any_space();
+    const ColorSpace space = coin() ? working_space : any_space();
     const TestImage source =
-        source_image(height, width, space, space != op.space.fixed || op.resizes());
+        source_image(sides[0], sides[1], space, space != working_space || blends);
     const Image image = source.image();
     const TestTensor expected = TestTensor::copy_of(or_refuse(executors[0].run({image}))[0]);
     for (size_t index = 1; index < executors.size(); ++index) {

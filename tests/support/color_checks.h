@@ -1,6 +1,7 @@
 // Images of any depth, space and kind of alpha, through each operator that reads or draws one.
 #pragma once
 
+#include "runtime/ops/op.h"
 #include "tests/support/test_image.h"
 
 namespace lutra::test {
@@ -13,10 +14,15 @@ class ColorChecks {
       : tested_(std::move(tested)), images_(images) {}
 
   void check_reading(int64_t height, int64_t width) const;
+  void check_sampling(int64_t height, int64_t width) const;
+  void check_pooling(int64_t height, int64_t width) const;
   void check_writing(int64_t height, int64_t width) const;
   void check_grading(int64_t height, int64_t width) const;
 
  private:
+  /// The operator takes an image and these constants.
+  void check_decoding(const Op& op, const std::vector<TestTensor>& constants, Pair sides,
+                      ColorSpace working_space, bool blends) const;
   std::vector<Executor> executors_for(const Program& program) const;
 
   std::vector<ExecutorOptions> tested_;

@@ -86,20 +86,19 @@ OutputFiles::~OutputFiles() {
 }
 
 void OutputFiles::protect(const fs::path& input, std::string role) {
-  inputs_.push_back({input, std::move(role)});
+  struct stat file{};
+  if (stat(input.c_str(), &file) == 0)
+    inputs_.insert({{file.st_dev, file.st_ino}, {input, std::move(role)}});
 }
 
 std::string OutputFiles::objection_to(const fs::path& path) const {
   const fs::path target = resolve_output(path);
-  for (const Staged& file : staged_) {
-    if (file.target == target) return "another output goes to the same file";
-  }
-  std::error_code absent;
-  if (!fs::is_regular_file(target, absent)) return {};
-  for (const auto& [input, role] : inputs_) {
-    if (fs::equivalent(input, target, absent)) {
-      return join_text("the output would overwrite ", role, ", ", input.string());
-    }
+  if (targets_.contains(target)) return "another output goes to the same file";
+  struct stat file{};
+  if (stat(target.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
+  if (const auto input = inputs_.find({file.st_dev, file.st_ino}); input != inputs_.end()) {
+    return join_text("the output would overwrite ", input->second.role, ", ",
+                     input->second.path.string());
   }
   // Renaming needs only the folder's permission, and would get past the file's.
   return access(target.c_str(), W_OK) == 0 ? "" : "the file is read-only";
@@ -128,6 +127,7 @@ void OutputFiles::add(const fs::path& path, std::string_view content) {
   const fs::path temporary =
       target.parent_path() / join_text(".lutra-", getpid(), "-", serial++, ".partial");
   staged_.push_back({temporary, target});
+  targets_.insert(target);
   check_written(path, write_new_file(temporary, content, replaces ? 0600 : 0666));
   if (replaces) copy_access(old, temporary);
 }
@@ -145,6 +145,7 @@ void OutputFiles::commit() {
     check_written(target, error);
   }
   staged_.clear();
+  targets_.clear();
   for (const fs::path& path : std::exchange(outdated_, {})) {
     fs::remove(path, error);
     if (error) refuse("cannot remove ", path.string(), ": ", error.message());

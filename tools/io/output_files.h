@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,7 +49,9 @@ class OutputFiles {
   /// The reason that the file must not change. Empty if it may.
   std::string objection_to(const std::filesystem::path& path) const;
 
-  std::vector<Protected> inputs_;
+  /// By device and inode, which all links to a file share.
+  std::map<std::pair<uint64_t, uint64_t>, Protected> inputs_;
+  std::set<std::filesystem::path> targets_;
   std::vector<Staged> staged_;
   std::vector<std::filesystem::path> outdated_;
 };

@@ -174,6 +174,18 @@ Held dynamic_linear(const MilContext& ctx, const ops::DynamicLinear& op) {
   return {add_linear(ctx, x, weight, ctx.plain(ops::DynamicLinear::kBias)), plain_order(ctx.shape)};
 }
 
+Held pixel_matmul(const MilContext& ctx, const ops::PixelMatMul& /*op*/) {
+  if (!is_known(ctx.shape)) refuse("its batch is open");
+  const auto with_pixels_last = [&](size_t position) {
+    const Shape& input = ctx.operands[position].shape;
+    return ctx.build.reshape(
+        ctx.input(position, {0, 3, 4, 1, 2}),
+        {input[0], input[3], input[4], dim_product(input[kHeight], input[kWidth])});
+  };
+  const Id left = with_pixels_last(0);
+  return {ctx.matmul(left, with_pixels_last(1), true, ctx.shape), plain_order(ctx.shape)};
+}
+
 Held matmul(const MilContext& ctx, const ops::MatMul& /*op*/) {
   const Id x = ctx.plain(0);
   return {ctx.matmul(x, ctx.plain(1), false, ctx.shape), plain_order(ctx.shape)};
@@ -186,6 +198,7 @@ constexpr MilRule kLayerRules[] = {
     rule<ops::DynamicLinear, dynamic_linear>(coreml::kValueTypes),
     rule<ops::Linear, linear>(),
     rule<ops::MatMul, matmul>(),
+    rule<ops::PixelMatMul, pixel_matmul>(),
     rule<ops::MaxPool2d, max_pool>(coreml::kValueTypes),
 };
 

@@ -176,6 +176,22 @@ Held depth_to_space(const MilContext& ctx, const ops::DepthToSpace& op) {
                      {op.channel_major ? "upscale_factor" : "block_size", integer(op.block)}});
 }
 
+Held space_to_depth(const MilContext& ctx, const ops::SpaceToDepth& op) {
+  if (op.block == 1) return ctx.held(0);
+  Held blocks = ctx.result("space_to_depth", kPlanar,
+                           {{"x", ctx.input(0, kPlanar)}, {"block_size", integer(op.block)}});
+  if (!op.channel_major) return blocks;
+  const int64_t channels = ctx.operands[0].shape[kChannels];
+  if (!is_known(channels)) refuse("its channels are open");
+  std::vector<int64_t> sources;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    for (int64_t within = 0; within < op.block * op.block; ++within)
+      sources.push_back(within * channels + channel);
+  }
+  blocks.id = ctx.gather(blocks.id, 1, sources, {ctx.shape[kChannels]});
+  return blocks;
+}
+
 /// Core ML pads and shuffles only floats.
 constexpr DTypeSet kHeldAsFloats = coreml::kValueTypes & ~kIndexTypes;
 
@@ -186,6 +202,7 @@ constexpr MilRule kMovementRules[] = {
     rule<ops::Pad, pad>(kHeldAsFloats),
     rule<ops::Reshape, reshape>(coreml::kValueTypes),
     rule<ops::Slice, slice>(coreml::kValueTypes),
+    rule<ops::SpaceToDepth, space_to_depth>(kHeldAsFloats),
     rule<ops::Squeeze, squeeze>(coreml::kValueTypes),
     rule<ops::Transpose, transpose>(coreml::kValueTypes),
     rule<ops::Unsqueeze, unsqueeze>(coreml::kValueTypes),

@@ -17,7 +17,8 @@ namespace {
 bool is_defined_on_images(const Op& op) {
   using namespace ops;
   return is_any<AvgPool2d, Conv2d, ConvTranspose2d, DepthToSpace, InstanceNorm, IntAvgPool2d,
-                IntConv2d, IntMean, IntUpsample, MaxPool2d, ReadImage, Resize, WriteImage>(op);
+                IntConv2d, IntMean, IntUpsample, MaxPool2d, ReadImage, Resize, SpaceToDepth,
+                WriteImage>(op);
 }
 
 bool keeps_axes(const Op& op) {

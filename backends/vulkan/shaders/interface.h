@@ -251,6 +251,15 @@ struct PaintParameters {
   Int tile_size;
 };
 
+struct SampleParameters {
+  Levels levels;
+  float luma[3];
+  /// The size of the frame, and the pixels of the whole result.
+  Int rows;
+  Int cols;
+  Int pixels;
+};
+
 struct LookupParameters {
   Int size;
   Int channels;

@@ -5,8 +5,6 @@
 PARAMETERS(PaintParameters);
 #include "color.glsl"
 
-layout(constant_id = 11) const int kChannels = 3;
-layout(constant_id = 12) const bool kIsBlueFirst = false;
 layout(constant_id = 13) const int kSource = kFromFrame;
 layout(constant_id = 14) const bool kShrinks = false;
 
@@ -14,6 +12,7 @@ layout(binding = 0) writeonly buffer Result { float result[]; };
 layout(binding = 1) readonly buffer Frame { FrameHeader header; uint words[]; };
 INPUT(1, planes)
 #include "frame.glsl"
+#include "decode.glsl"
 
 bool interpolates() { return !kShrinks && frame.is_sited != 0; }
 
@@ -29,14 +28,6 @@ vec4 sample_at(int row, int col) {
 
 #include "taps.glsl"
 
-vec4 to_working_space(vec4 stored) {
-  vec4 color = straighten(stored);
-  ivec2 space = WORKING_SPACE(frame);
-  color.rgb = CONVERT(header, color.rgb, SPACE_OF(frame), space);
-  bool clamps = CLAMPS(frame) && (frame.bits > 8 || interpolates() || space != SPACE_OF(frame));
-  return vec4(clamps ? clamp_color(color.rgb) : color.rgb, color.a);
-}
-
 void paint(int pixel) {
   int row = pixel;
   int col = take(row, p.canvas.cols.outputs);
@@ -44,10 +35,9 @@ void paint(int pixel) {
   if (is_padding(p.canvas, row, col)) {
     colour.a = 0;
   } else if (!kPlain) {
-    colour = to_working_space(colour);
+    colour = to_working_space(colour, interpolates());
   }
-  if (kIsBlueFirst) colour = colour.bgra;
-  if (kChannels == 1) colour.x = dot(colour.rgb, VEC3(p.luma, 0));
+  colour = to_channels(colour);
 
   int at = pixel * p.canvas.inner;
   int step = 1;
@@ -56,14 +46,11 @@ void paint(int pixel) {
     at = take(row, p.tile_size) * p.tile_size + take(col, p.tile_size);
     at += (row * (p.canvas.cols.outputs / p.tile_size) + col) * 3 * step;
   }
-  [[unroll]] for (int c = 0; c < kChannels; ++c) {
-    result[at + c * step] = (colour[c] - p.levels.mean[c]) / p.levels.deviation[c];
-  }
+  [[unroll]] for (int c = 0; c < kChannels; ++c) result[at + c * step] = colour[c];
 }
 
 void main() {
   if (kSource == kFromFrame) frame = header.frame;
-  bool is_plain = kSource != kFromFrame || (frame.bits == 8 && !interpolates() && frame.is_premultiplied == 0 &&
-                                            WORKING_SPACE(frame) == SPACE_OF(frame));
+  bool is_plain = kSource != kFromFrame || is_frame_plain(interpolates());
   SHARE_OUT(is_plain, p.canvas.rows.outputs * p.canvas.cols.outputs, paint);
 }

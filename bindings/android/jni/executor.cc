@@ -168,6 +168,10 @@ void release_memory(JNIEnv* env, lutra_executor* executor) {
   succeeds(env, lutra_executor_release_memory(executor));
 }
 
+void reset_state(JNIEnv* env, lutra_executor* executor) {
+  succeeds(env, lutra_executor_reset_state(executor));
+}
+
 jbyteArray to_picture(JNIEnv* env, lutra_executor* executor, jint input) {
   lutra_transform transform;
   if (!succeeds(env, lutra_executor_to_picture(executor, input, &transform))) return nullptr;
@@ -186,6 +190,7 @@ Natives executor_natives() {
           native<placement>("placement", "(J)[B"),
           native<memory_use>("memoryUse", "(J)[B"),
           native<release_memory>("releaseMemory", "(J)V"),
+          native<reset_state>("resetState", "(J)V"),
           native<to_picture>("toPicture", "(JI)[B"),
           native<lutra_executor_cancel>("cancel", "(J)V"),
           native<lutra_executor_threads>("threads", "(J)I")};

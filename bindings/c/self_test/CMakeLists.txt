@@ -3,6 +3,7 @@ lutra_device_library(lutra_self_test STATIC
   entry.cc
   layers.cc
   network_cases.cc
+  glue_cases.cc
   operator_cases.cc
   paths.cc
   report.cc

@@ -1,6 +1,4 @@
-// Sizes are odd, so that each kernel has whole vectors and a remainder.
-#include "bindings/c/self_test/cases.h"
-#include "bindings/c/self_test/layers.h"
+#include "bindings/c/self_test/case_list.h"
 #include "runtime/ops/catalog.h"
 #include "runtime/ops/dynamic.h"
 #include "runtime/ops/integer.h"
@@ -11,6 +9,7 @@
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/tiles.h"
+#include "runtime/ops/warp.h"
 
 namespace lutra::self_test {
 
@@ -18,44 +17,8 @@ namespace {
 
 using namespace ops;
 
-constexpr Shape kFeatures{1, 11, 13, 35};
 constexpr Sliding kHalving{{2, 2}, {1, 1}, {1, 1}, {1, 1}};
 constexpr Normalization kImageNet{{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}};
-
-using Body = std::function<ValueId(Sample&, ValueId)>;
-
-class CaseList {
- public:
-  std::vector<Case> cases;
-
-  /// A function of one input, which is quantized for int8.
-  void add(std::string name, const Shape& shape, const Body& body,
-           Arithmetic arithmetic = Arithmetic::kFloat) {
-    const auto build = [=](Sample& s) {
-      const ValueId x = s.input(shape);
-      s.output(arithmetic == Arithmetic::kInt8 ? dequantize(s, body(s, quantize(s, x)))
-                                               : body(s, x));
-    };
-    cases.push_back({std::move(name), build, arithmetic});
-  }
-
-  /// One node, whose other inputs are lists of integers.
-  void add_node(std::string name, const Op& op, const Shape& shape = kFeatures,
-                const std::vector<Dims>& lists = {}, Arithmetic arithmetic = Arithmetic::kFloat) {
-    const auto body = [=](Sample& s, ValueId x) {
-      std::vector<ValueId> inputs{x};
-      for (const Dims& list : lists) inputs.push_back(s.integers(list));
-      return s.add(op, std::move(inputs));
-    };
-    add(std::move(name), shape, body, arithmetic);
-  }
-
-  void add_conv(std::string name, const Shape& shape, const Filter& filter,
-                Weights weights = Weights::kFloats, Arithmetic arithmetic = Arithmetic::kFloat) {
-    const auto body = [=](Sample& s, ValueId x) { return conv(s, x, filter, weights); };
-    add(std::move(name), shape, body, arithmetic);
-  }
-};
 
 void add_convolutions(CaseList& list) {
   const struct {
@@ -114,6 +77,8 @@ void add_products(CaseList& list) {
   list.add("linear, int4 weights", {3, 259}, layer(Weights::kNibbles, 515));
   list.add("matmul", {2, 19, 67},
            [](Sample& s, ValueId x) { return s.add(MatMul{}, {x, s.input({2, 67, 37})}); });
+  list.add("pixel_matmul", {1, 11, 13, 2, 11},
+           [](Sample& s, ValueId x) { return s.add(PixelMatMul{}, {x, x}); });
   const auto attend = [](const Op& op) {
     return [=](Sample& s, ValueId queries) {
       return s.add(op, {queries, s.input({1, 2, 67, 35}), s.input({1, 2, 67, 35}),
@@ -176,6 +141,7 @@ void add_movement(CaseList& list) {
   list.add_node("pad", Pad{{1, 2}}, kFeatures, {{1, 2, 3, 1}});
   list.add_node("pad by reflection", Pad{{1, 2}, PadMode::kReflect}, kFeatures, {{1, 2, 3, 1}});
   list.add_node("depth_to_space", DepthToSpace{2, true}, {1, 5, 7, 44});
+  list.add_node("space_to_depth", SpaceToDepth{2, true}, {1, 6, 10, 11});
   list.add_node("tile_crop", TileCrop{11}, {3, 22, 33});
   list.add("concat", kFeatures, [](Sample& s, ValueId x) {
     return s.add(Concat{kChannels}, {x, s.input({1, 11, 13, 10}), x});
@@ -263,6 +229,19 @@ void add_images(CaseList& list, PixelFormat format, const char* name) {
     const ValueId colors = conv(s, s.input({1, kSides[0], kSides[1], 3}), {3, 3});
     s.draw(s.add(WriteImage{kImageNet}, {colors}), format);
   });
+  add("sample_image", [=](Sample& s) {
+    const ValueId picture = s.image(format, kSides, Orientation::kRotate90);
+    s.output(s.add(SampleImage{}, {picture, s.noise({2, 5, 19, 2}, -1.1F, 1.1F)}));
+  });
+  add("roi_align_image", [=](Sample& s) {
+    const ValueId picture = s.image(format, kSides);
+    s.output(s.add(RoiAlignImage{{{5, 7}}}, {picture, s.noise({2, 4}, 0, 22), s.integers({0, 0})}));
+  });
+  add("per-pixel work", [=](Sample& s) {
+    const ValueId colors = s.add(ReadImage{}, {s.image(format, kSides)});
+    const ValueId mask = s.add(Resize{}, {s.input({1, 5, 9, 1}, 0, 1), s.integers(kSides)});
+    s.draw(s.add(WriteImage{}, {s.add(Mul{}, {colors, mask})}), format);
+  });
   add("clip_tiles", [=](Sample& s) {
     const ClipTiles op{Sampling::pytorch(ResizeFilter::kLinear, true), kImageNet, 16};
     s.output(s.add(op, {s.image(format, kSides), s.integers({14, 48}), s.integers({16, 48})}));
@@ -283,7 +262,7 @@ void add_images(CaseList& list, PixelFormat format, const char* name) {
 std::vector<Case> operator_cases() {
   CaseList list;
   for (const auto add : {add_convolutions, add_products, add_elementwise, add_statistics,
-                         add_movement, add_integers, add_lookups}) {
+                         add_movement, add_integers, add_lookups, add_glue}) {
     add(list);
   }
   add_images(list, PixelFormat::kRgb, "RGB");

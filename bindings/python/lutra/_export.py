@@ -22,6 +22,7 @@ def export(
     rename: Mapping[str, str] | None = None,
     image_inputs: _options.Images = (),
     image_outputs: _options.Images = (),
+    state: Mapping[str, str] | None = None,
     metadata: Mapping[str, str] | None = None,
     optimize: bool = True,
     weights: str | None = None,
@@ -54,6 +55,8 @@ def export(
         image_inputs: The names or positions of inputs that take a picture, or a dict from those
             to their settings: `{"x": {"fit": "crop", "mean": 0.5, "std": 0.5}}`.
         image_outputs: The same for outputs that are drawn as a picture.
+        state: From an input to the output whose last value it takes. It starts as zeros, and the
+            app no longer passes it. A buffer that the module changes is kept without this.
         metadata: Text to store for the app.
         optimize: Off, it keeps the graph as it is imported.
         weights: "fp16", "linear", "linear_symmetric" or "int4", to store weights in 16, 8 or 4
@@ -80,9 +83,9 @@ def export(
         UserWarning: The module is in training mode, and is exported as in eval mode. Or its trace
             holds only for some of the open sizes, and the program refuses the others.
     """
-    from lutra._torch import capture, translator
+    from lutra._torch import buffers, capture, translator
 
-    options = _options.parse(shapes, dtypes, rename, image_inputs, image_outputs, optimize)
+    options = _options.parse(shapes, dtypes, rename, image_inputs, image_outputs, state, optimize)
     with _options.errors_name_keywords():
         payload_options = _native.payload_options(
             payload,
@@ -96,6 +99,7 @@ def export(
     reports: dict[str, _calibration.CalibrationReport] = {}
     graphs = []
     with capture.methods(module, example_inputs, example_kwargs, dynamic_shapes) as methods:
+        buffers.refuse_shared(methods)
         calibrations = {
             name: _calibration.to_native(name, calibration, reports.__setitem__)
             for name, calibration in _calibration.by_method(calibrate, list(methods)).items()

@@ -32,6 +32,7 @@ def parse(
     rename: Mapping[str, str] | None = None,
     image_inputs: Images = (),
     image_outputs: Images = (),
+    state: Mapping[str, str] | None = None,
     optimize: bool = True,
 ) -> _native.Options:
     return _native.parse_options(
@@ -40,6 +41,7 @@ def parse(
         dict(rename or {}),
         _spell_images(image_inputs),
         _spell_images(image_outputs),
+        dict(state or {}),
         optimize,
     )
 
@@ -59,6 +61,8 @@ def _spell(value: Any, separator: str) -> str:
         value = value.tolist()
     if isinstance(value, Iterable) and not isinstance(value, str):
         return separator.join(_spell(item, separator) for item in value)
+    if value is None:
+        return "?"
     return str(int(value) if isinstance(value, bool) else value)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import os
 import shutil
 import sys
@@ -102,6 +103,10 @@ class Executor:
     def release_memory(self) -> None:
         """Frees the working memory, until the next run."""
         self._native.release_memory()
+
+    def reset_state(self) -> None:
+        """Returns what the method carries from run to run to its first values."""
+        self._native.reset_state()
 
     def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
         """Runs the method, with the GIL released.
@@ -217,6 +222,10 @@ class Program:
         """The digest that identifies the graph and the weights."""
         return self._native.sha256()
 
+    @functools.cached_property
+    def _keeps_state(self) -> bool:
+        return any(op == "write_state" for op, *_ in self._native.nodes(0))
+
     def __repr__(self) -> str:
         methods = (
             f"{method.name}({', '.join(each.name for each in method.inputs)})"
@@ -227,6 +236,8 @@ class Program:
 
     def __call__(self, /, *inputs: object, **named_inputs: object) -> Any:
         """Runs the first method, as an `Executor` does. Calls from several threads overlap."""
+        if self._keeps_state:
+            raise Error("the method keeps state from run to run; call `program.executor()` instead")
         try:
             executor = self._idle.pop()
         except IndexError:
@@ -260,8 +271,8 @@ class Program:
             economy: Saves power rather than time, with few threads that keep to efficient cores.
             isa: "reference", "sse2", "avx2", "avx512" or "neon". The fastest by default.
             fp16: Lets the network compute in half precision, where the device has it.
-            memory_budget: The most bytes beyond inputs, outputs and weights. A picture that
-                needs more runs in tiles.
+            memory_budget: The most bytes beyond inputs, outputs, state and weights. A picture
+                that needs more runs in tiles.
             arena: A contiguous array to work in, which nothing else may then touch.
             on_progress: Is given the share of a run that is done. If it raises, so does the run.
             backends: "xnnpack", "vulkan", "arm" or "coreml", best first. The CPU runs the rest.

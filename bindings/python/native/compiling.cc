@@ -21,12 +21,14 @@ using OptionalText = std::optional<std::string>;
 
 /// Each option is spelled as for the `lutra` command.
 Options parse_options(const Texts& shapes, const Texts& dtypes, const Texts& renames,
-                      const Names& image_inputs, const Names& image_outputs, bool optimize) {
+                      const Names& image_inputs, const Names& image_outputs, const Texts& state,
+                      bool optimize) {
   Options options;
   options.renames = renames;
   options.optimizes = optimize;
   for (const auto& [name, text] : shapes) options.shapes[name] = compiler::parse_shapes(text);
   for (const auto& [name, text] : dtypes) options.dtypes[name] = compiler::parse_dtype(text);
+  for (const auto& [input, output] : state) options.state.push_back({input, output});
   options.image_inputs = map_list(image_inputs, compiler::parse_image_input);
   options.image_outputs = map_list(image_outputs, compiler::parse_image_output);
   return options;
@@ -166,10 +168,17 @@ void bind_compiling(nb::module_& module) {
       .def("elements", elements, "value"_a)
       .def("placeholder", placeholder, "like"_a)
       .def("add", add, "op"_a, "inputs"_a, "attributes"_a, "output_count"_a)
+      .def(
+          "keep",
+          [](Assembler& self, std::string input, std::string output, const GivenArray& first) {
+            self.keep(std::move(input), std::move(output), tensor_of(first));
+          },
+          "input"_a, "output"_a, "first"_a)
+      .def("tied_inputs", &Assembler::tied_inputs)
       .def("finish", finish, "outputs"_a);
 
   module.def("parse_options", parse_options, "shapes"_a, "dtypes"_a, "renames"_a, "image_inputs"_a,
-             "image_outputs"_a, "optimize"_a);
+             "image_outputs"_a, "state"_a, "optimize"_a);
   module.def(
       "options_for",
       [](const std::string& method, const Names& methods, const Options& all) {

@@ -97,6 +97,13 @@ class SharedExecutor {
     or_refuse(worker_->executor->release_memory());
   }
 
+  void reset_state() {
+    restart_if_forked();
+    const WithoutGil unlocked;
+    const auto lock = take_turn();
+    or_refuse(worker_->executor->reset_state());
+  }
+
   auto placement() {
     restart_if_forked();
     const WithoutGil unlocked;
@@ -224,6 +231,7 @@ void bind_running(nb::module_& module) {
       .def("cancel", &SharedExecutor::cancel)
       .def("plan", &SharedExecutor::plan, "inputs"_a)
       .def("release_memory", &SharedExecutor::release_memory)
+      .def("reset_state", &SharedExecutor::reset_state)
       .def("placement", &SharedExecutor::placement)
       .def("drawings", &SharedExecutor::drawings, "inputs"_a)
       .def("to_picture", &SharedExecutor::to_picture, "input"_a)

@@ -11,32 +11,25 @@ using Kind = TileStage::Kind;
 /// By value: the axis of its rows, or kNoAxis.
 using RowAxes = std::vector<int>;
 
-size_t cut_input_count(const TileStage& stage) {
-  const bool ends_with_image = stage.inputs().back().dtype == DType::kImage;
-  return stage.rule.cuts_all_inputs || ends_with_image ? stage.inputs().size() : 1;
-}
-
-/// The axis of one input that runs along an axis of the result, or kNoAxis.
-int source_axis(const TileStage& stage, size_t position, int axis) {
-  if (position > 0 && stage.operands[position].dtype == DType::kImage) return axis;
-  if (!stage.rule.cuts_all_inputs) return static_cast<int>(stage.rule.sources[axis]);
-  const Shape& input = stage.operands[position].shape;
-  const int source = axis - (stage.image.shape.rank() - input.rank());
-  return source >= 0 && input[source] == stage.image.shape[axis] ? source : kNoAxis;
-}
-
 void describe(TileStage& stage) {
   if (stage.traits == nullptr) return;
   const Op& op = stage.node().op;
   const Operands inputs = stage.inputs();
   // Winograd's tiles save about so much.
   stage.work = op.work(inputs, stage.image.shape) / (stage.output_tile() > 1 ? 3 : 1);
-  // The CPU takes no memory to go from one picture to another.
-  if (stage.step && inputs[0].dtype == DType::kImage && stage.image.dtype == DType::kImage) return;
   const auto is_empty = [](const Operand& operand) { return contains(operand.shape, 0); };
   if (stage.region->outputs.size() == 1 && std::ranges::none_of(inputs, is_empty)) {
     stage.rule = op.tile_rule(inputs, stage.image.shape);
   }
+  if (!stage.step && stage.rule.input_range) {
+    // A backend's tile is a tensor of its own, in which a warp's positions would be wrong.
+    stage.rule.input_range = nullptr;
+    stage.rule.input_sources[0] = filled_dims(stage.image.shape.rank(), kNoAxis);
+  }
+  // The CPU takes no memory to go from one picture to another.
+  const bool only_redraws = inputs[0].dtype == DType::kImage &&
+                            stage.image.dtype == DType::kImage && stage.rule.input_sources.empty();
+  if (stage.step && only_redraws) stage.rule = {};
 }
 
 /// Finds where the later operators expect the rows of each value.
@@ -50,8 +43,8 @@ RowAxes find_expected_axes(std::span<const TileStage> stages, size_t value_count
       if (input == kNoAxis) input = rule.reduced_row_axis;
       continue;
     }
-    for (size_t position = 0; position < cut_input_count(stage); ++position) {
-      const int source = source_axis(stage, position, rows);
+    for (size_t position = 0; position < stage.inputs().size(); ++position) {
+      const int source = rule.source_axis(position, rows);
       if (source != kNoAxis) expected[stage.reads[position].value] = source;
     }
   }
@@ -75,19 +68,30 @@ int choose_row_axis(const TileStage& stage, const RowAxes& arriving, const RowAx
   if (rule.row_axis != kNoAxis) return rule.row_axis;
   int rows = expected[stage.result];
   int64_t largest = 0;
-  for (size_t position = 0; position < cut_input_count(stage); ++position) {
+  const auto span_at = [&](int axis) {
+    return stage.image.shape[axis] * stage.image.shape[axis + 1];
+  };
+  for (size_t position = 0; position < stage.inputs().size(); ++position) {
     const int source = arriving[stage.reads[position].value];
     const Shape& input = stage.operands[position].shape;
-    if (source == kNoAxis || input.element_count() <= largest) continue;
+    const bool is_cut = position == 0 || position < rule.input_sources.size();
+    if (!is_cut || source == kNoAxis || input.element_count() <= largest) continue;
+    // A single row or column that is broadcast may have been cut along any axes.
+    const int along = rule.result_axis(position, source);
+    if (rule.allows(rows) && rule.allows(along) && span_at(along) < span_at(rows) &&
+        input.element_count() < stage.image.shape.element_count()) {
+      continue;
+    }
     largest = input.element_count();
-    rows = rule.cuts_all_inputs ? source + stage.image.shape.rank() - input.rank()
-                                : static_cast<int>(position_in(rule.sources, source));
+    rows = along;
   }
   return rows != kNoAxis ? rows : widest_axes(stage.image.shape);
 }
 
 /// Gives kWhole if the kernel cannot do what the operator's rule asks.
-Kind kind_of(const TileStage& stage) {
+Kind kind_of(const TileStage& stage, int rows) {
+  const int joined = stage.rule.joined_axis;
+  if (joined != kNoAxis && (joined == rows || joined == rows + 1)) return Kind::kJoin;
   const KernelTraits& traits = *stage.traits;
   switch (stage.rule.kind) {
     case TileRule::Kind::kWindow:
@@ -117,21 +121,26 @@ void cut(TileStage& stage, const RowAxes& arriving, const RowAxes& expected) {
     if (!stage.traits->has_statistics) return;
     stage.reduced_shape = std::exchange(stage.image, stage.operands[0]).shape;
     stage.takes_window = true;
-    return stage.cut(Kind::kReduce, pooled);
+    stage.cut(Kind::kReduce, pooled);
+    for (Read& read : stage.reads) read.axes = stage.reads[0].axes;
+    return;
   }
+  // A new shape for a stored value costs nothing.
+  if (stage.node().op.def().keeps_bytes && source == kNoAxis) return;
   const int rows = choose_row_axis(stage, arriving, expected);
-  const Kind kind = kind_of(stage);
+  const Kind kind = kind_of(stage, rows);
   if (kind == Kind::kWhole || !stage.rule.allows(rows) ||
       !has_modest_sides(stage.image.shape, rows)) {
     return;
   }
   stage.cut(kind, rows);
-  for (size_t position = 0; position < cut_input_count(stage); ++position) {
-    stage.reads[position].axes = {source_axis(stage, position, rows),
-                                  source_axis(stage, position, rows + 1)};
+  for (size_t position = 0; position < stage.inputs().size(); ++position) {
+    stage.reads[position].axes = {stage.rule.source_axis(position, rows),
+                                  stage.rule.source_axis(position, rows + 1)};
   }
-  stage.takes_window = stage.node().op.def().input_window != nullptr && rows == kHeight &&
-                       stage.image.shape.rank() == 4 && stage.traits->strided;
+  stage.takes_window = stage.rule.input_range != nullptr ||
+                       (stage.node().op.def().input_window != nullptr && rows == kHeight &&
+                        stage.image.shape.rank() == 4 && stage.traits->strided);
 }
 
 }  // namespace

@@ -96,6 +96,33 @@ TiledSteps BudgetPlanner::fit(size_t limit) {
   return best;
 }
 
+/// Names the node that needs the largest tensor whole. Of several, one that only moves elements is
+/// less likely to be the cause.
+std::string find_bottleneck(const StageGraph& graph) {
+  const TileStage* worst = nullptr;
+  std::tuple<uint64_t, bool, bool> worst_need{};
+  for (const TileStage& stage : graph.stages) {
+    const bool is_output = std::ranges::count(graph.outputs, stage.result) > 0;
+    uint64_t bytes = graph.must_store[stage.result] && !is_output ? graph.bytes[stage.result] : 0;
+    const bool is_whole = stage.kind == TileStage::Kind::kWhole;
+    bool reads_whole = is_whole;
+    for (const auto& [value, axes] : stage.reads) {
+      if (graph.makers[value] == nullptr || !graph.must_store[value] || graph.bytes[value] < bytes)
+        continue;
+      bytes = graph.bytes[value];
+      reads_whole = is_whole || axes[kDown] == kNoAxis;
+    }
+    const OpDef& def = stage.node().op.def();
+    const std::tuple need{bytes, reads_whole, def.view == nullptr && !def.keeps_bytes};
+    if (bytes == 0 || need <= worst_need) continue;
+    worst = &stage;
+    worst_need = need;
+  }
+  if (worst == nullptr) return {};
+  return join_text("; ", worst->node().label(), " needs a tensor of ", std::get<0>(worst_need),
+                   " bytes whole");
+}
+
 }  // namespace
 
 void tile_for_budget(const Method& method, const Steps& steps, Plan& plan, ThreadPool& threads,
@@ -112,6 +139,7 @@ void tile_for_budget(const Method& method, const Steps& steps, Plan& plan, Threa
   const StageGraph graph = StageGraph::create(method, std::move(stages), plan.values());
   // With nothing stored, each statistic would compute all the layers before it again.
   if (fits && graph.has_statistics) return;
+  if (!fits) plan.set_bottleneck(find_bottleneck(graph));
   BudgetPlanner planner(method, graph, plan.values(), threads);
   TiledSteps tiled = fits ? planner.stream() : planner.fit(plan.arena_limit(allowance));
   if (tiled.arena_bytes >= plan.memory_use().arena_bytes || (fits && tiled.work > kMostWork))

@@ -4,6 +4,21 @@
 
 namespace lutra::tiling {
 
+namespace {
+
+/// A roll brings one edge of a picture to the other. A tile that computed that edge would have to
+/// hold all that lies between.
+void store_thin_parts(const TileStage& join, Stored& stored) {
+  constexpr int64_t kThin = 4;
+  const int64_t length = join.image.shape[join.rule.joined_axis];
+  for (size_t read = 0; read < join.reads.size(); ++read) {
+    const int64_t own = join.operands[read].shape[join.rule.joined_axis];
+    if (own * kThin < length) stored[join.reads[read].value] = true;
+  }
+}
+
+}  // namespace
+
 StageGraph StageGraph::create(const Method& method, std::vector<TileStage> whole,
                               std::vector<Operand>& values) {
   StageGraph graph;
@@ -31,6 +46,7 @@ StageGraph StageGraph::create(const Method& method, std::vector<TileStage> whole
         graph.must_store[value] = true;
       }
     }
+    if (stage.kind == TileStage::Kind::kJoin) store_thin_parts(stage, graph.must_store);
   }
   for (const MethodOutput& output : method.outputs) {
     graph.outputs.push_back(output.value);

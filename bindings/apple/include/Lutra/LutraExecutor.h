@@ -114,6 +114,9 @@ NS_SWIFT_SENDABLE
 /// Frees the arena. The next run plans again.
 - (BOOL)releaseMemoryWithError:(NSError**)error NS_SWIFT_NAME(releaseMemory());
 
+/// Returns what the model carries from run to run to its first values.
+- (BOOL)resetStateWithError:(NSError**)error NS_SWIFT_NAME(resetState());
+
 /// Any thread may cancel. A run in progress soon fails with LutraErrorCancelled. Later ones work.
 - (void)cancel;
 

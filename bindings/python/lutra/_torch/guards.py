@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -90,7 +90,7 @@ class Guards:
     def __init__(self, trace: Trace, inputs: Mapping[Node, "Value | Symbol"]) -> None:
         self._trace = trace
         self._exported = exported = trace.exported
-        self._inputs = inputs
+        self._inputs = dict(inputs)
         # The value and the label of each of PyTorch's symbols, by its name.
         self._symbols: dict[str, Int] = {}
         self._labels: dict[str, str] = {}
@@ -101,19 +101,19 @@ class Guards:
             if str(node.target) == "torchvision.nms.default"
         }
 
-    def check_inputs(self) -> None:
-        """A file holds the range of each size. This adds how sizes relate, and other guards."""
-        sizes: list[tuple[Any, Int, str]] = []
-        for node, value in self._inputs.items():
-            if isinstance(value, Symbol):
-                sizes.append((example_of(node).node.expr, value, str(node.target)))
-                self._check_range(value, node)
-                continue
-            for axis, size in enumerate(example_of(node).shape):
-                if is_open(size):
-                    sizes.append((size.node.expr, value.size(axis), interface.label_of(node, axis)))
-        for expression, size, label in sorted(sizes, key=lambda each: not each[0].is_Symbol):
-            self._relate(expression, size, label)
+    def check_inputs(self, tied: Collection[str]) -> Mapping[Node, "Value | Symbol"]:
+        """A file holds the range of each size. This adds how sizes relate, and other guards.
+
+        Returns:
+            The inputs. One that is tied to an output starts with sides of one, and is expanded to
+            the sizes that the others imply.
+        """
+        state = [node for node in self._inputs if node.target in tied]
+        self._relate_sizes([node for node in self._inputs if node not in state])
+        for node in state:
+            if isinstance(value := self._inputs[node], Value):
+                self._inputs[node] = value.expand(list(map(self._implied, example_of(node).shape)))
+        self._relate_sizes(state)
         for condition in _assumptions_of(self._trace):
             if self._is_of_inputs(condition) and self.needs_check(condition):
                 self._check_code(PythonPrinter().doprint(condition))
@@ -124,6 +124,27 @@ class Guards:
                 self._symbols[name] = value if isinstance(value, Symbol) else value.size(axis)
                 self._labels[name] = interface.label_of(node, axis)
             self._check_code(code)
+        return self._inputs
+
+    def _implied(self, size: Any) -> Any:
+        if not is_open(size) or not self._is_of_inputs(size.node.expr):
+            return 1
+        code = PythonPrinter().doprint(size.node.expr)
+        return conditions.evaluate(conditions.parse(code), self._symbols)
+
+    def _relate_sizes(self, inputs: Sequence[Node]) -> None:
+        sizes: list[tuple[Any, Int, str]] = []
+        for node in inputs:
+            value = self._inputs[node]
+            if isinstance(value, Symbol):
+                sizes.append((example_of(node).node.expr, value, str(node.target)))
+                self._check_range(value, node)
+                continue
+            for axis, size in enumerate(example_of(node).shape):
+                if is_open(size):
+                    sizes.append((size.node.expr, value.size(axis), interface.label_of(node, axis)))
+        for expression, size, label in sorted(sizes, key=lambda each: not each[0].is_Symbol):
+            self._relate(expression, size, label)
 
     def _check_range(self, value: Symbol, node: Node) -> None:
         low, high = interface.range_of(self._trace, example_of(node))

@@ -70,16 +70,16 @@ def is_variable(node: Node) -> bool:
     return isinstance(example_of(node), torch.Tensor) or is_open(example_of(node))
 
 
-def declare_input(trace: Trace, node: Node) -> _native.Declaration:
+def declare_input(trace: Trace, node: Node, name: str) -> _native.Declaration:
     example = example_of(node)
     if not isinstance(example, torch.Tensor):
-        return _native.declare(str(node.target), "int64", [], [])
+        return _native.declare(name, "int64", [], [])
     ranges = [range_of(trace, size) for size in example.shape]
     lows, highs = [low for low, _ in ranges], [high for _, high in ranges]
     try:
-        return _native.declare(str(node.target), outer_dtype(example.dtype), lows, highs)
+        return _native.declare(name, outer_dtype(example.dtype), lows, highs)
     except Error as error:
-        raise Error(f"input '{node.target}': {error}") from None
+        raise Error(f"input '{name}': {error}") from None
 
 
 def range_of(trace: Trace, size: Any) -> tuple[int, int]:

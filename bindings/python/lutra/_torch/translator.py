@@ -8,14 +8,14 @@ from typing import Any
 
 import torch
 from torch._ops import OpOverload
-from torch.export.graph_signature import InputKind, OutputKind
+from torch.export.graph_signature import InputKind
 from torch.fx import Node
 from torch.fx.node import map_aggregate, map_arg
 
 from lutra import _native
 from lutra._native import Error
 from lutra._signature import UNBOUNDED
-from lutra._torch import aten, interface, provenance, symbols
+from lutra._torch import aten, buffers, interface, provenance, symbols
 from lutra._torch.aten.registry import Call
 from lutra._torch.graph import Graph, Symbol, Value, held_as
 from lutra._torch.guards import Guards, require
@@ -32,12 +32,19 @@ def translate(method: str, trace: Trace, options: _native.Options) -> _native.Gr
     exported = trace.exported
     inputs = list(filter(interface.is_variable, interface.user_inputs(exported)))
     outputs = interface.user_outputs(exported, [str(node.target) for node in inputs])
+    changed = buffers.changed(exported)
+    outputs |= {buffer.ports[1]: buffer.next for buffer in changed}
     assembler = _native.Assembler(
         method,
-        [interface.declare_input(trace, node) for node in inputs],
+        [interface.declare_input(trace, node, str(node.target)) for node in inputs]
+        + [interface.declare_input(trace, each.placeholder, each.ports[0]) for each in changed],
         [interface.declare_output(name, leaf) for name, leaf in outputs.items()],
         options,
     )
+    for buffer in changed:
+        dtype = getattr(torch, interface.outer_dtype(buffer.first.dtype))
+        assembler.keep(*buffer.ports, buffer.first.to(dtype).contiguous().numpy(force=True))
+    inputs += [buffer.placeholder for buffer in changed]
     translator = _Translator(trace, Graph(assembler), inputs)
     translator.run(exported.graph)
     results = [translator.output(leaf) for leaf in outputs.values()]
@@ -78,25 +85,19 @@ class _Translator:
                 value.to(held_as(example.dtype)) if is_tensor else Symbol.read(value)
             )
         self._guards = Guards(trace, dict(self._values))
-        self._guards.check_inputs()
+        self._values |= self._guards.check_inputs(graph.assembler.tied_inputs())
 
         stored = {**exported.state_dict, **exported.constants}
         signature = exported.graph_signature
         placeholders = exported.graph.find_nodes(op="placeholder")
         for node, spec in zip(placeholders, signature.input_specs, strict=True):
-            if spec.kind == InputKind.USER_INPUT:
+            if spec.kind == InputKind.USER_INPUT or node in self._values:
                 self._values.setdefault(node, example_of(node))
             elif node.users and isinstance(weight := stored.get(str(spec.target)), torch.Tensor):
                 try:
                     self._values[node] = graph.weight(weight)
                 except Error as error:
                     self.faults.add_general(f"weight '{spec.target}': {error}")
-        for result in signature.output_specs:
-            if result.kind in (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION):
-                self.faults.add_general(
-                    f"it changes '{result.target}', and a program keeps no state between runs; "
-                    "make that an input and an output"
-                )
 
     def run(self, graph: torch.fx.Graph) -> None:
         about_storage = _checks_of_storage(graph)

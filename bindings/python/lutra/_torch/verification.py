@@ -20,7 +20,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from lutra._mismatch import Mismatch
 from lutra._native import Error
 from lutra._program import Program
-from lutra._torch import capture, interface
+from lutra._torch import buffers, capture, interface
 from lutra._torch.graph import held_as
 
 _Array = NDArray[Any]
@@ -61,7 +61,7 @@ def verify(
         function = (
             getattr(module, signature.name, module) if signature.name != "forward" else module
         )
-        with torch.no_grad(), capture.in_eval_mode(module):
+        with torch.no_grad(), capture.in_eval_mode(module), buffers.restored(module):
             results = tree_leaves(function(*own_args, **own_kwargs))
         return [_to_array(leaf) for leaf in results if interface.is_output(leaf)]
 
@@ -177,7 +177,7 @@ def _first_wrong_node(
 ) -> str:
     """The name of the first node that differs, of those that lead to the given output."""
     nodes = program._native.nodes(position)
-    results = _as_list(Program(program._native.with_every_output(position))(*inputs))
+    results = _as_list(Program(program._native.with_every_output(position)).executor()(*inputs))
     values = dict(zip((value for *_, outputs in nodes for value in outputs), results, strict=True))
     last = program._native.outputs(position)[output][2]
     suspects, cleared = {last}, set[int]()

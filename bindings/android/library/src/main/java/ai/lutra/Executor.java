@@ -274,6 +274,15 @@ public final class Executor implements AutoCloseable {
         });
   }
 
+  /** Returns what the model carries from run to run to its first values. */
+  public void resetState() {
+    exclusively(
+        address -> {
+          Native.resetState(address);
+          return this;
+        });
+  }
+
   /** The transform from the pixels that the model last saw to the picture of an image input. */
   public Transform toPicture(int input) {
     return new Transform(new Records(exclusively(address -> Native.toPicture(address, input))));

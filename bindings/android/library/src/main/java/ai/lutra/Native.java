@@ -94,6 +94,8 @@ final class Native {
 
   static native void releaseMemory(long executor);
 
+  static native void resetState(long executor);
+
   static native byte[] toPicture(long executor, int input);
 
   static native void cancel(long executor);

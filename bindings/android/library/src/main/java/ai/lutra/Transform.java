@@ -23,8 +23,13 @@ public final class Transform {
   public float[] mapBox(float left, float top, float right, float bottom) {
     float[] a = map(left, top);
     float[] b = map(right, bottom);
-    return new float[] {
-      Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.max(a[0], b[0]), Math.max(a[1], b[1])
-    };
+    float[] c = map(left, bottom);
+    float[] d = map(right, top);
+    float[] box = new float[4];
+    for (int axis = 0; axis < 2; axis++) {
+      box[axis] = Math.min(Math.min(a[axis], b[axis]), Math.min(c[axis], d[axis]));
+      box[axis + 2] = Math.max(Math.max(a[axis], b[axis]), Math.max(c[axis], d[axis]));
+    }
+    return box;
   }
 }
