@@ -40,6 +40,7 @@ lutra_device_library(lutra_kernels STATIC
   matmul/pixel_matmul.cc
   norm/instance_norm.cc
   norm/row_norm.cc
+  pixels/arithmetic.cc
   pixels/call.cc
   pixels/enlarge.cc
   pixels/groups.cc
@@ -81,7 +82,8 @@ target_link_libraries(lutra_kernels PUBLIC lutra_executor)
 lutra_add_microkernels(lutra_kernels
   copy/microkernels.cc
   elementwise/line_microkernels.cc
-  indexing/microkernels.cc)
+  indexing/microkernels.cc
+  pixels/microkernels.cc)
 lutra_add_microkernels(lutra_kernels HALVES FP16
   conv/microkernels.cc
   elementwise/microkernels.cc
@@ -117,6 +119,7 @@ lutra_add_microkernels(lutra_kernels NARROW
   lut/float_microkernels.cc
   lut/range_microkernels.cc
   matmul/pixel_microkernels.cc
+  pixels/widening_microkernels.cc
   recurrent/microkernels.cc
   search/microkernels.cc
   warp/microkernels.cc)

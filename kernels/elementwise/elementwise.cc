@@ -99,8 +99,9 @@ class BinaryKernel final : public Kernel {
     const bool repeats_a = block.a.row_step == 0;
     const Pixels<const Real>& repeated = repeats_a ? block.a : block.b;
     Pixels<const Real>& streamed = repeats_a ? block.b : block.a;
-    if (block.cols <= kMaxShortRow && block.rows >= kRepeats && repeated.row_step == 0 &&
-        contiguous(streamed) && contiguous(block.output)) {
+    const bool has_own_loop = std::same_as<Real, float> && block.cols == 2;
+    if (!has_own_loop && block.cols <= kMaxShortRow && block.rows >= kRepeats &&
+        repeated.row_step == 0 && contiguous(streamed) && contiguous(block.output)) {
       std::array<Real, kMaxShortRow * kRepeats> buffer;
       const int64_t rows = block.rows / kRepeats;
       const int64_t cols = block.cols * kRepeats;

@@ -16,6 +16,7 @@ const T* input(const void* const* inputs, int position) {
 template <class To, class From, auto kFunction>
 void map(int64_t count, const void* const* inputs, void* output) {
   const From* x = input<From>(inputs, 0);
+  LUTRA_KEEP_LOOP
   for (int64_t at = 0; at < count; ++at) static_cast<To*>(output)[at] = kFunction(x[at]);
 }
 
@@ -23,6 +24,7 @@ template <class To, class From, auto kFunction>
 void zip(int64_t count, const void* const* inputs, void* output) {
   const From* a = input<From>(inputs, 0);
   const From* b = input<From>(inputs, 1);
+  LUTRA_KEEP_LOOP
   for (int64_t at = 0; at < count; ++at) static_cast<To*>(output)[at] = kFunction(a[at], b[at]);
 }
 
@@ -46,6 +48,7 @@ void choose(int64_t count, const void* const* inputs, void* output) {
   const uint8_t* condition = input<uint8_t>(inputs, 0);
   const auto* a = static_cast<const Aliasing*>(inputs[1]);
   const auto* b = static_cast<const Aliasing*>(inputs[2]);
+  LUTRA_KEEP_LOOP
   for (int64_t at = 0; at < count; ++at) {
     const Word yes = a[at];
     const Word no = b[at];

@@ -80,7 +80,19 @@ LUTRA_INLINE void zip_rows(const ElementwiseBlock& block, const Function& functi
 /// Detectors decode thousands of points, each a row of two.
 template <class Function>
 LUTRA_INLINE void zip_pairs(const ElementwiseBlock& block, const Function& function) {
-  for (int64_t row = 0; row < block.rows; ++row) {
+  const auto fills_vectors = [](const auto& pixels) {
+    return pixels.col_step == 1 && (pixels.row_step == 0 || pixels.row_step == 2);
+  };
+  int64_t row = 0;
+  if (fills_vectors(block.a) && fills_vectors(block.b) && block.output.row_step == 2) {
+    for (; row + kLanes / 2 <= block.rows; row += kLanes / 2) {
+      const auto read = [&](const Pixels<const Real>& input) {
+        return input.row_step == 0 ? load_pair(input.first) : load(input.first + 2 * row);
+      };
+      store(block.output.first + 2 * row, function(read(block.a), read(block.b)));
+    }
+  }
+  for (; row < block.rows; ++row) {
     const auto read = [&](const Pixels<const Real>& input) {
       const Real* start = input.first + row * input.row_step;
       return input.col_step == 0 ? splat(*start) : load_pair(start);

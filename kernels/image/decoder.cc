@@ -12,7 +12,18 @@ void ColorSums::clear(int64_t count) {
 
 Decoder::Decoder(Isa isa, const Image& image, const ops::Decoding& decoding,
                  Sensitivity sensitivity)
-    : isa_(isa), planes_(plane_microkernels(isa)), image_(image) {
+    : isa_(isa),
+      planes_(plane_microkernels(isa)),
+      image_(image),
+      factors_(is_yuv(image.format) ? &yuv_factors(image.encoding) : &yuv_factors()) {
+  for (int plane = 0; plane < plane_count(image.format); ++plane) {
+    const auto& [bytes, row_stride, pixel_stride] = image.planes[plane];
+    stored_[plane] = {bytes.data(), row_stride, pixel_stride};
+  }
+  if (stored_[0].col_step <= 4 && image.planes[0].bytes.size() <= UINT32_MAX) {
+    const Rect area = stored_area(image);
+    wide_cols_ = static_cast<int32_t>(area.left + area.width - 2);
+  }
   const auto channels = static_cast<int>(channel_count(decoding.order));
   const bool clamps = decoding.space.clamps_reading(image);
   if (clamps || !suits_bytes(image) || is_premultiplied(image) || channels == 4) {
@@ -86,17 +97,6 @@ void Decoder::add(const ScatteredPixels& pixels, WeightLines weights, ColorSums&
   Rgba rgba[ColorLine::kLength + kRgbaSlack];
   gather_bytes(pixels, rgba);
   planes_.add_bytes(rgba, weights.down, weights.across, pixels.count, sums.colors, sums.coverage);
-}
-
-void Decoder::gather_bytes(const ScatteredPixels& pixels, Rgba* rgba) const {
-  StoredPlane stored[3]{};
-  for (int plane = 0; plane < plane_count(image_.format); ++plane) {
-    const auto& [bytes, row_stride, pixel_stride] = image_.planes[plane];
-    stored[plane] = {bytes.data(), row_stride, pixel_stride};
-  }
-  planes_.gather(image_.format, stored,
-                 is_yuv(image_.format) ? yuv_factors(image_.encoding) : yuv_factors(), pixels,
-                 rgba);
 }
 
 /// The pixels are copied into one row, which is then read as any other.

@@ -32,6 +32,12 @@ class Decoder {
   // These two add pixels to sums, which `finish` turns into channels.
   void add(const PixelLine& stored, WeightLines weights, ColorSums& sums) const;
   void add(const ScatteredPixels& pixels, WeightLines weights, ColorSums& sums) const;
+  /// A faster way to the sums of a linear filter, which only bytes that need no conversion have.
+  bool blends_squares() const { return !colors_; }
+  void blend(PixelSquares squares, ColorSums& sums) const {
+    squares.wide_cols = wide_cols_;
+    planes_.blend_squares(image_.format, stored_, *factors_, squares, sums.colors, sums.coverage);
+  }
   void finish(PlaneLines<const float> sums, const float* coverage, int64_t count,
               PlaneLines<float> channels) const {
     planes_.normalize(scales_, sums, coverage, count, channels);
@@ -48,12 +54,17 @@ class Decoder {
   };
 
   void gather_yuv(const ScatteredPixels& pixels, ColorLine& line) const;
-  void gather_bytes(const ScatteredPixels& pixels, Rgba* rgba) const;
+  void gather_bytes(const ScatteredPixels& pixels, Rgba* rgba) const {
+    planes_.gather(image_.format, stored_, *factors_, pixels, rgba);
+  }
   void gather_row(const ScatteredPixels& pixels, ColorLine& line) const;
 
   Isa isa_;
   const PlaneMicrokernels& planes_;
   const Image& image_;
+  StoredPlane stored_[3]{};
+  int32_t wide_cols_ = 0;
+  const YuvFactors* factors_;
   std::optional<Colors> colors_;
   ChannelScaling scales_{};
 };

@@ -4,7 +4,7 @@
 #include "kernels/common/pieces.h"
 #include "kernels/image/pixel_microkernels.h"
 #include "runtime/core/image.h"
-#include "runtime/platform/thread_pool.h"
+#include "runtime/kernel/kernel.h"
 
 namespace lutra::kernels {
 
@@ -35,6 +35,10 @@ constexpr bool draws_in_bytes(const Image& image) {
 /// Gives the bytes as they are stored. A sited image's line is at most kMaxLine long.
 void read_line(const PixelMicrokernels& microkernels, const Image& image, const PixelLine& stored,
                Rgba* rgba);
+
+/// Starts to load a small window of the picture. Hardware prefetchers do not foresee a strip's next
+/// row, which lies in another page.
+void prefetch_area(const Image& image, const Window& upright);
 
 /// Part of a stored row, as a line of the picture.
 inline PixelLine upright_line(const Image& image, int64_t row, Range cols) {

@@ -84,7 +84,9 @@ LUTRA_INLINE void move_pixels(const void* source, int64_t source_step, void* tar
     });
   }
   int64_t at = 0;
-  for (; kShufflesBytes && pixels.step == 3 && at + kRgbReach <= count; at += 4) {
+  const int64_t last_quad = kShufflesBytes && pixels.step == 3 ? count - kRgbReach : -1;
+#pragma GCC unroll 4
+  for (; at <= last_quad; at += 4) {
     const auto v = load_as<Sixteen>(pixels.first + 3 * at);
     const Sixteen spaced =
         __builtin_shufflevector(v, v, 0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11);
@@ -102,7 +104,9 @@ LUTRA_INLINE void move_pixels(const void* source, int64_t source_step, void* tar
   if (format == PixelFormat::kBgra)
     return move_pixels<true>(rgba, 4, pixels.first, pixels.step, count);
   int64_t at = 0;
-  for (; kShufflesBytes && pixels.step == 3 && at + kRgbReach <= count; at += 4) {
+  const int64_t last_quad = kShufflesBytes && pixels.step == 3 ? count - kRgbReach : -1;
+#pragma GCC unroll 4
+  for (; at <= last_quad; at += 4) {
     const auto v = load_as<Sixteen>(rgba + at);
     store_as<Sixteen>(pixels.first + 3 * at, __builtin_shufflevector(v, v, 0, 1, 2, 4, 5, 6, 8, 9,
                                                                      10, 12, 13, 14, 0, 0, 0, 0));
@@ -120,6 +124,43 @@ LUTRA_INLINE Ints repeat_lanes(Ints v) {
   return __builtin_shufflevector(v, v, 0, 0, kStep, kStep);
 #endif
 }
+
+#if defined(LUTRA_ISA_AVX2)
+/// As `wide_yuv::decode`. Each lane holds two pixels, which share the products of their chroma.
+LUTRA_INLINE int64_t decode_pairs(const YuvFactors& f, const YuvLine& line, int64_t at,
+                                  int64_t count, Rgba* rgba) {
+  static_assert(YuvFactors::kBits == 16);
+  const int64_t step = line.u.step;
+  if (line.y.step != 1 || line.v.step != step || (step != 1 && step != 2)) return at;
+  const auto load_chroma = [&](const uint8_t* first) {
+    first += (at + 1) / 2 * step;
+    return (step == 1 ? widen(first) : widen_words(first) & 0xFF) - YuvFactors::kNeutral;
+  };
+  const int32_t start = YuvFactors::kHalf - f.black * f.from_y;
+  for (; at + 2 * kLanes + step - 1 <= count; at += 2 * kLanes) {
+    const Ints pairs = widen_words(line.y.first + at);
+    const Ints even = (pairs & 0xFF) * f.from_y + start;
+    const Ints odd = (pairs >> 8) * f.from_y + start;
+    const auto channel = [&](Ints chroma) {
+      return _mm256_blend_epi16(as<__m256i>((even + chroma) >> 16), as<__m256i>(odd + chroma),
+                                0xAA);
+    };
+    const Ints u = load_chroma(line.u.first);
+    const Ints v = load_chroma(line.v.first);
+    const auto red_blue =
+        as<Bytes>(_mm256_packus_epi16(channel(v * f.red_from_v), channel(u * f.blue_from_u)));
+    const auto green_alpha = as<Bytes>(_mm256_packus_epi16(
+        channel(u * f.green_from_u + v * f.green_from_v), _mm256_set1_epi16(255)));
+    const auto red_green = as<Shorts>(zip_low(red_blue, green_alpha));
+    const auto blue_alpha = as<Shorts>(zip_high(red_blue, green_alpha));
+    const auto low = as<Bits>(zip_low(red_green, blue_alpha));
+    const auto high = as<Bits>(zip_high(red_green, blue_alpha));
+    store_as(rgba + at, __builtin_shufflevector(low, high, 0, 1, 2, 3, 8, 9, 10, 11));
+    store_as(rgba + at + kLanes, __builtin_shufflevector(low, high, 4, 5, 6, 7, 12, 13, 14, 15));
+  }
+  return at;
+}
+#endif
 
 [[gnu::flatten]] void decode_yuv(const YuvFactors& shared_factors, const YuvLine& shared_line,
                                  int64_t count, Rgba* rgba) {
@@ -154,6 +195,8 @@ LUTRA_INLINE Ints repeat_lanes(Ints v) {
   if (line.starts_alone) decode_any(at++, 1);
 #if defined(__aarch64__)
   at = wide_yuv::decode(f, line, at, count, rgba);
+#elif defined(LUTRA_ISA_AVX2)
+  at = decode_pairs(f, line, at, count, rgba);
 #endif
   decode_adjacent(Index<1>());
   decode_adjacent(Index<2>());
@@ -229,10 +272,25 @@ LUTRA_INLINE Words load_both(const Samples (&chroma)[2], int64_t at, int64_t lan
     load_channels(channels, [&](int pixel) { return line.first + 3 * (done + pixel); });
     put(done, [&](int c) { return channels[line.offsets[c]]; });
   }
+#if defined(__aarch64__)
+  // Conversions saturate here, and take NaN to zero.
+  for (; line.step == 1 && done + 4 * kLanes <= count; done += 4 * kLanes) {
+    const auto channel = [&](int c) {
+      const auto levels = [&](int v) {
+        return vcvtq_s32_f32(fma(load(line.first + done + line.offsets[c] + v * kLanes),
+                                 splat(line.scales[c]), splat(line.biases[c] + 0.5F)));
+      };
+      return as<uint8x16_t>(narrow(levels(0), levels(1), levels(2), levels(3)));
+    };
+    const uint8x16x4_t planes{channel(0), channel(1), channel(2), vdupq_n_u8(0xFF)};
+    vst4q_u8(reinterpret_cast<uint8_t*>(rgba + done), planes);
+  }
+#endif
+  for (; line.step == 1 && done + kLanes <= count; done += kLanes)
+    put(done, [&](int c) { return load(line.first + done + line.offsets[c]); });
   for_each_vector(count - done, [&](int64_t later, int64_t lanes) {
     put(done + later, [&](int c) {
       const float* first = line.first + (done + later) * line.step + line.offsets[c];
-      if (line.step == 1) return load(first, lanes);
       return collect<Vec>(lanes, [&](int64_t lane) { return first[lane * line.step]; });
     });
   });

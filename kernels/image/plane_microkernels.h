@@ -40,6 +40,19 @@ struct ScatteredPixels {
   int64_t count;
 };
 
+/// Squares of two by two stored pixels, and the weights of their rows and of their columns.
+struct PixelSquares {
+  static constexpr int64_t kLength = 256;
+
+  /// The top left of each.
+  ScatteredPixels corners;
+  const float* down[2];
+  const float* across[2];
+  /// Before this column, packed pixels have three or four bytes, offsets fit 32 bits, and the eight
+  /// bytes from a corner on lie inside the picture.
+  int32_t wide_cols = 0;
+};
+
 struct PlaneMicrokernels {
   /// For three or four channels.
   void (*split)(const ChannelScaling& scales, const Rgba* rgba, int64_t count,
@@ -50,6 +63,10 @@ struct PlaneMicrokernels {
   /// For any format of bytes, with chroma that is not interpolated.
   void (*gather)(PixelFormat format, const StoredPlane (&planes)[3], const YuvFactors& factors,
                  const ScatteredPixels& pixels, Rgba* rgba);
+  /// As `gather` and `add_bytes` for all four pixels of each square, from sums of zero.
+  void (*blend_squares)(PixelFormat format, const StoredPlane (&planes)[3],
+                        const YuvFactors& factors, const PixelSquares& squares, ColorLine& sums,
+                        float* coverage);
   // These two add colours times the products of two lines of weights to `sums`, and the products
   // themselves to `coverage`. They work in whole vectors, and bytes leave alpha out.
   void (*add_bytes)(const Rgba* rgba, const float* down, const float* across, int64_t count,

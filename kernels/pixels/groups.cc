@@ -76,7 +76,7 @@ class PixelFlow {
   std::vector<bool> is_cheap_;
 };
 
-Result<PixelGroups> find_groups(const FusionRequest& request) {
+[[maybe_unused]] Result<PixelGroups> find_groups(const FusionRequest& request) {
   PixelGroups groups;
   const auto is_image = [](const Operand& value) { return value.dtype == DType::kImage; };
   if (std::ranges::none_of(request.values, is_image)) return groups;

@@ -43,6 +43,7 @@ struct PixelAxes {
 };
 
 class Instruction;
+struct PlaneStep;
 
 struct Plane {
   const Instruction* maker;
@@ -60,6 +61,12 @@ class Instruction {
   virtual ~Instruction() = default;
 
   virtual Status run(const Pass& pass) const = 0;
+  /// Once the lines are placed, an instruction may add itself to the open `run` of arithmetic, and
+  /// then gives true and is not run. Otherwise it starts a new run, or ends the last.
+  virtual bool join(std::vector<PlaneStep>*& run) {
+    run = nullptr;
+    return false;
+  }
 
   /// In elements. The gap keeps planes in different sets of the cache.
   int64_t plane_step() const {
@@ -67,7 +74,7 @@ class Instruction {
   }
   size_t bytes() const { return aligned_size(byte_size(dtype, {planes, plane_step()})); }
   std::byte* line(const Pass& pass, int64_t plane = 0) const {
-    return pass.memory + offset + plane * plane_step() * element_size(dtype);
+    return pass.memory + offset + plane * plane_bytes;
   }
 
   DType dtype;
@@ -75,10 +82,15 @@ class Instruction {
   Planes reads;
   /// Whether each plane is one number for all pixels, and so has a line of one element.
   bool is_uniform = false;
+  /// Whether its one line may be that of a plane that it reads.
+  bool works_in_place = false;
+  /// Whether it only multiplies the two whole lines that it reads, which a sum can do for itself.
+  bool is_product = false;
   /// Memory of its own, which lasts from pass to pass.
   size_t state_bytes = 0;
   // The kernel sets these places in a worker's memory.
   size_t offset = 0;
+  size_t plane_bytes = 0;
   size_t state_offset = 0;
 };
 

@@ -1,11 +1,10 @@
-// The instructions that bring planes in, and the arithmetic on floats.
+// The instructions that bring planes in.
 #include "kernels/pixels/instructions.h"
 
 #include <cstring>
 
 #include "kernels/common/real.h"
 #include "kernels/elementwise/line_microkernels.h"
-#include "kernels/elementwise/microkernels.h"
 #include "kernels/image/decoder.h"
 #include "runtime/kernel/strided_copy.h"
 
@@ -95,6 +94,8 @@ class Read final : public Instruction {
     if (pass.starts_strip) new (state) Decoder(isa_, image, decoding_, sensitivity_);
     const Decoder& decoder = *std::launder(reinterpret_cast<Decoder*>(state));
     const auto [rows, cols] = pass.window;
+    if (rows.end + rows.size() <= pass.call.inputs[input_].shape[0])
+      prefetch_area(image, {{rows.end, rows.end + rows.size()}, cols});
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       decoder.read(
           stored_line(image, {{cols.begin, row}, {1, 0}, cols.size()}),
@@ -148,38 +149,6 @@ class Constant final : public Instruction {
   float number_;
 };
 
-class Arithmetic final : public Instruction {
- public:
-  Arithmetic(Isa isa, const UnaryFunction& function, Plane x)
-      : Instruction(DType::kFloat32, 1, {x}),
-        function_(function),
-        unary_(unary_loop<float>(isa, function.kind)) {}
-  Arithmetic(Isa isa, BinaryKind kind, Plane a, Plane b)
-      : Instruction(DType::kFloat32, 1, {a, b}),
-        kind_(kind),
-        binary_(elementwise_microkernels<float>(isa).binary) {}
-
-  Status run(const Pass& pass) const override {
-    const auto pixels_of = [&](const Plane& plane) {
-      return Pixels<const float>{reinterpret_cast<const float*>(line_of(plane, pass)), 0,
-                                 plane.maker->is_uniform ? 0 : 1};
-    };
-    const ElementwiseBlock<float> block{1,
-                                        pass.count(),
-                                        pixels_of(reads.front()),
-                                        pixels_of(reads.back()),
-                                        {reinterpret_cast<float*>(line(pass)), 0, 1}};
-    unary_ != nullptr ? unary_(function_, block) : binary_(kind_, block);
-    return {};
-  }
-
- private:
-  UnaryFunction function_{};
-  UnaryLoop<float> unary_ = nullptr;
-  BinaryKind kind_{};
-  decltype(ElementwiseMicrokernels<float>::binary) binary_ = nullptr;
-};
-
 }  // namespace
 
 InstructionPointer load_planes(Isa isa, size_t input, const Shape& shape, PixelAxes axes,
@@ -197,13 +166,5 @@ InstructionPointer pack_planes(Isa isa, const Planes& planes) {
 }
 
 InstructionPointer constant_plane(float number) { return std::make_unique<Constant>(number); }
-
-InstructionPointer map_plane(Isa isa, const UnaryFunction& function, Plane x) {
-  return std::make_unique<Arithmetic>(isa, function, x);
-}
-
-InstructionPointer zip_planes(Isa isa, BinaryKind kind, Plane a, Plane b) {
-  return std::make_unique<Arithmetic>(isa, kind, a, b);
-}
 
 }  // namespace lutra::kernels

@@ -8,6 +8,7 @@
 #include "kernels/common/pieces.h"
 #include "kernels/common/real.h"
 #include "kernels/common/scratch.h"
+#include "kernels/image/lines.h"
 #include "runtime/core/image.h"
 #include "runtime/kernel/strided_copy.h"
 
@@ -31,14 +32,24 @@ size_t assign_memory(PixelProgram& program) {
   // In the order of their offsets.
   std::vector<const Instruction*> live;
   for (const InstructionPointer& instruction : program.instructions) {
+    instruction->plane_bytes = byte_size(instruction->dtype, {instruction->plane_step()});
+    const auto is_spent = [&](const Instruction* each) {
+      return last_reader[each] == instruction.get();
+    };
+    const auto reusable = std::ranges::find_if(live, [&](const Instruction* each) {
+      return instruction->works_in_place && is_spent(each) && each->bytes() == instruction->bytes();
+    });
     auto next = live.begin();
     for (; next != live.end() && (*next)->offset < instruction->offset + instruction->bytes();
          ++next)
       instruction->offset = (*next)->offset + (*next)->bytes();
+    if (reusable != live.end()) {
+      instruction->offset = (*reusable)->offset;
+      next = reusable;
+    }
     live.insert(next, instruction.get());
     end = std::max(end, instruction->offset + instruction->bytes());
-    std::erase_if(live,
-                  [&](const Instruction* each) { return last_reader[each] == instruction.get(); });
+    std::erase_if(live, is_spent);
   }
   for (const InstructionPointer& instruction : program.instructions)
     instruction->state_offset = std::exchange(end, end + aligned_size(instruction->state_bytes));
@@ -58,7 +69,12 @@ class PixelKernel final : public Kernel {
         copier_(copy_microkernels(isa).copy),
         program_(std::move(program)),
         dtype_(program_.results[0].maker->dtype),
-        block_offset_(assign_memory(program_)) {}
+        block_offset_(assign_memory(program_)) {
+    std::vector<PlaneStep>* run = nullptr;
+    for (const InstructionPointer& instruction : program_.instructions) {
+      if (!instruction->join(run)) calls_.push_back(instruction.get());
+    }
+  }
 
   size_t scratch_bytes(const KernelCall& call) const override {
     ScratchLayout layout(call);
@@ -86,8 +102,7 @@ class PixelKernel final : public Kernel {
         lies_on_its_side(output) || std::ranges::any_of(call.inputs, lies_on_its_side);
     const Pieces strips = cut(window.cols, edges.cols.begin, crosses ? kNarrowStrip : kPassPixels);
     const Pieces bands = cut(window.rows, edges.rows.begin, kBandRows);
-    const int64_t block_rows =
-        (lies_on_its_side(output) ? kBlockPixels : kBlockPixels / 4) / strips.length() / 2 * 2;
+    const int64_t block_rows = kBlockPixels / strips.length() / 2 * 2;
 
     const auto memory = ScratchLayout(call).per_worker<std::byte>(worker_bytes());
     std::atomic<bool> has_failed = false;
@@ -97,6 +112,7 @@ class PixelKernel final : public Kernel {
       const Pieces blocks(bands[task], block_rows);
       for (int64_t block = 0; block < blocks.count() && !has_failed; ++block) {
         const Window part{blocks[block].clipped_to(window.rows), cols};
+        if (program_.drawer) prefetch_area(output.image(), part);
         Status status = compute({call, part, block == 0, memory[worker], this_thread_});
         if (status) status = flush(call, part, memory[worker] + block_offset_);
         if (!status && !has_failed.exchange(true)) failure = std::move(status);
@@ -122,8 +138,7 @@ class PixelKernel final : public Kernel {
     const Pieces passes(rows, kPassPixels / cols.size());
     for (int64_t index = 0; index < passes.count(); ++index, pass.starts_strip = false) {
       pass.window.rows = passes[index];
-      for (const InstructionPointer& instruction : program_.instructions)
-        LUTRA_TRY(instruction->run(pass));
+      for (const Instruction* instruction : calls_) LUTRA_TRY(instruction->run(pass));
       std::byte* target =
           pass.memory + block_offset_ + (pass.window.rows.begin - rows.begin) * cols.size() * size;
       for (const Plane& result : program_.results) {
@@ -161,6 +176,7 @@ class PixelKernel final : public Kernel {
   PixelProgram program_;
   DType dtype_;
   size_t block_offset_;
+  std::vector<const Instruction*> calls_;
   /// A pool with no workers changes nothing of its own, so all tasks can share it.
   mutable ThreadPool this_thread_;
 };

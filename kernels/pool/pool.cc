@@ -45,6 +45,8 @@ class PoolKernel final : public Kernel {
   }
 
  private:
+  static constexpr int64_t kWidePixel = 16;
+
   void compute(const KernelCall& call, const SlidingGeometry& geometry, int64_t image,
                const Run& rows, const Run& cols) const {
     const TensorView& input = call.inputs[0];
@@ -59,6 +61,26 @@ class PoolKernel final : public Kernel {
                                 .tap_row_step = geometry.rows.dilation * input.strides[kHeight],
                                 .tap_col_step = geometry.cols.dilation * input.strides[kWidth],
                                 .output = pixels_at<Real>(call.outputs[0], image, top, left)};
+    // Few channels would fill few lanes, so a packed row is cut into wider pixels.
+    const int64_t length = block.cols * block.channels;
+    if (block.channels >= kWidePixel || length < kWidePixel ||
+        block.input.col_step != block.channels || block.output.col_step != block.channels) {
+      return pool(block, geometry, top, left);
+    }
+    PoolBlock<Real> wide = block;
+    wide.channels = wide.input.col_step = wide.output.col_step = kWidePixel;
+    wide.cols = length / kWidePixel;
+    pool(wide, geometry, top, left);
+    if (length % kWidePixel == 0) return;
+    // The last one moves back, to end with the row.
+    wide.cols = 1;
+    wide.input.first += length - kWidePixel;
+    wide.output.first += length - kWidePixel;
+    pool(wide, geometry, top, left);
+  }
+
+  void pool(const PoolBlock<Real>& block, const SlidingGeometry& geometry, int64_t top,
+            int64_t left) const {
     if constexpr (std::is_same_v<PoolOp, ops::MaxPool2d>) {
       max_pool_microkernel<Real>(isa_)(block);
     } else {

@@ -26,6 +26,13 @@ struct GridLine {
   int64_t grid_step;
   float* output;
   int64_t output_step;
+
+  /// For a line that misses the picture, as most do where a small one is pasted into a frame.
+  void clear(int64_t channels) const {
+    const bool is_dense = output_step == channels;
+    for (int64_t at = 0; at < (is_dense ? 1 : count); ++at)
+      std::fill_n(output + at * output_step, channels * (is_dense ? count : 1), 0.0F);
+  }
 };
 
 template <class Body>
@@ -111,11 +118,7 @@ class GridSampleKernel final : public Kernel {
           return false;
         continue;
       }
-      // Most of a frame lies outside a small picture that is pasted into it.
-      const bool is_dense = line.output_step == blend.channels;
-      for (int64_t at = 0; at < (is_dense ? 1 : line.count); ++at)
-        std::fill_n(line.output + at * line.output_step,
-                    blend.channels * (is_dense ? line.count : 1), 0.0F);
+      line.clear(blend.channels);
       return true;
     }
     microkernels_.blend(blend);
@@ -153,18 +156,29 @@ class SampleImageKernel final : public Kernel {
  private:
   void sample(const Decoder& decoder, const std::array<GridAxis, 2>& axes, int across,
               const GridLine& line) const {
+    static_assert(AxisTaps::kLength <= PixelSquares::kLength);
+    const WarpMicrokernels& warps = warp_microkernels(isa_);
+    const bool in_squares =
+        axes[0].taps == 2 && decoder.blends_squares() && std::min(axes[0].size, axes[1].size) >= 2;
     AxisTaps along[2];
-    for (const int axis : {0, 1})
-      warp_microkernels(isa_).locate(axes[axis], line.grid + axis, line.grid_step, line.count,
-                                     along[axis]);
     const AxisTaps& cols = along[across];
     const AxisTaps& rows = along[1 - across];
     ColorSums sums;
-    sums.clear(line.count);
-    for (int y = 0; y < axes[0].taps; ++y) {
-      for (int x = 0; x < axes[0].taps; ++x) {
-        decoder.add(ScatteredPixels{cols.pixels[x], rows.pixels[y], line.count},
-                    {rows.weights[y], cols.weights[x]}, sums);
+    if (in_squares) {
+      warps.locate_squares(axes.data(), line.grid, line.grid_step, line.count, along);
+      decoder.blend({{cols.pixels[0], rows.pixels[0], line.count},
+                     {rows.weights[0], rows.weights[1]},
+                     {cols.weights[0], cols.weights[1]}},
+                    sums);
+    } else {
+      for (const int axis : {0, 1})
+        warps.locate(axes[axis], line.grid + axis, line.grid_step, line.count, along[axis]);
+      sums.clear(line.count);
+      for (int y = 0; y < axes[0].taps; ++y) {
+        for (int x = 0; x < axes[0].taps; ++x) {
+          decoder.add(ScatteredPixels{cols.pixels[x], rows.pixels[y], line.count},
+                      {rows.weights[y], cols.weights[x]}, sums);
+        }
       }
     }
     float planes[4 * AxisTaps::kLength];

@@ -25,19 +25,22 @@ LUTRA_INLINE Vec cubic(Vec distance) {
   return x <= 1 ? ((kA + 2) * x - (kA + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * kA;
 }
 
+/// Lanes past the end repeat the last, so that they add no weight of their own.
+LUTRA_INLINE Vec load_scattered(const float* first, int64_t step, int64_t count) {
+  return collect<Vec>(kLanes, [&](int64_t lane) { return first[smaller(lane, count - 1) * step]; });
+}
+
+/// It rounds as PyTorch does.
+LUTRA_INLINE Vec in_pixels(const GridAxis& axis, Vec coordinate) {
+  const float inset = axis.aligns_corners ? 1 : 0;
+  return fma((coordinate + 1) * (axis.size - inset), splat(0.5F), splat((inset - 1) / 2));
+}
+
 [[gnu::flatten]] bool locate(const GridAxis& shared, const float* coordinates, int64_t step,
                              int64_t count, AxisTaps& taps) {
   const GridAxis axis = shared;
   Bits any_weight{};
   for (int64_t at = 0; at < count; at += kLanes) {
-    const float* first = coordinates + at * step;
-    // Lanes past the end repeat the last, so that they add no weight of their own.
-    const Vec coordinate =
-        step == 2 && at + kLanes < count
-            ? unzip<0>(load(first), load(first + kLanes))
-            : collect<Vec>(
-                  kLanes,
-                  [&](int64_t lane) { return first[smaller(lane, count - 1 - at) * step]; });
     const auto put = [&](int tap, Vec pixel, Vec weight) {
       const Vec inside = within(pixel, axis.size - 1);
       const Vec kept = inside == pixel ? weight : Vec{};
@@ -46,8 +49,10 @@ LUTRA_INLINE Vec cubic(Vec distance) {
       store(taps.weights[tap] + at, kept);
       any_weight |= to_bits(kept);
     };
-    const Vec unpadded = axis.aligns_corners ? (coordinate + 1) * 0.5F * (axis.size - 1)
-                                             : ((coordinate + 1) * axis.size - 1) * 0.5F;
+    const float* first = coordinates + at * step;
+    const Vec unpadded = in_pixels(axis, step == 2 && at + kLanes < count
+                                             ? unzip<0>(load(first), load(first + kLanes))
+                                             : load_scattered(first, step, count - at));
     const Vec position = axis.taps == 4 ? unpadded : apply_padding(axis, unpadded);
     const Vec base = floor(position);
     if (axis.taps == 2) {
@@ -63,6 +68,43 @@ LUTRA_INLINE Vec cubic(Vec distance) {
     }
   }
   return any(as<Ints>(any_weight) != 0);
+}
+
+LUTRA_INLINE void put_pair(const GridAxis& axis, Vec position, int64_t at, AxisTaps& taps) {
+  const int reverses = axis.direction < 0 ? 1 : 0;
+  const Ints first = to_ints(within(position, axis.size - 2));
+  store_as(taps.pixels[0] + at, axis.origin + (first ^ -reverses));
+  // A weight falls to zero one pixel away, which also pads with zeros. So does that of NaN.
+  const auto tent = [](Vec distance) {
+    const Vec weight = 1 - abs(distance);
+    return weight > 0 ? weight : Vec{};
+  };
+  const Vec beyond = position - to_floats(first);
+  store(taps.weights[reverses] + at, tent(beyond));
+  store(taps.weights[1 - reverses] + at, tent(1 - beyond));
+}
+
+template <int kAxis>
+LUTRA_INLINE void locate_pairs(const GridAxis axis, const float* grid, int64_t step, int64_t count,
+                               AxisTaps& taps) {
+  int64_t at = 0;
+  // Reflection is rare, and would take this loop's registers.
+  for (; step == 2 && !axis.reflects && at + kLanes <= count; at += kLanes) {
+    const Vec position =
+        in_pixels(axis, unzip<kAxis>(load(grid + 2 * at), load(grid + 2 * at + kLanes)));
+    put_pair(axis, axis.clamps ? within(position, axis.size - 1) : position, at, taps);
+  }
+  for (; at < count; at += kLanes) {
+    const Vec position =
+        in_pixels(axis, load_scattered(grid + at * step + kAxis, step, count - at));
+    put_pair(axis, apply_padding(axis, position), at, taps);
+  }
+}
+
+[[gnu::flatten]] void locate_squares(const GridAxis* axes, const float* grid, int64_t step,
+                                     int64_t count, AxisTaps* taps) {
+  locate_pairs<0>(axes[0], grid, step, count, taps[0]);
+  locate_pairs<1>(axes[1], grid, step, count, taps[1]);
 }
 
 bool lie_within(const AxisTaps& along, int taps, int64_t count, int32_t begin, int32_t end) {
@@ -107,8 +149,8 @@ LUTRA_INLINE void weigh_pixels(const float* const* pixels, const float* weights,
   if (at < channels) weigh_vectors<1>(pixels, weights, count, at, channels - at, adds, output);
 }
 
-void weigh(const float* const* pixels, const float* weights, int64_t count, int64_t channels,
-           bool adds, float* output) {
+[[gnu::noinline]] void weigh(const float* const* pixels, const float* weights, int64_t count,
+                             int64_t channels, bool adds, float* output) {
   weigh_pixels(pixels, weights, count, channels, adds, output);
 }
 
@@ -134,7 +176,11 @@ template <int kAxes, int kTaps>
       weights[count] = weight;
       count += weight != 0 ? 1 : 0;
     }
-    weigh_pixels(pixels, weights, count, b.channels, false, b.output + at * b.output_step);
+    if constexpr (kSavesCode && kTaps != 2) {
+      weigh(pixels, weights, count, b.channels, false, b.output + at * b.output_step);
+    } else {
+      weigh_pixels(pixels, weights, count, b.channels, false, b.output + at * b.output_step);
+    }
   }
 }
 
@@ -146,6 +192,6 @@ void blend(const TapBlend& b) {
 
 }  // namespace
 
-const WarpMicrokernels kWarp{locate, lie_within, blend, weigh};
+const WarpMicrokernels kWarp{locate, locate_squares, lie_within, blend, weigh};
 
 }  // namespace lutra::kernels::LUTRA_ISA

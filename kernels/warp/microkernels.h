@@ -47,6 +47,11 @@ struct WarpMicrokernels {
   /// zero.
   bool (*locate)(const GridAxis& axis, const float* coordinates, int64_t step, int64_t count,
                  AxisTaps& taps);
+  /// As `locate` along x and y at once, for a linear filter and sides of at least two pixels. The
+  /// taps are always neighbours inside the picture, in rising order, so it gives only the first
+  /// pixel.
+  void (*locate_squares)(const GridAxis* axes, const float* grid, int64_t step, int64_t count,
+                         AxisTaps* taps);
   /// Whether every tap that has a weight lies from `begin` to before `end`.
   bool (*lie_within)(const AxisTaps& along, int taps, int64_t count, int32_t begin, int32_t end);
   /// A volume has at most two taps along an axis.
