@@ -19,7 +19,7 @@ uint64_t physical_bytes() {
 
 }  // namespace
 
-Result<Buffer> Buffer::allocate(uint64_t bytes) {
+Result<Buffer> Buffer::allocate(uint64_t bytes, size_t alignment) {
   const bool huge = bytes >= kHugePage;
   // Android would promise any amount, and kill the app when it touches too much.
   if (huge && bytes > physical_bytes()) {
@@ -28,7 +28,7 @@ Result<Buffer> Buffer::allocate(uint64_t bytes) {
   }
   void* memory = nullptr;
   if (bytes >= kTooManyBytes ||
-      posix_memalign(&memory, huge ? kHugePage : kAlignment, std::max<size_t>(bytes, 1)) != 0) {
+      posix_memalign(&memory, huge ? kHugePage : alignment, std::max<size_t>(bytes, 1)) != 0) {
     return make_error(ErrorCode::kOutOfMemory, "cannot allocate ", bytes, " bytes");
   }
   Buffer buffer;

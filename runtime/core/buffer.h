@@ -31,7 +31,7 @@ constexpr size_t saturated_size(uint64_t bytes) {
 class Buffer {
  public:
   Buffer() = default;
-  static Result<Buffer> allocate(uint64_t bytes);
+  static Result<Buffer> allocate(uint64_t bytes, size_t alignment = kAlignment);
   static Result<Buffer> allocate_zeroed(uint64_t bytes);
 
   template <class T = std::byte>

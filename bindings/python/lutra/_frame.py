@@ -14,14 +14,14 @@ Encoding = Literal[
 ]
 
 # By the dtype and the channels of an array of pixels.
-_FORMATS = {
-    ("uint8", 1): "grey",
-    ("uint8", 3): "rgb",
-    ("uint8", 4): "rgba",
-    ("uint16", 1): "grey16",
-    ("uint16", 3): "rgb16",
-    ("uint16", 4): "rgba16",
-    ("float16", 4): "rgba-half",
+_FORMATS: dict[tuple[type[np.generic], int], str] = {
+    (np.uint8, 1): "grey",
+    (np.uint8, 3): "rgb",
+    (np.uint8, 4): "rgba",
+    (np.uint16, 1): "grey16",
+    (np.uint16, 3): "rgb16",
+    (np.uint16, 4): "rgba16",
+    (np.float16, 4): "rgba-half",
 }
 
 
@@ -53,8 +53,8 @@ class Frame:
     @classmethod
     def of(cls, pixels: NDArray[Any], **tags: Any) -> Self:
         """Grey, RGB or RGBA [H, W, C] of uint8 or uint16, or RGBA of float16, unless told."""
-        channels = np.atleast_3d(pixels).shape[2] if pixels.ndim in (2, 3) else 0
-        name = tags.pop("format", None) or _FORMATS.get((pixels.dtype.name, channels))
+        channels = pixels.shape[2] if pixels.ndim == 3 else int(pixels.ndim == 2)
+        name = tags.pop("format", None) or _FORMATS.get((pixels.dtype.type, channels))
         if name is None or pixels.size == 0:
             raise Error(
                 f"it is {pixels.dtype.name} {list(pixels.shape)}, and an image is uint8 or uint16 "

@@ -1,9 +1,8 @@
 """From what a caller passes to the arrays that the runtime reads, with no copy where one can."""
 
-import contextlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +11,8 @@ from lutra import _native, _pictures
 from lutra._frame import Frame, describe
 from lutra._native import Error
 from lutra._signature import Input, Method
+
+_T = TypeVar("_T")
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -38,17 +39,11 @@ def in_order(
 
 
 def to_input(value: Any, wanted: Input) -> NDArray[Any] | Frame:
-    if wanted.dtype != "image":
-        return _to_array(value, wanted)
-    with _naming(wanted):
-        return to_frame(value)
+    return _naming(wanted, to_frame, value) if wanted.dtype == "image" else _to_array(value, wanted)
 
 
 def to_native(value: NDArray[Any] | Frame, wanted: Input) -> NDArray[Any] | _native.Frame:
-    if not isinstance(value, Frame):
-        return value
-    with _naming(wanted):
-        return describe(value)
+    return _naming(wanted, describe, value) if isinstance(value, Frame) else value
 
 
 def to_frame(value: Any, applies_profile: bool = True) -> Frame:
@@ -68,10 +63,9 @@ def to_frame(value: Any, applies_profile: bool = True) -> Frame:
     return frame if is_crop else frame.copy()
 
 
-@contextlib.contextmanager
-def _naming(wanted: Input) -> Iterator[None]:
+def _naming(wanted: Input, convert: Callable[..., _T], *arguments: object) -> _T:
     try:
-        yield
+        return convert(*arguments)
     except Error as error:
         raise Error(f"input '{wanted.name}': {error}") from None
 
@@ -85,6 +79,9 @@ def _to_array(value: Any, wanted: Input) -> NDArray[Any]:
         array = np.asarray(value)
     else:
         array = _from_python(value, wanted)
+    # NumPy takes microseconds to name a dtype, and to find that an array meets its requirements.
+    if array.dtype == wanted.dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
     if array.dtype.name != wanted.dtype:
         raise Error(f"input '{wanted.name}' is {array.dtype.name}, expected {wanted.dtype}")
     return np.require(array, wanted.dtype, ["C_CONTIGUOUS", "ALIGNED"])
@@ -118,8 +115,6 @@ def _from_picture(picture: Any, wanted: Input) -> NDArray[Any]:
     if axes is None or wanted.dtype not in ("float32", "uint8"):
         raise Error(f"input '{wanted.name}' is not shaped like a picture; pass an array")
     mode = _pictures.MODES.get(shape[axes[2]], "RGB")
-    with _naming(wanted):
-        pixels = (_pictures.to_floats if wanted.dtype == "float32" else _pictures.to_bytes)(
-            picture, mode
-        )
+    convert = _pictures.to_floats if wanted.dtype == "float32" else _pictures.to_bytes
+    pixels = _naming(wanted, convert, picture, mode)
     return pixels.transpose(np.argsort(axes))[(None,) * (len(shape) - 3)]

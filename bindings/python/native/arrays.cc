@@ -50,7 +50,9 @@ Tensor tensor_of(const GivenArray& array) {
 
 OwnedTensor OwnedTensor::allocate(DType dtype, const Shape& shape) {
   // NumPy takes a null pointer as a request to allocate.
-  Buffer buffer = or_refuse(Buffer::allocate(std::max<size_t>(byte_size(dtype, shape), 1)));
+  const size_t size = std::max<size_t>(byte_size(dtype, shape), 1);
+  // With a stricter alignment, glibc would not reuse the last result's pages.
+  Buffer buffer = or_refuse(Buffer::allocate(size, alignof(std::max_align_t)));
   prefer_huge_pages(buffer);
   return {dtype, shape, std::move(buffer)};
 }
