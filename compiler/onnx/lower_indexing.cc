@@ -101,6 +101,7 @@ ValueId range(OnnxNode& node) {
 }  // namespace
 
 Lowerings indexing_lowerings() {
+  constexpr const char* kUntunedReductions = "A `reduction` uses the reference kernel.";
   return {
       {"EyeLike", eye_like},
       {"Gather", gather_or_pick},
@@ -108,9 +109,9 @@ Lowerings indexing_lowerings() {
       {"GatherND", gather_nd},
       {"OneHot", one_hot},
       {"Range", range},
-      {"Scatter", scatter_elements, kUntuned},
-      {"ScatterElements", scatter_elements, kUntuned},
-      {"ScatterND", scatter_nd, kUntuned},
+      {"Scatter", scatter_elements, kUntunedReductions},
+      {"ScatterElements", scatter_elements, kUntunedReductions},
+      {"ScatterND", scatter_nd, kUntunedReductions},
       {"Trilu", trilu},
   };
 }

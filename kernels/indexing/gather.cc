@@ -1,4 +1,4 @@
-// The three gathers, as one loop: lines of indices become offsets, and those pick runs of bytes.
+// Gathers and scatters, as one loop: lines of indices become offsets, at which runs of bytes move.
 #include <array>
 #include <atomic>
 
@@ -6,6 +6,7 @@
 #include "kernels/common/tuned.h"
 #include "kernels/families.h"
 #include "kernels/indexing/microkernels.h"
+#include "runtime/kernel/strided_copy.h"
 #include "runtime/ops/indexing.h"
 
 namespace lutra::kernels {
@@ -42,11 +43,16 @@ Gathering gathering_of(const ops::Gather& op, const Shape& source, const Shape& 
 Gathering gathering_of(const ops::GatherElements& op, const Shape& source, const Shape& indices) {
   Layout from{indices, Layout::dense(source).strides};
   const int64_t stride = std::exchange(from.strides[op.axis], 0);
-  const int last = indices.rank() - 1;
-  return {from.permuted(axis_range(0, last)),
-          Layout::dense(indices).permuted(axis_range(0, last)),
-          indices[last],
-          from.strides[last],
+  // The last axes make one line, as far as their positions lie evenly.
+  const int rank = indices.rank();
+  const int64_t step = from.strides[rank - 1];
+  int first = rank - 1;
+  while (first > 0 && from.strides[first - 1] == step * count_between(indices, first, rank))
+    --first;
+  return {from.permuted(axis_range(0, first)),
+          Layout::dense(indices).permuted(axis_range(0, first)),
+          count_between(indices, first, rank),
+          step,
           1,
           {{source[op.axis]}, {stride}}};
 }
@@ -64,6 +70,14 @@ Gathering gathering_of(const ops::GatherNd& op, const Shape& source, const Shape
           Layout::dense(sub_dims(source, op.batch_axes, end))};
 }
 
+Gathering gathering_of(const ops::ScatterElements& op, const Shape& source, const Shape& indices) {
+  return gathering_of(ops::GatherElements{op.axis}, source, indices);
+}
+
+Gathering gathering_of(const ops::ScatterNd& /*op*/, const Shape& source, const Shape& indices) {
+  return gathering_of(ops::GatherNd{}, source, indices);
+}
+
 /// Names the first index that is out of range.
 Status index_error(const TensorView& indices, const Shape& sizes) {
   const Operand all{indices.dtype, indices.shape, indices.address(indices.offset)};
@@ -76,8 +90,9 @@ Status index_error(const TensorView& indices, const Shape& sizes) {
   return invalid("an index changed during the run");
 }
 
-[[maybe_unused]] Status gather(const IndexingMicrokernels& microkernels, const Gathering& g,
-                               const KernelCall& call) {
+/// A scatter is a single task, since the last of two updates to one place must win.
+[[maybe_unused]] Status move_runs(const IndexingMicrokernels& microkernels, const Gathering& g,
+                                  bool scatters, const KernelCall& call) {
   constexpr int64_t kMostPicks = 512;
   const TensorView& source = call.inputs[0];
   const TensorView& indices = call.inputs[1];
@@ -85,12 +100,13 @@ Status index_error(const TensorView& indices, const Shape& sizes) {
   const int axes = g.picked.shape.rank();
   const int64_t picks = std::clamp<int64_t>(kElementsPerTask / g.run, 1, kMostPicks);
   const Pieces parts({0, g.count}, picks);
-  const Pieces tasks({0, g.starts.shape.element_count() * parts.count()},
-                     kElementsPerTask / (parts.length() * g.run));
+  const int64_t pieces = g.starts.shape.element_count() * parts.count();
+  const Pieces tasks({0, pieces}, scatters ? pieces : kElementsPerTask / (parts.length() * g.run));
   std::atomic<bool> has_strayed = false;
   call.threads->parallel_for(tasks.count(), [&](int64_t task, int /*worker*/) {
     std::array<int64_t, kMostPicks> offsets;
-    for (int64_t piece = tasks[task].begin; piece < tasks[task].end; ++piece) {
+    for (int64_t piece = tasks[task].begin; piece < tasks[task].end && !call.threads->is_stopped();
+         ++piece) {
       int64_t line = piece;
       const Range part = parts.take(line);
       const int64_t first = g.starts.position_of(line) + part.begin * g.step;
@@ -104,9 +120,16 @@ Status index_error(const TensorView& indices, const Shape& sizes) {
         has_strayed = true;
         return;
       }
-      microkernels.pick(source.address(source.offset), offsets.data(), part.size(),
-                        g.run * element_size(source.dtype),
-                        output.address(output.offset + (line * g.count + part.begin) * g.run));
+      const int64_t bytes = g.run * element_size(source.dtype);
+      const int64_t done = (line * g.count + part.begin) * g.run;
+      if (scatters) {
+        const TensorView& updates = call.inputs[2];
+        microkernels.put(updates.address(updates.offset + done), offsets.data(), part.size(), bytes,
+                         output.address(output.offset));
+      } else {
+        microkernels.pick(source.address(source.offset), offsets.data(), part.size(), bytes,
+                          output.address(output.offset + done));
+      }
     }
   });
   return has_strayed ? index_error(indices, g.picked.shape) : Status();
@@ -121,13 +144,38 @@ class GatherKernel final : public Kernel {
         op_(request.op.get<GatherOp>()) {}
 
   Status run(const KernelCall& call) const override {
-    return gather(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
-                  call);
+    return move_runs(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
+                     false, call);
   }
 
  private:
   const IndexingMicrokernels& microkernels_;
   GatherOp op_;
+};
+
+template <class ScatterOp>
+class ScatterKernel final : public Kernel {
+ public:
+  explicit ScatterKernel(const KernelRequest& request)
+      : Kernel({.name = "scatter"}),
+        microkernels_(indexing_microkernels(request.isa)),
+        op_(request.op.get<ScatterOp>()) {}
+
+  static KernelResult create(const KernelRequest& request) {
+    const bool replaces = request.op.get<ScatterOp>().update == ops::Update::kReplace;
+    return replaces ? construct<ScatterKernel>(request) : decline();
+  }
+
+  Status run(const KernelCall& call) const override {
+    strided_copy(call.inputs[0], call.outputs[0], *call.threads);
+    if (call.inputs[2].shape.element_count() == 0) return {};
+    return move_runs(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
+                     true, call);
+  }
+
+ private:
+  const IndexingMicrokernels& microkernels_;
+  ScatterOp op_;
 };
 
 }  // namespace
@@ -137,6 +185,8 @@ void add_gather_kernels(KernelRegistry& registry) {
   add_tuned(registry, kOpDef<Gather>, construct<GatherKernel<Gather>>, kAllTypes);
   add_tuned(registry, kOpDef<GatherElements>, construct<GatherKernel<GatherElements>>, kAllTypes);
   add_tuned(registry, kOpDef<GatherNd>, construct<GatherKernel<GatherNd>>, kAllTypes);
+  add_tuned(registry, kOpDef<ScatterElements>, ScatterKernel<ScatterElements>::create, kAllTypes);
+  add_tuned(registry, kOpDef<ScatterNd>, ScatterKernel<ScatterNd>::create, kAllTypes);
 }
 
 }  // namespace lutra::kernels

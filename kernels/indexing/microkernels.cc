@@ -43,8 +43,19 @@ bool add_offsets(const IndexLine& line, int64_t count, int64_t* offsets) {
   length == 16 ? copy(16) : copy(length);
 }
 
+[[gnu::flatten]] void put(const void* source, const int64_t* offsets, int64_t count, int64_t length,
+                          void* target) {
+  const auto copy = [&](int64_t bytes) {
+    for (int64_t at = 0; at < count; ++at) {
+      __builtin_memcpy(static_cast<uint8_t*>(target) + offsets[at] * bytes,
+                       static_cast<const uint8_t*>(source) + at * bytes, bytes);
+    }
+  };
+  length == 4 ? copy(4) : copy(length);
+}
+
 }  // namespace
 
-const IndexingMicrokernels kIndexing{add_offsets, pick};
+const IndexingMicrokernels kIndexing{add_offsets, pick, put};
 
 }  // namespace lutra::kernels::LUTRA_ISA

@@ -22,6 +22,9 @@ struct IndexingMicrokernels {
   /// Copies a run of `length` bytes from each offset, which counts such runs.
   void (*pick)(const void* source, const int64_t* offsets, int64_t count, int64_t length,
                void* target);
+  /// The reverse, in order.
+  void (*put)(const void* source, const int64_t* offsets, int64_t count, int64_t length,
+              void* target);
 };
 
 LUTRA_DECLARE_MICROKERNELS(IndexingMicrokernels, kIndexing, indexing_microkernels)

@@ -38,7 +38,7 @@ TEST(Registry, OnlyRareOperatorsLackATunedKernel) {
   EXPECT_EQ(join_list(untuned),
             "adaptive_pool2d, bitwise, choose_canvas, cumsum, dequantize_int4, double_arithmetic, "
             "max_pool_indices2d, non_zero, read_number, reduce_prod, remainder, require, "
-            "scatter_elements, scatter_nd, shape");
+            "shape");
 }
 
 /// Empty if the candidate declines the sample. Its speed for that size does not count.

@@ -1,4 +1,4 @@
-// Gathers, top-k and suppression.
+// Gathers, scatters, top-k and suppression.
 #include "runtime/ops/search.h"
 
 #include <cmath>
@@ -43,6 +43,25 @@ TEST(Gather, PicksSlicesElementsAndRows) {
         ops::GatherNd{axis},
         {table, indices_into(std::ranges::min(sub_dims(table.shape(), axis, axis + depth)), rows)},
         0);
+  }
+}
+
+TEST(Scatter, TheLastUpdateOfAPlaceWins) {
+  for (int trial = 0; trial < 30; ++trial) {
+    const TestTensor table =
+        TestTensor::random({random_between(1, 5), 3, random_choice({1, 7, 301})});
+    const int64_t axis = trial % 3;
+    Shape some = table.shape();
+    some[random_between(0, 2)] = 1;
+    some[axis] = random_choice({1, 9, 600});
+    check_kernel(ops::ScatterElements{axis},
+                 {table, indices_into(table.shape()[axis], some), TestTensor::random(some)}, 0);
+    const int64_t rows = random_choice({1, 523});
+    const int64_t size = std::ranges::min(sub_dims(table.shape(), 0, axis + 1));
+    check_kernel(ops::ScatterNd{},
+                 {table, indices_into(size, {rows, axis + 1}),
+                  TestTensor::random(join_dims({{rows}, sub_dims(table.shape(), axis + 1, 3)}))},
+                 0);
   }
 }
 

@@ -39,6 +39,13 @@ void add_searches(CaseList& list) {
   gather("gather", Gather{kWidth}, {19});
   gather("gather_elements", GatherElements{kChannels}, kFeatures);
   gather("gather_nd", GatherNd{1}, {1, 19, 2});
+  // Each updates with the input's own elements.
+  list.add("scatter_elements", kFeatures, [](Sample& s, ValueId x) {
+    return s.add(ScatterElements{kChannels}, {x, s.noise(kFeatures, 0, 10, DType::kInt32), x});
+  });
+  list.add("scatter_nd", {11, 19}, [](Sample& s, ValueId x) {
+    return s.add(ScatterNd{}, {x, s.noise({11, 1}, 0, 10, DType::kInt32), x});
+  });
   list.add_node("top_k", TopK{kChannels}, kFeatures, {{5}});
   list.add_node("argmax", TopK{kHeight}, kFeatures, {{1}});
   list.add("non_max_suppression", {1, 67, 4}, [](Sample& s, ValueId boxes) {
