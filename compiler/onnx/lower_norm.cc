@@ -13,11 +13,14 @@ namespace {
 float epsilon_of(OnnxNode& node) { return node.real("epsilon").value_or(1e-5F); }
 
 /// A scale and a shift, which a later pass folds into the layer before.
-ValueId batch_norm(OnnxNode& node) {
+Formula mean_over(const Dims& axes, const Formula& x) { return {ops::ReduceMean{{axes}}, {x}}; }
+
+Lowered batch_norm(OnnxNode& node) {
   const float epsilon = epsilon_of(node);
-  node.ignore("momentum");
+  const float momentum = node.real("momentum").value_or(0.9F);
   const bool per_channel = node.flag("spatial", true);
-  if (node.flag("training_mode")) refuse("attribute 'training_mode' = 1 is not supported");
+  // Models that standardize their weights are exported so.
+  const bool takes_statistics = node.flag("training_mode");
   Builder& graph = node.graph();
   const ValueId x = node.input(0);
   const int rank = graph.rank(x);
@@ -30,8 +33,19 @@ ValueId batch_norm(OnnxNode& node) {
   };
   const std::array parameters{parameter(1), parameter(2), parameter(3), parameter(4)};
   const auto& [gamma, beta, mean, variance] = parameters;
-  const Formula scale = gamma / sqrt(variance + epsilon);
-  return node.build(Formula(x) * scale + (beta - mean * scale));
+  if (!takes_statistics) {
+    const Formula scale = gamma / sqrt(variance + epsilon);
+    return node.build(Formula(x) * scale + (beta - mean * scale));
+  }
+  const Dims axes = other_axes({1}, rank);
+  const Formula own_mean = mean_over(axes, Formula(x));
+  const Formula centred = Formula(x) - own_mean;
+  const Formula own_variance = mean_over(axes, centred * centred);
+  const auto running = [&](const Formula& last, const Formula& own) {
+    return graph.squeeze(node.build(last * momentum + own * (1 - momentum)), axes);
+  };
+  return {node.build(centred / sqrt(own_variance + epsilon) * gamma + beta),
+          running(mean, own_mean), running(variance, own_variance)};
 }
 
 ValueId add_instance_norm(Builder& graph, float epsilon, ValueId x, ValueId scale, ValueId bias) {
@@ -86,8 +100,6 @@ Dims trailing_axes(OnnxNode& node) {
   const int rank = node.graph().rank(node.input(0));
   return axis_range(positive_axis(axis, rank), rank);
 }
-
-Formula mean_over(const Dims& axes, const Formula& x) { return {ops::ReduceMean{{axes}}, {x}}; }
 
 Lowered layer_norm(OnnxNode& node) {
   const float epsilon = epsilon_of(node);
@@ -170,7 +182,7 @@ ValueId softmax(OnnxNode& node) {
 
 Lowerings norm_lowerings() {
   return {
-      {"BatchNormalization", batch_norm, "Inference only."},
+      {"BatchNormalization", batch_norm},
       {"GroupNormalization", group_norm},
       {"InstanceNormalization", instance_norm},
       {"LayerNormalization", layer_norm},
