@@ -27,6 +27,17 @@ list(TRANSFORM LUTRA_DEPENDENCIES PREPEND lutra:: OUTPUT_VARIABLE dependencies)
 include(CheckLinkerFlag)
 check_linker_flag(CXX LINKER:--icf=safe LUTRA_LINKER_FOLDS_CODE)
 
+# Packed relocations take a twentieth of the room. Android reads its own kind from API 23 on, and
+# glibc the standard one from 2.36.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__BIONIC__ features.h LUTRA_HAS_BIONIC)
+check_cxx_symbol_exists(DT_RELR elf.h LUTRA_LIBC_READS_RELR)
+if(LUTRA_HAS_BIONIC)
+  set(LUTRA_PACKING_FLAGS LINKER:--pack-dyn-relocs=android)
+elseif(LUTRA_LIBC_READS_RELR AND LUTRA_LINKER_FOLDS_CODE)
+  set(LUTRA_PACKING_FLAGS LINKER:-z,pack-relative-relocs)
+endif()
+
 # For a binary that ships in an app. `exports` is a version script.
 function(lutra_link_for_shipping target exports)
   if(APPLE)
@@ -37,7 +48,12 @@ function(lutra_link_for_shipping target exports)
   target_link_options(${target} PRIVATE
     LINKER:--gc-sections,--as-needed,-Bsymbolic,-z,max-page-size=16384,--version-script=${exports}
     $<$<BOOL:${LUTRA_LINKER_FOLDS_CODE}>:LINKER:--icf=safe>
-    "$<$<CONFIG:MinSizeRel>:${LUTRA_LTO_FLAGS}>")
+    "$<$<CONFIG:MinSizeRel>:${LUTRA_LTO_FLAGS};${LUTRA_PACKING_FLAGS}>")
+  if(LUTRA_LTO_FLAGS AND LUTRA_EXCEPTIONS)
+    # Each outlined function has an entry in the unwind tables, which the outliner does not count.
+    target_link_options(${target} PRIVATE
+      $<$<CONFIG:MinSizeRel>:LINKER:-mllvm,-outliner-benefit-threshold=28>)
+  endif()
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${exports})
 endfunction()
 
