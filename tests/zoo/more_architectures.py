@@ -3,8 +3,10 @@
 import torch
 import transformers
 from architectures import FIXED, Architecture, Selecting, from_timm, untrained
+from restoration import RESTORERS, Crnn
 from torch import nn
 from torchvision import models
+from yolo import WithSuppression, Yolo
 
 
 class UNet(nn.Module):
@@ -138,4 +140,7 @@ MORE_ARCHITECTURES = {
         from_config("Swin2SRForImageSuperResolution", embed_dim=24, depths=[2], num_heads=[2]),
         ((64, 48),),
     ),
+    **{name: Architecture(build, ((256, 320),)) for name, build in RESTORERS.items()},
+    "crnn": Architecture(Crnn, ((32, 320),)),
+    "yolo": Architecture(lambda: WithSuppression(untrained(Yolo())), ((320, 320),)),
 }

@@ -2,6 +2,7 @@
 
 import torch
 from torch import nn
+from torchvision import ops
 
 BINS = 16
 
@@ -113,3 +114,20 @@ class Yolo(nn.Module):
         p4 = self.bottom_up[0](torch.cat([self.downsample[0](p3), p4], dim=1))
         p5 = self.bottom_up[1](torch.cat([self.downsample[1](p4), p5], dim=1))
         return self.head([p3, p4, p5])
+
+
+class WithSuppression(nn.Module):
+    """Gives the boxes, scores and classes of the best detections that do not overlap."""
+
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+
+    def forward(self, image):
+        found = self.network(image)[0].T
+        scores, classes = found[:, 4:].max(1)
+        scores, best = scores.topk(300)
+        boxes, classes = ops.box_convert(found[best, :4], "cxcywh", "xyxy"), classes[best]
+        # Boxes of different classes lie far apart.
+        kept = ops.nms(boxes + 4096 * classes[:, None], scores, 0.5)[:100]
+        return boxes[kept], scores[kept], classes[kept]
