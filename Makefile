@@ -51,7 +51,7 @@ PARTS := kernel runtime compiler
 .PHONY: fuzz test-threads coverage bench-scaling bench-accuracy bench-arm bench-arm-validation
 .PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni test-apple test-coreml bench-budget
 .PHONY: test-all test-programs test-python-api test-python-export test-arm64-command test-sanitize-faults
-.PHONY: estimate-gpu bench-gpu test-swiftshader test-colors compare-colors
+.PHONY: estimate-gpu bench-gpu test-swiftshader test-colors compare-colors bench-camera bench-zoo
 .PHONY: test-darwin test-libcxx test-libcxx-native test-libcxx-arm64 test-gradle
 .PHONY: test-sme2 test-sanitize-vulkan test-sanitize-command test-sanitize-onnx test-sanitize-fuzzers
 .PHONY: $(foreach build,arm64 armv7 sanitize,$(PARTS:%=test-$(build)-%))
@@ -344,7 +344,7 @@ lint: python torch jars
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy --cache-dir $(CACHE)/mypy
-	$(TORCH)/bin/mypy --cache-dir $(CACHE)/mypy-torch bindings/python/lutra examples/enhance/adaint.py
+	$(TORCH)/bin/mypy --cache-dir $(CACHE)/mypy-torch bindings/python/lutra examples/camera/*.py examples/enhance/adaint.py
 	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/python scripts/tidy.py build/lint --cache $(CACHE)/tidy $(addprefix --since ,$(LUTRA_BASE))
 
@@ -396,6 +396,13 @@ bench-cliffs: peer-library
 
 bench-xnnpack: peer-library
 	$(COMPARE) xnnpack $(COMPARE_FLAGS)
+
+bench-camera: peer-library
+	@cmake --build $(LUTRA_BUILD) --target lutra_shared
+	$(COMPARE) camera $(COMPARE_FLAGS)
+
+bench-zoo: extension
+	PYTHONPATH=build/release/python:tests/cli:tests/zoo $(TORCH)/bin/python benchmarks/compare_zoo.py $(ZOO)/fixed $(FILTER)
 
 bench-gpu: peer-library
 	@scripts/install-packages test

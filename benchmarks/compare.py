@@ -7,6 +7,7 @@
     operators   single operators, against ONNX Runtime and PyTorch
     cliffs      Lutra at awkward sizes, against itself at round ones
     xnnpack     the XNNPACK delegate, against calling XNNPACK directly
+    camera      a portrait blur, less its network, against OpenCV
     gpu         three models on Vulkan, against ncnn's shaders
     FILE.onnx[:1x3x512x512] ...
                 your own models, against ONNX Runtime. Each input that a model leaves open needs
@@ -48,6 +49,7 @@ SUITES = {
         for form, peers in QUANTIZED_PEERS.items()
     },
     "operators": Suite(suites.operators, [ONNX_RUNTIME, PYTORCH], 3.0),
+    "camera": Suite(suites.camera, [], 6.0),
     "cliffs": Suite(suites.cliffs, [], 1.0),
     "gpu": Suite(suites.on_gpu, [], 10.0, has_region=False),
     "xnnpack": Suite(suites.delegate_overhead, [], 6.0),
@@ -103,6 +105,8 @@ def line_up(
 ) -> list[Contestant]:
     if name == "xnnpack":
         return [contestants.xnnpack(options.build), contestants.plain_xnnpack(options.build)]
+    if name == "camera":
+        return [contestants.lutra_on_frames(options.build), contestants.OPENCV]
     if name == "gpu":
         return [contestants.lutra_on_gpu(options.build), contestants.NCNN_ON_GPU]
     form = name if name in QUANTIZED_PEERS else "float32"

@@ -20,7 +20,7 @@ from estimator.cores import A55, A76, X3
 from estimator.emulator import Emulator
 from peers import catalogue, pages, tables
 from peers.cache import REPOSITORY, UnavailableError
-from peers.contestants import LUTRA, MNN
+from peers.contestants import FRAMES, LUTRA, MNN
 from peers.source import Source
 from peers.workloads import Workload
 
@@ -78,7 +78,9 @@ def estimate_arm(options: argparse.Namespace, emulator: Emulator) -> str:
     peers = [PEERS[name] for name in (PEERS if options.peers is None else options.peers)]
     everything, summaries = [], []
     for precision in options.precisions or entrants.PRECISIONS:
-        usual = catalogue.EMULATED_QUANTIZED.get(precision, catalogue.EMULATED)
+        if files and precision == FRAMES:
+            continue
+        usual = catalogue.EMULATED_BY_FORM.get(precision, catalogue.EMULATED)
         field = entrants.line_up(options.build, options.library, precision, peers)
         group = []
         for name, source in prepared(files or usual, options.only):

@@ -6,14 +6,23 @@ from pathlib import Path
 
 from peers import contestants, converters, samples
 from peers.cache import PACKAGE, UnavailableError, fingerprint
-from peers.contest import TOLERANCE
-from peers.contestants import LITERT, MNN, NCNN, QUANTIZED_PEERS, Contestant, Derived
+from peers.contest import PICTURE_TOLERANCE, TOLERANCE
+from peers.contestants import (
+    FRAMES,
+    LITERT,
+    MNN,
+    NCNN,
+    OPENCV,
+    QUANTIZED_PEERS,
+    Contestant,
+    Derived,
+)
 from peers.environments import child_variables, requirements_of
 from peers.source import Source
 
 from estimator.traces import Trace
 
-PRECISIONS = ("float32", "half", *QUANTIZED_PEERS)
+PRECISIONS = ("float32", "half", *QUANTIZED_PEERS, FRAMES)
 PEERS = (NCNN, MNN, LITERT)
 LITERT_IN_HALF = Derived(
     LITERT.name, LITERT.title, LITERT.environment, LITERT, converters.allow_litert_half, "litert"
@@ -52,6 +61,8 @@ class Entrant:
     def check(self, trace: Trace, source: Source) -> None:
         if self.precision == "float32":
             error, limit = trace.error, TOLERANCE
+        elif self.precision == FRAMES:
+            error, limit = trace.error, PICTURE_TOLERANCE
         else:
             error, limit = trace.distance, samples.nearest_wrong_answer(source)
         if error >= limit:
@@ -84,7 +95,7 @@ class Library(Entrant):
 
 
 def lutra(build: Path, library: Path, precision: str, isa: str = "") -> Library:
-    compiler = contestants.lutra(build, precision if precision in QUANTIZED_PEERS else "float32")
+    compiler = contestants.lutra(build, precision if precision in contestants.FORMS else "float32")
     return Library(compiler, precision, library.resolve(), isa)
 
 
@@ -99,7 +110,9 @@ def peer(contestant: Contestant, precision: str) -> Entrant:
 def line_up(
     build: Path, library: Path, precision: str, peers: Sequence[Contestant]
 ) -> list[Entrant]:
-    """Lutra, and the peers that have this precision. Few have the last two, so float32 joins."""
+    """Lutra, and the peers that have this precision. Where few do, float32 joins."""
+    if precision == FRAMES:
+        return [lutra(build, library, precision), Entrant(OPENCV, precision)]
     able = {each.name for each in QUANTIZED_PEERS.get(precision, peers)}
     field = [
         lutra(build, library, precision),

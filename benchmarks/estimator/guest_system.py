@@ -12,7 +12,12 @@ from estimator.cores import Machine
 PYTHON_VERSION = "3.11"
 UNPACK = Path(__file__).with_name("unpack-python")
 # The package that runs a model, by the environment that pins its version.
-RUNTIMES = {"ncnn": "ncnn", "mnn": "mnn", "litert": "ai-edge-litert"}
+RUNTIMES = {
+    "ncnn": "ncnn",
+    "mnn": "mnn",
+    "litert": "ai-edge-litert",
+    "opencv": "opencv-python-headless",
+}
 NEWEST_GLIBC = 36
 
 

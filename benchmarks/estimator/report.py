@@ -21,6 +21,7 @@ PRECISION_TITLES = {
     "int8": "int8",
     "dynamic": "dynamic int8",
     "int4": "int4",
+    "frames": "float32, from a camera's frame",
 }
 
 

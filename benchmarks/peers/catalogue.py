@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from peers.cache import REPOSITORY
+from peers.contestants import FRAMES
 from peers.graphs import Shape
+from peers.portrait import PortraitBlur
 from peers.workloads import InFourBits, Network, OnnxFile, Operator, Workload
 
 CASES = Path(os.environ.get("LUTRA_CASES") or REPOSITORY.parent / "shared/cases")
@@ -32,6 +34,7 @@ MODELS: list[Workload] = [
     YUNET,
     trained("adaint_enhance", 1080, 1920, (0, 1)),
 ]
+PORTRAIT = PortraitBlur("portrait_blur")
 QUANTIZED_MODELS: dict[str, dict[str, Workload]] = {
     "int8": {f"{name}_int8": NETWORKS[name] for name in ["mobilenet_v2", "resnet50"]},
     "dynamic": {"vit_s_dynamic": NETWORKS["vit_s"]},
@@ -62,7 +65,8 @@ EMULATED: list[Workload] = [
     ULTRAFACE,
     replace(YUNET, name="yunet_320", shapes=((1, 3, 320, 320),)),
 ]
-EMULATED_QUANTIZED: dict[str, list[Workload]] = {
+EMULATED_BY_FORM: dict[str, list[Workload]] = {
+    FRAMES: [PORTRAIT],
     "int8": EMULATED_INT8,
     "dynamic": [VIT_TINY],
     "int4": [InFourBits("vit_tiny_int4", VIT_TINY)],

@@ -20,6 +20,8 @@ from peers.source import Source
 
 # Sound float32 algorithms, Winograd among them, stay well inside this. bf16 does not.
 TOLERANCE = 1e-3
+# Of pictures, which OpenCV rounds to bytes after each step.
+PICTURE_TOLERANCE = 3 / 255
 TURN_SECONDS = 0.03
 # Those that the goals compare. They never sit out, and their loading is timed several times.
 JUDGED = (LUTRA, ONNX_RUNTIME.title)
@@ -145,10 +147,10 @@ def take_turns(workers: Sequence[Worker], effort: Effort) -> None:
 Check = Callable[[Worker], None]
 
 
-def check_float32(worker: Worker) -> None:
+def check_float32(worker: Worker, tolerance: float = TOLERANCE) -> None:
     entry = worker.entry
     entry.error = worker.ask("error")
-    if entry.error is not None and entry.error > TOLERANCE:
+    if entry.error is not None and entry.error > tolerance:
         raise UnavailableError(f"disagrees: its error is {entry.error:.1e} of the largest output")
 
 

@@ -153,6 +153,15 @@ class Lutra(Contestant):
 
 
 @dataclass(frozen=True)
+class LutraOnFrames(Lutra):
+    """Only the C API takes images."""
+
+    def variables(self) -> dict[str, str]:
+        library = str(self.build / "lib/liblutra.so")
+        return {**child_variables(), "LUTRA_LIBRARY": library, "LUTRA_ISA": ""}
+
+
+@dataclass(frozen=True)
 class Eager(Contestant):
     def variables(self) -> dict[str, str]:
         # It allocates each result. With these, glibc reuses memory that is already touched.
@@ -180,6 +189,10 @@ def lutra_on_gpu(build: Path) -> Lutra:
     return Lutra("lutra", LUTRA, OWN, build.resolve(), "vulkan")
 
 
+def lutra_on_frames(build: Path) -> Lutra:
+    return LutraOnFrames("lutra_c_api", LUTRA, OWN, build.resolve(), form=FRAMES)
+
+
 def plain_xnnpack(build: Path) -> Lutra:
     return Lutra("lutra", "Plain XNNPACK", OWN, build.resolve(), "plain")
 
@@ -202,16 +215,19 @@ def quantized(
     )
 
 
+FRAMES = "frames"
 # The options of `lutra compile`. With no floor every layer is int8, as the peers' layers are.
 FORMS = {
     "float32": [],
     "int8": ["--calibrate", "{samples}", "--floor", "none"],
     "dynamic": ["--dynamic-int8"],
     "int4": ["--weights", "int4"],
+    FRAMES: ["--image-input", "frame:fit=none", "--image-output", "picture"],
 }
 LUTRA = "Lutra"
 LUTRA_LIBRARY = "benchmarks/liblutra_peer.so"
 ONNX_RUNTIME = Contestant("onnxruntime", "ONNX Runtime", OWN)
+OPENCV = Contestant("opencv", "OpenCV", "opencv")
 PYTORCH = Eager("pytorch", "PyTorch", "pytorch")
 EXECUTORCH = Converted(
     "executorch", "ExecuTorch", "executorch", converters.to_executorch, "model.pte"

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
-Arrays = dict[str, Array]
+# An input of bytes is an NV21 frame.
+Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)

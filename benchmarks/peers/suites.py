@@ -4,12 +4,22 @@ import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from turns import ratios_by_round
 
 from peers import catalogue, chart, goals, samples, tables
 from peers.cache import UnavailableError
-from peers.contest import Check, Effort, Entry, check_float32, check_int8, hold, repeat_loads
+from peers.contest import (
+    PICTURE_TOLERANCE,
+    Check,
+    Effort,
+    Entry,
+    check_float32,
+    check_int8,
+    hold,
+    repeat_loads,
+)
 from peers.contestants import LUTRA, Contestant
 from peers.results import Result, name_threads
 from peers.workloads import Workload
@@ -84,6 +94,18 @@ def on_gpu(plan: Plan) -> Report | None:
     results = [each for model in catalogue.ON_GPU for each in contests(model.name, [model], plan)]
     rows = [[each.name, *pair_cells(each, lambda r: tables.times(1 / r))] for each in results]
     heads = ["Model", "Lutra, ms", "ncnn, ms", "Lutra's speed-up"]
+    return Report(results, tables.table(heads, rows)) if results else None
+
+
+def camera(plan: Plan) -> Report | None:
+    """The plan's contestants are Lutra and then OpenCV."""
+    check = partial(check_float32, tolerance=PICTURE_TOLERANCE)
+    results = list(contests(catalogue.PORTRAIT.name, [catalogue.PORTRAIT], plan, check))
+    rows = [
+        [each.name, str(each.threads), *pair_cells(each, lambda ratio: tables.times(1 / ratio))]
+        for each in results
+    ]
+    heads = ["Work", "Threads", "Lutra, ms", "OpenCV, ms", "Lutra's speed-up"]
     return Report(results, tables.table(heads, rows)) if results else None
 
 

@@ -47,6 +47,9 @@ class Workload(ABC):
         print(f"Preparing {self.name}", file=sys.stderr)
         source = Source(folder)
         self.write_model(source)
+        self.write_data(source)
+
+    def write_data(self, source: Source) -> None:
         model = onnx.load(source.onnx)
         random = np.random.default_rng(0)
         inputs = {

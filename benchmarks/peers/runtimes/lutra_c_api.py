@@ -7,12 +7,14 @@ from ctypes import POINTER, byref, c_bool, c_char_p, c_float, c_int32, c_int64, 
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from peers.runtimes import Job
 
 VERSION = ""
-FLOAT32 = 0
+FLOAT32, IMAGE = 0, 7
+RGB, YUV420 = 0, 4
+BT601_LIMITED = 1
 Dims = c_int64 * 8
 
 
@@ -23,6 +25,27 @@ class Tensor(ctypes.Structure):
         ("shape", Dims),
         ("data", POINTER(c_float)),
         ("bytes", c_size_t),
+    )
+
+
+class Plane(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("bytes", c_size_t),
+        ("row_stride", c_int32),
+        ("pixel_stride", c_int32),
+    )
+
+
+class Image(ctypes.Structure):
+    _fields_ = (
+        ("format", c_int32),
+        ("width", c_int32),
+        ("height", c_int32),
+        ("encoding", c_int32),
+        ("planes", Plane * 3),
+        ("crop", c_int32 * 4),
+        ("orientation", c_int32),
     )
 
 
@@ -74,6 +97,24 @@ def check(status: int) -> None:
         raise RuntimeError(library.lutra_last_error().decode())
 
 
+def plane_of(samples: NDArray[np.uint8]) -> Plane:
+    low, high = np.lib.array_utils.byte_bounds(samples)
+    return Plane(low, high - low, *samples.strides[:2])
+
+
+def image_of(kind: int, encoding: int, *planes: NDArray[np.uint8]) -> Image:
+    return Image(kind, *planes[0].shape[1::-1], encoding, (Plane * 3)(*map(plane_of, planes)))
+
+
+def tensor_of(x: NDArray[Any]) -> Tensor:
+    if x.dtype != np.uint8:
+        return Tensor(FLOAT32, x.ndim, Dims(*x.shape), x.ctypes.data_as(POINTER(c_float)), x.nbytes)
+    luma, chroma = np.split(x, [len(x) * 2 // 3])
+    image = image_of(YUV420, BT601_LIMITED, luma, chroma[:, 1::2], chroma[:, ::2])
+    data = ctypes.cast(ctypes.pointer(image), POINTER(c_float))
+    return Tensor(IMAGE, 2, Dims(*luma.shape), data, ctypes.sizeof(image))
+
+
 class Model:
     def __init__(self, job: Job) -> None:
         program, self._executor = c_void_p(), c_void_p()
@@ -87,16 +128,18 @@ class Model:
         check(library.lutra_executor_create(program, byref(options), byref(self._executor)))
         # The tensors point into these.
         self._arrays = list(job.inputs.values())
-        tensors = [
-            Tensor(FLOAT32, x.ndim, Dims(*x.shape), x.ctypes.data_as(POINTER(c_float)), x.nbytes)
-            for x in self._arrays
-        ]
-        self._inputs = (Tensor * len(tensors))(*tensors)
+        self._inputs = (Tensor * len(self._arrays))(*map(tensor_of, self._arrays))
+        outputs, count = POINTER(Tensor)(), c_size_t()
+        inputs = self._inputs, c_size_t(len(self._inputs))
+        check(library.lutra_executor_prepare(self._executor, *inputs, byref(outputs), byref(count)))
+        drawn = (each for each in outputs[: count.value] if each.dtype == IMAGE)
+        self._pictures = [np.empty((*each.shape[:2], 3), np.uint8) for each in drawn]
+        frames = [image_of(RGB, 0, picture) for picture in self._pictures]
+        self._arguments = *inputs, (Image * len(frames))(*frames), c_size_t(len(frames))
 
     def _call(self, function: Any, element: type[ctypes.Structure]) -> Any:
         results, count = POINTER(element)(), c_size_t()
-        inputs, frames = (self._inputs, c_size_t(len(self._inputs))), (None, c_size_t(0))
-        check(function(self._executor, *inputs, *frames, byref(results), byref(count)))
+        check(function(self._executor, *self._arguments, byref(results), byref(count)))
         return results, count.value
 
     def run(self) -> None:
@@ -111,5 +154,9 @@ class Model:
         )
 
     def outputs(self) -> Iterator[ArrayLike]:
+        pictures = iter(self._pictures)
         for output in self._outputs[: self._output_count]:
-            yield np.ctypeslib.as_array(output.data, output.shape[: output.rank])
+            if output.dtype == IMAGE:
+                yield next(pictures)
+            else:
+                yield np.ctypeslib.as_array(output.data, output.shape[: output.rank])
