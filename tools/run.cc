@@ -99,7 +99,8 @@ std::string run_frames(Session& session, const SessionArguments& arguments,
   for (size_t frame = 0; frame < session.runs.size(); ++frame) {
     progress.show("running", frame, session.runs.size());
     const std::filesystem::path source = session.runs[frame][session.video.value_or(0)];
-    if (frame > 0) session.read(frame, arguments.white);
+    if (frame > 0)
+      refusing_at(source.string(), [&] { return session.read(frame, arguments.white); });
     const Stopwatch running;
     const std::span outputs = refusing_at(source.string(), [&] {
       return or_refuse(session.executor.run(session.inputs, session.frames));

@@ -109,6 +109,7 @@ class App {
   void recover() {
     if (!executor_) return;
     for (Value& result : results_) std::ranges::fill(result.bytes, 0);
+    ASSERT_EQ(lutra_executor_reset_state(executor_.get()), LUTRA_OK) << lutra_last_error();
     ASSERT_EQ(run(), LUTRA_OK) << lutra_last_error();
     EXPECT_EQ(find_difference(results_, answer_.outputs), "");
     executor_.reset();

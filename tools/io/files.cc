@@ -31,7 +31,8 @@ Photo decode_photo(std::string_view file, Extras extras = Extras::kNone) {
   if (!is_picture(file)) refuse("not a ", kPictureKinds, " file");
   if (is_heif(file)) return decode_heif(file, extras);
   const auto as_jpeg = extras == Extras::kGainMap ? decode_jpeg_with_gain_map : decode_jpeg;
-  Photo photo = (is_jpeg(file) ? as_jpeg : is_png(file) ? decode_png : decode_webp)(file);
+  const auto as_other = is_png(file) ? decode_png : decode_webp;
+  Photo photo = (is_jpeg(file) ? as_jpeg : as_other)(file);
   const Orientation orientation = Exif(photo.metadata.exif).orientation();
   photo.pixels = turn_upright(std::move(photo.pixels), orientation);
   if (auto& map = photo.gain_map) map->pixels = turn_upright(std::move(map->pixels), orientation);

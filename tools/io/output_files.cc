@@ -83,6 +83,7 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 OutputFiles::~OutputFiles() {
   std::error_code ignored;
   for (const Staged& file : staged_) fs::remove(file.temporary, ignored);
+  for (const fs::path& folder : new_folders_) fs::remove(folder, ignored);
 }
 
 void OutputFiles::protect(const fs::path& input, std::string role) {
@@ -121,6 +122,12 @@ void OutputFiles::add(const fs::path& path, std::string_view content) {
     return;
   }
   std::error_code error;
+  for (fs::path folder = target.parent_path();
+       folder.has_relative_path() &&
+       fs::symlink_status(folder, error).type() == fs::file_type::not_found;
+       folder = folder.parent_path()) {
+    new_folders_.insert(folder);
+  }
   fs::create_directories(target.parent_path(), error);
   check_written(path, error);
   static std::atomic<int> serial;
@@ -146,6 +153,7 @@ void OutputFiles::commit() {
   }
   staged_.clear();
   targets_.clear();
+  new_folders_.clear();
   for (const fs::path& path : std::exchange(outdated_, {})) {
     fs::remove(path, error);
     if (error) refuse("cannot remove ", path.string(), ": ", error.message());

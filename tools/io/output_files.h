@@ -52,6 +52,8 @@ class OutputFiles {
   /// By device and inode, which all links to a file share.
   std::map<std::pair<uint64_t, uint64_t>, Protected> inputs_;
   std::set<std::filesystem::path> targets_;
+  /// Each comes before its parent, since only an empty one can be removed.
+  std::set<std::filesystem::path, std::greater<>> new_folders_;
   std::vector<Staged> staged_;
   std::vector<std::filesystem::path> outdated_;
 };
