@@ -87,4 +87,4 @@ AVX2 = Machine("avx2", X86_64, "max,-erms,-fsrm")
 def machine_for(core: Core, precision: str) -> Machine:
     if core.architecture == X86_64:
         return AVX2
-    return I8MM if core == X3 and precision not in ("float32", "half") else DOTPROD
+    return I8MM if core == X3 and precision in ("int8", "dynamic", "int4") else DOTPROD
