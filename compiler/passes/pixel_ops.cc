@@ -35,6 +35,19 @@ std::optional<Spread> spread_for(Builder& graph, const Viewed& input, const Tria
   return view ? view->spread(graph, kept) : std::nullopt;
 }
 
+/// The picture behind an input, if that already has these parts in this order.
+std::optional<ValueId> already_arranged(Builder& graph, const Viewed& input,
+                                        const TrialShape& parts, const Dims& channels,
+                                        const Dims& order) {
+  const auto view = input.view ? input.view->reshaped(parts) : std::nullopt;
+  const std::optional<Spread> own = view ? view->spread(graph, channels) : std::nullopt;
+  const auto agrees = [](const Dims& found, int64_t wanted) {
+    return found == Dims{wanted} || (found.rank() == 0 && wanted == kBatch);
+  };
+  return own && std::ranges::equal(own->axes, order, agrees) ? std::optional(own->value)
+                                                             : std::nullopt;
+}
+
 /// Arranges an input as `leader` is, so that the two broadcast as they did in the model.
 std::optional<ValueId> arrange_like(Builder& graph, const Viewed& input, const Spread& leader) {
   if (input.rank() == 0) return input.value;
@@ -65,13 +78,7 @@ std::optional<ValueId> arrange_like(Builder& graph, const Viewed& input, const S
     }
   }
   if (first_count(parts) != first_count(shape)) return std::nullopt;
-  const auto view = input.view ? input.view->reshaped(parts) : std::nullopt;
-  if (const std::optional<Spread> own = view ? view->spread(graph, channels) : std::nullopt) {
-    const auto agrees = [](const Dims& found, int64_t wanted) {
-      return found == Dims{wanted} || (found.rank() == 0 && wanted == kBatch);
-    };
-    if (std::ranges::equal(own->axes, order, agrees)) return own->value;
-  }
+  if (const auto same = already_arranged(graph, input, parts, channels, order)) return same;
   const int rank =
       std::max<int>(graph.rank(leader.value), static_cast<int>(std::ranges::max(order)) + 1);
   const Dims absent = other_axes(order, rank);
@@ -256,8 +263,9 @@ MaybeViewed multiply_pixels(Builder& graph, const Viewed& a, const Viewed& b) {
 MaybeViewed attend_pixels(Builder& graph, const Op& op, std::span<const Viewed> inputs,
                           const TrialShape& result) {
   const auto rank = std::ssize(result);
-  MaybeViewed windows = map_pixels(graph, op, inputs, inputs.size(), result, {rank - 2, rank - 1});
-  return windows ? windows : attend_to_channels(graph, op.get<ops::Attention>(), inputs);
+  if (auto windows = map_pixels(graph, op, inputs, inputs.size(), result, {rank - 2, rank - 1}))
+    return windows;
+  return attend_to_channels(graph, op.get<ops::Attention>(), inputs);
 }
 
 MaybeViewed look_up_pixels(Builder& graph, const Op& op, const Viewed& table, const Viewed& indices,

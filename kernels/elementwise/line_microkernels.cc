@@ -80,8 +80,10 @@ void truncate(int64_t count, const void* const* inputs, void* output) {
   for (int64_t at = 0; at < count; ++at) {
     if (__builtin_fabsf(x[at]) < kLimit) {
       whole[at] = static_cast<To>(x[at]);
+    } else if (x[at] > 0) {
+      whole[at] = kMost;
     } else {
-      whole[at] = x[at] > 0 ? kMost : x[at] < 0 ? -kMost - 1 : 0;
+      whole[at] = x[at] < 0 ? -kMost - 1 : 0;
     }
   }
 }

@@ -49,43 +49,55 @@ class LineKernel final : public Kernel {
     return patch;
   }
 
+  using Lines = std::array<Line, Patch::kMaxTensors>;
+
   void compute(const KernelCall& call, const Patch& patch) const {
     const int64_t most_rows = std::max<int64_t>(kLine / patch.cols, 1);
-    alignas(kAlignment) std::array<Line, Patch::kMaxTensors> lines;
+    alignas(kAlignment) Lines lines;
     for (int64_t row = 0; row < patch.rows; row += most_rows) {
       for (int64_t col = 0; col < patch.cols; col += kLine) {
-        const int64_t rows = std::min(most_rows, patch.rows - row);
-        const int64_t cols = std::min(kLine, patch.cols - col);
-        const auto first_of = [&](const TensorView& view, const Patch::Part& part) {
-          return view.address(part.position + row * part.row_step + col * part.col_step);
-        };
-        const auto is_contiguous = [&](const Patch::Part& part) {
-          return (cols == 1 || part.col_step == 1) && (rows == 1 || part.row_step == cols);
-        };
-        std::array<const void*, Patch::kMaxTensors - 1> inputs{};
-        for (size_t position = 0; position < call.inputs.size(); ++position) {
-          const Patch::Part& part = patch.parts[position + 1];
-          const std::byte* first = first_of(call.inputs[position], part);
-          const int64_t size = element_size(call.inputs[position].dtype);
-          void* line = lines[position + 1].data();
-          const bool repeats = part.col_step == 0 && (patch.rows == 1 || part.row_step == 0);
-          inputs[position] =
-              !repeats && is_contiguous(part) ? first : static_cast<const void*>(line);
-          if (repeats) {
-            // The first line is the longest, and serves for all.
-            if (row == 0 && col == 0) microkernels_.fill(size, first, rows * cols, line);
-          } else if (!is_contiguous(part)) {
-            copier_(size, {rows, cols, first, part.row_step, part.col_step, line, cols, 1});
-          }
-        }
-        const Patch::Part& part = patch.parts[0];
-        void* target = first_of(call.outputs[0], part);
-        function_(rows * cols, inputs.data(), is_contiguous(part) ? target : lines[0].data());
-        if (is_contiguous(part)) continue;
-        copier_(element_size(call.outputs[0].dtype),
-                {rows, cols, lines[0].data(), cols, 1, target, part.row_step, part.col_step});
+        compute_line(call, patch,
+                     {{row, std::min(row + most_rows, patch.rows)},
+                      {col, std::min(col + kLine, patch.cols)}},
+                     lines);
       }
     }
+  }
+
+  void compute_line(const KernelCall& call, const Patch& patch, const Window& window,
+                    Lines& lines) const {
+    const int64_t rows = window.rows.size();
+    const int64_t cols = window.cols.size();
+    const auto first_of = [&](const TensorView& view, const Patch::Part& part) {
+      return view.address(part.position + window.rows.begin * part.row_step +
+                          window.cols.begin * part.col_step);
+    };
+    const auto is_contiguous = [&](const Patch::Part& part) {
+      return (cols == 1 || part.col_step == 1) && (rows == 1 || part.row_step == cols);
+    };
+    std::array<const void*, Patch::kMaxTensors - 1> inputs{};
+    for (size_t position = 0; position < call.inputs.size(); ++position) {
+      const Patch::Part& part = patch.parts[position + 1];
+      const std::byte* first = first_of(call.inputs[position], part);
+      const int64_t size = element_size(call.inputs[position].dtype);
+      void* line = lines[position + 1].data();
+      inputs[position] = line;
+      if (part.col_step == 0 && (patch.rows == 1 || part.row_step == 0)) {
+        // The first line is the longest, and serves for all.
+        if (window.rows.begin + window.cols.begin == 0)
+          microkernels_.fill(size, first, rows * cols, line);
+      } else if (is_contiguous(part)) {
+        inputs[position] = first;
+      } else {
+        copier_(size, {rows, cols, first, part.row_step, part.col_step, line, cols, 1});
+      }
+    }
+    const Patch::Part& part = patch.parts[0];
+    void* target = first_of(call.outputs[0], part);
+    if (is_contiguous(part)) return function_(rows * cols, inputs.data(), target);
+    function_(rows * cols, inputs.data(), lines[0].data());
+    copier_(element_size(call.outputs[0].dtype),
+            {rows, cols, lines[0].data(), cols, 1, target, part.row_step, part.col_step});
   }
 
   const LineMicrokernels& microkernels_;

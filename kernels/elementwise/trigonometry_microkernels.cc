@@ -44,13 +44,13 @@ LUTRA_INLINE Vec arctangent(Vec x) {
   const Vec magnitude = abs(x);
   const Ints is_steep = magnitude > 1 / kTanOfEighthPi;
   const Ints is_middling = magnitude > kTanOfEighthPi;
-  const Vec base = is_steep ? splat(kHalfPi) : is_middling ? splat(kHalfPi / 2) : Vec{};
-  const Vec r = (is_steep      ? splat(-1)
-                 : is_middling ? magnitude - 1
-                               : magnitude) /
-                (is_steep      ? magnitude
-                 : is_middling ? magnitude + 1
-                               : splat(1));
+  const auto by_range = [&](Vec flat, Vec middling, Vec steep) {
+    const Vec gentle = is_middling ? middling : flat;
+    return is_steep ? steep : gentle;
+  };
+  const Vec base = by_range(Vec{}, splat(kHalfPi / 2), splat(kHalfPi));
+  const Vec r =
+      by_range(magnitude, magnitude - 1, splat(-1)) / by_range(splat(1), magnitude + 1, magnitude);
   const Vec series = polynomial(r * r, -1.0F / 3, 1.0F / 5, -1.0F / 7, 1.0F / 9, -1.0F / 11,
                                 1.0F / 13, -1.0F / 15, 1.0F / 17);
   return with_sign_of(base + fma(r * r * r, series, r), x);

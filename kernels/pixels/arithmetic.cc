@@ -27,13 +27,9 @@ class Arithmetic final : public Instruction {
     using enum PlaneStep::Uniform;
     const bool starts = run == nullptr;
     if (starts) run = &steps_;
-    const bool is_first = reads[0].maker->is_uniform;
-    PlaneStep step{kind_,
-                   is_first                     ? kFirst
-                   : reads[1].maker->is_uniform ? kSecond
-                                                : kNeither,
-                   {},
-                   offset};
+    PlaneStep step{kind_, kNeither, {}, offset};
+    if (reads[0].maker->is_uniform) step.uniform = kFirst;
+    if (reads[1].maker->is_uniform) step.uniform = kSecond;
     for (size_t at = 0; at < reads.size(); ++at)
       step.operands[at] = reads[at].maker->offset + reads[at].index * reads[at].maker->plane_bytes;
     run->push_back(step);

@@ -6,7 +6,8 @@ namespace lutra::kernels::LUTRA_ISA {
 
 namespace {
 
-/// Stores `value(at)` for each vector. A run of loads comes before its stores, which may alias.
+/// Stores `value(at, lanes)` for each vector. A run of loads comes before its stores, which may
+/// alias.
 template <class Value>
 LUTRA_INLINE void fill_line(float* line, int64_t count, const Value& value) {
   constexpr int kRun = 4;
@@ -15,12 +16,12 @@ LUTRA_INLINE void fill_line(float* line, int64_t count, const Value& value) {
   for (; at + kRun * kLanes <= count; at += kRun * kLanes) {
     Vec results[kRun];
     LUTRA_UNROLL
-    for (int v = 0; v < kRun; ++v) results[v] = value(at + v * kLanes);
+    for (int v = 0; v < kRun; ++v) results[v] = value(at + v * kLanes, kLanes);
     LUTRA_UNROLL
     for (int v = 0; v < kRun; ++v) store(line + at + v * kLanes, results[v]);
   }
   LUTRA_KEEP_LOOP
-  for (; at < count; at += kLanes) store(line + at, value(at));
+  for (; at < count; at += kLanes) store(line + at, value(at, count - at), count - at);
 }
 
 template <class Function>
@@ -30,24 +31,30 @@ LUTRA_INLINE void zip(const PlaneStep& step, std::byte* memory, int64_t count,
   const auto* b = reinterpret_cast<const float*>(memory + step.operands[1]);
   auto* result = reinterpret_cast<float*>(memory + step.result);
   if (step.uniform == PlaneStep::Uniform::kNeither) {
-    fill_line(result, count, [&](int64_t at) { return function(load(a + at), load(b + at)); });
+    fill_line(result, count,
+              [&](int64_t at, int64_t n) { return function(load(a + at, n), load(b + at, n)); });
   } else if (step.uniform == PlaneStep::Uniform::kFirst) {
-    fill_line(result, count, [&, x = splat(*a)](int64_t at) { return function(x, load(b + at)); });
+    fill_line(result, count,
+              [&, x = splat(*a)](int64_t at, int64_t n) { return function(x, load(b + at, n)); });
   } else {
-    fill_line(result, count, [&, y = splat(*b)](int64_t at) { return function(load(a + at), y); });
+    fill_line(result, count,
+              [&, y = splat(*b)](int64_t at, int64_t n) { return function(load(a + at, n), y); });
   }
 }
 
 LUTRA_INLINE void add_products(const PlaneStep step, std::byte* memory, int64_t count) {
-  const auto line = [&](int operand, int64_t at) {
-    return load(reinterpret_cast<const float*>(memory + step.operands[operand]) + at);
+  const auto line = [&](int operand, int64_t at, int64_t n) {
+    return load(reinterpret_cast<const float*>(memory + step.operands[operand]) + at, n);
   };
   auto* result = reinterpret_cast<float*>(memory + step.result);
   if (step.kind == PlaneStep::Kind::kOneProduct) {
-    fill_line(result, count, [&](int64_t at) { return line(0, at) * line(1, at) + line(2, at); });
+    fill_line(result, count, [&](int64_t at, int64_t n) {
+      return line(0, at, n) * line(1, at, n) + line(2, at, n);
+    });
   } else {
-    fill_line(result, count,
-              [&](int64_t at) { return line(0, at) * line(1, at) + line(2, at) * line(3, at); });
+    fill_line(result, count, [&](int64_t at, int64_t n) {
+      return line(0, at, n) * line(1, at, n) + line(2, at, n) * line(3, at, n);
+    });
   }
 }
 
@@ -73,13 +80,14 @@ LUTRA_INLINE void add_products(const PlaneStep step, std::byte* memory, int64_t 
     float* output = b.output + plane * b.output_step;
     const float* first = b.rows[0] + plane * b.plane_step;
     if (b.taps == 1)
-      fill_line(output, b.count, [&](int64_t at) { return load(first + at) * weight; });
+      fill_line(output, b.count,
+                [&](int64_t at, int64_t n) { return load(first + at, n) * weight; });
     for (int tap = 1; tap < b.taps; ++tap) {
       const float* row = b.rows[tap] + plane * b.plane_step;
       const float* sum = tap == 1 ? first : output;
       const Vec share = tap == 1 ? weight : splat(1);
-      fill_line(output, b.count, [&, own = splat(b.weights[tap])](int64_t at) {
-        return fma(load(row + at), own, load(sum + at) * share);
+      fill_line(output, b.count, [&, own = splat(b.weights[tap])](int64_t at, int64_t n) {
+        return fma(load(row + at, n), own, load(sum + at, n) * share);
       });
     }
   }

@@ -1,4 +1,4 @@
-// The commonest work on planes. Both functions read and write whole vectors.
+// The commonest work on planes.
 #pragma once
 
 #include <cstddef>

@@ -287,7 +287,8 @@ class Tracer {
       total = total.maker == nullptr ? terms[at] : zip(kind, total, terms[at]);
     }
     if (!is_any<ops::ReduceMean>(site.node.op)) return planes;
-    const Plane count = add(constant_plane(static_cast<float>(terms.size() / planes.size())))[0];
+    const Plane count = add(
+        constant_plane(static_cast<float>(terms.size()) / static_cast<float>(planes.size())))[0];
     for (Plane& plane : planes) plane = zip(BinaryKind::kDiv, plane, count);
     return planes;
   }
@@ -304,12 +305,14 @@ class Tracer {
     std::shared_ptr<const Kernel> kernel;
     if (!is_float || (def.unary == nullptr && !def.binary)) {
       std::vector<Operand> lines;
+      lines.reserve(site.inputs.size());
       for (const Operand& input : site.inputs) lines.push_back({input.dtype, {kUnknown}});
       // Only broadcasting operators take more than one input pixel by pixel.
       if (lines.size() <= (def.broadcasts ? kMaxArguments : 1)) kernel = kernel_for(node, lines);
       if (!kernel) return {};
     }
     std::vector<Planes> inputs;
+    inputs.reserve(site.inputs.size());
     for (size_t input = 0; input < site.inputs.size(); ++input) {
       inputs.push_back(
           select_planes(trace_input(site, input),
@@ -324,6 +327,7 @@ class Tracer {
         continue;
       }
       std::vector<Argument> arguments;
+      arguments.reserve(inputs.size());
       for (const Planes& input : inputs)
         arguments.push_back(
             line_of(input[at].maker->dtype, def.broadcasts ? input[at] : full(input[at])));

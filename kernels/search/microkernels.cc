@@ -17,9 +17,8 @@ LUTRA_INLINE Ints ranks_of(Vec scores, bool smallest_first) {
   constexpr int32_t kInfinite = 0x7F800000;
   const auto bits = as<Ints>(scores);
   const Ints magnitude = bits & INT32_MAX;
-  const Ints value = magnitude > kInfinite ? kInfinite + 1 + Ints{}
-                     : bits < 0            ? -magnitude
-                                           : magnitude;
+  const Ints number = bits < 0 ? -magnitude : magnitude;
+  const Ints value = magnitude > kInfinite ? kInfinite + 1 + Ints{} : number;
   return smallest_first ? value : -value;
 }
 

@@ -167,7 +167,8 @@ template <int kAxes, int kTaps>
       float weight = 1;
       LUTRA_UNROLL
       for (int axis = kAxes - 1; axis >= 0; --axis) {
-        const int own = tap / (axis == 0 ? 1 : axis == 1 ? kTaps : kTaps * kTaps) % kTaps;
+        constexpr int kPlaces[] = {1, kTaps, kTaps * kTaps};
+        const int own = tap / kPlaces[axis] % kTaps;
         pixel += b.along[axis].pixels[own][at] * b.strides[axis];
         weight *= b.along[axis].weights[own][at];
       }

@@ -31,7 +31,8 @@ struct GridSample {
   static Result<Operand> infer(Operands inputs);
   /// The pixels that a position reads along each axis.
   int64_t taps() const {
-    return filter == ResizeFilter::kNearest ? 1 : filter == ResizeFilter::kLinear ? 2 : 4;
+    if (filter == ResizeFilter::kNearest) return 1;
+    return filter == ResizeFilter::kLinear ? 2 : 4;
   }
   Sensitivity sensitivity(Operands /*inputs*/, size_t position, Sensitivity result) const {
     return position == 1 && filter == ResizeFilter::kNearest ? result | kAtSteps : result;
