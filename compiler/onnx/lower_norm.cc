@@ -12,9 +12,9 @@ namespace {
 
 float epsilon_of(OnnxNode& node) { return node.real("epsilon").value_or(1e-5F); }
 
-/// A scale and a shift, which a later pass folds into the layer before.
 Formula mean_over(const Dims& axes, const Formula& x) { return {ops::ReduceMean{{axes}}, {x}}; }
 
+/// A scale and a shift, which a later pass folds into the layer before.
 Lowered batch_norm(OnnxNode& node) {
   const float epsilon = epsilon_of(node);
   const float momentum = node.real("momentum").value_or(0.9F);

@@ -64,12 +64,12 @@ void read_line(const PixelMicrokernels& microkernels, const Image& image, const 
 }
 
 void prefetch_area(const Image& image, const Window& upright) {
+  // Down a column, one line of the cache serves many calls.
+  if (Turn::of(image.orientation).transposes) return;
   const Position first = stored_position(image, {upright.cols.begin, upright.rows.begin});
   const Position last = stored_position(image, {upright.cols.end - 1, upright.rows.end - 1});
   const auto [left, right] = std::minmax(first.x, last.x);
   const auto [top, bottom] = std::minmax(first.y, last.y);
-  // Down a column, one line of the cache serves many calls.
-  if (Turn::of(image.orientation).transposes) return;
   for (int plane = 0; plane < plane_count(image.format); ++plane) {
     for (int64_t row = top; row <= bottom; row += plane == 0 ? 1 : 2) {
       const uint8_t* start = sample_at(image, plane, {left, row});

@@ -135,58 +135,45 @@ Status index_error(const TensorView& indices, const Shape& sizes) {
   return has_strayed ? index_error(indices, g.picked.shape) : Status();
 }
 
-template <class GatherOp>
-class GatherKernel final : public Kernel {
+template <class IndexOp>
+class IndexingKernel final : public Kernel {
  public:
-  explicit GatherKernel(const KernelRequest& request)
-      : Kernel({.name = "gather"}),
+  static constexpr bool kScatters = requires(IndexOp op) { op.update; };
+
+  explicit IndexingKernel(const KernelRequest& request)
+      : Kernel({.name = kScatters ? "scatter" : "gather"}),
         microkernels_(indexing_microkernels(request.isa)),
-        op_(request.op.get<GatherOp>()) {}
+        op_(request.op.get<IndexOp>()) {}
 
   Status run(const KernelCall& call) const override {
+    if constexpr (kScatters) {
+      strided_copy(call.inputs[0], call.outputs[0], *call.threads);
+      if (call.inputs[2].shape.element_count() == 0) return {};
+    }
     return move_runs(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
-                     false, call);
+                     kScatters, call);
   }
 
  private:
   const IndexingMicrokernels& microkernels_;
-  GatherOp op_;
+  IndexOp op_;
 };
 
 template <class ScatterOp>
-class ScatterKernel final : public Kernel {
- public:
-  explicit ScatterKernel(const KernelRequest& request)
-      : Kernel({.name = "scatter"}),
-        microkernels_(indexing_microkernels(request.isa)),
-        op_(request.op.get<ScatterOp>()) {}
-
-  static KernelResult create(const KernelRequest& request) {
-    const bool replaces = request.op.get<ScatterOp>().update == ops::Update::kReplace;
-    return replaces ? construct<ScatterKernel>(request) : decline();
-  }
-
-  Status run(const KernelCall& call) const override {
-    strided_copy(call.inputs[0], call.outputs[0], *call.threads);
-    if (call.inputs[2].shape.element_count() == 0) return {};
-    return move_runs(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
-                     true, call);
-  }
-
- private:
-  const IndexingMicrokernels& microkernels_;
-  ScatterOp op_;
-};
+KernelResult create_scatter(const KernelRequest& request) {
+  const bool replaces = request.op.get<ScatterOp>().update == ops::Update::kReplace;
+  return replaces ? construct<IndexingKernel<ScatterOp>>(request) : decline();
+}
 
 }  // namespace
 
 void add_gather_kernels(KernelRegistry& registry) {
   using namespace ops;
-  add_tuned(registry, kOpDef<Gather>, construct<GatherKernel<Gather>>, kAllTypes);
-  add_tuned(registry, kOpDef<GatherElements>, construct<GatherKernel<GatherElements>>, kAllTypes);
-  add_tuned(registry, kOpDef<GatherNd>, construct<GatherKernel<GatherNd>>, kAllTypes);
-  add_tuned(registry, kOpDef<ScatterElements>, ScatterKernel<ScatterElements>::create, kAllTypes);
-  add_tuned(registry, kOpDef<ScatterNd>, ScatterKernel<ScatterNd>::create, kAllTypes);
+  add_tuned(registry, kOpDef<Gather>, construct<IndexingKernel<Gather>>, kAllTypes);
+  add_tuned(registry, kOpDef<GatherElements>, construct<IndexingKernel<GatherElements>>, kAllTypes);
+  add_tuned(registry, kOpDef<GatherNd>, construct<IndexingKernel<GatherNd>>, kAllTypes);
+  add_tuned(registry, kOpDef<ScatterElements>, create_scatter<ScatterElements>, kAllTypes);
+  add_tuned(registry, kOpDef<ScatterNd>, create_scatter<ScatterNd>, kAllTypes);
 }
 
 }  // namespace lutra::kernels

@@ -166,12 +166,7 @@ struct WriteImage {
   WorkingSpace space{};
   AlphaNormalization alpha{};
 
-  static void fields(auto& self, auto& visit) {
-    Normalization::fields(self.normalization, visit);
-    visit(16, "order", self.order);
-    WorkingSpace::fields(self.space, visit);
-    AlphaNormalization::fields(self.alpha, visit);
-  }
+  static void fields(auto& self, auto& visit) { Decoding::fields(self, visit); }
   Result<Operand> infer(Operands inputs) const;
   static TileRule tile_rule(Operands inputs, const Shape& result) {
     if (inputs.size() > 1 && inputs[1].shape != result) return {};
