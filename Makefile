@@ -51,7 +51,7 @@ PARTS := kernel runtime compiler
 .PHONY: fuzz test-threads coverage bench-scaling bench-accuracy bench-arm bench-arm-validation
 .PHONY: arm-tools arm64 test-armv7 test-package test-size java jars test-java bench-jni test-apple test-coreml bench-budget
 .PHONY: test-all test-programs test-python-api test-python-export test-arm64-command test-sanitize-faults
-.PHONY: estimate-gpu bench-gpu test-swiftshader test-colors compare-colors bench-camera bench-zoo
+.PHONY: estimate-gpu bench-gpu test-swiftshader test-colors compare-colors bench-camera bench-zoo bench-tflite
 .PHONY: test-darwin test-libcxx test-libcxx-native test-libcxx-arm64 test-gradle
 .PHONY: test-sme2 test-sanitize-vulkan test-sanitize-command test-sanitize-onnx test-sanitize-fuzzers
 .PHONY: $(foreach build,arm64 armv7 sanitize,$(PARTS:%=test-$(build)-%))
@@ -403,6 +403,10 @@ bench-camera: peer-library
 
 bench-zoo: extension
 	PYTHONPATH=build/release/python:tests/cli:tests/zoo $(TORCH)/bin/python benchmarks/compare_zoo.py $(ZOO)/fixed $(FILTER)
+
+# make bench-tflite FILES="models/*.tflite"
+bench-tflite: extension
+	PYTHONPATH=build/release/python $(TORCH)/bin/python benchmarks/compare_tflite.py $(FILES)
 
 bench-gpu: peer-library
 	@scripts/install-packages test

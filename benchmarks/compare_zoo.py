@@ -42,7 +42,9 @@ def exported(name: str, folder: Path) -> Path:
         model, image = ZOO[name].build().eval(), torch.from_numpy(photo(*ZOO[name].sizes[0]))
         partial = file.with_suffix(".partial")
         with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(model, (image,), partial, input_names=["image"], dynamo=False)
+            dynamo = ZOO[name].exporters[0] == "dynamo"
+            settings = {"input_names": ["image"], "dynamo": dynamo, "external_data": False}
+            torch.onnx.export(model, (image,), partial, **settings)
         partial.rename(file)
     return file
 

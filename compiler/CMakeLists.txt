@@ -7,6 +7,9 @@ find_package(FastFloat REQUIRED)
 lutra_find_library(onnx_proto onnx/onnx_pb.h)
 target_compile_definitions(lutra::onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 target_link_libraries(lutra::onnx_proto INTERFACE protobuf::libprotobuf)
+find_package(ZLIB REQUIRED)
+lutra_find_library(minizip minizip/unzip.h)
+target_link_libraries(lutra::minizip INTERFACE ZLIB::ZLIB)
 
 # Builds a graph and writes it. The runtime's tests make their programs with this alone.
 lutra_host_library(lutra_ir
@@ -35,38 +38,80 @@ add_library(lutra_onnx_reader OBJECT
 lutra_configure(lutra_onnx_reader)
 target_link_libraries(lutra_onnx_reader PRIVATE FastFloat::fast_float lutra::onnx_proto)
 
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(tflite_headers ${generated}/compiler/tflite/model_generated.h ${generated}/compiler/tflite/metadata_generated.h)
+add_custom_command(
+  OUTPUT ${tflite_headers}
+  COMMAND ${FLATC} --cpp --cpp-std c++17 --gen-object-api -o ${generated}/compiler/tflite model.fbs metadata.fbs
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tflite
+  DEPENDS tflite/model.fbs tflite/metadata.fbs)
+add_library(lutra_tflite_schema INTERFACE ${tflite_headers})
+target_include_directories(lutra_tflite_schema SYSTEM INTERFACE ${generated} ${flatbuffers_INCLUDE_DIR})
+# Flexbuffers would otherwise need a library, to parse numbers that Lutra never reads as text.
+target_compile_definitions(lutra_tflite_schema INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
+
+# Its lowerings share their names with ONNX's, so a unity build must not join the two.
+add_library(lutra_tflite_reader OBJECT
+  tflite/control.cc
+  tflite/detection.cc
+  tflite/elementwise.cc
+  tflite/file.cc
+  tflite/importer.cc
+  tflite/indexing.cc
+  tflite/layers.cc
+  tflite/mediapipe.cc
+  tflite/metadata.cc
+  tflite/movement.cc
+  tflite/node.cc
+  tflite/reduce.cc
+  tflite/sparse.cc
+  tflite/spatial.cc
+  tflite/subgraph.cc
+  tflite/tensors.cc)
+lutra_configure(lutra_tflite_reader)
+target_link_libraries(lutra_tflite_reader PRIVATE FastFloat::fast_float lutra::minizip lutra_tflite_schema)
+
 lutra_host_library(lutra_compiler
   $<TARGET_OBJECTS:lutra_onnx_reader>
+  $<TARGET_OBJECTS:lutra_tflite_reader>
   image_options.cc
-  onnx/lower_activation.cc
-  onnx/lower_arithmetic.cc
-  onnx/lower_attention.cc
-  onnx/lower_cast.cc
-  onnx/lower_control.cc
-  onnx/lower_custom.cc
-  onnx/lower_convolution.cc
-  onnx/lower_einsum.cc
-  onnx/lower_indexing.cc
-  onnx/lower_integer_products.cc
-  onnx/lower_logic.cc
-  onnx/lower_lut.cc
-  onnx/lower_matmul.cc
-  onnx/lower_movement.cc
-  onnx/lower_norm.cc
-  onnx/lower_pool.cc
-  onnx/lower_qlinear.cc
-  onnx/lower_quantize.cc
-  onnx/lower_recurrent.cc
-  onnx/lower_reduce.cc
-  onnx/lower_resize.cc
-  onnx/lower_search.cc
-  onnx/lower_shape.cc
-  onnx/lower_tiles.cc
-  onnx/lower_warp.cc
-  onnx/lowerings.cc
-  onnx/node.cc
-  onnx/operator_table.cc
-  onnx/spatial.cc
+  lower/activation.cc
+  lower/algebra.cc
+  lower/arithmetic.cc
+  lower/attention.cc
+  lower/blocks.cc
+  lower/cast.cc
+  lower/control.cc
+  lower/convolution.cc
+  lower/custom.cc
+  lower/deform.cc
+  lower/einsum.cc
+  lower/faults.cc
+  lower/fused.cc
+  lower/indexing.cc
+  lower/integer_products.cc
+  lower/logic.cc
+  lower/loss.cc
+  lower/lowerings.cc
+  lower/lut.cc
+  lower/matmul.cc
+  lower/movement.cc
+  lower/node.cc
+  lower/noise.cc
+  lower/norm.cc
+  lower/operator_table.cc
+  lower/pool.cc
+  lower/qlinear.cc
+  lower/quantize.cc
+  lower/recurrent.cc
+  lower/reduce.cc
+  lower/resize.cc
+  lower/search.cc
+  lower/sequence.cc
+  lower/shape.cc
+  lower/spatial.cc
+  lower/tiles.cc
+  lower/warp.cc
   optimize.cc
   options.cc
   passes/attach_images.cc
@@ -125,4 +170,4 @@ lutra_host_library(lutra_compiler
   signature.cc
   torch/assembler.cc
   torch/lowerings.cc)
-target_link_libraries(lutra_compiler PUBLIC lutra_ir PRIVATE FastFloat::fast_float lutra::onnx_proto)
+target_link_libraries(lutra_compiler PUBLIC lutra_ir PRIVATE FastFloat::fast_float lutra::minizip lutra::onnx_proto)

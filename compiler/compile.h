@@ -1,4 +1,4 @@
-// The whole compiler for ONNX files: import, optimise, write.
+// The whole compiler for models' files: import, optimise, write.
 #pragma once
 
 #include <cstddef>
@@ -10,13 +10,13 @@
 
 namespace lutra::compiler {
 
-/// An ONNX file, and the method that it becomes.
+/// An ONNX or .tflite file, and the method that it becomes.
 struct Source {
   std::string method;
   std::filesystem::path path;
 };
 
-/// What became of one source.
+/// What became of one method.
 struct Report {
   int64_t model_nodes = 0;
   Tally tally;
@@ -30,7 +30,10 @@ struct Compiled {
   std::set<std::filesystem::path> external_data;
 };
 
-/// Throws a Refusal that names the file.
-Compiled compile_onnx(std::span<const Source> sources, const Options& options = {});
+// Both functions throw a Refusal that names the file.
+
+/// A .tflite file may have several methods; see tflite/importer.h.
+std::vector<std::string> list_methods(std::span<const Source> sources);
+Compiled compile_models(std::span<const Source> sources, const Options& options = {});
 
 }  // namespace lutra::compiler

@@ -105,6 +105,7 @@ ImageOptions parse(std::string_view text, const Settings& settings) {
     if (!seen.insert(key).second) refuse("'", key, "' is given twice");
     refusing_at(key, [&] { settings.at(key)(options, setting.substr(key.size() + 1)); });
   }
+  options.is_normalized = seen.contains("white") || seen.contains("mean") || seen.contains("std");
   return options;
 }
 

@@ -30,6 +30,8 @@ struct ImageOptions {
   Triple mean{0, 0, 0};
   Triple deviation{1, 1, 1};
   ops::AlphaNormalization alpha{};
+  /// Whether the user gave any of those, which then win over what a model's file says.
+  bool is_normalized = false;
   /// By default sRGB. An output in colour takes that of the first image input.
   std::optional<ops::WorkingSpace> space{};
   /// For outputs: whether a filter's result has the alpha of its input.

@@ -40,7 +40,7 @@ struct Options {
   std::vector<StateOptions> state;
   /// This metadata joins the model's own, and wins over it.
   std::map<std::string, std::string> metadata;
-  /// The ONNX operators that are left to the app, by name with its domain.
+  /// The operators that are left to the app, by name, with its domain if it is ONNX's.
   std::map<std::string, CustomResult> custom_operators;
   bool optimizes = true;
   WeightFormat weights = WeightFormat::kFloat32;

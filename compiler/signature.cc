@@ -108,6 +108,7 @@ Imported add_input(Builder& graph, const Signature::Input& input) {
 }
 
 void add_output(Builder& graph, const Signature::Output& output, const Imported& result) {
+  if (result.sequence) refuse("output '", output.model_name, "' is a sequence, and not a tensor");
   const DType held = graph.dtype(result.value);
   const DType model_dtype = output.model_dtype.value_or(result.is_half ? DType::kFloat16 : held);
   if (held != (model_dtype == DType::kFloat16 ? DType::kFloat32 : model_dtype)) {

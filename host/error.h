@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <stdexcept>
 #include <vector>
 
@@ -12,7 +13,16 @@ namespace lutra {
 /// Something wrong with what the user supplied. The message names the cause.
 class Refusal : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Refusal(const std::string& cause, std::vector<std::string> details = {})
+      : std::runtime_error(cause),
+        details_(std::make_shared<std::vector<std::string>>(std::move(details))) {}
+
+  /// The lines that follow the message. They are kept apart, since a name may hold a line break.
+  const std::vector<std::string>& details() const { return *details_; }
+
+ private:
+  /// Copying an exception must not throw.
+  std::shared_ptr<const std::vector<std::string>> details_;
 };
 
 template <class... Parts>
@@ -36,7 +46,7 @@ auto refusing_at(std::string_view place, const Work& work) {
   try {
     return work();
   } catch (const Refusal& refusal) {
-    refuse(place, ": ", refusal.what());
+    throw Refusal(join_text(place, ": ", refusal.what()), refusal.details());
   }
 }
 
@@ -45,7 +55,7 @@ template <class Items, class Convert>
 auto map_list(Items&& items, const Convert& convert) {
   std::vector<std::decay_t<decltype(std::invoke(convert, *items.begin()))>> results;
   results.reserve(items.size());
-  for (auto& item : items) results.push_back(std::invoke(convert, item));
+  for (auto&& item : items) results.push_back(std::invoke(convert, item));
   return results;
 }
 

@@ -17,6 +17,7 @@ lutra_device_library(lutra_kernels STATIC
   dynamic/product.cc
   elementwise/elementwise.cc
   elementwise/lines.cc
+  fourier/fourier.cc
   image/color_lines.cc
   image/decoder.cc
   image/image.cc
@@ -51,6 +52,7 @@ lutra_device_library(lutra_kernels STATIC
   pool/pool.cc
   pool/reduce.cc
   recurrent/recurrent.cc
+  reference/algebra.cc
   reference/cast.cc
   reference/colors.cc
   reference/dynamic.cc
@@ -61,6 +63,7 @@ lutra_device_library(lutra_kernels STATIC
   reference/logic.cc
   reference/lookups.cc
   reference/movement.cc
+  reference/noise.cc
   reference/products.cc
   reference/recurrent.cc
   reference/reference.cc
@@ -108,6 +111,7 @@ lutra_add_microkernels(lutra_kernels NARROW HALVES FP16_STORAGE
 lutra_add_microkernels(lutra_kernels NARROW
   dynamic/widening_microkernels.cc
   elementwise/trigonometry_microkernels.cc
+  fourier/microkernels.cc
   image/color_microkernels.cc
   image/pixel_microkernels.cc
   image/plane_microkernels.cc

@@ -13,6 +13,7 @@ void add_conv_kernels(KernelRegistry& registry);
 void add_copy_kernels(KernelRegistry& registry);
 void add_dynamic_linear_kernels(KernelRegistry& registry);
 void add_elementwise_kernels(KernelRegistry& registry);
+void add_fourier_kernels(KernelRegistry& registry);
 void add_gather_kernels(KernelRegistry& registry);
 /// Lookup tables from image to image.
 void add_grade_kernels(KernelRegistry& registry);

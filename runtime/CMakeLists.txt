@@ -103,6 +103,7 @@ lutra_device_library(lutra_executor STATIC
   plan/schedule.cc
   plan/shapes.cc
   plan/stages.cc
+  plan/staging.cc
   plan/state.cc
   plan/storage.cc
   tiling/budget/cutting.cc
@@ -127,6 +128,7 @@ lutra_device_library(lutra_executor STATIC
   delegate/validation.cc
   executor/aliasing.cc
   executor/carried_state.cc
+  executor/control_flow.cc
   executor/executor.cc
   executor/frame_spaces.cc)
 target_link_libraries(lutra_executor PUBLIC lutra_program)

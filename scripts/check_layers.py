@@ -49,7 +49,12 @@ CONFINED = {
     ),
     r"kernels/": ("kernels", "color", "compiler", "tools"),
     r"schema/": ("runtime/program", "compiler/emit"),
-    r"flatbuffers/": ("runtime/program", "compiler/emit", "backends/arm/offline"),
+    r"flatbuffers/": (
+        "runtime/program",
+        "compiler/emit",
+        "compiler/tflite",
+        "backends/arm/offline",
+    ),
     r"vulkan/": ("backends/vulkan", "include/lutra/vulkan.h"),
     r"CoreML/": ("backends/coreml/apple.mm",),
     r"xnnpack\.h": ("backends/xnnpack",),

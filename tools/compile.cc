@@ -102,9 +102,10 @@ Built build_from_program(const CompileArguments& arguments, OutputFiles& files) 
   return built;
 }
 
-Built build_from_onnx(const CompileArguments& arguments, std::span<const compiler::Source> sources,
-                      Progress& progress, OutputFiles& files) {
-  const auto methods = map_list(sources, &compiler::Source::method);
+Built build_from_models(const CompileArguments& arguments,
+                        std::span<const compiler::Source> sources, Progress& progress,
+                        OutputFiles& files) {
+  const std::vector<std::string> methods = compiler::list_methods(sources);
   SampleFolder samples(arguments.samples.value_or(""), methods, arguments.white);
   std::string calibrations;
   compiler::Options options = arguments.options;
@@ -114,7 +115,7 @@ Built build_from_onnx(const CompileArguments& arguments, std::span<const compile
     calibration.on_progress = std::bind_front(&Progress::show, &progress);
     calibration.on_report = [&](const auto& found) { calibrations += describe_calibration(found); };
   }
-  compiler::Compiled compiled = compiler::compile_onnx(sources, options);
+  compiler::Compiled compiled = compiler::compile_models(sources, options);
   for (const fs::path& data : compiled.external_data) files.protect(data, "the model's weights");
   for (const fs::path& sample : samples.used()) files.protect(sample, "a calibration sample");
   files.check(arguments.output);
@@ -170,7 +171,7 @@ void compile(const CompileArguments& arguments) {
   std::optional<Progress> progress("compiling");
   const Built built = takes_program(arguments)
                           ? build_from_program(arguments, files)
-                          : build_from_onnx(arguments, sources, *progress, files);
+                          : build_from_models(arguments, sources, *progress, files);
   const std::string saved = save_program(arguments, built, files);
   progress.reset();
   fmt::print(stderr, "{}", built.notes);

@@ -5,7 +5,8 @@
 
 #include "bindings/common/backends.h"
 #include "bindings/common/options.h"
-#include "compiler/onnx/operator_table.h"
+#include "compiler/lower/operator_table.h"
+#include "compiler/tflite/importer.h"
 #include "host/error.h"
 #include "runtime/core/printable.h"
 #include "runtime/platform/thread_pool.h"
@@ -157,10 +158,11 @@ void add_payload(CLI::App& command, PayloadArguments& arguments) {
 }
 
 void add_compile(CLI::App& app, CompileArguments& arguments) {
-  CLI::App& command = *app.add_subcommand("compile", "Turn an ONNX model into a program");
+  CLI::App& command = *app.add_subcommand("compile", "Turn an ONNX or LiteRT model into a program");
   command
-      .add_option("model", arguments.models,
-                  "The .onnx file, or one for each method; or a .lutra file, to add a payload")
+      .add_option(
+          "model", arguments.models,
+          "The .onnx or .tflite file, or one for each method; or a .lutra file, to add a payload")
       ->type_name("[METHOD=]FILE")
       ->required();
   command.add_option("-o,--output", arguments.output, "The .lutra file to write")->required();
@@ -357,9 +359,11 @@ int run_command(int argc, char** argv) {
           inspect_app.add_flag_callback("--json", [&] { listing = Listing::kJson; }, "Print JSON"));
   inspect_app.callback([&] { inspect(session.program, session.loading, listing); });
 
-  app.add_subcommand("operators", "List the ONNX operators that can be compiled")->callback([] {
-    std::cout << compiler::operator_table();
-  });
+  app.add_subcommand("operators", "List the ONNX and LiteRT operators that can be compiled")
+      ->callback([] {
+        std::cout << "## ONNX\n\n" << compiler::operator_table();
+        std::cout << "\n## LiteRT\n\n" << compiler::tflite::operator_table();
+      });
 
   add_grade(app, grade_arguments);
   add_fit_lut(app, fit_arguments);
@@ -378,8 +382,9 @@ int run_command(int argc, char** argv) {
 }
 
 /// A name from a damaged file may hold anything, and the cause has to stay on one line.
-int report(std::string_view cause) {
+int report(std::string_view cause, std::span<const std::string> details = {}) {
   std::cerr << "lutra: " << printable(cause) << '\n';
+  for (const std::string& line : details) std::cerr << "  " << printable(line) << '\n';
   return kRefused;
 }
 
@@ -392,6 +397,8 @@ int main(int argc, char** argv) {
     return lutra::tools::run_command(argc, argv);
   } catch (const std::bad_alloc&) {
     return lutra::tools::report("out of memory");
+  } catch (const lutra::Refusal& refusal) {
+    return lutra::tools::report(refusal.what(), refusal.details());
   } catch (const std::exception& error) {
     return lutra::tools::report(error.what());
   }

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compiler/ir/node_key.h"
+#include "runtime/ops/control.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/shape.h"
+#include "runtime/ops/sizes.h"
 
 namespace lutra::compiler {
 
@@ -23,6 +26,8 @@ const Node* Builder::producer(ValueId value) const {
 ValueId Builder::input(InputInfo info) {
   const ValueId value = or_refuse(graph_.method.add_input(std::move(info)));
   graph_.storage.emplace_back();
+  varies_.resize(value);
+  varies_.push_back(true);
   return value;
 }
 
@@ -101,12 +106,47 @@ ValueId Builder::add(const Op& op, std::vector<ValueId> inputs) {
     std::vector<Buffer> buffers = evaluate(ops::Cast{outputs[0].dtype}, {&result, 1}, outputs);
     return share(outputs[0].dtype, result.shape, std::make_shared<Buffer>(std::move(buffers[0])));
   }
-  const ValueId value = or_refuse(graph_.method.add_node(op, node_name_, std::move(inputs)));
-  graph_.storage.resize(graph_.method.values.size());
-  producers_.resize(value, kNoNode);
-  producers_.resize(value_count(), static_cast<uint32_t>(graph_.method.nodes.size() - 1));
+  if (!blocks_.empty() && !is_any<ops::Carry>(op)) {
+    for (ValueId& input : inputs) input = capture(input);
+  }
+  const ValueId value = append(op, std::move(inputs));
   if (!known.empty()) partly_known_[value] = std::move(known);
   return value;
+}
+
+ValueId Builder::append(const Op& op, std::vector<ValueId> inputs) {
+  varies_.resize(value_count());
+  const bool varies = is_any<ops::Block>(op) ||
+                      std::ranges::any_of(inputs, [&](ValueId input) { return varies_[input]; });
+  const ValueId value = or_refuse(graph_.method.add_node(op, node_name_, std::move(inputs)));
+  graph_.storage.resize(graph_.method.values.size());
+  varies_.resize(value_count(), varies);
+  producers_.resize(value, kNoNode);
+  producers_.resize(value_count(), static_cast<uint32_t>(graph_.method.nodes.size() - 1));
+  return value;
+}
+
+ValueId Builder::capture(ValueId value) {
+  auto& [block, captures] = blocks_.back();
+  if (value >= block || !varies_[value]) return value;
+  const auto [entry, is_new] = captures.try_emplace(value);
+  if (is_new) entry->second = append(ops::Capture{}, {value, block});
+  return entry->second;
+}
+
+ValueId Builder::open_block(ValueId condition) {
+  std::vector inputs{condition};
+  if (!blocks_.empty()) inputs.push_back(blocks_.back().block);
+  const ValueId block = append(ops::Block{static_cast<int64_t>(value_count())}, std::move(inputs));
+  blocks_.push_back({block, {}});
+  return block;
+}
+
+void Builder::drop_checks(ValueId first) {
+  for (Node& node : graph_.method.nodes | std::views::reverse) {
+    if (node.outputs[0] < first) break;
+    if (is_any<ops::Require>(node.op)) node.op = ops::Cast{DType::kBool};
+  }
 }
 
 ValueId Builder::cast(ValueId value, DType to) {

@@ -41,6 +41,7 @@ class Builder {
 
   /// Nodes added from now on take this name, which errors and profiles show.
   void name_nodes(std::string name) { node_name_ = std::move(name); }
+  const std::string& node_name() const { return node_name_; }
   /// Returns the first output, which any others follow. Refuses inputs that do not suit the
   /// operator.
   ValueId add(const Op& op, std::vector<ValueId> inputs);
@@ -50,6 +51,16 @@ class Builder {
   ValueId transpose(ValueId value, const Dims& axes);
   ValueId squeeze(ValueId value, const Dims& axes);
   ValueId unsqueeze(ValueId value, const Dims& axes);
+
+  /// Nodes added until `close_block` run only if the condition, a bool [1], holds. They capture
+  /// what they read from outside. Gives the block; see runtime/ops/control.h.
+  ValueId open_block(ValueId condition);
+  void close_block() { blocks_.pop_back(); }
+  /// Lets the `require` nodes from this value on die, as the rest of an abandoned attempt does.
+  void drop_checks(ValueId first);
+
+  /// The iteration of each loop that is being added, as int64 [1].
+  std::vector<ValueId> iterations;
 
   /// Notes that a rewrite fired. The name is a literal.
   void tally(std::string_view rewrite, int times = 1) { graph_.tally[rewrite] += times; }
@@ -67,6 +78,14 @@ class Builder {
  private:
   std::optional<ValueId> try_fold(const Op& op, std::span<const ValueId> inputs, Operands operands,
                                   std::span<Operand> outputs);
+  ValueId append(const Op& op, std::vector<ValueId> inputs);
+  ValueId capture(ValueId value);
+
+  struct OpenBlock {
+    ValueId block;
+    /// From an outer value to its capture.
+    std::unordered_map<ValueId, ValueId> captures;
+  };
 
   static constexpr uint32_t kNoNode = UINT32_MAX;
 
@@ -77,6 +96,9 @@ class Builder {
   /// The folded results by node_key, so that a weight with many readers is transposed once.
   std::unordered_map<std::string, ValueId> folded_;
   std::unordered_map<ValueId, Entries> partly_known_;
+  /// By value: whether it depends on an input or a block. Weights do not, and need no capture.
+  std::vector<bool> varies_;
+  std::vector<OpenBlock> blocks_;
 };
 
 /// The transpose that undoes `axes`.

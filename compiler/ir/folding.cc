@@ -1,14 +1,18 @@
 #include "compiler/ir/folding.h"
 
+#include <bit>
 #include <set>
 
 #include "host/error.h"
 #include "lutra/executor.h"
 #include "runtime/kernel/dense_call.h"
 #include "runtime/kernel/kernel_registry.h"
+#include "runtime/ops/control.h"
 #include "runtime/ops/custom.h"
 #include "runtime/ops/indexing.h"
+#include "runtime/ops/logic.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/noise.h"
 #include "runtime/ops/quantize.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/state.h"
@@ -43,14 +47,51 @@ Entries without(std::span<const int64_t> numbers, int64_t absent) {
   return entries;
 }
 
+/// An elementwise operator's result for one entry of each input.
+int64_t evaluate_entry(const Op& op, Operands inputs, std::span<const int64_t> numbers,
+                       DType dtype) {
+  // The low bytes of an int64 are the same number in a narrower dtype.
+  static_assert(std::endian::native == std::endian::little);
+  std::vector<Operand> scalars(inputs.size());
+  for (size_t at = 0; at < inputs.size(); ++at) scalars[at] = {inputs[at].dtype, {}, &numbers[at]};
+  Operand result{dtype, {}};
+  const std::vector<Buffer> buffers = evaluate(op, scalars, {&result, 1});
+  return entries_of(result)[0].value_or(0);
+}
+
+/// Exporters compute on whole shapes, of which only some sizes are open.
+Entries follow_elementwise(const Op& op, Operands inputs, std::span<const Entries> known,
+                           const Operand& output) {
+  const auto spans_result = [&](const Entries& entries) {
+    return entries.size() == 1 || std::ssize(entries) == output.shape.element_count();
+  };
+  Entries results(output.shape.element_count());
+  if (results.empty() || !std::ranges::all_of(known, spans_result)) return {};
+  for (size_t at = 0; at < results.size(); ++at) {
+    const Entries given =
+        map_list(known, [&](const Entries& each) { return each[at % each.size()]; });
+    if (is_any<ops::Select>(op) && given[0]) {
+      results[at] = given[given[0] != 0 ? 1 : 2];
+    } else if (std::ranges::count(given, std::optional<int64_t>()) == 0) {
+      const auto numbers = map_list(given, [](auto entry) { return entry.value_or(0); });
+      results[at] = evaluate_entry(op, inputs, numbers, output.dtype);
+    }
+  }
+  return results;
+}
+
 }  // namespace
+
+bool can_evaluate(const Op& op) {
+  return !is_any<ops::Block, ops::Custom, ops::Noise, ops::ReadState, ops::WriteState>(op);
+}
 
 bool FoldingBudget::admit(const Op& op, Operands inputs, Operands outputs) {
   if (const auto* shape_of = op.as<ops::ShapeOf>()) {
     return is_known(select_dims(inputs[0].shape, shape_of->axes));
   }
   if (std::ranges::count(inputs, nullptr, &Operand::data) > 0) return false;
-  if (is_any<ops::Custom, ops::ReadState, ops::WriteState>(op)) return false;
+  if (!can_evaluate(op)) return false;
   if (op.def().keeps_bytes) return true;
   const int64_t count = outputs[0].shape.element_count();
   // Compressed weights stay compressed.
@@ -76,13 +117,15 @@ std::vector<Buffer> evaluate(const Op& op, Operands inputs, std::span<Operand> o
 }
 
 Entries entries_of(const Operand& operand) {
-  if (!contains(kIndexTypes, operand.dtype) || !is_known(operand.shape) ||
+  const bool is_bool = operand.dtype == DType::kBool;
+  if (!(is_bool || contains(kIndexTypes, operand.dtype)) || !is_known(operand.shape) ||
       operand.shape.element_count() > kMaxEntries) {
     return {};
   }
   Entries entries(operand.shape.element_count());
   for (int64_t at = 0; operand.data != nullptr && at < std::ssize(entries); ++at) {
-    entries[at] = index_at(operand, at);
+    entries[at] = is_bool ? int64_t{static_cast<const uint8_t*>(operand.data)[at] != 0}
+                          : index_at(operand, at);
   }
   return entries;
 }
@@ -92,12 +135,9 @@ Entries follow_entries(const Op& op, Operands inputs, std::span<const Entries> k
   if (const auto* shape_of = op.as<ops::ShapeOf>()) {
     return without(select_dims(inputs[0].shape, shape_of->axes), kUnknown);
   }
-  if (is_any<ops::Cast>(op)) {
-    const auto survives = [&](std::optional<int64_t> entry) {
-      return output.dtype == DType::kInt64 || std::in_range<int32_t>(entry.value_or(0));
-    };
-    return std::ranges::all_of(known[0], survives) ? known[0] : Entries();
-  }
+  if (is_any<ops::Capture>(op)) return known[0];
+  if (op.def().broadcasts || is_any<ops::Cast, ops::Neg, ops::Abs>(op))
+    return follow_elementwise(op, inputs, known, output);
   if (!only_moves(op)) return {};
 
   // The node is run on what is known, with a marker in each gap.

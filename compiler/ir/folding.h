@@ -23,11 +23,14 @@ class FoldingBudget {
   size_t bytes_ = size_t{4} << 20;
 };
 
+/// Whether an operator's result follows from its inputs alone, and means the same in every run.
+bool can_evaluate(const Op& op);
+
 /// Runs an operator, and points each output at its buffer. The bits are the same on every host.
 std::vector<Buffer> evaluate(const Op& op, Operands inputs, std::span<Operand> outputs);
 
-/// The elements of a short integer tensor, such as a shape. Those that only a run can tell are
-/// absent.
+/// The elements of a short tensor of integers or bools, such as a shape. Those that only a run can
+/// tell are absent.
 using Entries = std::vector<std::optional<int64_t>>;
 
 /// What the operand itself says. Empty if it is no such tensor.

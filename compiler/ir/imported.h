@@ -32,6 +32,8 @@ struct Imported {
   /// For integers: the same numbers as floats, if those come more cheaply than by a cast.
   std::optional<ValueId> as_floats{};
   std::optional<DynamicRange> dynamic{};
+  /// The tensors of a sequence, which exists only while compiling. `value` is then its length.
+  std::shared_ptr<const std::vector<Imported>> sequence{};
 };
 
 inline Imported widen(Builder& graph, ValueId value) {

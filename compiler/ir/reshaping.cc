@@ -1,10 +1,62 @@
 #include "compiler/ir/reshaping.h"
 
+#include "runtime/ops/control.h"
+#include "runtime/ops/elementwise.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/shape.h"
 
 namespace lutra::compiler {
+
+namespace {
+
+/// The length of a slice of a vector that is long enough, or kUnknown.
+int64_t length_of_slice(const Builder& graph, const Node& node) {
+  const auto bound = [&](size_t position) -> std::optional<int64_t> {
+    if (position == node.inputs.size()) return 1;
+    const Entries entries = graph.entries(node.inputs[position]);
+    return entries.size() == 1 ? entries[0] : std::nullopt;
+  };
+  const int64_t start = bound(1).value_or(INT64_MAX);
+  if (!bound(2) || bound(3) != 1 || start < -Shape::kMaxRank || start > Shape::kMaxRank)
+    return kUnknown;
+  const int64_t end = *bound(2);
+  if (start < 0 && end >= INT32_MAX) return -start;
+  const bool is_bounded =
+      (start < 0) == (end < 0) && end >= start && end <= start + Shape::kMaxRank;
+  return is_bounded ? end - start : kUnknown;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): `steps` bounds the search.
+int64_t intended_length(const Builder& graph, ValueId vector, int& steps) {
+  if (graph.rank(vector) != 1) return graph.rank(vector) == 0 ? 1 : kUnknown;
+  const Node* node = graph.producer(vector);
+  if (is_known(graph.shape(vector)) || node == nullptr || --steps < 0)
+    return graph.shape(vector)[0];
+  if (is_any<ops::Slice>(node->op)) return length_of_slice(graph, *node);
+  const bool joins = is_any<ops::Concat>(node->op);
+  if (!joins && !node->op.def().broadcasts && node->op.def().unary == nullptr &&
+      !is_any<ops::Capture, ops::Cast>(node->op)) {
+    return kUnknown;
+  }
+  int64_t length = 0;
+  for (const ValueId input : node->inputs) {
+    const int64_t own = intended_length(graph, input, steps);
+    if (!is_known(own)) return kUnknown;
+    length = joins ? length + own : std::max(length, own);
+  }
+  return length;
+}
+
+}  // namespace
+
+ValueId with_fixed_length(Builder& graph, ValueId sizes) {
+  if (graph.shape(sizes) != Shape{kUnknown}) return sizes;
+  int steps = 64;
+  const int64_t length = intended_length(graph, sizes, steps);
+  if (!is_known(length)) return sizes;
+  return graph.add(ops::Reshape{.literal_zero = true}, {sizes, graph.integers({length})});
+}
 
 ValueId sizes_of(Builder& graph, ValueId value, const Dims& axes) {
   return graph.add(ops::ShapeOf{axes}, {value});
@@ -27,6 +79,7 @@ ValueId join(Builder& graph, std::vector<ValueId> vectors) {
 
 ValueId reshape(Builder& graph, ValueId value, ValueId shape, bool literal_zero) {
   ops::Reshape op{literal_zero};
+  shape = with_fixed_length(graph, shape);
   if (graph.is_constant(shape) || graph.rank(shape) != 1) return graph.add(op, {value, shape});
   for (const std::optional<int64_t> entry : graph.entries(shape)) {
     op.expected.push_back(entry > 0 ? *entry : kUnknown);
@@ -86,6 +139,10 @@ ValueId count_up(Builder& graph, ValueId count) {
 ValueId positions_along(Builder& graph, ValueId value, int64_t axis) {
   const ValueId positions = count_up(graph, sizes_of(graph, value, {axis}));
   return along_axis(graph, positions, axis, graph.rank(value));
+}
+
+ValueId entry_of(Builder& graph, ValueId vector, int64_t position) {
+  return slice(graph, vector, 0, position, position + 1);
 }
 
 ValueId slice(Builder& graph, ValueId value, int64_t axis, int64_t start, int64_t end,

@@ -12,6 +12,10 @@ ValueId shape_of(Builder& graph, ValueId value);
 ValueId count_elements(Builder& graph, ValueId value, const Dims& axes);
 ValueId join(Builder& graph, std::vector<ValueId> vectors);
 
+/// A vector of sizes whose length is fixed, if slices of open vectors are all that leaves it open.
+/// A run then fails where such a slice comes out short.
+ValueId with_fixed_length(Builder& graph, ValueId sizes);
+
 /// Keeps what is known of the result, even where some of `shape` is not.
 ValueId reshape(Builder& graph, ValueId value, ValueId shape, bool literal_zero = true);
 /// `value` in the shape of `model`.
@@ -33,6 +37,8 @@ ValueId count_up(Builder& graph, ValueId count);
 /// The positions along one axis of `value`, shaped to broadcast against it.
 ValueId positions_along(Builder& graph, ValueId value, int64_t axis);
 
+/// One entry of a vector, as a vector.
+ValueId entry_of(Builder& graph, ValueId vector, int64_t position);
 /// Slices one axis by Python's rules, and keeps the axis.
 ValueId slice(Builder& graph, ValueId value, int64_t axis, int64_t start, int64_t end,
               int64_t step = 1);

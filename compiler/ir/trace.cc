@@ -1,6 +1,7 @@
 #include "compiler/ir/trace.h"
 
 #include <cmath>
+#include <set>
 
 #include "runtime/ops/movement.h"
 #include "runtime/ops/quantize.h"
@@ -42,6 +43,22 @@ bool is_weight(const Builder& graph, ValueId value) {
   return expansion != nullptr && is_any<ops::Dequantize, ops::DequantizeInt4>(expansion->op)
              ? std::ranges::all_of(expansion->inputs, is_constant)
              : is_constant(value);
+}
+
+bool is_known_ahead(const Builder& graph, ValueId value) {
+  constexpr int64_t kFewElements = 64;
+  std::set<ValueId> seen;
+  for (std::vector pending{value}; !pending.empty();) {
+    const ValueId next = pending.back();
+    pending.pop_back();
+    if (graph.is_constant(next) || !seen.insert(next).second) continue;
+    const Node* node = graph.producer(next);
+    if (node != nullptr && (node->op.def().reads_only_shapes || node->op.def().counts)) continue;
+    const Shape shape = graph.shape(next);
+    if (!is_known(shape) || shape.element_count() > kFewElements) return false;
+    if (node != nullptr) pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
+  }
+  return true;
 }
 
 std::optional<float> single_float(const Operand& operand) {

@@ -26,6 +26,9 @@ std::optional<Node> made_by(const Builder& graph, ValueId value) {
 /// A constant, or a compressed one: all that a layer needs to pack it ahead.
 bool is_weight(const Builder& graph, ValueId value);
 
+/// Whether a value follows from shapes and a few integers, and so is known while planning.
+bool is_known_ahead(const Builder& graph, ValueId value);
+
 /// The number in a float constant of one element.
 std::optional<float> single_float(const Operand& operand);
 /// Whether an operand is a float constant with no NaN or infinity.

@@ -6,7 +6,6 @@
 #include "compiler/ir/folding.h"
 #include "compiler/ir/picture_axes.h"
 #include "host/error.h"
-#include "runtime/ops/custom.h"
 #include "runtime/plan/schedule.h"
 
 namespace lutra::compiler {
@@ -65,7 +64,7 @@ std::optional<std::vector<Shape>> shapes_for(const Method& method, std::span<con
     const bool has_data = node.op.def().reads_only_shapes ||
                           std::ranges::count(operands, nullptr, &Operand::data) == 0;
     const auto is_sized = [](const Operand& each) { return is_known(each.shape); };
-    if (arithmetic.nodes[method.index_of(node)] && has_data && !is_any<ops::Custom>(node.op) &&
+    if (arithmetic.nodes[method.index_of(node)] && has_data && can_evaluate(node.op) &&
         std::ranges::all_of(operands, is_sized) && std::ranges::all_of(*results, is_sized)) {
       try {
         sizes.push_back(evaluate(node.op, operands, *results));

@@ -1,6 +1,6 @@
 #include "compiler/onnx/importer.h"
 
-#include "compiler/onnx/element_types.h"
+#include "compiler/lower/element_types.h"
 #include "compiler/onnx/model_file.h"
 #include "compiler/onnx/scope.h"
 #include "compiler/signature.h"
@@ -20,8 +20,16 @@ ShapeRange declared_range(const onnx::TensorShapeProto& shape) {
   return range;
 }
 
+void expect_tensor(const onnx::TypeProto& type) {
+  if (type.has_tensor_type() || type.value_case() == onnx::TypeProto::VALUE_NOT_SET) return;
+  const std::string& field =
+      onnx::TypeProto::descriptor()->FindFieldByNumber(type.value_case())->name();
+  refuse("it is not a tensor, but has ONNX's ", field);
+}
+
 Declaration declare_input(const onnx::ValueInfoProto& input) {
-  if (!input.type().has_tensor_type()) refuse("it is not a tensor");
+  expect_tensor(input.type());
+  if (!input.type().has_tensor_type()) refuse("it has no type");
   const auto& type = input.type().tensor_type();
   return {input.name(), import_dtype(type.elem_type()),
           type.has_shape() ? std::optional(declared_range(type.shape())) : std::nullopt};
@@ -29,9 +37,7 @@ Declaration declare_input(const onnx::ValueInfoProto& input) {
 
 Declaration declare_output(const onnx::ValueInfoProto& output) {
   const onnx::TypeProto& type = output.type();
-  if (!type.has_tensor_type() && type.value_case() != onnx::TypeProto::VALUE_NOT_SET) {
-    refuse("it is not a tensor");
-  }
+  expect_tensor(type);
   if (type.tensor_type().elem_type() == onnx::TensorProto::UNDEFINED) return {output.name()};
   return {output.name(), import_dtype(type.tensor_type().elem_type())};
 }
@@ -66,7 +72,7 @@ ImportedModel import_onnx(const std::filesystem::path& path, const std::string& 
     scope.define(input.model_name, add_input(import.builder, input));
   }
   const std::vector<std::optional<Imported>> results = scope.import_graph(model.graph());
-  import.faults.refuse_if_any();
+  import.faults.refuse_if_any(map_list(signature.inputs, &Signature::Input::info));
   for (size_t index = 0; index < results.size(); ++index) {
     add_output(import.builder, signature.outputs[index], results[index].value());
   }

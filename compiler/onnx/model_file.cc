@@ -11,7 +11,10 @@ namespace {
 
 std::string_view describe_foreign(std::string_view bytes) {
   if (bytes.starts_with("\x89LUTRA")) return "it is already a Lutra program";
-  if (bytes.starts_with("PK")) return "it is a zip archive; export a PyTorch model to ONNX first";
+  // MediaPipe pads its bundles, to align the first model.
+  if (bytes.starts_with("PK") || bytes.starts_with(std::string_view("\0\0PK", 4)))
+    return "it is a zip archive; lutra.export takes a PyTorch model, and a .task bundle must be "
+           "unzipped";
   if (bytes.starts_with("version https://git-lfs"))
     return "it is a Git LFS pointer; fetch the file";
   return "it is truncated, damaged or of another format";
@@ -27,7 +30,7 @@ onnx::ModelProto read_model(const std::filesystem::path& path) {
   onnx::ModelProto model;
   if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model.has_graph() ||
       model.opset_import().empty()) {
-    refuse("not an ONNX model: ", describe_foreign(bytes));
+    refuse("not an ONNX model or a .tflite file: ", describe_foreign(bytes));
   }
   return model;
 }

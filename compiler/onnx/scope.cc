@@ -1,7 +1,7 @@
 #include "compiler/onnx/scope.h"
 
-#include "compiler/onnx/element_types.h"
-#include "compiler/onnx/lowerings.h"
+#include "compiler/lower/element_types.h"
+#include "compiler/lower/lowerings.h"
 #include "compiler/onnx/model_file.h"
 #include "compiler/onnx/tensors.h"
 
@@ -16,6 +16,17 @@ constexpr int64_t kMaxInlinedNodes = 250'000;
 std::string operator_of(const onnx::NodeProto& node) {
   return is_onnx_domain(node.domain()) ? node.op_type()
                                        : join_text(node.domain(), ".", node.op_type());
+}
+
+/// What to do about an operator that some tool left in the model, or nothing.
+std::string_view cure_for(const onnx::NodeProto& node) {
+  if (node.domain() == "com.microsoft.nchwc")
+    return "save the model with ONNX Runtime's optimizations at ORT_ENABLE_EXTENDED or below";
+  if (node.op_type() == "ATen" || node.op_type() == "PythonOp" || node.domain() == "prim" ||
+      node.domain().starts_with("org.pytorch") || node.domain().starts_with("pkg.")) {
+    return "export the module with lutra.export instead";
+  }
+  return {};
 }
 
 }  // namespace
@@ -36,8 +47,12 @@ void Scope::define(const std::string& name, std::optional<Imported> value) {
 }
 
 Imported Scope::import_constant(const onnx::TensorProto& tensor) {
+  // A function's nodes are passing copies, whose addresses mean nothing.
+  const auto known = import_.constants.find(&tensor);
+  if (arguments_ == nullptr && known != import_.constants.end()) return known->second;
   Imported constant = widen(builder(), import_tensor(builder(), tensor, import_.model_path));
   constant.narrow = narrow_integers_of(tensor.data_type());
+  if (arguments_ == nullptr) import_.constants.emplace(&tensor, constant);
   return constant;
 }
 
@@ -74,15 +89,24 @@ Scope::Results Scope::import_graph(const onnx::GraphProto& graph) {
       refuse("two weights are named '", tensor.name(), "'");
     }
   }
+  for (const auto* list : {&graph.output(), &graph.value_info()}) {
+    for (const onnx::ValueInfoProto& value : *list) {
+      const auto& type = value.type().tensor_type();
+      if (type.has_shape()) declared_ranks_.emplace(value.name(), type.shape().dim_size());
+    }
+  }
   return import_nodes(graph.node(), map_list(graph.output(), &onnx::ValueInfoProto::name));
 }
 
-std::vector<Imported> Scope::import_branch(const onnx::GraphProto& graph) {
+std::vector<Imported> Scope::import_branch(const onnx::GraphProto& graph,
+                                           const std::vector<Imported>& inputs) {
   Scope branch = nested(opset_);
   branch.outer_ = this;
   branch.arguments_ = arguments_;
   branch.omitted_ = omitted_;
   branch.prefix_ = prefix_;
+  for (int index = 0; index < graph.input_size(); ++index)
+    branch.define(graph.input(index).name(), inputs[index]);
   std::vector<Imported> outputs;
   for (const std::optional<Imported>& output : branch.import_graph(graph)) {
     if (!output) throw UpstreamFault();
@@ -94,8 +118,8 @@ std::vector<Imported> Scope::import_branch(const onnx::GraphProto& graph) {
 
 Scope::Results Scope::import_nodes(const NodeList& nodes, const std::vector<std::string>& outputs) {
   import_.node_count += nodes.size();
-  if (arguments_ != nullptr && import_.node_count > kMaxInlinedNodes) {
-    refuse("functions expand to more than ", kMaxInlinedNodes, " nodes");
+  if (depth_ > 0 && (import_.nested_nodes += nodes.size() + 1) > kMaxInlinedNodes) {
+    refuse("functions and loops expand to more than ", kMaxInlinedNodes, " nodes");
   }
   // Nodes that no output needs are left out, so they cannot be refused.
   const std::vector<const onnx::NodeProto*> needed = order_nodes(nodes, outputs);
@@ -185,8 +209,9 @@ NodeDescription::Attribute Scope::describe(const onnx::AttributeProto& proto) {
     case onnx::AttributeProto::TENSOR:
       return [this, &proto] { return import_constant(proto.t()); };
     case onnx::AttributeProto::GRAPH:
-      return NodeDescription::Branch{proto.g().output_size(),
-                                     [this, &proto] { return import_branch(proto.g()); }};
+      return NodeDescription::Branch{
+          proto.g().input_size(), proto.g().output_size(),
+          [this, &proto](const auto& inputs) { return import_branch(proto.g(), inputs); }};
     default:
       return NodeDescription::Unreadable{onnx::AttributeProto::AttributeType_Name(proto.type())};
   }
@@ -194,6 +219,10 @@ NodeDescription::Attribute Scope::describe(const onnx::AttributeProto& proto) {
 
 NodeDescription Scope::describe(const onnx::NodeProto& proto) {
   NodeDescription node{.opset = opset_, .output_count = proto.output_size()};
+  if (const auto rank = declared_ranks_.find(proto.output_size() > 0 ? proto.output(0) : "");
+      rank != declared_ranks_.end()) {
+    node.declared_rank = rank->second;
+  }
   for (const std::string& name : proto.input()) {
     node.inputs.emplace_back();
     if (!name.empty()) node.inputs.back() = [this, &name] { return lookup(name); };
@@ -210,7 +239,7 @@ Scope::Results Scope::lower(const onnx::NodeProto& proto) {
   const auto custom = import_.custom_operators.find(operator_of(proto));
   const bool is_custom = custom != import_.custom_operators.end();
   if (lowering == nullptr && !is_custom) {
-    report(proto, "unsupported operator");
+    import_.faults.add_unknown(operator_of(proto), prefix_ + name_of(proto), cure_for(proto));
     return {};
   }
   OnnxNode node(builder(), describe(proto));

@@ -1,13 +1,13 @@
-// Imports the nodes of one graph: the model's, a branch of an If, or the body of a function.
+// Imports the nodes of one graph: the model's, a branch, or the body of a loop or a function.
 #pragma once
 
 #include <filesystem>
 #include <optional>
 #include <unordered_map>
 
-#include "compiler/onnx/faults.h"
+#include "compiler/lower/faults.h"
+#include "compiler/lower/node.h"
 #include "compiler/onnx/functions.h"
-#include "compiler/onnx/node.h"
 #include "compiler/onnx/node_order.h"
 #include "compiler/options.h"
 
@@ -22,7 +22,11 @@ struct Import {
   Faults faults{};
   /// The model's nodes, with those of a function counted for each call.
   int64_t node_count = 0;
+  /// Those of them that lie in functions, branches and loops, and one more for each such graph.
+  int64_t nested_nodes = 0;
   std::set<std::string> used_custom_operators{};
+  /// A loop's body is imported many times, and its weights once.
+  std::unordered_map<const onnx::TensorProto*, Imported> constants{};
 };
 
 class Scope {
@@ -40,7 +44,8 @@ class Scope {
   Builder& builder() { return import_.builder; }
   Imported lookup(const std::string& name);
   Imported import_constant(const onnx::TensorProto& tensor);
-  std::vector<Imported> import_branch(const onnx::GraphProto& graph);
+  std::vector<Imported> import_branch(const onnx::GraphProto& graph,
+                                      const std::vector<Imported>& inputs);
   NodeDescription::Attribute describe(const onnx::AttributeProto& proto);
   NodeDescription describe(const onnx::NodeProto& proto);
   Scope nested(int64_t opset) const;
@@ -64,6 +69,7 @@ class Scope {
 
   std::string current_node_;
   std::unordered_map<std::string_view, const onnx::TensorProto*> weights_;
+  std::unordered_map<std::string_view, int> declared_ranks_;
   /// Outputs that a lowering does not make, with their node and position. Reading one is a fault.
   std::unordered_map<std::string, std::pair<onnx::NodeProto, int>> unmade_;
   /// The value of each name, or nothing for the output of a refused node.

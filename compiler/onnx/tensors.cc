@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "compiler/onnx/element_types.h"
+#include "compiler/lower/element_types.h"
 #include "compiler/words.h"
 #include "runtime/program/file_bytes.h"
 

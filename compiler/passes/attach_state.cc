@@ -3,6 +3,8 @@
 #include <set>
 
 #include "compiler/ir/editing.h"
+#include "runtime/ops/elementwise.h"
+#include "runtime/ops/noise.h"
 #include "runtime/ops/state.h"
 
 namespace lutra::compiler {
@@ -37,6 +39,24 @@ ValueId add_first_value(Graph& graph, const StateOptions& state, const Operand& 
                          state.first.value_or(std::vector<std::byte>(bytes)));
 }
 
+/// Gives each `noise` a count of the runs so far, which is kept in this slot.
+void count_runs_for_noise(Graph& graph, int64_t slot) {
+  const auto is_noise = [](const Node& node) { return is_any<ops::Noise>(node.op); };
+  std::vector<Node>& nodes = graph.method.nodes;
+  if (std::ranges::none_of(nodes, is_noise)) return;
+  const auto number = [&](int64_t value) {
+    return append_constant(graph, DType::kInt64, {1}, std::vector{value});
+  };
+  const std::string name = "runs";
+  const ValueId runs = append_node(graph, ops::ReadState{slot}, name, {number(0)});
+  std::rotate(nodes.begin(), nodes.end() - 1, nodes.end());
+  for (Node& node : nodes) {
+    if (is_noise(node)) node.inputs.push_back(runs);
+  }
+  append_node(graph, ops::WriteState{slot}, name,
+              {append_node(graph, ops::Add{}, name, {runs, number(1)})});
+}
+
 }  // namespace
 
 Graph expose_state(Graph graph, const Options& options) {
@@ -68,7 +88,7 @@ Graph expose_state(Graph graph, const Options& options) {
 }
 
 Graph attach_state(Graph graph, const Options& options) {
-  if (options.state.empty()) return graph;
+  count_runs_for_noise(graph, std::ssize(options.state));
   Method& method = graph.method;
   const size_t own_outputs = method.outputs.size() - options.state.size();
   for (int64_t slot = 0; slot < std::ssize(options.state); ++slot) {

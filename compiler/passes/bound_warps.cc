@@ -37,7 +37,8 @@ std::optional<Interval> range_of(const Op& op) {
 /// Whether no result moves further than the input that moves most.
 bool never_widens(const Op& op) {
   if (const auto* resize = op.as<ops::Resize>())
-    return resize->sampling.filter != ops::ResizeFilter::kCubic;
+    return resize->sampling.filter == ops::ResizeFilter::kLinear ||
+           resize->sampling.filter == ops::ResizeFilter::kNearest;
   return op.def().view != nullptr || op.def().keeps_bytes ||
          is_any<ops::Concat, ops::Gather, ops::Neg, ops::Clamp, ops::Min, ops::Max>(op);
 }

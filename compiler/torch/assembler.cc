@@ -7,9 +7,6 @@ namespace lutra::compiler {
 
 namespace {
 
-/// The version of ONNX whose operators the translator writes.
-constexpr int64_t kOpset = 21;
-
 const Lowering& lowering_of(std::string_view op) {
   const auto own = std::ranges::find(torch_lowerings(), op, &Lowering::name);
   const Lowering* lowering = own != torch_lowerings().end() ? &*own : find_lowering(op);
@@ -34,25 +31,36 @@ ValueId Assembler::checked(ValueId value) const {
   return value;
 }
 
-std::vector<ValueId> Assembler::add(std::string_view op,
-                                    std::span<const std::optional<ValueId>> inputs,
+std::vector<ValueId> Assembler::add(std::string_view op, const GivenInputs& inputs,
                                     Attributes attributes, int output_count) {
-  NodeDescription description{kOpset, {}, output_count, std::move(attributes)};
   for (const std::optional<ValueId>& input : inputs) {
-    description.inputs.emplace_back();
-    if (input) description.inputs.back() = [value = checked(*input)] { return Imported{value}; };
+    if (input) checked(*input);
   }
-  OnnxNode node(graph_, std::move(description));
-  std::vector<ValueId> outputs = lowering_of(op).lower(node);
-  if (const auto unread = node.unread_attributes(); !unread.empty()) {
-    refuse(op, " has no attribute ", join_list(unread));
-  }
-  for (int position = node.inputs_read(); position < node.input_count(); ++position) {
-    if (node.has_input(position)) refuse(op, " has no input ", position);
-  }
-  if (std::ssize(outputs) < output_count) refuse("output ", outputs.size(), " is not supported");
-  outputs.resize(output_count);
-  return outputs;
+  return lower_with(graph_, lowering_of(op), inputs, std::move(attributes), output_count);
+}
+
+Results Assembler::as_results(const Values& values) const {
+  return map_list(values, [&](ValueId value) { return Imported{checked(value)}; });
+}
+
+Assembler::Values Assembler::branch(ValueId condition, const std::function<Values()>& if_true,
+                                    const std::function<Values()>& if_false) {
+  const Branches branches{[&] { return as_results(if_true()); },
+                          [&] { return as_results(if_false()); }};
+  return map_list(add_branches(graph_, checked(condition), branches), &Imported::value);
+}
+
+Assembler::Values Assembler::loop(ValueId condition, const Values& first,
+                                  const std::function<Values(Values)>& body) {
+  const auto iterate = [&](ValueId /*index*/, const Results& carried) {
+    Results next = as_results(body(map_list(carried, &Imported::value)));
+    if (next.empty()) refuse("a loop's body gives no condition");
+    const ValueId again = next.back().value;
+    next.pop_back();
+    return Iteration{again, std::move(next)};
+  };
+  const Loop whole{std::nullopt, checked(condition), as_results(first), iterate};
+  return map_list(add_loop(graph_, whole), &Imported::value);
 }
 
 std::vector<std::string> Assembler::tied_inputs() const {

@@ -4,14 +4,15 @@
 // torch/lowerings.h.
 #pragma once
 
-#include "compiler/onnx/node.h"
+#include "compiler/lower/blocks.h"
+#include "compiler/lower/lowerings.h"
 #include "compiler/signature.h"
 
 namespace lutra::compiler {
 
 class Assembler {
  public:
-  using Attributes = decltype(NodeDescription::attributes);
+  using Values = std::vector<ValueId>;
 
   Assembler(std::string method, std::span<const Declaration> inputs,
             std::span<const Declaration> outputs, Options options);
@@ -20,9 +21,14 @@ class Assembler {
   /// Half precision arrives as float32.
   const std::vector<ValueId>& inputs() const { return inputs_; }
 
-  /// Gives `output_count` values. Refuses an input or an attribute that the operator does not read.
-  std::vector<ValueId> add(std::string_view op, std::span<const std::optional<ValueId>> inputs,
-                           Attributes attributes, int output_count);
+  /// As `lower_with`.
+  Values add(std::string_view op, const GivenInputs& inputs, Attributes attributes,
+             int output_count);
+  /// As `add_branches`.
+  Values branch(ValueId condition, const std::function<Values()>& if_true,
+                const std::function<Values()>& if_false);
+  /// As `add_loop`. The body gives the next carried values, and then whether to go on.
+  Values loop(ValueId condition, const Values& first, const std::function<Values(Values)>& body);
 
   /// The model's names for the inputs that the options tie to outputs.
   std::vector<std::string> tied_inputs() const;
@@ -36,6 +42,8 @@ class Assembler {
   ValueId checked(ValueId value) const;
 
  private:
+  Results as_results(const Values& values) const;
+
   Builder graph_;
   Options options_;
   Signature signature_;

@@ -1,9 +1,8 @@
 #include "compiler/torch/lowerings.h"
 
-#include <set>
-
 #include "compiler/ir/trace.h"
 #include "runtime/ops/adaptive_pool.h"
+#include "runtime/ops/fourier.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/pool.h"
 #include "runtime/ops/quantize.h"
@@ -47,10 +46,14 @@ ValueId scaled_attention(OnnxNode& node) {
 ValueId interpolate(OnnxNode& node) {
   using enum ops::ResizeFilter;
   const auto filter = node.choice<ops::ResizeFilter>(
-      "mode", {{"nearest", kNearest}, {"linear", kLinear}, {"cubic", kCubic}});
+      "mode",
+      {{"nearest", kNearest}, {"linear", kLinear}, {"cubic", kCubic}, {"lanczos", kLanczos}});
   ops::Resize op{.sampling = ops::Sampling::pytorch(filter, node.flag("antialias"))};
   if (node.flag("exact")) op.sampling.coordinates = ops::ResizeCoordinates::kPytorchPixelCentre;
-  if (node.flag("align_corners")) op.sampling.coordinates = ops::ResizeCoordinates::kAlignCorners;
+  if (node.flag("align_corners")) {
+    op.sampling.coordinates = op.sampling.antialias ? ops::ResizeCoordinates::kPytorchCorners
+                                                    : ops::ResizeCoordinates::kAlignCorners;
+  }
   op.height_scale = node.real("height_scale").value_or(0);
   op.as_bytes = node.flag("as_bytes");
   op.width_scale = node.real("width_scale").value_or(0);
@@ -90,23 +93,6 @@ ValueId adaptive_pool(OnnxNode& node) {
       graph, pool_evenly(graph, image, graph.entries(size), op.result == kMean).value_or(general));
 }
 
-/// Whether a value follows from shapes and a few integers, and so is known while planning.
-bool is_known_ahead(const Builder& graph, ValueId value) {
-  constexpr int64_t kFewElements = 64;
-  std::set<ValueId> seen;
-  for (std::vector pending{value}; !pending.empty();) {
-    const ValueId next = pending.back();
-    pending.pop_back();
-    if (graph.is_constant(next) || !seen.insert(next).second) continue;
-    const Node* node = graph.producer(next);
-    if (node != nullptr && (node->op.def().reads_only_shapes || node->op.def().counts)) continue;
-    const Shape shape = graph.shape(next);
-    if (!is_known(shape) || shape.element_count() > kFewElements) return false;
-    if (node != nullptr) pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
-  }
-  return true;
-}
-
 /// A tensor of one element, as a vector that may decide a shape.
 ValueId item(OnnxNode& node) {
   const ValueId number = as_vector(node.graph(), node.input(0));
@@ -132,11 +118,23 @@ ValueId double_arithmetic(OnnxNode& node) {
   return node.add(ops::DoubleArithmetic{function}, given_inputs(node));
 }
 
-/// The inputs are (condition, a, b).
-ValueId either(OnnxNode& node) {
-  const Formula condition(as_scalar(node.graph(), node.input(0)));
-  const ValueId first = node.input(1);
-  return choose(node.graph(), condition, first, node.input(2));
+/// (parts [..., 1 or 2], length [1]).
+ValueId fourier(OnnxNode& node) {
+  using enum ops::FourierScale;
+  const ops::Fourier op{node.integer("axis").value_or(0), node.graph().rank(node.input(0)) - 1,
+                        node.flag("inverse"), node.flag("one_sided"),
+                        node.choice<ops::FourierScale>(
+                            "scale", {{"none", kNone}, {"root", kRoot}, {"length", kLength}})};
+  return node.apply(op, 2);
+}
+
+/// (a, optional b) -> the solution, or else the inverse, and the determinant.
+Lowered solve(OnnxNode& node) {
+  const bool checks = node.flag("checks");
+  const ValueId a = node.input(0);
+  const ValueId x = node.has_input(1) ? add_solve(node.graph(), a, node.input(1), checks)
+                                      : add_inverse(node.graph(), a, checks);
+  return {x, x + 1};
 }
 
 }  // namespace
@@ -147,12 +145,13 @@ const Lowerings& torch_lowerings() {
       {"torch.Attention", scaled_attention},
       {"torch.Dequantize", [](OnnxNode& node) { return node.apply(ops::Dequantize{}, 3); }},
       {"torch.Double", double_arithmetic},
-      {"torch.Either", either},
+      {"torch.Fourier", fourier},
       {"torch.Interpolate", interpolate},
       {"torch.Item", item},
       {"torch.Linear", linear},
       {"torch.Quantize", [](OnnxNode& node) { return node.apply(ops::Quantize{}, 3); }},
       {"torch.Require", unary<ops::Require>},
+      {"torch.Solve", solve},
       {"torch.SumPool", sum_pool},
   };
   return all;

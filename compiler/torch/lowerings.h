@@ -1,7 +1,7 @@
 // The operators of PyTorch that ONNX lacks, or gives another meaning.
 #pragma once
 
-#include "compiler/onnx/lowerings.h"
+#include "compiler/lower/lowerings.h"
 
 namespace lutra::compiler {
 

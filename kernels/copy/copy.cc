@@ -5,6 +5,7 @@
 #include "kernels/copy/microkernels.h"
 #include "runtime/kernel/strided_copy.h"
 #include "runtime/ops/catalog.h"
+#include "runtime/ops/control.h"
 #include "runtime/ops/convert.h"
 #include "runtime/ops/movement.h"
 #include "runtime/ops/state.h"
@@ -202,6 +203,8 @@ void add_copy_kernels(KernelRegistry& registry) {
                         every_node, kAllTypes);
   add_tuned(registry, kOpDef<ops::ReadState>, construct<CopyKernel<expand>>, kAllTypes);
   add_tuned(registry, kOpDef<ops::WriteState>, construct<CopyKernel<expand>>, kAllTypes);
+  add_tuned(registry, kOpDef<ops::Carry>, construct<CopyKernel<expand>>, kAllTypes);
+  add_tuned(registry, kOpDef<ops::Leave>, construct<CopyKernel<expand>>, kAllTypes);
   if constexpr (kHasHalves) {
     registry.add({&kOpDef<ops::Convert>, "simd", construct<ConvertKernel>,
                   dtype_set(DType::kFloat16), KernelCandidate::kTuned, kHalfIsa, nullptr,

@@ -90,9 +90,18 @@ Status index_error(const TensorView& indices, const Shape& sizes) {
   return invalid("an index changed during the run");
 }
 
+/// Adds each run of updates to the result, at its offset, which counts runs. Integers wrap.
+template <class T>
+void add_runs(const T* updates, std::span<const int64_t> offsets, int64_t run, T* result) {
+  for (const int64_t offset : offsets) {
+    for (int64_t at = 0; at < run; ++at) result[offset * run + at] += *updates++;
+  }
+}
+
 /// A scatter is a single task, since the last of two updates to one place must win.
 [[maybe_unused]] Status move_runs(const IndexingMicrokernels& microkernels, const Gathering& g,
-                                  bool scatters, const KernelCall& call) {
+                                  std::optional<ops::Update> update, const KernelCall& call) {
+  const bool scatters = update.has_value();
   constexpr int64_t kMostPicks = 512;
   const TensorView& source = call.inputs[0];
   const TensorView& indices = call.inputs[1];
@@ -122,7 +131,13 @@ Status index_error(const TensorView& indices, const Shape& sizes) {
       }
       const int64_t bytes = g.run * element_size(source.dtype);
       const int64_t done = (line * g.count + part.begin) * g.run;
-      if (scatters) {
+      if (update == ops::Update::kAdd) {
+        const auto add = [&]<class T>(T* result) {
+          add_runs(call.inputs[2].data<T>() + done, std::span(offsets).first(part.size()), g.run,
+                   result);
+        };
+        output.dtype == DType::kFloat32 ? add(output.data<float>()) : add(output.data<uint32_t>());
+      } else if (scatters) {
         const TensorView& updates = call.inputs[2];
         microkernels.put(updates.address(updates.offset + done), offsets.data(), part.size(), bytes,
                          output.address(output.offset));
@@ -146,12 +161,14 @@ class IndexingKernel final : public Kernel {
         op_(request.op.get<IndexOp>()) {}
 
   Status run(const KernelCall& call) const override {
+    std::optional<ops::Update> update;
     if constexpr (kScatters) {
+      update = op_.update;
       strided_copy(call.inputs[0], call.outputs[0], *call.threads);
       if (call.inputs[2].shape.element_count() == 0) return {};
     }
     return move_runs(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
-                     kScatters, call);
+                     update, call);
   }
 
  private:
@@ -161,8 +178,11 @@ class IndexingKernel final : public Kernel {
 
 template <class ScatterOp>
 KernelResult create_scatter(const KernelRequest& request) {
-  const bool replaces = request.op.get<ScatterOp>().update == ops::Update::kReplace;
-  return replaces ? construct<IndexingKernel<ScatterOp>>(request) : decline();
+  const ops::Update update = request.op.get<ScatterOp>().update;
+  const bool adds = update == ops::Update::kAdd &&
+                    contains(dtype_set(DType::kFloat32, DType::kInt32), request.inputs[0].dtype);
+  return update == ops::Update::kReplace || adds ? construct<IndexingKernel<ScatterOp>>(request)
+                                                 : decline();
 }
 
 }  // namespace

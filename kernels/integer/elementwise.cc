@@ -27,6 +27,29 @@ void for_each_pair_block(const KernelCall& call, const TensorView& b, const B* b
       });
 }
 
+/// Calls `body` on the same pairs in longer rows, if b is one short row for all, as a mean for each
+/// colour is.
+template <class Body>
+void in_long_rows(BytePair block, const Body& body) {
+  constexpr int64_t kLength = 192;
+  const auto is_dense = [&](const auto& part) {
+    return part.row_step == block.cols && part.col_step == 1;
+  };
+  const int64_t joined = kLength / block.cols;
+  if (joined >= 4 && block.b.row_step == 0 && is_dense(block.a) && is_dense(block.output)) {
+    int8_t repeated[kLength];
+    const int64_t cols = joined * block.cols;
+    for (int64_t at = 0; at < cols; ++at)
+      repeated[at] = block.b.first[at % block.cols * block.b.col_step];
+    const int64_t rows = block.rows / joined;
+    body({rows, cols, {block.a.first, cols, 1}, {repeated, 0, 1}, {block.output.first, cols, 1}});
+    block.rows %= joined;
+    block.a.first += rows * cols;
+    block.output.first += rows * cols;
+  }
+  body(block);
+}
+
 Terms terms_of(Pair zeros, Pair weights = {}, int64_t shift = 0) {
   const auto narrow = [](int64_t value) { return static_cast<int16_t>(value); };
   return {{narrow(zeros[0]), narrow(zeros[1])},
@@ -52,15 +75,16 @@ class IntPairKernel final : public Kernel {
 
   Status run(const KernelCall& call) const override {
     const TensorView& b = call.inputs[1];
-    for_each_pair_block(
-        call, b, reinterpret_cast<const int8_t*>(b.buffer), [&](const BytePair& block) {
-          if constexpr (std::is_same_v<PairOp, ops::IntAdd>) {
-            add_(block, terms_of(op_.zeros, op_.weights, op_.shift), limits_of(op_.output));
-          } else {
-            microkernels_.multiply(block, terms_of(op_.zeros), factor_of(op_.rescale),
-                                   limits_of(op_.output));
-          }
-        });
+    const auto compute = [&](const BytePair& block) {
+      if constexpr (std::is_same_v<PairOp, ops::IntAdd>) {
+        add_(block, terms_of(op_.zeros, op_.weights, op_.shift), limits_of(op_.output));
+      } else {
+        microkernels_.multiply(block, terms_of(op_.zeros), factor_of(op_.rescale),
+                               limits_of(op_.output));
+      }
+    };
+    for_each_pair_block(call, b, reinterpret_cast<const int8_t*>(b.buffer),
+                        [&](const BytePair& block) { in_long_rows(block, compute); });
     return {};
   }
 

@@ -32,7 +32,10 @@ struct TileLimits {
     constexpr int64_t kSmallWeights = 128 << 10;
     constexpr int64_t kMaxDepthwisePanels = 4;
     const bool is_small = filter.group_panels() * filter.panel_bytes <= kSmallWeights;
-    const int64_t pixels = is_small && !filter.is_depthwise ? 120 : 240;
+    // So does a large tile of few channels, which stages less of its border twice.
+    constexpr int64_t kFewChannels = 32;
+    const bool is_thin = filter.shape[kChannels] <= kFewChannels && filter.shape[kHeight] > 1;
+    const int64_t pixels = is_small && !is_thin && !filter.is_depthwise ? 120 : 240;
     // Several rows share the taps above and below them.
     const int64_t least_rows = filter.shape[kHeight] > 1 ? 4 : 1;
     const int64_t cols = std::min(output[kWidth], pixels / least_rows);

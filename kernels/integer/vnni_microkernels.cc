@@ -109,6 +109,24 @@ LUTRA_INLINE void finish_tile(const PanelBlock& block, const Place* places,
   const Limiter limit(block.limits);
   const __mmask64 channels = first_bytes(block.channels);
   int8_t* output = block.output;
+  if constexpr (Panels < 3 && Pixels * Panels % kPanels == 0) {
+    // Several pixels of a narrow layer share a register of bytes.
+    if (block.channels == Panels * kPanelChannels) {
+      LUTRA_UNROLL
+      for (int first = 0; first < Pixels; first += kPanels / Panels) {
+        const auto part = [&](int at) { return sums[first + at / Panels][at % Panels]; };
+        const Register parts[] = {part(0), part(1), part(2), part(3)};
+        const Register bytes = _mm512_permutexvar_epi32(order, limit(parts));
+        LUTRA_UNROLL
+        for (int at = 0; at < kPanels / Panels; ++at) {
+          constexpr int kBytes = Panels * kPanelChannels;
+          __builtin_memcpy(output + places[first + at].output,
+                           reinterpret_cast<const char*>(&bytes) + at * kBytes, kBytes);
+        }
+      }
+      return;
+    }
+  }
   LUTRA_UNROLL
   for (int pixel = 0; pixel < Pixels; ++pixel) {
     _mm512_mask_storeu_epi8(output + places[pixel].output, channels,
@@ -153,8 +171,11 @@ LUTRA_INLINE void multiply_tile(const PanelBlock& block, const Place* places, Lo
       LUTRA_UNROLL
       for (int panel = 0; panel < Panels; ++panel)
         group[panel] = load_register(weights + panel * block.panel_bytes);
-      _mm_prefetch(ahead.next, _MM_HINT_T1);
-      ahead.next += ahead.step;
+      // A lone panel is a layer's last, and its loop waits on loads.
+      if constexpr (Panels > 1) {
+        _mm_prefetch(ahead.next, _MM_HINT_T1);
+        ahead.next += ahead.step;
+      }
       LUTRA_UNROLL
       for (int pixel = 0; pixel < Pixels; ++pixel) {
         const Register terms =
@@ -185,6 +206,11 @@ void multiply_panels(const PanelBlock& block) {
                   tiles <= Panels ? kRegisterBytes : (Panels * kRegisterBytes + tiles - 1) / tiles};
   const Place* places = block.places;
   const Place* end = places + block.pixels;
+  // One panel needs more pixels to hide each sum's latency.
+  if constexpr (Panels == 1 && !IsBare) {
+    for (; end - places >= 12; places += 12)
+      multiply_tile<Panels, 12, IsBare>(block, places, ahead);
+  }
   for (; end - places >= kPixels - 1; places += kPixels)
     multiply_tile<Panels, kPixels, IsBare>(block, places, ahead);
   for (; places < end; places += 2) multiply_tile<Panels, 2, IsBare>(block, places, ahead);

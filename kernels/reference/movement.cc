@@ -3,6 +3,7 @@
 
 #include "kernels/reference/reference.h"
 #include "runtime/ops/catalog.h"
+#include "runtime/ops/control.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/state.h"
@@ -121,6 +122,8 @@ void add_movement(KernelRegistry& registry) {
   add<broadcast>(registry, kOpDef<ops::Expand>);
   add<broadcast>(registry, kOpDef<ops::ReadState>);
   add<broadcast>(registry, kOpDef<ops::WriteState>);
+  add<broadcast>(registry, kOpDef<ops::Carry>);
+  add<broadcast>(registry, kOpDef<ops::Leave>);
   add<space_to_depth>(registry);
   add<shape_of>(registry);
   add<concat>(registry);

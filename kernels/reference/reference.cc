@@ -62,6 +62,7 @@ double dot_at(const TensorView& a, const Dims& in_a, const TensorView& b, const 
 }  // namespace reference
 
 void add_reference_kernels(KernelRegistry& registry) {
+  reference::add_algebra(registry);
   reference::add_cast(registry);
   reference::add_dynamic(registry);
   reference::add_elementwise(registry);
@@ -71,6 +72,7 @@ void add_reference_kernels(KernelRegistry& registry) {
   reference::add_logic(registry);
   reference::add_lookups(registry);
   reference::add_movement(registry);
+  reference::add_noise(registry);
   reference::add_products(registry);
   reference::add_recurrent(registry);
   reference::add_resampling(registry);

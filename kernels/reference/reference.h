@@ -157,6 +157,7 @@ void map_elements(const KernelCall& call, const auto& function) {
   }(std::index_sequence_for<Inputs...>());
 }
 
+void add_algebra(KernelRegistry& registry);
 void add_cast(KernelRegistry& registry);
 void add_dynamic(KernelRegistry& registry);
 void add_elementwise(KernelRegistry& registry);
@@ -166,6 +167,7 @@ void add_integers(KernelRegistry& registry);
 void add_logic(KernelRegistry& registry);
 void add_lookups(KernelRegistry& registry);
 void add_movement(KernelRegistry& registry);
+void add_noise(KernelRegistry& registry);
 void add_products(KernelRegistry& registry);
 void add_recurrent(KernelRegistry& registry);
 void add_resampling(KernelRegistry& registry);

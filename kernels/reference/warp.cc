@@ -1,6 +1,8 @@
 // Sampling at computed positions. The positions have the image's precision, as in PyTorch.
 #include "runtime/ops/warp.h"
 
+#include <cfloat>
+
 #include "kernels/reference/colors.h"
 #include "kernels/reference/reference.h"
 
@@ -210,9 +212,47 @@ Status roi_align_image(const ops::RoiAlignImage& op, const KernelCall& call) {
   return pool_boxes(op, {call.inputs[0], op.decoding}, call);
 }
 
+/// The pixels of one part of a box along one axis. The arithmetic is torchvision's, in float32.
+Range part_of_box(const ops::RoiPool& op, const float* box, int axis, int64_t part, int64_t size) {
+  // NaN, too, comes to lie within these bounds.
+  constexpr float kFar = 1 << 24;
+  const auto edge = [&](int which) {
+    return std::round(std::fmin(std::fmax(box[which - axis] * op.scale, -kFar), kFar));
+  };
+  const float step = std::max(edge(3) - edge(1) + 1, 1.0F) / static_cast<float>(op.size[axis]);
+  const auto start = static_cast<int64_t>(edge(1));
+  const Range pixels{start + static_cast<int64_t>(std::floor(static_cast<float>(part) * step)),
+                     start + static_cast<int64_t>(std::ceil(static_cast<float>(part + 1) * step))};
+  return pixels.clipped_to({0, size});
+}
+
+Status roi_pool(const ops::RoiPool& op, const KernelCall& call) {
+  const TensorView& input = call.inputs[0];
+  const int64_t channels = input.shape[kChannels];
+  for (int64_t box = 0; box < call.outputs[0].shape[0]; ++box) {
+    const int64_t image = index_at(call.inputs[2], {box});
+    LUTRA_TRY(expect_between("the image of a box", image, 0, input.shape[kBatch] - 1));
+    const float* edges = &call.inputs[1].at<float>({box, 0});
+    Box(Shape(op.size)).until_cancelled(call).for_each([&](const Dims& out) {
+      const Range rows = part_of_box(op, edges, 0, out[0], input.shape[kHeight]);
+      const Range cols = part_of_box(op, edges, 1, out[1], input.shape[kWidth]);
+      float* largest = call.outputs[0].pixel(box, out[0], out[1]);
+      std::fill_n(largest, channels, rows.empty() || cols.empty() ? 0 : -FLT_MAX);
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        for (int64_t col = cols.begin; col < cols.end; ++col) {
+          const float* pixel = input.pixel(image, row, col);
+          for (int64_t at = 0; at < channels; ++at) largest[at] = std::max(largest[at], pixel[at]);
+        }
+      }
+    });
+  }
+  return {};
+}
+
 }  // namespace
 
 void add_warps(KernelRegistry& registry) {
+  add<roi_pool>(registry);
   add<sample_image>(registry);
   add<roi_align_image>(registry);
   add<grid_sample>(registry);

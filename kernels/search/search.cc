@@ -85,7 +85,7 @@ class TopKKernel final : public Kernel {
   ops::TopK op_;
 };
 
-BoxParts<float> parts_of(const float* numbers, bool centred) {
+BoxParts<float> parts_of_box(const float* numbers, bool centred) {
   BoxParts<float> box{{}, {}, 1};
   for (const int axis : {0, 1}) {
     const float a = centred ? numbers[axis] - numbers[axis + 2] / 2 : numbers[axis];
@@ -158,7 +158,7 @@ class SuppressionKernel final : public Kernel {
         std::sort(keys + at, keys + sorted);
       }
       const int64_t position = position_of(keys[at]);
-      const BoxParts<float> box = parts_of(boxes + 4 * position, centred_);
+      const BoxParts<float> box = parts_of_box(boxes + 4 * position, centred_);
       if (std::isnan(scores.first[position]) || microkernels_.is_hidden(box, kept, held, overlap))
         continue;
       for (const int axis : {0, 1}) {

@@ -4,6 +4,7 @@
 #include "runtime/delegate/delegation.h"
 #include "runtime/executor/aliasing.h"
 #include "runtime/executor/carried_state.h"
+#include "runtime/executor/control_flow.h"
 #include "runtime/executor/frame_spaces.h"
 #include "runtime/executor/held_buffers.h"
 #include "runtime/plan/runner.h"
@@ -68,6 +69,7 @@ struct Executor::State : Context {
   // What the current stage is given. They are members so that a warm run allocates nothing.
   std::vector<Tensor> stage_inputs{};
   std::vector<MutableImage> stage_frames{};
+  std::vector<int64_t> iterations{};
 
   Status add_runner(const Method& stage) {
     Schedule schedule(stage, kernels, find_shape_arithmetic(stage));
@@ -168,18 +170,21 @@ struct Executor::State : Context {
                    " frame", frames == 1 ? "" : "s");
   }
 
-  Status start_stage(size_t index, std::span<const Tensor> inputs,
+  Status start_stage(size_t index, const ControlFlow& flow, std::span<const Tensor> inputs,
                      std::span<const MutableImage> frames) {
     const Stage& stage = method.stages[index];
     const std::span<const Tensor> given = inputs;
-    if (index > 0) {
-      stage_inputs.clear();
-      for (const Source& source : stage.inputs) {
-        stage_inputs.push_back(source.stage ? output_at(source) : inputs[source.position]);
-      }
+    Runner& runner = runners[index];
+    if (kHasCounts && index > 0) {
+      LUTRA_TRY(flow.gather(stage, stage_inputs));
       inputs = stage_inputs;
     }
-    Runner& runner = runners[index];
+    if (kHasBlocks && flow.repeats(stage)) {
+      if (is_cancelled) return make_error(ErrorCode::kCancelled, "the run was cancelled");
+      // The stage could grow into the later ones, which hold its inputs.
+      if (options.arena.data() != nullptr && !runner.is_prepared_for(inputs))
+        return unsupported("a loop whose tensors change size cannot run in a lent arena");
+    }
     LUTRA_TRY(prepare_stage(index, inputs));
     LUTRA_TRY(runner.bind_inputs(inputs));
     LUTRA_TRY(check_frame_count(frames.size()));
@@ -195,12 +200,14 @@ struct Executor::State : Context {
     const std::function<void(float)> tell = [this](float done) { tell_progress(done); };
     RunProgress::Listener listener{tell, callers_float_mode};
     const double share = 1 / static_cast<double>(runners.size());
+    ControlFlow flow(method, runners, inputs, iterations);
     for (size_t stage = 0; stage < runners.size();) {
-      LUTRA_TRY(start_stage(stage, inputs, frames));
+      LUTRA_TRY(start_stage(stage, flow, inputs, frames));
       threads.progress = {options.on_progress ? &listener : nullptr,
                           static_cast<double>(stage) * share, share};
       LUTRA_ASSIGN(const bool is_done, runners[stage].run(threads, profile));
-      if (is_done) ++stage;
+      if (!is_done) continue;
+      LUTRA_ASSIGN(stage, flow.after(stage));
     }
     if (options.on_progress) listener.tell(1);
     return {};
@@ -236,6 +243,7 @@ Result<Executor> Executor::create(const Program& program, const ExecutorOptions&
         std::make_unique<State>(program, std::move(chosen), isa, std::move(threads), *method);
     state->outputs.resize(method->outputs.size());
     if (kHasState && !method->state.empty()) state->carried.emplace(*method);
+    if (kHasBlocks) state->iterations.resize(method->blocks.size());
     state->stage_frames.reserve(method->frame_count);
     for (const Stage& stage : method->stages) LUTRA_TRY(state->add_runner(stage.method));
     return Executor(std::move(state));

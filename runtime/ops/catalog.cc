@@ -3,10 +3,12 @@
 #include <array>
 
 #include "runtime/ops/adaptive_pool.h"
+#include "runtime/ops/control.h"
 #include "runtime/ops/conv.h"
 #include "runtime/ops/custom.h"
 #include "runtime/ops/dynamic.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/ops/fourier.h"
 #include "runtime/ops/image.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/integer.h"
@@ -14,6 +16,7 @@
 #include "runtime/ops/lut.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/noise.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/pool.h"
@@ -24,6 +27,7 @@
 #include "runtime/ops/search.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/sizes.h"
+#include "runtime/ops/solve.h"
 #include "runtime/ops/state.h"
 #include "runtime/ops/tiles.h"
 #include "runtime/ops/warp.h"
@@ -46,17 +50,18 @@ struct CatalogOf {
 
 using Catalog = CatalogOf<
     Abs, AdaptiveLut3d, AdaptiveLut3dBackward, AdaptivePool2d, Add, Attention, AvgPool2d, Bitwise,
-    Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d, ConvTranspose2d, CumSum,
-    Custom, DepthToSpace, Dequantize, DequantizeInt4, Div, DoubleArithmetic, DynamicAttention,
-    DynamicLinear, Erf, Exp, Expand, Floor, Gather, GatherElements, GatherNd, Gelu, GradeImage,
-    GridSample, HardSigmoid, HardSwish, InstanceNorm, IntAdd, IntAvgPool2d, IntConv2d, IntLinear,
-    IntMean, IntMul, IntPRelu, IntTable, IntUpsample, LayerNorm, LeakyRelu, Linear, Log, Lut3d,
-    Lut3dBackward, MatMul, Max, MaxPool2d, MaxPoolIndices2d, Min, Mul, Neg, NonMaxSuppression,
-    NonZero, Pad, PixelMatMul, Pow, PRelu, Quantize, ReadImage, ReadNumber, ReadState, Reciprocal,
-    Recurrent, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Relu, Remainder, Require,
-    Reshape, Resize, RoiAlign, RoiAlignImage, Round, SampleImage, ScatterElements, ScatterNd,
-    Select, ShapeOf, Sigmoid, Silu, Slice, Softmax, Softplus, SpaceToDepth, Sqrt, Squeeze, Sub,
-    Tanh, TileCrop, TopK, Transpose, Trigonometric, Unsqueeze, WriteImage, WriteState>;
+    Block, Capture, Carry, Cast, Ceil, ChooseCanvas, Clamp, ClipTiles, Compare, Concat, Conv2d,
+    ConvTranspose2d, CumSum, Custom, DepthToSpace, Dequantize, DequantizeInt4, Div,
+    DoubleArithmetic, DynamicAttention, DynamicLinear, Erf, Exp, Expand, Floor, Fourier, Gather,
+    GatherElements, GatherNd, Gelu, GradeImage, GridSample, HardSigmoid, HardSwish, InstanceNorm,
+    IntAdd, IntAvgPool2d, IntConv2d, IntLinear, IntMean, IntMul, IntPRelu, IntTable, IntUpsample,
+    LayerNorm, LeakyRelu, Leave, Linear, Log, Lut3d, Lut3dBackward, MatMul, Max, MaxPool2d,
+    MaxPoolIndices2d, Min, Mul, Neg, Noise, NonMaxSuppression, NonZero, Pad, PixelMatMul, Pow,
+    PRelu, Quantize, ReadImage, ReadNumber, ReadState, Reciprocal, Recurrent, ReduceMax, ReduceMean,
+    ReduceMin, ReduceProd, ReduceSum, Relu, Remainder, Repeat, Require, Reshape, Resize, RoiAlign,
+    RoiAlignImage, RoiPool, Round, SampleImage, ScatterElements, ScatterNd, Select, ShapeOf,
+    Sigmoid, Silu, Slice, Softmax, Softplus, Solve, SpaceToDepth, Sqrt, Squeeze, Sub, Tanh,
+    TileCrop, TopK, Transpose, Trigonometric, Unsqueeze, WriteImage, WriteState>;
 
 }  // namespace
 

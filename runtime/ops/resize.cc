@@ -99,7 +99,7 @@ Status check_box(const Resize& op, Operands inputs) {
 bool has_double_positions(const Sampling& sampling) {
   using enum ResizeCoordinates;
   return sampling.filter != ResizeFilter::kNearest &&
-         (sampling.coordinates == kHalfPixel ||
+         (sampling.coordinates == kHalfPixel || sampling.coordinates == kPytorchCorners ||
           (sampling.coordinates == kAlignCorners && !sampling.antialias));
 }
 

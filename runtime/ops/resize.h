@@ -7,7 +7,7 @@
 
 namespace lutra::ops {
 
-enum class ResizeFilter : uint8_t { kLinear, kNearest, kCubic, kLast = kCubic };
+enum class ResizeFilter : uint8_t { kLinear, kNearest, kCubic, kLanczos, kLast = kLanczos };
 
 /// Where output pixel o lies in the input. With r = input / output, or 1 / scale:
 enum class ResizeCoordinates : uint8_t {
@@ -19,7 +19,8 @@ enum class ResizeCoordinates : uint8_t {
   kPixelCentre,         // (o + 0.5) * r
   kCrop,                // kAlignCorners over a box; outside the image is `fill`.
   kPytorchPixelCentre,  // kPixelCentre, where a tie falls as r rounds in float32.
-  kLast = kPytorchPixelCentre,
+  kPytorchCorners,      // kHalfPixel with the r of kAlignCorners, as PyTorch antialiases that.
+  kLast = kPytorchCorners,
 };
 
 enum class NearestRounding : uint8_t { kFloor, kCeil, kHalfDown, kHalfUp, kLast = kHalfUp };

@@ -1,5 +1,6 @@
 // The sampling arithmetic of resize. It is float32 where PyTorch's is, so that both round alike.
 #include <cmath>
+#include <numbers>
 
 #include "runtime/ops/resize.h"
 
@@ -22,10 +23,23 @@ double inverse_of_scale(float scale) {
   return 1.0 / scale;
 }
 
+/// How far a filter reaches on each side, before antialiasing stretches it.
+int lobes_of(ResizeFilter filter) {
+  if (filter == ResizeFilter::kLinear) return 1;
+  return filter == ResizeFilter::kCubic ? 2 : 3;
+}
+
+double lanczos(double x) {
+  const double angle = std::numbers::pi * x;
+  if (x >= 3 || x == 0) return x == 0 ? 1 : 0;
+  return 3 * std::sin(angle) * std::sin(angle / 3) / (angle * angle);
+}
+
 template <class Real>
 Real filter_at(const Sampling& sampling, Real distance) {
   const Real x = std::fabs(distance);
   if (sampling.filter == ResizeFilter::kLinear) return std::max<Real>(1 - x, 0);
+  if (sampling.filter == ResizeFilter::kLanczos) return static_cast<Real>(lanczos(x));
   const Real a = sampling.cubic_a;
   if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
   return x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
@@ -56,12 +70,14 @@ ResizeAxis::ResizeAxis(const Sampling& sampling, int64_t input, int64_t output,
       box_begin_(box_begin),
       box_end_(box_end),
       ratio_(scale ? static_cast<float>(inverse_of_scale(*scale)) : quotient(input, output)) {
+  if (sampling.coordinates == ResizeCoordinates::kPytorchCorners)
+    ratio_ = output > 1 ? quotient(input - 1, output - 1) : 0;
   const bool linear = sampling.filter == ResizeFilter::kLinear;
   const bool unscaled = ratio_ == 1 || (linear && !sampling.antialias);
   copies_ = input == output && unscaled && box_begin == 0 && box_end == 1;
   if (copies_ || sampling.filter == ResizeFilter::kNearest) return;
   stretch_ = sampling.antialias ? std::max(ratio_, 1.0F) : 1.0F;
-  radius_ = linear ? stretch_ : 2 * stretch_;
+  radius_ = static_cast<float>(lobes_of(sampling.filter)) * stretch_;
   // The taps are one more than the span needs, since its two ends round separately.
   max_taps_ = std::min(input, static_cast<int64_t>(std::ceil(2 * radius_)) + 1);
 }
@@ -74,6 +90,7 @@ float ResizeAxis::position(int64_t out) const {
       sampling_.antialias ? ratio_ * (index + 0.5F) - 0.5F : std::fma(ratio_, index + 0.5F, -0.5F);
   switch (sampling_.coordinates) {
     case ResizeCoordinates::kHalfPixel:
+    case ResizeCoordinates::kPytorchCorners:
       break;
     case ResizeCoordinates::kHalfPixelSymmetric: {
       const double covered = static_cast<double>(output_) / static_cast<double>(scale_.value_or(1));
@@ -129,6 +146,7 @@ int64_t ResizeAxis::nearest(int64_t out) const {
       break;
     case ResizeCoordinates::kCrop:
     case ResizeCoordinates::kPytorchPixelCentre:
+    case ResizeCoordinates::kPytorchCorners:
       break;
   }
   return std::clamp<int64_t>(static_cast<int64_t>(round_position(at, sampling_.rounding)), 0,
@@ -138,8 +156,7 @@ int64_t ResizeAxis::nearest(int64_t out) const {
 Range ResizeAxis::unclipped_taps(int64_t out) const {
   const bool in_doubles = double_ratio_ != 0;
   const double at = in_doubles ? double_position(out) : position(out);
-  const int lobes = sampling_.filter == ResizeFilter::kLinear ? 1 : 2;
-  const double radius = in_doubles ? lobes * double_stretch() : radius_;
+  const double radius = in_doubles ? lobes_of(sampling_.filter) * double_stretch() : radius_;
   return {static_cast<int64_t>(std::floor(at - radius)) + 1,
           static_cast<int64_t>(std::ceil(at + radius))};
 }
@@ -159,7 +176,8 @@ Range ResizeAxis::taps(int64_t out) const {
 }
 
 void ResizeAxis::take_double_positions() {
-  const bool aligns = sampling_.coordinates == ResizeCoordinates::kAlignCorners;
+  const bool aligns = sampling_.coordinates == ResizeCoordinates::kAlignCorners ||
+                      sampling_.coordinates == ResizeCoordinates::kPytorchCorners;
   const int64_t corner = aligns ? 1 : 0;
   double_ratio_ = scale_ && !aligns
                       ? inverse_of_scale(*scale_)

@@ -37,9 +37,10 @@ constexpr bool is_selected(std::string_view name) {
 
 /// The operators after which a shape depends on data. With none, a build needs no code to cut
 /// stages.
-inline constexpr std::string_view kCountingOperators[] = {"non_max_suppression", "non_zero",
-                                                          "read_number"};
+inline constexpr std::string_view kCountingOperators[] = {"block", "non_max_suppression",
+                                                          "non_zero", "read_number"};
 inline constexpr bool kHasCounts = std::ranges::any_of(kCountingOperators, is_selected);
+inline constexpr bool kHasBlocks = is_selected("block");
 
 /// Only around convolutions do steps gain enough from sharing the cache to be worth a chain's code.
 inline constexpr bool kHasChains =

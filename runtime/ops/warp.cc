@@ -11,7 +11,8 @@ Status expect_pixels(const Shape& image) {
 
 }  // namespace
 
-Result<Operand> GridSample::infer(Operands inputs) {
+Result<Operand> GridSample::infer(Operands inputs) const {
+  if (filter == ResizeFilter::kLanczos) return unsupported("a grid has no Lanczos filter");
   const Shape& image = inputs[0].shape;
   const int rank = image.rank();
   LUTRA_TRY(expect_dtype("input", inputs[0], kFloatTypes));

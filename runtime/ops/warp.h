@@ -28,7 +28,7 @@ struct GridSample {
     visit(2, "padding", self.padding);
     visit(3, "align_corners", self.align_corners);
   }
-  static Result<Operand> infer(Operands inputs);
+  Result<Operand> infer(Operands inputs) const;
   /// The pixels that a position reads along each axis.
   int64_t taps() const {
     if (filter == ResizeFilter::kNearest) return 1;
@@ -111,6 +111,24 @@ struct RoiAlignImage : RoiAlign {
     Decoding::fields(self.decoding, visit);
   }
   Result<Operand> infer(Operands inputs) const;
+};
+
+/// Takes what RoiAlign does. Each output is the largest pixel in its part of a box, whose edges are
+/// rounded to whole pixels. A part that lies outside the image gives zero.
+struct RoiPool {
+  static constexpr std::string_view kName = "roi_pool";
+  static constexpr Arity kArity{3, 3};
+  Pair size{1, 1};
+  float scale = 1;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "size", self.size);
+    visit(2, "scale", self.scale);
+  }
+  Result<Operand> infer(Operands inputs) const { return RoiAlign{size}.infer(inputs); }
+  static Sensitivity sensitivity(Operands /*inputs*/, size_t position, Sensitivity result) {
+    return position == 1 ? result | kAtSteps : result;
+  }
 };
 
 /// The sampling of one box of a RoiAlign along one axis, which has `size` pixels.

@@ -1,4 +1,5 @@
-// Cuts a method wherever a shape depends on data, as after non-max suppression.
+// Cuts a method wherever a shape depends on data, as after non-max suppression, and around each
+// branch and loop.
 //
 // Each stage is a method of its own, in which every shape follows from its inputs. It is planned
 // once the stages before it have run. Most methods are one stage.
@@ -19,16 +20,39 @@ struct Source {
   size_t position = 0;
 };
 
+/// Where the input of a `carry` or a `leave` comes from, once a block has begun so many iterations.
+struct Alternative {
+  size_t input;
+  size_t block;
+  int64_t iterations;
+  Source source;
+};
+
 struct Stage {
   Method method;
   /// The first stage takes all the caller's inputs in order, and then the state.
   std::vector<Source> inputs;
+  std::vector<Alternative> alternatives;
   /// For each image that it draws, which of the caller's frames that is.
   std::vector<size_t> frames;
+  // The blocks whose first and last stage this is, if any.
+  std::optional<size_t> opens;
+  std::optional<size_t> closes;
+};
+
+/// A branch, or a loop.
+struct StagedBlock {
+  std::string name;
+  size_t first_stage;
+  size_t last_stage;
+  Source condition;
+  /// For a loop: whether it runs again.
+  std::optional<Source> again;
 };
 
 struct StagedMethod {
   std::vector<Stage> stages;
+  std::vector<StagedBlock> blocks;
   /// The caller's outputs, and then the next value of each slot of `state`.
   std::vector<Source> outputs;
   std::vector<StateSlot> state;

@@ -17,6 +17,8 @@ inline constexpr uint64_t kMaxMethods = 256;
 inline constexpr uint64_t kMaxPorts = 4096;
 inline constexpr uint64_t kMaxPayloads = 1024;
 inline constexpr uint64_t kMaxStages = 1024;
+/// How often all the loops of one run may repeat.
+inline constexpr uint64_t kMaxIterations = 100'000;
 
 /// `things` is plural.
 Status check_limit(std::string_view things, uint64_t count, uint64_t limit);

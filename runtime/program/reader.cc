@@ -31,7 +31,7 @@ std::vector<T> to_vector(const flatbuffers::Vector<T>* stored) {
 Result<FileHeader> read_header(Bytes file) {
   if (file.empty()) return damaged("the file is empty");
   if (std::memcmp(file.data(), kMagic.data(), std::min(file.size(), kMagic.size())) != 0) {
-    return damaged("not a Lutra program; `lutra compile` makes one from an ONNX model");
+    return damaged("not a Lutra program; `lutra compile` makes one from a model");
   }
   FileHeader header;
   if (file.size() < sizeof header) return damaged("the file is truncated inside its header");

@@ -19,7 +19,7 @@ using testing::ThrowsMessage;
 class Assembling : public testing::Test {
  protected:
   ValueId add(std::string_view op, const std::vector<std::optional<ValueId>>& inputs,
-              Assembler::Attributes attributes = {}) {
+              Attributes attributes = {}) {
     return assembler_.add(op, inputs, std::move(attributes), 1)[0];
   }
   ValueId integer(int64_t number) { return assembler_.graph().integers({number}); }

@@ -151,7 +151,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   write_bytes(source.path, as_text(data, size));
   std::vector<std::byte> file;
   try {
-    file = compiler::compile_onnx({&source, 1}).program;
+    file = compiler::compile_models({&source, 1}).program;
   } catch (const Refusal&) {
     return 0;
   }

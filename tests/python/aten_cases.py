@@ -9,8 +9,10 @@ import math
 import torch
 import torch.nn.functional as F  # noqa: N812
 from support import Lambda
-from torch import nn
+from torch import fft, nn
 from torchvision import ops
+from torchvision.ops import batched_nms
+from torchvision.transforms.functional import normalize
 
 IMAGE = "n 4 h w"
 INDICES = torch.tensor([[3, 0], [-1, 2]])
@@ -697,6 +699,131 @@ CASES = {
     "computed_ahead": (
         "h 4",
         lambda x: x @ torch.linalg.inv(torch.eye(4) + 0.1) * torch.hann_window(4),
+    ),
+    # Spectra
+    "real_fft": (
+        "n 3 h w",
+        lambda x: (
+            torch.view_as_real(fft.rfft2(x, norm="ortho")),
+            torch.view_as_real(fft.rfft(x, 7, dim=1)),
+            torch.view_as_real(fft.fft2(x, norm="forward")),
+            fft.irfft2(fft.rfft2(x) * 1j, s=x.shape[-2:]),
+            fft.irfft(fft.rfft(x, dim=1), n=5, dim=1),
+            fft.hfft(torch.complex(x, x.flip(0)), dim=1),
+        ),
+    ),
+    "complex_fft": (
+        "n h w 2",
+        lambda x: (
+            fft.ifftn(torch.view_as_complex(x), dim=(0, 2)).imag,
+            fft.fftshift(fft.fft2(torch.view_as_complex(x)), (-2, -1)).abs(),
+        ),
+    ),
+    "complex_arithmetic": (
+        "h w 2, w 2",
+        lambda x, y: [
+            torch.view_as_real(each.resolve_conj())
+            for z, w in [(torch.view_as_complex(x), torch.view_as_complex(y))]
+            for each in (
+                (z * w.conj() - 2j) / (w.abs() + 1) + x[..., 0],
+                z / (w + 5),
+                torch.polar(z.abs(), z.angle() / 2),
+                torch.exp(1j * x[..., 0]),
+                torch.cat([z[:2].sum(0, keepdim=True), -z]).T,
+                z @ w[:, None],
+                torch.einsum("hw,w->h", z, w),
+            )
+        ],
+    ),
+    # Linear algebra
+    "inverses": (
+        "n w 3 3, n w 3 2",
+        lambda a, b: [
+            each
+            for a in [a / 4 + 2 * torch.eye(3).flip(0)]
+            for each in (
+                torch.linalg.inv(a),
+                torch.linalg.solve(a, b),
+                torch.linalg.solve(a, b[..., 0]),
+                torch.linalg.solve(a[0, 0], b),
+                torch.linalg.solve(a, b.mT, left=False),
+                torch.linalg.det(a),
+                *torch.linalg.slogdet(a),
+            )
+        ],
+    ),
+    "histograms": (
+        "h w",
+        lambda x: (
+            torch.histc(x, 7, -1, 1.5),
+            torch.histc(x, 5),
+            *torch.histogram(x, 6, range=(-1, 2), weight=x.abs()),
+            torch.histogram(x, torch.tensor([-1, 0, 0.25, 3]), density=True).hist,
+            torch.bincount((x.flatten().abs() * 3).long(), minlength=20),
+        ),
+    ),
+    "deformable_convolution": (
+        "n 4 h w, 6 2 3 2, 36 4 3 2",
+        lambda x, weight, fields: [
+            each
+            for settings in [{"stride": (2, 1), "padding": (1, 2), "dilation": (1, 2)}]
+            for offsets, mask in [(F.conv2d(x, fields, **settings) / 3).split([24, 12], 1)]
+            for each in (
+                ops.deform_conv2d(x, offsets, weight, weight[:, 0, 0, 0], mask=mask, **settings),
+                ops.deform_conv2d(x, offsets[:, :12], weight, **settings),
+            )
+        ],
+    ),
+    "transposed_volume": (
+        "n 4 3 h w",
+        nn.ConvTranspose3d(4, 6, (3, 2, 2), (2, 1, 2), (1, 0, 1), (1, 0, 0), 2, dilation=(2, 1, 1)),
+    ),
+    "antialiasing_between_corners": (
+        "n 2 h w",
+        lambda x: [
+            F.interpolate(x, size, mode=mode, antialias=True, align_corners=True)
+            for mode in ("bilinear", "bicubic")
+            for size in ((5, 23), (13, 2))
+        ],
+    ),
+    "lanczos": (
+        "n 2 h w",
+        lambda x: [
+            F.interpolate(x, size, mode="lanczos", antialias=True) for size in ((5, 23), (20, 4))
+        ],
+    ),
+    "region_pooling": (
+        "n 3 h w, 9 4",
+        lambda x, boxes: ops.roi_pool(x, [boxes.cumsum(1) * 6 + 8], (3, 2), 0.7),
+    ),
+    "strides_of_views": (
+        "3 6 8",
+        lambda x: (
+            x[1:, 2:].as_strided((2, 3), (9, 2)),
+            (x + 1).transpose(0, 2)[1].as_strided((4, 4), (1, 8)),
+            x[2].as_strided((5,), (3,), 7),
+        ),
+    ),
+    # What torch.export cannot trace by itself
+    "torchvision_normalize": ("n 3 h w", lambda x: normalize(x, [0.1, 0.2, 0.3], [0.5, 2, 1])),
+    "batched_nms": (
+        "w 4, w",
+        lambda x, scores: batched_nms(x.abs().cumsum(1), scores, (x[:, 0] > 0).long(), 0.2),
+    ),
+    # Control flow
+    "while_loop": (
+        "h w",
+        lambda x: torch.while_loop(
+            lambda _, y: y.abs().max() < 100,
+            lambda i, y: (i + 1, y * 2 + x),
+            (torch.tensor(0), x + 1),
+        ),
+    ),
+    "counted_loop": (
+        "h w",
+        lambda x: torch.while_loop(
+            lambda i, _: i < 3, lambda i, y: (i + 1, y.sin() + i), (0, x + 1)
+        )[1],
     ),
     "cond": ("h w", lambda x: torch.cond(x.sum() > 0, lambda y: y.relu(), lambda y: y * 2, (x,))),
 }

@@ -7,9 +7,11 @@ import numpy as np
 import timm
 import torch
 import transformers
+from editing import BiRefNet, Lama, VideoMatting
 from harness import CAT
 from PIL import Image
 from torchvision import models, ops
+from torchvision.models.detection import backbone_utils
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,8 @@ class Architecture:
     build: Callable[[], torch.nn.Module]
     # The heights and widths to run. It is exported at the first, and open if there are others.
     sizes: tuple[tuple[int, int], ...] = ((224, 224), (160, 256))
-    # The legacy exporter alone can trace Python control flow over detections.
+    # Of PyTorch's ONNX exporters, the legacy one alone traces torchvision's detectors, and the
+    # other alone has Fourier transforms and deformable convolutions.
     exporters: tuple[str, ...] = ("torchscript", "dynamo")
 
 
@@ -76,6 +79,23 @@ def detector_head(build, **settings):
     return lambda: untrained(Selecting(build(weights_backbone=None, **settings), select))
 
 
+def detections_of(model, *fields):
+    # These give boxes of sensible sizes, and scores that are far enough apart to have one order.
+    for layer, deviation in [
+        (model.rpn.head.cls_logits, 0.02),
+        (model.rpn.head.bbox_pred, 0.002),
+        (model.roi_heads.box_predictor.cls_score, 0.03),
+        (model.roi_heads.box_predictor.bbox_pred, 0.01),
+    ]:
+        torch.nn.init.normal_(layer.weight, std=deviation)
+
+    def select(model, image):
+        found = model([image[0]])[0]
+        return tuple(found[field] for field in fields)
+
+    return Selecting(model, select)
+
+
 def faster_rcnn():
     """With its whole post-processing: top-k, suppression and region pooling."""
     model = models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(
@@ -87,15 +107,24 @@ def faster_rcnn():
         image_std=[1] * 3,
     )
     untrained(model.backbone)
-    # These give boxes of sensible sizes, and scores that are far enough apart to have one order.
-    for layer, deviation in [
-        (model.rpn.head.cls_logits, 0.02),
-        (model.rpn.head.bbox_pred, 0.002),
-        (model.roi_heads.box_predictor.cls_score, 0.03),
-        (model.roi_heads.box_predictor.bbox_pred, 0.01),
-    ]:
-        torch.nn.init.normal_(layer.weight, std=deviation)
-    return Selecting(model, lambda model, image: tuple(model([image[0]])[0].values()))
+    return detections_of(model, "boxes", "labels", "scores")
+
+
+def mask_rcnn():
+    """With its whole post-processing, which pastes each mask into the picture."""
+    backbone = backbone_utils.resnet_fpn_backbone(
+        backbone_name="resnet18", weights=None, norm_layer=torch.nn.BatchNorm2d
+    )
+    model = models.detection.MaskRCNN(
+        untrained(backbone),
+        num_classes=5,
+        min_size=256,
+        rpn_post_nms_top_n_test=20,
+        box_detections_per_img=5,
+        image_mean=[0] * 3,
+        image_std=[1] * 3,
+    )
+    return detections_of(model, "boxes", "labels", "scores", "masks")
 
 
 def detr_with_suppression():
@@ -140,6 +169,10 @@ ARCHITECTURES = {
     ),
     "fcos": Architecture(detector_head(models.detection.fcos_resnet50_fpn, num_classes=5)),
     "faster_rcnn": Architecture(faster_rcnn, ((320, 320), (256, 384)), ("torchscript",)),
+    "mask_rcnn": Architecture(mask_rcnn, ((256, 320),), ("torchscript",)),
+    "lama": Architecture(lambda: untrained(Lama()), ((256, 256), (184, 240)), ("dynamo",)),
+    "birefnet": Architecture(lambda: untrained(BiRefNet()), ((256, 256),), ("dynamo",)),
+    "video_matting": Architecture(lambda: untrained(VideoMatting()), ((288, 512), (250, 330))),
 }
 
 

@@ -13,11 +13,11 @@ from torch.utils._pytree import tree_leaves
 import lutra
 
 TOLERANCE = 1e-4  # Of an output's range.
-TRACEABLE = {name: each for name, each in ARCHITECTURES.items() if "dynamo" in each.exporters}
-ALL = TRACEABLE | MORE_ARCHITECTURES
+ALL = ARCHITECTURES | MORE_ARCHITECTURES
+del ALL["faster_rcnn"]  # Its sizes are open, and its resize rounds them in Python.
 QUICK = {
     *("unet", "style_transfer", "super_resolution", "keyword_spotter", "wav2vec2"),
-    *("squeezenet", "torchvision_vit", "clip_vision", "swin2sr", "edgenext"),
+    *("squeezenet", "torchvision_vit", "clip_vision", "swin2sr", "edgenext", "lama"),
 }
 
 

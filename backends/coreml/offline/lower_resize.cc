@@ -82,6 +82,7 @@ Held resize(const MilContext& ctx, const ops::Resize& op) {
   if (op.as_bytes) refuse("it does not round to bytes between its passes");
   if (op.sampling.antialias) refuse("it has no antialiased resize");
   if (op.sampling.filter == ops::ResizeFilter::kCubic) refuse("it has no bicubic resize");
+  if (op.sampling.filter == ops::ResizeFilter::kLanczos) refuse("it has no Lanczos resize");
   if (op.sampling.coordinates == ops::ResizeCoordinates::kCrop) refuse("it crops differently");
   const bool is_fixed = is_known(sub_dims(ctx.operands[0].shape, kHeight, kChannels));
   const std::vector<Operand> inputs = is_fixed ? ctx.operands : with_typical_size(ctx);

@@ -4,7 +4,7 @@
     program.save("model.lutra")
     result = lutra.load("model.lutra")(array)
 
-Loading and running need only NumPy. `export`, `verify` and `lutra.ops` need PyTorch.
+Loading, running and exporting a .tflite file need only NumPy. The rest needs PyTorch.
 """
 
 import importlib

@@ -1,10 +1,10 @@
-"""The functions that need PyTorch, which they import only when they are called."""
+"""Exporting and verifying. PyTorch is imported only when a call needs it."""
 
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from lutra import _calibration, _native, _options
+from lutra import _calibration, _native, _options, _tflite
 from lutra._program import PathLike, Program
 
 if TYPE_CHECKING:
@@ -36,15 +36,15 @@ def export(
     allow_low_precision: bool = False,
     pixel_buffers: bool = False,
 ) -> Program:
-    """Compiles a PyTorch model, through `torch.export`.
+    """Compiles a PyTorch model, through `torch.export`, or a .tflite file.
 
     The program's inputs are the tensors among the examples, named after `forward`'s parameters.
     Its outputs are the tensors and numbers in the result, in order.
 
     Args:
         module: An `nn.Module`, a method of one, an `ExportedProgram`, or the path of a `.pt2`
-            file. A dict of these makes a program with a method for each key, and then the next
-            three arguments are dicts with the same keys.
+            or `.tflite` file. A dict of these makes a program with a method for each key, and then
+            the next three arguments are dicts with the same keys.
         example_inputs: A tuple of positional arguments, or a single tensor. An `ExportedProgram`
             and a file need none.
         dynamic_shapes: The sizes that stay open, as for `torch.export.export`.
@@ -83,8 +83,6 @@ def export(
         UserWarning: The module is in training mode, and is exported as in eval mode. Or its trace
             holds only for some of the open sizes, and the program refuses the others.
     """
-    from lutra._torch import buffers, capture, translator
-
     options = _options.parse(shapes, dtypes, rename, image_inputs, image_outputs, state, optimize)
     with _options.errors_name_keywords():
         payload_options = _native.payload_options(
@@ -97,18 +95,41 @@ def export(
             pixel_buffers,
         )
     reports: dict[str, _calibration.CalibrationReport] = {}
-    graphs = []
-    with capture.methods(module, example_inputs, example_kwargs, dynamic_shapes) as methods:
-        buffers.refuse_shared(methods)
+
+    def options_by_method(names: list[str]) -> dict[str, _native.Options]:
         calibrations = {
             name: _calibration.to_native(name, calibration, reports.__setitem__)
-            for name, calibration in _calibration.by_method(calibrate, list(methods)).items()
+            for name, calibration in _calibration.by_method(calibrate, names).items()
         }
-        for name, trace in methods.items():
-            own = _native.options_for(name, list(methods), options)
-            own = _native.with_quantization(own, weights, dynamic_int8, calibrations.get(name))
-            graphs.append(translator.translate(name, trace, own))
-    portable = _native.link(graphs, dict(metadata or {}))
+        return {
+            name: _native.with_quantization(
+                _native.options_for(name, names, options),
+                weights,
+                dynamic_int8,
+                calibrations.get(name),
+            )
+            for name in names
+        }
+
+    graphs = []
+    described: dict[str, str] = {}
+    if files := _tflite.methods(module):
+        if not (example_inputs is example_kwargs is dynamic_shapes is None):
+            raise _native.Error("a .tflite file takes no examples; `shapes` sets its sizes")
+        for name, own in options_by_method(list(files)).items():
+            with _options.errors_name_keywords():
+                graph, texts = _native.compile_tflite(*files[name], name, own)
+            graphs.append(graph)
+            prefix = f"{name}." if len(files) > 1 else ""
+            described |= {prefix + key: text for key, text in texts.items()}
+    else:
+        from lutra._torch import buffers, capture, translator
+
+        with capture.methods(module, example_inputs, example_kwargs, dynamic_shapes) as methods:
+            buffers.refuse_shared(methods)
+            for name, own in options_by_method(list(methods)).items():
+                graphs.append(translator.translate(name, methods[name], own))
+    portable = _native.link(graphs, described | dict(metadata or {}))
     with _options.errors_name_keywords():
         program, payload_report = _native.with_payloads(portable, payload_options)
     return Program(program, reports, payload_report)

@@ -139,6 +139,14 @@ class Assembler:
         attributes: Mapping[str, _Attribute],
         output_count: int,
     ) -> list[int]: ...
+    def branch(
+        self, condition: int, if_true: Callable[[], list[int]], if_false: Callable[[], list[int]]
+    ) -> list[int]: ...
+    def loop(
+        self, condition: int, first: Sequence[int], body: Callable[[list[int]], list[int]]
+    ) -> list[int]:
+        """The body gives the next carried values, and then whether to go on."""
+
     def tied_inputs(self) -> list[str]: ...
     def keep(self, input: str, output: str, first: NDArray[Any]) -> None:
         """Makes an input and an output a buffer of the module."""
@@ -185,6 +193,13 @@ def with_quantization(
 def declare(
     name: str, dtype: str | None, min: Sequence[int], max: Sequence[int]
 ) -> Declaration: ...
+def is_tflite(path: str) -> bool: ...
+def tflite_methods(path: str, name: str, is_alone: bool) -> list[str]: ...
+def compile_tflite(
+    path: str, position: int, method: str, options: Options
+) -> tuple[Graph, dict[str, str]]:
+    """The finished method, and the metadata that the file gives it."""
+
 def link(graphs: Sequence[Graph], metadata: Mapping[str, str]) -> Program: ...
 def payload_options(
     target: str | None,

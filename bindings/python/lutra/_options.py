@@ -12,7 +12,7 @@ from lutra import _native
 Shapes: TypeAlias = Mapping[str, str | Sequence[int]]
 Images: TypeAlias = Mapping[Any, Mapping[str, object]] | Sequence[str | int]
 
-# The command's options that an error about payloads may name, and their keywords in `export`.
+# The command's options that an error may name, and their keywords in `export`.
 _KEYWORDS = {
     "--allow-low-precision": "allow_low_precision",
     "--pixel-buffers": "pixel_buffers",
@@ -23,6 +23,7 @@ _KEYWORDS = {
     "--payload": "payload",
     "--save-payload": "save_payload",
     "--shape": "shapes",
+    "--state": "state",
 }
 
 

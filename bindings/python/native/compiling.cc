@@ -1,6 +1,8 @@
 // Building graphs, and writing programs.
 #include "bindings/python/native/module.h"
 #include "compiler/emit/writer.h"
+#include "compiler/optimize.h"
+#include "compiler/tflite/importer.h"
 #include "compiler/torch/assembler.h"
 #include "runtime/program/reader.h"
 #include "tools/payload.h"
@@ -55,7 +57,7 @@ std::vector<ValueId> add(Assembler& assembler, std::string_view op,
       return value;
     }
   };
-  Assembler::Attributes attributes;
+  compiler::Attributes attributes;
   for (const auto& [name, value] : given) attributes.emplace_back(name, std::visit(narrow, value));
   return assembler.add(op, inputs, std::move(attributes), output_count);
 }
@@ -77,6 +79,17 @@ ValueId placeholder(Assembler& assembler, const compiler::Declaration& like) {
 Graph finish(Assembler& assembler, const std::vector<ValueId>& outputs) {
   const WithoutGil unlocked;
   return assembler.finish(outputs);
+}
+
+/// The finished method, and the metadata that the file gives it.
+std::pair<Graph, Texts> compile_tflite(const std::string& path, size_t position,
+                                       const std::string& method, Options options) {
+  const WithoutGil unlocked;
+  return refusing_at(path, [&] {
+    compiler::ImportedModel model =
+        compiler::tflite::import_method(path, position, method, options);
+    return std::pair(complete(std::move(model.graph), options), std::move(model.metadata));
+  });
 }
 
 OwnedTensor copy_bytes(std::span<const std::byte> bytes) {
@@ -174,6 +187,8 @@ void bind_compiling(nb::module_& module) {
             self.keep(std::move(input), std::move(output), tensor_of(first));
           },
           "input"_a, "output"_a, "first"_a)
+      .def("branch", &Assembler::branch, "condition"_a, "if_true"_a, "if_false"_a)
+      .def("loop", &Assembler::loop, "condition"_a, "first"_a, "body"_a)
       .def("tied_inputs", &Assembler::tied_inputs)
       .def("finish", finish, "outputs"_a);
 
@@ -186,6 +201,17 @@ void bind_compiling(nb::module_& module) {
       },
       "method"_a, "methods"_a, "options"_a);
   module.def("declare", declare, "name"_a, "dtype"_a.none(), "min"_a, "max"_a);
+  module.def(
+      "is_tflite", [](const std::string& path) { return compiler::tflite::is_tflite(path); },
+      "path"_a);
+  module.def(
+      "tflite_methods",
+      [](const std::string& path, const std::string& name, bool is_alone) {
+        return refusing_at(path,
+                           [&] { return compiler::tflite::list_methods(path, name, is_alone); });
+      },
+      "path"_a, "name"_a, "is_alone"_a);
+  module.def("compile_tflite", compile_tflite, "path"_a, "position"_a, "method"_a, "options"_a);
   module.def("link", link, "graphs"_a, "metadata"_a);
   module.def("payload_options", payload_options, "target"_a.none(), "folder"_a, "tool_arguments"_a,
              "compute_units"_a.none(), "deployment_target"_a.none(), "allow_low_precision"_a,

@@ -4,6 +4,7 @@
 
 #include "host/error.h"
 #include "runtime/core/dtype.h"
+#include "runtime/core/printable.h"
 
 namespace lutra::python {
 
@@ -16,6 +17,18 @@ void unless_exiting(const auto& take_gil) {
     take_gil();
   } catch (...) {
     for (;;) pause();
+  }
+}
+
+/// Raises a refusal as `error`, with a line for each of its details.
+void raise_with_details(const std::exception_ptr& thrown, void* error) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Refusal& refusal) {
+    if (refusal.details().empty()) throw;
+    const std::string text = join_text(printable(refusal.what()), "\n  ",
+                                       join_list(refusal.details(), "\n  ", printable));
+    PyErr_SetString(static_cast<PyObject*>(error), text.c_str());
   }
 }
 
@@ -55,6 +68,7 @@ NB_MODULE(_native, module) {
   const nb::exception<lutra::Refusal> error(module, "Error");
   error.attr("__module__") = "lutra";
   error.attr("__doc__") = "Something is wrong with a model, a file, an input or an option.";
+  nb::register_exception_translator(lutra::python::raise_with_details, error.ptr());
   bind_loading(module);
   bind_frames(module);
   bind_running(module);

@@ -13,7 +13,7 @@ from torch._decomp import get_decompositions
 from torch.export import ExportedProgram
 
 from lutra._native import Error
-from lutra._torch import aten, guards, interface, spellings, tracing
+from lutra._torch import aten, guards, interface, provenance, spellings, tracing
 from lutra._torch.decisions import Decisions
 from lutra._torch.interface import Trace
 
@@ -99,7 +99,7 @@ def _capture(model: object, args: Any, kwargs: Any, dynamic: Any) -> Trace:
     if module is None:
         raise Error(
             f"cannot export a {type(model).__name__}; pass an nn.Module, a method of one, an "
-            "ExportedProgram, the path of a .pt2 file, or a dict of those"
+            "ExportedProgram, the path of a .pt2 or .tflite file, or a dict of those"
         )
     if args is None and kwargs is None:
         raise Error("exporting a module needs example_inputs")
@@ -149,7 +149,7 @@ def _functional(trace: Trace) -> Trace:
             warnings.simplefilter("ignore", FutureWarning)  # PyTorch's, about its own code.
             exported = trace.exported.run_decompositions(dict(_decompositions()))
     except Exception as error:
-        raise Error(f"PyTorch cannot decompose the graph: {error}") from error
+        raise Error(f"PyTorch cannot decompose the graph: {provenance.cause_of(error)}") from None
     if known := interface.shape_env_of(exported):
         trace.decisions.settle(known, interface.open_tensor_sizes(exported))
     return trace._replace(exported=exported)

@@ -3,6 +3,7 @@
 import contextlib
 import linecache
 import re
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
@@ -19,6 +20,15 @@ _LIBRARIES = (
     "<",
     contextlib.__file__,
 )
+
+
+_SHOWN_PLACES = 3
+
+
+def cause_of(error: Exception) -> str:
+    """The start of one of PyTorch's errors, which may go on for pages."""
+    paragraph = str(error).strip().split("\n\n")[0]
+    return textwrap.shorten(paragraph, 500, placeholder=" ...") or type(error).__name__
 
 
 def is_users(filename: str) -> bool:
@@ -93,6 +103,8 @@ class Faults:
     def refuse_if_any(self, method: str) -> None:
         lines = [f"cannot export method '{method}':"]
         for fault, places in self._places.items():
-            lines += [f"  {fault}", *(f"    {place}" for place in places)]
+            lines += [f"  {fault}", *(f"    {place}" for place in list(places)[:_SHOWN_PLACES])]
+            if len(places) > _SHOWN_PLACES:
+                lines.append(f"    ... ({len(places)} places)")
         if self:
             raise Error("\n".join(lines))

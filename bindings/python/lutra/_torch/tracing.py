@@ -30,6 +30,7 @@ from lutra._torch import aliasing, branches, conditions, provenance
 from lutra._torch.decisions import Decisions
 from lutra._torch.interface import Trace, example_of, is_open, user_inputs
 from lutra._torch.spellings import Spellings
+from lutra._torch.vision import torchvision_traceable
 
 
 @contextlib.contextmanager
@@ -56,6 +57,22 @@ def _trying() -> Iterator[None]:
         logging.disable(level)
 
 
+@contextlib.contextmanager
+def _without_graph_dumps() -> Iterator[None]:
+    """A trace that fails prints its whole graph so far, and logs the error with a stack."""
+    names = (
+        "fx.experimental.recording",
+        "fx.experimental.symbolic_shapes",
+        "_subclasses.fake_tensor",
+    )
+    logs = [logging.getLogger(f"torch.{name}") for name in names]
+    with contextlib.ExitStack() as quiet:
+        quiet.enter_context(mock.patch("torch.export._trace.print", create=True))
+        for log in logs:
+            quiet.enter_context(mock.patch.object(log, "disabled", True))
+        yield
+
+
 def trace(module: torch.nn.Module, args: Any, kwargs: Any, dynamic: Any) -> Trace:
     """What the trace assumes of open sizes is recorded, and the program checks it."""
     attempt = functools.partial(_attempt, module, args, kwargs, dynamic)
@@ -72,7 +89,7 @@ def trace(module: torch.nn.Module, args: Any, kwargs: Any, dynamic: Any) -> Trac
         for remedy in remedies:
             with _trying():
                 return attempt(Decisions(), **remedy)
-        raise _explain(error, decisions) from error
+        raise _explain(error, decisions) from None
     if any(map(_fixes_a_rounded_size, decisions.guarded)):
         # Only the strict tracer sees through Python's int(height * 0.5).
         with _trying():
@@ -94,7 +111,13 @@ def _explain(error: Exception, decisions: Decisions) -> Error:
             f"the module's trace holds only for some of the declared sizes, where:\n{limits}\n"
             "Narrow dynamic_shapes to those, or export an example of the other sizes"
         )
-    return Error(f"torch.export cannot trace the module{_place_of(error)}: {error}")
+    cause = provenance.cause_of(error)
+    if isinstance(error, GuardOnDataDependentSymNode):
+        cause = (
+            f"Python needs a value that depends on data ({error.cond}). Use torch.where, "
+            "torch.cond or torch.while_loop, or state what always holds with torch._check"
+        )
+    return Error(f"torch.export cannot trace the module{_place_of(error)}: {cause}")
 
 
 def _attempt(
@@ -125,6 +148,8 @@ def _attempt(
             torch.no_grad(),
             contextlib.nullcontext() if strict else Spellings(bounds_slices),
             _asserts_as_checks() if trusts_asserts else contextlib.nullcontext(),
+            torchvision_traceable(),
+            _without_graph_dumps(),
             warnings.catch_warnings(),
         ):
             # PyTorch's own recurrent layers set these off.
@@ -206,7 +231,10 @@ def _rules_out(traced: Trace, examples: Sequence[Any]) -> bool:
 def _place_of(error: Exception) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if provenance.is_users(frame.filename)]
-    return f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
+    if not own:
+        return ""
+    code = f" ({own[-1].line})" if own[-1].line else ""
+    return f" at {own[-1].filename}:{own[-1].lineno}{code}"
 
 
 def _copy(example: Tensor, doubled: Sequence[int], layout: torch.memory_format) -> Tensor:

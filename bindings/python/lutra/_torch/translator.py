@@ -11,11 +11,14 @@ from torch._ops import OpOverload
 from torch.export.graph_signature import InputKind
 from torch.fx import Node
 from torch.fx.node import map_aggregate, map_arg
+from torch.utils._pytree import tree_leaves
 
 from lutra import _native
 from lutra._native import Error
 from lutra._signature import UNBOUNDED
-from lutra._torch import aten, buffers, interface, provenance, symbols
+from lutra._torch import aten, blocks, buffers, interface, provenance, symbols
+from lutra._torch.aten import complex_numbers
+from lutra._torch.aten.complex_numbers import Complex
 from lutra._torch.aten.registry import Call
 from lutra._torch.graph import Graph, Symbol, Value, held_as
 from lutra._torch.guards import Guards, require
@@ -74,8 +77,8 @@ class _Translator:
         self.faults = provenance.Faults()
         self._graph = graph
         self._values: dict[Node, Any] = {}
-        # Whether the branch that is being translated is taken. Both of a `cond` always run.
-        self._is_taken: bool | Symbol = True
+        # The condition of the branch that is being translated, if any.
+        self._condition: Value | None = None
 
         for node, number in zip(inputs, graph.assembler.inputs(), strict=True):
             value = Value(graph, number)
@@ -95,9 +98,14 @@ class _Translator:
                 self._values.setdefault(node, example_of(node))
             elif node.users and isinstance(weight := stored.get(str(spec.target)), torch.Tensor):
                 try:
-                    self._values[node] = graph.weight(weight)
+                    self._values[node] = self._constant(weight)
                 except Error as error:
                     self.faults.add_general(f"weight '{spec.target}': {error}")
+
+    def _constant(self, tensor: torch.Tensor) -> Any:
+        if tensor.is_complex():
+            return Complex(self._graph.weight(torch.view_as_real(tensor.resolve_conj())))
+        return self._graph.weight(tensor)
 
     def run(self, graph: torch.fx.Graph) -> None:
         about_storage = _checks_of_storage(graph)
@@ -119,6 +127,9 @@ class _Translator:
     def output(self, leaf: Any) -> Value | None:
         """An output's value, or None if its node was refused."""
         result = self._values.get(leaf) if isinstance(leaf, Node) else leaf
+        if isinstance(result, Complex):
+            self.faults.add(leaf, "an output cannot be complex; return torch.view_as_real of it")
+            return None
         if isinstance(result, Symbol):
             return result.to_vector().squeeze([0])
         if isinstance(result, int | float):
@@ -146,12 +157,13 @@ class _Translator:
         if name == "with_effects" and isinstance(op := node.args[1], OpOverload):
             # A token comes first, and orders the operators that print or raise.
             return [(), self._translate_operator(node, op, node.args[2:])]
-        if name not in ("getitem", "cond", *symbols.FUNCTIONS):
+        if name not in ("getitem", "cond", "while_loop", *symbols.FUNCTIONS):
             raise Error("unsupported operator")
         args = map_arg(node.args, self._read)
         if name == "getitem":
             return self._pick(node, *args)
-        return self._branch(*args) if name == "cond" else symbols.FUNCTIONS[name](*args)
+        control = {"cond": self._branch, "while_loop": self._loop}
+        return control[name](node, *args) if name in control else symbols.FUNCTIONS[name](*args)
 
     def _pick(self, node: Node, results: Any, position: Any) -> Any:
         if node.users and (position >= len(results) or results[position] is None):
@@ -160,11 +172,12 @@ class _Translator:
         return results[position] if node.users else None
 
     def _translate_operator(self, node: Node, op: OpOverload, given: Any) -> Any:
-        translation = aten.find(op)
+        known = map_arg((given, node.kwargs), self._values.get)
+        translation = complex_numbers.adapt(op.name(), aten.find(op), example_of(node), known)
         if translation is None:
             return self._compute_ahead(op, given, node.kwargs)
         args, kwargs = map_arg((given, node.kwargs), self._read)
-        call = Call(self._graph, node, functools.partial(self._require, node))
+        call = Call(self._graph, node, functools.partial(self._require, node), self._read)
         result = translation(call, *aten.arguments(op, args, kwargs))
         return self._conform(result, example_of(node), op.namespace == "quantized_decomposed")
 
@@ -181,7 +194,7 @@ class _Translator:
             return torch.as_tensor(array).to(example_of(source).dtype)
 
         if torch.Tag.nondeterministic_seeded in op.tags:
-            raise Error("it is random, and a program is not; pass the noise as an input")
+            raise Error("its kind of randomness is not supported; make it from rand or randn")
         args, kwargs = map_arg((args, kwargs), elements_of)
         try:
             results: Any = op(*args, **kwargs)
@@ -189,7 +202,7 @@ class _Translator:
             raise Error(str(error)) from None
         return map_aggregate(
             tuple(results) if isinstance(results, tuple) else results,
-            lambda each: self._graph.weight(each) if isinstance(each, torch.Tensor) else each,  # type: ignore[arg-type, return-value]
+            lambda each: self._constant(each) if isinstance(each, torch.Tensor) else each,
         )
 
     def _conform(self, result: Any, example: Any, is_quantizer: bool = False) -> Any:
@@ -221,29 +234,48 @@ class _Translator:
     def _require(self, node: Node, condition: "bool | Symbol", description: str) -> None:
         if source := provenance.source_of(node):
             description += f" in {Path(source[0]).name}:{source[1]}"
-        if self._is_taken is not True:
-            condition = symbols.negate(self._is_taken) | condition
+        if condition is False and self._condition is not None:
+            # The branch fails only if it is taken.
+            condition = Symbol(self._condition.reshape([1])) & False
         require(condition, description)
 
-    def _branch(self, condition: Any, if_true: Any, if_false: Any, operands: Any) -> list[Any]:
-        test = Symbol.read(condition.to("bool")) if isinstance(condition, Value) else condition
-        if not isinstance(test, Symbol):
-            return self._inline(if_true if test else if_false, operands, True)
-        branches = self._inline(if_true, operands, test), self._inline(if_false, operands, ~test)
-        return [
-            self._graph.add("torch.Either", test.to_vector(), a, b)
-            if isinstance(a, Value)
-            else test.choose(a, b)
-            for a, b in zip(*branches, strict=True)
-        ]
-
-    def _inline(self, body: Any, operands: Any, is_taken: "bool | Symbol") -> list[Any]:
+    def _inline(self, body: Any, operands: Sequence[Any]) -> list[Any]:
         self._values.update(zip(body.graph.find_nodes(op="placeholder"), operands, strict=True))
-        outer = self._is_taken
-        self._is_taken = is_taken if outer is True else outer & is_taken
         self.run(body.graph)
-        self._is_taken = outer
-        return list(map_arg(body.graph.output_node().args[0], self._read))
+        return tree_leaves(map_arg(body.graph.output_node().args[0], self._read))
+
+    def _branch(
+        self, node: Node, test: Any, if_true: Any, if_false: Any, operands: Any
+    ) -> list[Any]:
+        if not isinstance(test, Value | Symbol):
+            return self._inline(if_true if test else if_false, operands)
+        examples = tree_leaves(example_of(node))
+        condition = self._graph.tensor(test, "bool")
+
+        def side(body: Any) -> list[int]:
+            return blocks.pack(self._graph, self._inline(body, operands), examples)
+
+        outer, self._condition = self._condition, condition
+        try:
+            sides = (functools.partial(side, body) for body in (if_true, if_false))
+            numbers = self._graph.assembler.branch(condition.number, *sides)
+        finally:
+            self._condition = outer
+        return blocks.unpack(self._graph, numbers, examples)
+
+    def _loop(self, node: Node, test: Any, body: Any, first: Any, others: Any) -> list[Any]:
+        examples = tree_leaves(example_of(node))
+
+        def goes_on(carried: Sequence[Any]) -> int:
+            return self._graph.tensor(self._inline(test, [*carried, *others])[0], "bool").number
+
+        def iterate(numbers: list[int]) -> list[int]:
+            carried = self._inline(body, [*blocks.unpack(self._graph, numbers, examples), *others])
+            return [*blocks.pack(self._graph, carried, examples), goes_on(carried)]
+
+        start = blocks.pack(self._graph, first, examples)
+        numbers = self._graph.assembler.loop(goes_on(first), start, iterate)
+        return blocks.unpack(self._graph, numbers, examples)
 
     def _add_placeholders(self, node: Node) -> None:
         """Gives a refused node placeholder results, so that later nodes are checked too."""

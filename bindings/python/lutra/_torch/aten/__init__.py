@@ -2,12 +2,16 @@
 
 from lutra._torch.aten import (  # noqa: F401
     activations,
+    algebra,
     arithmetic,
     checks,
     creation,
+    fourier,
+    histograms,
     indexing,
     layers,
     movement,
+    noise,
     norms,
     photo,
     pooling,

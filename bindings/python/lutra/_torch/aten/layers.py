@@ -42,6 +42,23 @@ def convolution(
     )
 
 
+@translates("torchvision::deform_conv2d")
+def deformable_convolution(
+    call: Call, x: Value, weight: Value, offset: Value, mask: Value, bias: Value, *numbers: int
+) -> Value:
+    """The numbers are the strides, the pads, the dilations, two counts of groups, and a flag."""
+    *_, groups, offset_groups, has_mask = numbers
+    return call.graph.add(
+        "DeformConv",
+        *(x, weight, offset, bias, mask if has_mask else None),
+        strides=list(numbers[:2]),
+        pads=list(numbers[2:4]) * 2,
+        dilations=list(numbers[4:6]),
+        group=groups,
+        offset_group=offset_groups,
+    )
+
+
 @translates("linear")
 def linear(_: Call, x: Value, weight: Value, bias: Value | None) -> Value:
     product = x.apply("torch.Linear" if weight.rank == 2 else "MatMul", weight)

@@ -1,10 +1,12 @@
 """Operators that move elements, or change a shape."""
 
 import math
+import operator
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import torch
 from torch._prims_common import check_contiguous_sizes_strides
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
@@ -12,7 +14,7 @@ from lutra._native import Error
 from lutra._torch import symbols
 from lutra._torch.aten.registry import Call, translates
 from lutra._torch.graph import END, Int, Operand, Value
-from lutra._torch.interface import is_open
+from lutra._torch.interface import example_of, is_open
 from lutra._torch.tracing import with_open_sizes
 
 _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
@@ -237,18 +239,35 @@ def _storage_order(example: Any) -> list[int]:
         sizes, steps = (
             [each[axis] for axis in order] for each in (example.shape, example.stride())
         )
-        if not example._is_view() and check_contiguous_sizes_strides(sizes, steps, True):
+        if check_contiguous_sizes_strides(sizes, steps, True):
             return order
-    raise Error("its input must fill its own memory, and be no view of another tensor")
+    raise Error("the tensor that its input is a view of must fill its own memory")
+
+
+def _base_of(node: Any) -> Any:
+    """The node whose memory a chain of views reads."""
+    while node.op == "call_function":
+        source = node.args[0] if node.target is operator.getitem else node
+        if not (getattr(source.target, "is_view", False) or "_unsafe_view" in str(source.target)):
+            break
+        node = source.args[0]
+    return node
 
 
 @translates("as_strided")
 def as_strided(
     call: Call, x: Value, sizes: Sequence[Int], strides: Sequence[Int], offset: "Int | None"
 ) -> Value:
+    """The offset counts from the start of the memory, and is by default that of x itself."""
+    base = _base_of(call.node.args[0])
     with with_open_sizes():
-        memory = x.permute(_storage_order(call.example_argument(0))).reshape([-1])
-    positions = call.graph.tensor(0 if offset is None else offset, "int64")
+        memory = call.read(base).permute(_storage_order(example_of(base))).reshape([-1])
+    if offset is None and is_open(offset := call.example_argument(0).storage_offset()):
+        raise Error("where its input starts depends on an open size; pass storage_offset")
+    if memory.dtype != x.dtype:
+        raise Error("its input is a view of a tensor of another dtype")
+    start = int(offset) if isinstance(offset, torch.SymInt) else offset
+    positions = call.graph.tensor(start, "int64")
     for size, stride in zip(sizes, strides, strict=True):
         positions = positions.unsqueeze([-1]) + call.graph.count_up(size) * stride
     return memory.take(0, positions)

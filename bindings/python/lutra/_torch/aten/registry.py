@@ -36,6 +36,8 @@ class Call:
     node: Node
     # Takes a condition for the program to check, and its description.
     require: Callable[[bool | Symbol, str], None]
+    # Gives the value of an earlier node.
+    read: Callable[[Node], Any]
 
     @property
     def example(self) -> Any:
@@ -45,7 +47,8 @@ class Call:
 
     @property
     def dtype(self) -> str:
-        return held_as(self.example.dtype)
+        """The result's, or that of its parts if it is complex."""
+        return held_as(self.example.dtype.to_real())
 
     @property
     def shape(self) -> list[int | None]:

@@ -23,8 +23,6 @@ class _Sampling:
         self, x: Value, sizes: Sequence[Int] | None, corners: bool, scales: Sequence[Any]
     ) -> Value:
         """A scale decides the size if none is given, and spaces the samples in any case."""
-        if corners and self.antialias:
-            raise Error("antialias with align_corners is not supported")
         if any(isinstance(scale, Symbol) for scale in scales):
             raise Error("scale_factor depends on an open size; pass size instead")
         if not x.is_float and self.mode != "nearest":
@@ -78,6 +76,7 @@ for _names, _sampling in {
     "upsample_bicubic2d": _Sampling("cubic"),
     "_upsample_bilinear2d_aa": _Sampling("linear", antialias=True),
     "_upsample_bicubic2d_aa": _Sampling("cubic", antialias=True),
+    "_upsample_lanczos2d_aa": _Sampling("lanczos", antialias=True),
 }.items():
     for _name in _names.split():
         translates(_name)(_sampling.translation(scales_in_a_list=False))
@@ -124,3 +123,12 @@ def roi_align(
         sampling_ratio=max(samples, 0),
         coordinate_transformation_mode="half_pixel" if aligned else "output_half_pixel",
     )
+
+
+@translates("torchvision::roi_pool")
+def roi_pool(_: Call, x: Value, regions: Value, scale: float, height: int, width: int) -> list[Any]:
+    size = [height, width]
+    pooled = x.to("float32").apply(
+        "MaxRoiPool", regions, pooled_shape=size, spatial_scale=float(scale)
+    )
+    return [pooled, None]

@@ -1,0 +1,39 @@
+"""LiteRT's .tflite files as sources of `export`. They need no PyTorch."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from lutra import _native
+from lutra._native import Error
+
+
+class Signature(NamedTuple):
+    """One method of a file."""
+
+    path: str
+    position: int
+
+
+def _is_tflite(model: object) -> bool:
+    if not isinstance(model, str | os.PathLike):
+        return False
+    # A damaged file still gets this importer's error.
+    return os.fspath(model).endswith(".tflite") or _native.is_tflite(os.fspath(model))
+
+
+def methods(model: object) -> dict[str, Signature]:
+    """Empty unless the model is such a file, or a dict of them."""
+    models = model if isinstance(model, Mapping) else {"forward": model}
+    if not any(map(_is_tflite, models.values())):
+        return {}
+    if not all(map(_is_tflite, models.values())):
+        raise Error("a program's methods cannot come from both .tflite files and PyTorch")
+    found: dict[str, Signature] = {}
+    for name, path in models.items():
+        names = _native.tflite_methods(os.fspath(path), name, len(models) == 1)
+        for position, method in enumerate(names):
+            if method in found:
+                raise Error(f"two methods are named '{method}'")
+            found[method] = Signature(os.fspath(path), position)
+    return found
