@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
 from architectures import ARCHITECTURES, photo
@@ -45,6 +46,10 @@ def exported(name: str, folder: Path) -> Path:
             dynamo = ZOO[name].exporters[0] == "dynamo"
             settings = {"input_names": ["image"], "dynamo": dynamo, "external_data": False}
             torch.onnx.export(model, (image,), partial, **settings)
+        # The exporter declares a wrong shape for an inverse FFT, on which ONNX Runtime fails.
+        written = onnx.load(partial, format="protobuf")
+        del written.graph.value_info[:]
+        onnx.save(written, partial, format="protobuf")
         partial.rename(file)
     return file
 

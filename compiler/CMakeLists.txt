@@ -126,6 +126,7 @@ lutra_host_library(lutra_compiler
   passes/narrow_rows.cc
   passes/pixel_ops.cc
   passes/pixel_view.cc
+  passes/read_sizes.cc
   passes/unflatten.cc
   quantize/calibrate.cc
   quantize/channel_groups.cc

@@ -53,6 +53,8 @@ Graph quantize(Graph graph, const Options& options) {
   if (const bool is_int4 = options.weights == WeightFormat::kInt4;
       is_int4 || options.dynamic_int8) {
     graph = use_dynamic_int8(graph, is_int4 ? WeightForm::kNibbles : WeightForm::kBytes);
+  } else if (options.is_dynamic_range && options.optimizes) {
+    graph = use_dynamic_int8(graph, std::nullopt);
   }
   return finish(std::move(graph), options.weights);
 }

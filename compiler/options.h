@@ -46,6 +46,8 @@ struct Options {
   WeightFormat weights = WeightFormat::kFloat32;
   /// Gives linear layers and 1x1 convolutions int8 products. Int4 weights imply it.
   bool dynamic_int8 = false;
+  /// The same, but only for layers whose weights are bytes already, as the model's format intends.
+  bool is_dynamic_range = false;
   std::optional<Calibration> calibration;
 };
 

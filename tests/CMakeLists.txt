@@ -43,6 +43,7 @@ lutra_test_objects(lutra_kernel_tests ${LUTRA_LOOPING_TEST_FLAGS}
   kernels/copy_test.cc
   kernels/dynamic_test.cc
   kernels/elementwise_test.cc
+  kernels/fourier_test.cc
   kernels/grade_test.cc
   kernels/half_test.cc
   kernels/image_test.cc
@@ -90,6 +91,7 @@ lutra_test_objects(lutra_runtime_tests ${LUTRA_PLAIN_TEST_FLAGS}
   frozen/frozen_test.cc
   runtime/aliasing_test.cc
   runtime/alignment_test.cc
+  runtime/blocks_test.cc
   runtime/chain_test.cc
   runtime/compressed_test.cc
   runtime/executor_test.cc

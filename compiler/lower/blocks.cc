@@ -7,6 +7,7 @@
 #include "compiler/ir/trace.h"
 #include "runtime/ops/control.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/shape.h"
 #include "runtime/ops/sizes.h"
 
 namespace lutra::compiler {
@@ -257,8 +258,9 @@ class LoopBuilder {
     const ValueId first = graph_.constant({graph_.dtype(part.value), empty, &empty});
     // Reading the index puts the growing tensor in a later stage, so the body keeps its plan.
     const ValueId rows = graph_.add(ops::ReadNumber{}, {index});
-    const ValueId earlier = reshape(graph_, graph_.add(carry, {first, block}),
-                                    join(graph_, {rows, shape_of(graph_, part.value)}));
+    const ValueId shape = join(graph_, {rows, shape_of(graph_, part.value)});
+    const ValueId earlier =
+        graph_.add(ops::Reshape{.literal_zero = true}, {graph_.add(carry, {first, block}), shape});
     const ValueId all = graph_.add(ops::Concat{}, {earlier, graph_.unsqueeze(part.value, {0})});
     slots_.push_back({first, typed_as(part, all)});
   }

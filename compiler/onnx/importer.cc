@@ -3,6 +3,7 @@
 #include "compiler/lower/element_types.h"
 #include "compiler/onnx/model_file.h"
 #include "compiler/onnx/scope.h"
+#include "compiler/passes/read_sizes.h"
 #include "compiler/signature.h"
 
 namespace lutra::compiler {
@@ -77,7 +78,7 @@ ImportedModel import_onnx(const std::filesystem::path& path, const std::string& 
     add_output(import.builder, signature.outputs[index], results[index].value());
   }
 
-  ImportedModel imported{std::move(import.builder).finish(),
+  ImportedModel imported{read_sizes_from_data(std::move(import.builder).finish()),
                          import.node_count,
                          {},
                          external_data_of(model, path),

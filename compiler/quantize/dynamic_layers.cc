@@ -20,11 +20,11 @@ std::vector<ValueId> store_in(Builder& graph, const RoundedWeight& weight) {
 }
 
 std::optional<RoundedWeight> rounded_weight_of(const Builder& graph, ValueId weight,
-                                               WeightForm form) {
+                                               std::optional<WeightForm> form) {
   const Node* expansion = graph.producer(weight);
   if (expansion == nullptr) {
-    if (!is_finite_constant(graph.operand(weight))) return std::nullopt;
-    return round_weight(graph.operand(weight), form);
+    if (!form || !is_finite_constant(graph.operand(weight))) return std::nullopt;
+    return round_weight(graph.operand(weight), *form);
   }
   const auto parts = map_list(expansion->inputs, [&](ValueId id) { return graph.operand(id); });
   const std::optional<CompressedWeight> stored = ops::weight_expanded_by(expansion->op, parts);
@@ -90,7 +90,7 @@ void add_rounded_layer(Rebuilder& graph, const Method& source, const Node& layer
 
 }  // namespace int8
 
-Graph use_dynamic_int8(const Graph& graph, WeightForm form) {
+Graph use_dynamic_int8(const Graph& graph, std::optional<WeightForm> form) {
   using namespace int8;
   const Method& method = graph.method;
   const std::vector<Sensitivity> sensitivity = method.find_sensitivity();

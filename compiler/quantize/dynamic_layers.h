@@ -7,8 +7,8 @@
 namespace lutra::compiler {
 
 /// Gives every layer that suits them dynamic int8 products, with no samples. Float weights are
-/// rounded to `form`, and compressed ones keep their codes.
-Graph use_dynamic_int8(const Graph& graph, WeightForm form);
+/// rounded to `form`, or with none stay floats. Compressed ones keep their codes.
+Graph use_dynamic_int8(const Graph& graph, std::optional<WeightForm> form);
 
 namespace int8 {
 

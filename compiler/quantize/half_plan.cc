@@ -55,9 +55,10 @@ class HalfPlanner {
         or_refuse(expand_weights(running, builtin_kernels(), LayerWeights::kKeepCompressed));
     const std::vector<Sensitivity> sensitivity = running.find_sensitivity();
     const std::vector<bool> is_signal = find_signals(method_);
+    const std::vector<bool> is_in_block = find_nodes_in_blocks(method_);
     for (Node& node : method_.nodes) {
       node.sensitivity = sensitivity[node.outputs[0]];
-      is_able_.push_back(is_signal[node.outputs[0]] &&
+      is_able_.push_back(is_signal[node.outputs[0]] && !is_in_block[is_able_.size()] &&
                          !is_kept_in_float(node, calibration.keep_float) &&
                          have_range_of_halves(select_values(running.values, node.inputs)));
     }

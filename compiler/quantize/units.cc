@@ -4,6 +4,7 @@
 
 #include "compiler/quantize/islands.h"
 #include "runtime/ops/elementwise.h"
+#include "runtime/plan/staging.h"
 
 namespace lutra::compiler::int8 {
 
@@ -33,14 +34,22 @@ std::vector<bool> find_signals(const Method& method) {
   return is_signal;
 }
 
+std::vector<bool> find_nodes_in_blocks(const Method& method) {
+  const Staging staging = or_refuse(assign_stages(method));
+  return map_list(method.nodes,
+                  [&](const Node& node) { return staging.scope_of[node.outputs[0]] != 0; });
+}
+
 std::vector<Unit> find_units(const Method& method) {
+  const std::vector<bool> is_in_block = find_nodes_in_blocks(method);
   const std::vector<bool> is_signal = find_signals(method);
   const std::vector<int> reads = method.count_reads();
   std::vector<Unit> units;
   std::vector<std::optional<size_t>> makers(method.values.size());
   for (const Node& node : method.nodes) {
     const Role role = role_of(method, node);
-    if (role == Role::kFloat || is_staircase(node.op)) continue;
+    if (role == Role::kFloat || is_staircase(node.op) || is_in_block[method.index_of(node)])
+      continue;
     const ValueId output = node.outputs[0];
     const std::span inputs = data_inputs(method, node, role);
     const auto suits = [&](ValueId id) {

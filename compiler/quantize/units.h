@@ -30,4 +30,7 @@ std::vector<Unit> find_units(const Method& method);
 std::vector<bool> find_tied_units(const Method& method, std::span<const Unit> units,
                                   std::vector<bool> is_int8);
 
+/// By node. Samples may never reach a branch or a late iteration, so blocks stay in float32.
+std::vector<bool> find_nodes_in_blocks(const Method& method);
+
 }  // namespace lutra::compiler::int8

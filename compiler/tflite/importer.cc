@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "compiler/passes/read_sizes.h"
 #include "compiler/signature.h"
 #include "compiler/tflite/metadata.h"
 #include "compiler/tflite/subgraph.h"
@@ -66,13 +67,14 @@ class Importer {
     }
     const auto results = Subgraph(import_, subgraph_).import(inputs);
     import_.faults.refuse_if_any(map_list(signature.inputs, &Signature::Input::info));
+    options_.is_dynamic_range = import_.is_dynamic_range;
     for (size_t position = 0; position < results.size(); ++position) {
       const std::optional<Quantization>& picture = outputs_[position].picture;
       const ValueId result = results[position].value();
       add_output(graph, signature.outputs[position],
                  {picture ? picture->dequantize(graph, result) : result});
     }
-    return {std::move(graph).finish(),
+    return {read_sizes_from_data(std::move(graph).finish()),
             import_.node_count,
             describe(),
             {},
@@ -117,16 +119,30 @@ class Importer {
       return refusing_at(join_text(are_inputs ? "input '" : "output '", port.name, "'"), [&] {
         adapt_image(port, &port - ports.data(), are_inputs);
         const DType dtype = port.picture ? DType::kFloat32 : outer_dtype(port.tensor->type());
-        return Declaration{port.model_name, dtype,
-                           are_inputs ? std::optional(range_of(port)) : std::nullopt};
+        if (!are_inputs) return Declaration{port.model_name, dtype};
+        const ShapeRange range = range_of(port);
+        prefer_example(port, range);
+        return Declaration{port.model_name, dtype, range};
       });
     });
   }
 
+  /// Converters leave the batch open out of habit. Tools that need one size then take the file's.
+  void prefer_example(const Port& port, const ShapeRange& range) {
+    const Shape example = shape_of(*port.tensor);
+    const auto past_batch = [](const Shape& shape) { return sub_dims(shape, 1, shape.rank()); };
+    if (range.min != range.max && is_known(example) &&
+        past_batch(range.max) == past_batch(example) && !has_shape(port))
+      options_.shapes[port.model_name] = {{example, example}, range};
+  }
+
+  bool has_shape(const Port& port) const {
+    return options_.shapes.contains(port.name) || options_.shapes.contains(port.model_name);
+  }
+
   /// LiteRT lets an app resize any input, and old files mark no size as open. So may --shape.
   ShapeRange range_of(const Port& port) const {
-    const bool is_given =
-        options_.shapes.contains(port.name) || options_.shapes.contains(port.model_name);
+    const bool is_given = has_shape(port);
     const Shape example = shape_of(*port.tensor);
     const std::vector<int64_t> marked = integers_of(port.tensor->open_shape());
     ShapeRange range{example, example};

@@ -62,8 +62,10 @@ ValueId Node::weight(int position, const Dims& axes) const {
   std::optional<Quantization> own = Quantization::of(input_tensor(position));
   if (!own) return arranged;
   own->axis = position_in(axes, own->axis);
-  if (graph().dtype(stored(0)) == DType::kFloat32 && graph().dtype(given) == DType::kUint8 &&
-      graph().is_constant(arranged) && own->zeros == Ints{0}) {
+  const bool is_on_floats = output_tensor(0).type() == fb::Type::FLOAT32;
+  if (is_on_floats) subgraph_.note_dynamic_range();
+  if (is_on_floats && graph().dtype(given) == DType::kUint8 && graph().is_constant(arranged) &&
+      own->zeros == Ints{0}) {
     // The first converters called the signed weights of a layer on floats unsigned.
     const Operand bytes = graph().operand(arranged);
     return own->dequantize(graph(), graph().constant({DType::kInt8, bytes.shape, bytes.data}));

@@ -19,6 +19,8 @@ struct Import {
   /// The work and the memory so far, in tensors, indices and bytes of constants.
   size_t spent = 0;
   std::set<std::string> used_custom_operators{};
+  /// Whether some layer on floats has integer weights.
+  bool is_dynamic_range = false;
   /// A loop's body is imported many times, and its weights once.
   std::map<const fb::Tensor*, ValueId> constants{};
 
@@ -38,6 +40,7 @@ class Subgraph {
   /// why, and the outputs that depend on it are absent.
   std::vector<std::optional<ValueId>> import(std::span<const ValueId> inputs);
 
+  void note_dynamic_range() { import_.is_dynamic_range = true; }
   Builder& graph() const { return import_.builder; }
   const fb::Tensor& tensor(int64_t index) const {
     return item_of(stored_.tensors(), index, "tensor");

@@ -128,13 +128,12 @@ ValueId fourier(OnnxNode& node) {
   return node.apply(op, 2);
 }
 
-/// (a, optional b) -> the solution, or else the inverse, and the determinant.
-Lowered solve(OnnxNode& node) {
+/// (a, optional b) -> the solution, or else the inverse.
+ValueId solve(OnnxNode& node) {
   const bool checks = node.flag("checks");
   const ValueId a = node.input(0);
-  const ValueId x = node.has_input(1) ? add_solve(node.graph(), a, node.input(1), checks)
-                                      : add_inverse(node.graph(), a, checks);
-  return {x, x + 1};
+  return node.has_input(1) ? add_solve(node.graph(), a, node.input(1), checks)
+                           : add_inverse(node.graph(), a, checks);
 }
 
 }  // namespace

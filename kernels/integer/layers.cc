@@ -51,6 +51,15 @@ Pieces even_pieces(Range whole, int64_t length, int64_t least = 1, int64_t unit 
   return Pieces::about(round_up(ceil_div(whole.size(), length), least), whole, unit);
 }
 
+IntMicrokernels choose_microkernels(Isa isa) {
+  IntMicrokernels microkernels =
+      int_microkernels(isa);  // NOLINT(misc-const-correctness): x86 changes it.
+#ifdef __x86_64__
+  if (has(isa, Isa::kVnni)) microkernels.make_unsigned = avx512_vnni::make_unsigned;
+#endif
+  return microkernels;
+}
+
 class IntLayerKernel final : public Kernel {
  public:
   IntLayerKernel(const KernelRequest& request, const ops::IntLayer& layer, const Sliding& sliding,
@@ -58,7 +67,7 @@ class IntLayerKernel final : public Kernel {
       : Kernel({.name = filter.is_depthwise ? "int_depthwise" : "int_gemm",
                 .strided = request.op.as<ops::IntConv2d>() != nullptr,
                 .tileable = request.op.as<ops::IntConv2d>() != nullptr}),
-        microkernels_(int_microkernels(request.isa)),
+        microkernels_(choose_microkernels(request.isa)),
         layer_(layer),
         sliding_(sliding),
         filter_(std::move(filter)) {}
@@ -81,6 +90,7 @@ class IntLayerKernel final : public Kernel {
     const Pieces panels =
         even_pieces({0, filter_.group_panels()}, job.limits.panels,
                     threads == 1 ? 1 : ceil_div(2 * threads, tiles), filter_.gemm.panels);
+    for (int worker = 0; worker < threads; ++worker) *job.listed[worker] = {};
     call.threads->parallel_for(tiles * panels.count(), [&](int64_t task, int worker) {
       const Range panel_range = panels.take(task);
       const Range col_range = cols.take(task);
@@ -102,7 +112,8 @@ class IntLayerKernel final : public Kernel {
                 Staging::kSlack),
           staged(layout.per_worker<int16_t>(terms)),
           marks(layout.per_worker<uint8_t>(terms / Outliers::kTerms / 8 + sizeof(uint64_t))),
-          places(layout.per_worker<Place>(limits.rows * limits.cols + PanelBlock::kSparePlaces)) {}
+          places(layout.per_worker<Place>(limits.rows * limits.cols + PanelBlock::kSparePlaces)),
+          listed(layout.per_worker<Pair>(1)) {}
 
     LayerImages images;
     Staging staging;
@@ -113,6 +124,8 @@ class IntLayerKernel final : public Kernel {
     ScratchArray<int16_t> staged;
     ScratchArray<uint8_t> marks;
     ScratchArray<Place> places;
+    /// The rows and columns of the tile whose places a worker has, in order.
+    ScratchArray<Pair> listed;
   };
 
   LayerImages images_of(const KernelCall& call) const {
@@ -142,8 +155,12 @@ class IntLayerKernel final : public Kernel {
     const int64_t row_terms = job.staging.cols.length(tile.cols.size()) * channels.size();
     const Place down{job.staging.rows.step() * row_terms, output.strides[kHeight]};
     const Place across{job.staging.cols.step() * channels.size(), output.strides[kWidth]};
-    Place* place = job.places[worker];
-    for (int64_t row = 0; row < tile.rows.size(); ++row) {
+    // The next tile is most often as large, and then has the same places.
+    const Pair size{tile.rows.size(), tile.cols.size()};
+    const bool keeps_order = filter_.gemm.set_outliers_aside == nullptr && !filter_.is_depthwise;
+    const bool has_places = keeps_order && std::exchange(*job.listed[worker], size) == size;
+    Place* place = job.places[worker] + (has_places ? size[0] * size[1] : 0);
+    for (int64_t row = 0; !has_places && row < tile.rows.size(); ++row) {
       Place next{row * down.input, row * down.output};
       for (const Place* end = place + tile.cols.size(); place != end; ++place) {
         *place = next;
@@ -191,7 +208,7 @@ class IntLayerKernel final : public Kernel {
     }
   }
 
-  const IntMicrokernels& microkernels_;
+  IntMicrokernels microkernels_;
   ops::IntLayer layer_;
   Sliding sliding_;
   IntFilter filter_;

@@ -222,6 +222,8 @@ extern const IntGemm kIntGemm;
 extern const IntGemm kIntSums;
 /// The tile for 3x3 filters. A panel is [tap column][slot][tap row], with a fourth row of zeros.
 extern const IntGemm kDepthwise;
+void make_unsigned(const int8_t* source, int64_t source_step, uint8_t* target, int64_t runs,
+                   int64_t length);
 void add(const BytePair& given, Terms terms, ByteOutput limits);
 }  // namespace avx512_vnni
 #endif

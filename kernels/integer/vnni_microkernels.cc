@@ -198,6 +198,56 @@ LUTRA_INLINE void multiply_tile(const PanelBlock& block, const Place* places, Lo
          : finish_tile<Panels, Pixels>(block, places, sums);
 }
 
+constexpr int kSlidingPixels = 16;
+constexpr int kSlidingTaps = 3;
+
+/// Whether the next pixels are neighbours in a row, under a filter that is three taps wide.
+LUTRA_INLINE bool can_slide(const PanelBlock& block, const Place* places, const Place* end) {
+  const int64_t step = block.tap_col_step;
+  return end - places >= kSlidingPixels && step % kGroup == 0 &&
+         block.depth == kSlidingTaps * step &&
+         places[kSlidingPixels - 1].input - places[0].input == (kSlidingPixels - 1) * step;
+}
+
+/// A tile of one panel would wait on a broadcast for each product. Here neighbours share theirs.
+LUTRA_INLINE void slide_tile(const PanelBlock& block, const Place* places) {
+  using Group [[gnu::may_alias, gnu::aligned(1)]] = int32_t;
+  const int64_t step = block.tap_col_step;
+  const int64_t tap_bytes = step * kPanelChannels;
+  Register sums[kSlidingPixels][1];
+  LUTRA_UNROLL
+  for (auto& sum : sums) sum[0] = load_register(block.scales->bias);
+  const uint8_t* row = static_cast<const uint8_t*>(block.input) + places[0].input;
+  const auto* weights = static_cast<const int8_t*>(block.weights);
+  int64_t rows = block.tap_rows;
+  do {
+    int64_t at = 0;
+    LUTRA_KEEP_LOOP
+    do {
+      const Register taps[] = {load_register(weights), load_register(weights + tap_bytes),
+                               load_register(weights + 2 * tap_bytes)};
+      const uint8_t* input = row + at;
+      LUTRA_UNROLL
+      for (int col = 0; col < kSlidingPixels + kSlidingTaps - 1; ++col) {
+        const Register terms = _mm512_set1_epi32(*reinterpret_cast<const Group*>(input));
+        input = opaque(input + step);
+        LUTRA_UNROLL
+        for (int tap = 0; tap < kSlidingTaps; ++tap) {
+          if (col >= tap && col - tap < kSlidingPixels)
+            add_products(sums[col - tap][0], terms, taps[tap]);
+        }
+      }
+      weights += kRegisterBytes;
+      at += kGroup;
+    } while (at != step);
+    weights += (kSlidingTaps - 1) * tap_bytes;
+    row += block.tap_row_step;
+  } while (--rows != 0);
+  LUTRA_UNROLL
+  for (auto& sum : sums) asm volatile("" : "+v"(sum[0]));
+  finish_tile<1, kSlidingPixels>(block, places, sums);
+}
+
 template <int Panels, bool IsBare>
 void multiply_panels(const PanelBlock& block) {
   constexpr int kPixels = 6;
@@ -208,8 +258,13 @@ void multiply_panels(const PanelBlock& block) {
   const Place* end = places + block.pixels;
   // One panel needs more pixels to hide each sum's latency.
   if constexpr (Panels == 1 && !IsBare) {
-    for (; end - places >= 12; places += 12)
-      multiply_tile<Panels, 12, IsBare>(block, places, ahead);
+    constexpr int kMorePixels = 8;
+    while (end - places >= kMorePixels) {
+      const bool slides = can_slide(block, places, end);
+      slides ? slide_tile(block, places)
+             : multiply_tile<1, kMorePixels, false>(block, places, ahead);
+      places += slides ? kSlidingPixels : kMorePixels;
+    }
   }
   for (; end - places >= kPixels - 1; places += kPixels)
     multiply_tile<Panels, kPixels, IsBare>(block, places, ahead);
@@ -318,6 +373,23 @@ struct QuadReader {
 }
 
 }  // namespace
+
+void make_unsigned(const int8_t* source, int64_t source_step, uint8_t* target, int64_t runs,
+                   int64_t length) {
+  // The loop prefetches, since these are the first reads of what another core may have written.
+  const int64_t ahead = runs > 1 ? 16 * source_step : 1024;
+  const int64_t last = (length - 1) / kRegisterBytes * kRegisterBytes;
+  const __mmask64 tail = first_bytes(length - last);
+  const Register flip = _mm512_set1_epi8(INT8_MIN);
+  for (; runs > 0; --runs, source += source_step, target += length) {
+    for (int64_t at = 0; at < last; at += kRegisterBytes) {
+      __builtin_prefetch(source + at + ahead);
+      _mm512_storeu_si512(target + at, load_register(source + at) ^ flip);
+    }
+    __builtin_prefetch(source + last + ahead);
+    _mm512_storeu_si512(target + last, _mm512_maskz_loadu_epi8(tail, source + last) ^ flip);
+  }
+}
 
 [[gnu::flatten]] void add(const BytePair& given, Terms terms, ByteOutput limits) {
   const BytePair block = given;

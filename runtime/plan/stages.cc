@@ -100,7 +100,9 @@ class Splitter {
         method.add_input(accepting(join_text(node.name, "#", method.inputs.size()), result)));
     std::vector inputs(node.inputs.size(), given);
     inputs[1] = add_value(stage, {DType::kBool, {1}, &kHolds});
-    return method.add_node(node.op, node.name, std::move(inputs));
+    // The copy's sizes are its input's, so it has no open axes.
+    return method.add_node(is_any<ops::Carry>(node.op) ? ops::Carry{} : node.op, node.name,
+                           std::move(inputs));
   }
 
   Status add_choice(const Node& node) {

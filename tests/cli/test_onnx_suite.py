@@ -17,8 +17,12 @@ LISTS = Path(__file__).with_name("onnx_suite")
 
 needs_suite = pytest.mark.skipif(not SUITE.is_dir(), reason="no node tests; run `make test`")
 
-# With a constant scale these follow PyTorch, as docs/onnx.md says.
-DIFFERS_FROM_PYTORCH = re.compile("test_resize_downsample_scales_(cubic|linear)_align_corners")
+# With a constant scale or shape these follow PyTorch, as docs/onnx.md says.
+DIFFERS_FROM_PYTORCH = re.compile(
+    "test_resize_downsample_scales_(cubic|linear)_align_corners|test_maxunpool_export_with_output"
+)
+# Their answers are one generator's own numbers, so they count as neither right nor wrong.
+RANDOM = re.compile("test_bernoulli")
 # Their answers were typed in with four decimals.
 ROUNDED = re.compile("test_(averagepool_2d_ceil_last_window|gridsample_bicubic$|roialign_aligned)")
 # Their answers wrap around, where the specification and ONNX Runtime saturate.
@@ -57,6 +61,8 @@ def passes(lutra, folder, kept_inputs):
         result = lutra.call("run", "p.lutra", *lutra.input_flags(inputs), "-o", "out")
     if result.returncode != 0:
         assert (result.returncode, result.stderr[:7]) == (1, "lutra: "), result.stderr
+        return False
+    if RANDOM.match(folder.name):
         return False
     tolerance = 1e-4 if ROUNDED.match(folder.name) else 1e-5
     for got, want in zip(lutra.outputs(), answers(folder), strict=True):

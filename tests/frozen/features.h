@@ -46,10 +46,11 @@ inline std::set<std::string> unfrozen_features() {
       }
     }
   }
-  // Only `resize` has a box to crop, so these two refuse it.
+  // Only `resize` has a box to crop, so these two refuse it. No grid has a Lanczos filter.
   for (const char* op : {"clip_tiles", "read_image"})
     features.erase(join_text(op, ".coordinates=6"));
-  // Nor can these two make an image.
+  for (const char* op : {"grid_sample", "sample_image"}) features.erase(join_text(op, ".filter=3"));
+  // These two cannot make an image.
   for (const char* name : {"cast.to=7", "custom.dtype=7"}) features.erase(name);
   for (const Frozen& frozen : all_frozen()) {
     for (const Method& method : ProgramData::of(frozen.program).methods) {

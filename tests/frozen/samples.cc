@@ -5,8 +5,10 @@
 #include "host/error.h"
 #include "runtime/ops/adaptive_pool.h"
 #include "runtime/ops/catalog.h"
+#include "runtime/ops/control.h"
 #include "runtime/ops/custom.h"
 #include "runtime/ops/dynamic.h"
+#include "runtime/ops/fourier.h"
 #include "runtime/ops/image.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/integer.h"
@@ -14,6 +16,7 @@
 #include "runtime/ops/lut.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/movement.h"
+#include "runtime/ops/noise.h"
 #include "runtime/ops/norm.h"
 #include "runtime/ops/pad.h"
 #include "runtime/ops/quantize.h"
@@ -22,6 +25,7 @@
 #include "runtime/ops/search.h"
 #include "runtime/ops/shape.h"
 #include "runtime/ops/sizes.h"
+#include "runtime/ops/solve.h"
 #include "runtime/ops/state.h"
 #include "runtime/ops/tiles.h"
 #include "runtime/ops/warp.h"
@@ -44,6 +48,7 @@ class Sampler {
     add_sizes();
     add_dynamic_layers();
     add_camera_features();
+    add_algebra_and_blocks();
     return std::move(samples_);
   }
 
@@ -246,6 +251,19 @@ class Sampler {
     add(WriteState{}, {reals({2, 3})});
     for (const Op& op : {Op(Add{}), Op(Sub{}), Op(Mul{}), Op(Min{}), Op(Max{})})
       add(op, {indices({2, 5}), indices({5})}, 2);
+  }
+
+  /// Only whole programs can have blocks, so `control_flow.lutra` freezes those.
+  void add_algebra_and_blocks() {
+    add(Fourier{0, 2}, {reals({6, 2, 2}), longs({6})});
+    add(Fourier{.inverse = true, .one_sided = true}, {reals({3, 2, 2}), longs({5})});
+    add(Fourier{1, 0}, {reals({1, 5}), longs({4})});
+    add(Solve{}, {floats({1, 3, 2, -1}, {{2, 2}}), reals({2, 3})}, 2);
+    add(Noise{}, {longs({2, 5}), longs({3})}, 0);
+    add(RoiPool{}, {reals({1, 5, 4, 2}), floats({0.4F, 1, 3, 3.6F}, {{1, 4}}), longs({0})}, 3);
+    const Value holds = list<uint8_t>(DType::kBool, {1});
+    add(Carry{}, {reals({2, 3}), holds});
+    add(Leave{}, {reals({2, 3}), holds, reals({2, 3})});
   }
 
   std::mt19937 random_{1};

@@ -2,12 +2,9 @@
 
 #include <onnx/onnx_pb.h>
 
-#include "compiler/compile.h"
-#include "host/error.h"
 #include "runtime/core/dims.h"
+#include "tests/fuzz/compiling.h"
 #include "tests/fuzz/dice.h"
-#include "tests/fuzz/exercise.h"
-#include "tests/fuzz/fuzzer.h"
 
 namespace lutra::test {
 
@@ -147,18 +144,7 @@ using namespace lutra;
 using namespace lutra::test;
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const compiler::Source source{"forward", scratch_folder() / "model.onnx"};
-  write_bytes(source.path, as_text(data, size));
-  std::vector<std::byte> file;
-  try {
-    file = compiler::compile_models({&source, 1}).program;
-  } catch (const Refusal&) {
-    return 0;
-  }
-  const Result<Program> program = Program::load(file);
-  expect(program || program.error().code() == ErrorCode::kUnsupported,
-         program.error().message().c_str());
-  if (program) exercise(*program);
+  compile_and_exercise(as_text(data, size));
   return 0;
 }
 

@@ -28,7 +28,8 @@ std::set<std::string_view> operators_of(KernelCandidate::Rank rank) {
 
 TEST(Registry, EveryOperatorHasAReferenceKernel) {
   auto covered = operators_of(KernelCandidate::kReference);
-  covered.insert("custom");  // The app supplies it.
+  covered.insert("custom");                        // The app supplies it.
+  covered.insert({"block", "capture", "repeat"});  // These only say what runs when.
   for (const OpDef* def : all_op_defs()) EXPECT_TRUE(covered.contains(def->name)) << def->name;
 }
 
@@ -37,8 +38,8 @@ TEST(Registry, OnlyRareOperatorsLackATunedKernel) {
   for (const std::string_view name : operators_of(KernelCandidate::kTuned)) untuned.erase(name);
   EXPECT_EQ(join_list(untuned),
             "adaptive_pool2d, bitwise, choose_canvas, cumsum, dequantize_int4, double_arithmetic, "
-            "max_pool_indices2d, non_zero, read_number, reduce_prod, remainder, require, "
-            "shape");
+            "max_pool_indices2d, noise, non_zero, read_number, reduce_prod, remainder, require, "
+            "roi_pool, shape, solve");
 }
 
 /// Empty if the candidate declines the sample. Its speed for that size does not count.

@@ -46,19 +46,20 @@ TEST(Gather, PicksSlicesElementsAndRows) {
   }
 }
 
-TEST(Scatter, TheLastUpdateOfAPlaceWins) {
-  for (int trial = 0; trial < 30; ++trial) {
+TEST(Scatter, TheLastUpdateOfAPlaceWinsOrAllAreAdded) {
+  for (int trial = 0; trial < 60; ++trial) {
+    const ops::Update update = trial < 30 ? ops::Update::kReplace : ops::Update::kAdd;
     const TestTensor table =
         TestTensor::random({random_between(1, 5), 3, random_choice({1, 7, 301})});
     const int64_t axis = trial % 3;
     Shape some = table.shape();
     some[random_between(0, 2)] = 1;
     some[axis] = random_choice({1, 9, 600});
-    check_kernel(ops::ScatterElements{axis},
+    check_kernel(ops::ScatterElements{axis, update},
                  {table, indices_into(table.shape()[axis], some), TestTensor::random(some)}, 0);
     const int64_t rows = random_choice({1, 523});
     const int64_t size = std::ranges::min(sub_dims(table.shape(), 0, axis + 1));
-    check_kernel(ops::ScatterNd{},
+    check_kernel(ops::ScatterNd{update},
                  {table, indices_into(size, {rows, axis + 1}),
                   TestTensor::random(join_dims({{rows}, sub_dims(table.shape(), axis + 1, 3)}))},
                  0);

@@ -757,9 +757,15 @@ CASES = {
         lambda x: (
             torch.histc(x, 7, -1, 1.5),
             torch.histc(x, 5),
+            torch.bincount((x.flatten().abs() * 3).long(), minlength=20),
+        ),
+    ),
+    "histograms_with_edges": (
+        "9 31",
+        lambda x: (
             *torch.histogram(x, 6, range=(-1, 2), weight=x.abs()),
             torch.histogram(x, torch.tensor([-1, 0, 0.25, 3]), density=True).hist,
-            torch.bincount((x.flatten().abs() * 3).long(), minlength=20),
+            *torch.histogram(x, 4),
         ),
     ),
     "deformable_convolution": (
@@ -805,7 +811,7 @@ CASES = {
         ),
     ),
     # What torch.export cannot trace by itself
-    "torchvision_normalize": ("n 3 h w", lambda x: normalize(x, [0.1, 0.2, 0.3], [0.5, 2, 1])),
+    "mean_and_deviation": ("n 3 h w", lambda x: normalize(x, [0.1, 0.2, 0.3], [0.5, 2, 1])),
     "batched_nms": (
         "w 4, w",
         lambda x, scores: batched_nms(x.abs().cumsum(1), scores, (x[:, 0] > 0).long(), 0.2),

@@ -14,7 +14,7 @@ import lutra
 
 TOLERANCE = 1e-4  # Of an output's range.
 ALL = ARCHITECTURES | MORE_ARCHITECTURES
-del ALL["faster_rcnn"]  # Its sizes are open, and its resize rounds them in Python.
+del ALL["faster_rcnn"]  # Its resize rounds sizes in Python, so a trace holds for only one.
 QUICK = {
     *("unet", "style_transfer", "super_resolution", "keyword_spotter", "wav2vec2"),
     *("squeezenet", "torchvision_vit", "clip_vision", "swin2sr", "edgenext", "lama"),

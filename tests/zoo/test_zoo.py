@@ -33,7 +33,9 @@ def test_matches_onnxruntime(tmp_path, name, exporter):
     model = exported(name, exporter)
     lutra = Lutra(tmp_path)
     lutra.compile(model)
-    session = onnxruntime.InferenceSession(model)
+    options = onnxruntime.SessionOptions()
+    options.enable_mem_reuse = False  # The exporter declares a wrong shape for an inverse FFT.
+    session = onnxruntime.InferenceSession(model, options)
     for size in ARCHITECTURES[name].sizes:
         image = photo(*size)
         for got, want in zip(lutra.run([image]), session.run(None, {"image": image}), strict=True):

@@ -1,4 +1,5 @@
 #include "bindings/c/self_test/case_list.h"
+#include "runtime/ops/fourier.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/logic.h"
 #include "runtime/ops/recurrent.h"
@@ -67,6 +68,10 @@ void add_glue(CaseList& list) {
   });
   list.add("roi_align", kFeatures, [](Sample& s, ValueId x) {
     return s.add(RoiAlign{{3, 5}}, {x, s.noise({2, 4}, 0, 12), s.integers({0, 0})});
+  });
+  list.add("fft", {3, 60, 2, 7}, [](Sample& s, ValueId x) {
+    return s.add(Fourier{.axis = 1, .part_axis = 2, .scale = FourierScale::kRoot},
+                 {x, s.integers({60})});
   });
   list.add("lstm", {5, 1, 76}, [](Sample& s, ValueId x) {
     const ValueId first = s.noise({1, 19}, -1, 1);

@@ -13,6 +13,7 @@ from lutra._native import Error
 from lutra._signature import Input, Method
 
 _T = TypeVar("_T")
+_NUMPY_TYPES = (np.ndarray, np.generic)
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -28,6 +29,8 @@ def in_order(
     method: Method, positional: Sequence[object], named: Mapping[str, object]
 ) -> list[Any]:
     """Named inputs go to their place, and the others fill the gaps."""
+    if not named and len(positional) == len(method.inputs):
+        return list(positional)
     names = [each.name for each in method.inputs]
     for name in named:
         if name not in names:
@@ -71,12 +74,12 @@ def _naming(wanted: Input, convert: Callable[..., _T], *arguments: object) -> _T
 
 
 def _to_array(value: Any, wanted: Input) -> NDArray[Any]:
-    if _is_instance(value, "PIL.Image", "Image"):
+    if isinstance(value, _NUMPY_TYPES):
+        array = np.asarray(value)
+    elif _is_instance(value, "PIL.Image", "Image"):
         array = _from_picture(value, wanted)
     elif is_torch_tensor(value):
         array = _from_torch(value, wanted)
-    elif isinstance(value, np.ndarray | np.generic):
-        array = np.asarray(value)
     else:
         array = _from_python(value, wanted)
     # NumPy takes microseconds to name a dtype, and to find that an array meets its requirements.

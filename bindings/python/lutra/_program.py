@@ -123,14 +123,21 @@ class Executor:
         """
         given = _inputs.in_order(self._method, inputs, named_inputs)
         values, described = self._read(given)
-        drawings = self._native.drawings(described) if self._draws else []
+        if self._draws:
+            results = self._run_drawing(given, values, described)
+        else:
+            results = self._native.run(described, [], self._on_progress)
+        outputs = _as_given(given, results)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _run_drawing(self, given: list[Any], values: list[Any], described: list[Any]) -> list[Any]:
+        """Makes a frame like the first image input for each image output."""
         images = ((a, b) for a, b in zip(given, values, strict=True) if isinstance(b, Frame))
         picture, source = next(images, (None, None))
-        frames = [_frame_for(picture, source, *drawing) for drawing in drawings]
+        frames = [_frame_for(picture, source, *each) for each in self._native.drawings(described)]
         pictures = (frame.planes[0] for frame in frames)
         results = self._native.run(described, list(map(describe, frames)), self._on_progress)
-        outputs = _as_given(given, [next(pictures) if each is None else each for each in results])
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+        return [next(pictures) if each is None else each for each in results]
 
     def draw(self, frames: Frame | Sequence[Frame], /, *inputs: object, **named: object) -> Any:
         """Runs the method, and draws its image outputs into frames of any format.
@@ -154,9 +161,10 @@ class Executor:
 
 
 def _as_given(given: Sequence[object], outputs: list[Any]) -> list[Any]:
-    if not any(map(_inputs.is_torch_tensor, given)):
-        return outputs
-    return list(map(sys.modules["torch"].from_numpy, outputs))
+    for each in given:
+        if type(each) is not np.ndarray and _inputs.is_torch_tensor(each):
+            return list(map(sys.modules["torch"].from_numpy, outputs))
+    return outputs
 
 
 def _frame_for(

@@ -6,9 +6,11 @@ has imported the function by name. It then runs among the original's globals, an
 """
 
 import contextlib
+import operator
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import Tensor
@@ -50,7 +52,18 @@ def _paste_masks(
     return (weights[0] @ masks[:, 0] @ weights[1].transpose(1, 2))[:, None]
 
 
+def _decode_boxes(self: Any, rel_codes: Tensor, boxes: Sequence[Tensor]) -> Tensor:
+    decoded: Tensor = self.decode_single(rel_codes.flatten(1), torch.cat(list(boxes)))
+    return decoded.unflatten(1, (rel_codes.shape[1] // 4, 4))
+
+
+def _length(sized: Any) -> Any:
+    """Python's own `len` must give a plain int."""
+    return sized.shape[0] if isinstance(sized, Tensor) else len(sized)
+
+
 _STAND_INS: dict[tuple[str, str], Any] = {
+    ("torchvision.models.detection._utils", "BoxCoder.decode"): _decode_boxes,
     ("torchvision.models.detection.roi_heads", "paste_masks_in_image"): _paste_masks,
     ("torchvision.ops.boxes", "batched_nms"): _batched_nms,
     ("torchvision.transforms._functional_tensor", "normalize"): _normalize,
@@ -62,7 +75,10 @@ def torchvision_traceable() -> Iterator[None]:
     """Does nothing unless the app has imported torchvision."""
     with contextlib.ExitStack() as restore:
         for (module, name), stand_in in _STAND_INS.items():
-            if function := getattr(sys.modules.get(module), name, None):
+            if module in sys.modules:
+                function = operator.attrgetter(name)(sys.modules[module])
                 restore.callback(setattr, function, "__code__", function.__code__)
                 function.__code__ = stand_in.__code__
+        if poolers := sys.modules.get("torchvision.ops.poolers"):
+            restore.enter_context(mock.patch.object(poolers, "len", _length, create=True))
         yield

@@ -16,8 +16,8 @@ def _solve(call: Call, a: Value, b: Value | None, checks: bool = False) -> list[
         for reader in readers
         for each in (reader.target, *reader.args)
     )
-    x, determinant = call.graph.add_all("torch.Solve", 2, a, b, checks=checks or is_checked)
-    return [x, determinant.equals(0)]
+    x = call.graph.add("torch.Solve", a, b, checks=checks or is_checked)
+    return [x, a.to("float64").apply("Det").equals(0)]
 
 
 def _transposed(x: Value) -> Value:
@@ -38,7 +38,7 @@ def solve(call: Call, a: Value, b: Value, left: bool, checks: bool) -> list[Any]
         x, code = _solve(call, a, b, checks)
     else:
         x, code = _solve(call, _transposed(a), _transposed(b), checks)
-    return [x if left else _transposed(x), None, None, code if code.rank == a.rank - 2 else None]
+    return [x if left else _transposed(x), None, None, code]
 
 
 @translates("_linalg_check_errors")
