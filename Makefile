@@ -367,7 +367,7 @@ format: python jars
 
 # The text above the table stays as it is.
 docs: build
-	sed -i '/^|/d' docs/operators.md
+	sed -i '/^## /,$$d' docs/operators.md
 	$(BIN)/lutra operators >> docs/operators.md
 
 # make bench FILTER=avx2/conv

@@ -18,6 +18,7 @@ class JudgedValueFinder {
   explicit JudgedValueFinder(const Method& method)
       : method_(method),
         is_signal_(find_signals(method)),
+        is_in_block_(find_nodes_in_blocks(method)),
         makers_(method.values.size()),
         is_decided_(method.values.size()) {
     for (const Node& node : method.nodes) {
@@ -49,7 +50,8 @@ class JudgedValueFinder {
         const Node& source = behind_moves(value);
         if (is_any<ops::Softmax>(source.op)) {
           pending.push_back(before(source, judged, source.inputs[0]));
-        } else if (is_decided_[value] || !is_float(value)) {
+        } else if (is_decided_[value] || !is_float(value) ||
+                   is_in_block_[method_.index_of(*makers_[value])]) {
           for (const ValueId input : makers_[value]->inputs)
             pending.push_back(before(*makers_[value], judged, input));
         } else {
@@ -82,6 +84,8 @@ class JudgedValueFinder {
 
   const Method& method_;
   std::vector<bool> is_signal_;
+  /// By node. A run may skip or repeat these, so what enters their block is judged instead.
+  std::vector<bool> is_in_block_;
   std::vector<const Node*> makers_;
   /// By value: whether a decision since the last layer has shaped it.
   std::vector<bool> is_decided_;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -46,13 +47,15 @@ class Lutra:
         return result.stdout
 
     def refuse(self, *arguments):
-        """Expects status 1, one line of error and no new file. Returns that line."""
+        """Expects status 1, one error and no new file. Returns that error."""
         before = set(self.folder.rglob("*"))
         result = self.call(*arguments)
         assert result.returncode == 1, result.stderr
         assert set(self.folder.rglob("*")) == before
-        (line,) = result.stderr.splitlines()
-        return line
+        first, *details = result.stderr.splitlines()
+        listed = re.search(r"(\d+) kinds of node cannot be compiled:$", first)
+        assert len(details) == (int(listed[1]) if listed else 0), result.stderr
+        return result.stderr.removesuffix("\n")
 
     def save(self, model):
         if isinstance(model, Path):

@@ -79,11 +79,12 @@ def test_every_fault_is_listed_at_once(lutra):
         node("com.example.Warp", "d", "y"),
         node("Unused", "x", "nowhere"),
     ]
-    assert lutra.refuse_model(make_model(nodes, {"x": [2]})).split("; ") == [
-        "lutra: model.onnx: Mystery 'first', 'third': unsupported operator",
+    assert lutra.refuse_model(make_model(nodes, {"x": [2]})).split("\n  ") == [
+        "lutra: model.onnx: 4 kinds of node cannot be compiled:",
+        "Mystery 'first', 'third': unsupported operator; --custom-op Mystery leaves it to the app",
         "Relu 'second': attribute 'slope' is not supported",
         "Pad 'fourth': attribute 'mode' = 'mirror' is not supported",
-        "com.example.Warp 'y': unsupported operator",
+        "com.example.Warp 'y': unsupported operator; --custom-op com.example.Warp leaves it to the app",
     ]
 
 

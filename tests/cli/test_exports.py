@@ -286,12 +286,12 @@ def test_a_refusal_has_one_short_line_for_each_kind_of_fault(lutra):
         node("Cast", "x", "v0", to=onnx.TensorProto.FLOAT8E5M2),
         node("org.pytorch.aten.ATen", "v200", "a" * 999),
     ]
-    result = lutra.call(
-        "compile", lutra.save(make_model(nodes, {"x": X}, outputs="a" * 999)), "-o", "p.lutra"
-    )
-    assert result.stderr.partition("model.onnx: ")[2].splitlines() == [
+    error = lutra.refuse_model(make_model(nodes, {"x": X}, outputs="a" * 999))
+    assert error.partition("model.onnx: ")[2].splitlines() == [
         "3 kinds of node cannot be compiled:",
         "  Cast 'v0': element type FLOAT8E5M2 is not supported",
-        "  acme.Glow 'v1', 'v2', 'v3', ... (200 nodes): unsupported operator; --custom-op acme.Glow leaves it to the app",
-        f"  org.pytorch.aten.ATen '...{'a' * 60}': unsupported operator; export the module with lutra.export instead",
+        "  acme.Glow 'v1', 'v2', 'v3', ... (200 nodes): unsupported operator; "
+        "--custom-op acme.Glow leaves it to the app",
+        f"  org.pytorch.aten.ATen '...{'a' * 60}': unsupported operator; "
+        "export the module with lutra.export instead",
     ]

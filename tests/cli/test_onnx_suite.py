@@ -109,5 +109,5 @@ def test_the_cases_with_weights(tmp_path, kept_inputs):
 
 
 def test_the_manual_has_the_current_table_of_operators(lutra):
-    _, _, table = (ROOT / "docs/operators.md").read_text().partition("\n| ")
-    assert "| " + table == lutra.succeed("operators"), "run `make docs`"
+    _, _, table = (ROOT / "docs/operators.md").read_text().partition("\n## ")
+    assert "## " + table == lutra.succeed("operators"), "run `make docs`"

@@ -244,7 +244,10 @@ def test_a_fault_upstream_is_not_blamed_on_the_reader(lutra, model, x):
     faulty.graph.initializer.extend(model.graph.initializer)
     faulty.graph.output[0].name = reader.output[0]
     faulty.opset_import[0].version = model.opset_import[0].version
-    assert lutra.refuse_model(faulty) == "lutra: model.onnx: Mystery 'first': unsupported operator"
+    assert lutra.refuse_model(faulty) == (
+        "lutra: model.onnx: Mystery 'first': unsupported operator; "
+        "--custom-op Mystery leaves it to the app"
+    )
 
 
 def test_nearest_uses_the_scale_as_it_was_written(lutra):

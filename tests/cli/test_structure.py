@@ -119,7 +119,7 @@ def test_functions_cannot_multiply_without_end(lutra):
     ]
     last = function("F30", "x", [node("Identity", "x")])
     model = with_functions(make_model([node("local.F0", "x")], {"x": X}), *doubling, last)
-    assert "functions expand to more than" in lutra.refuse_model(model)
+    assert "functions and loops expand to more than" in lutra.refuse_model(model)
 
 
 def test_a_branch_that_is_never_taken_is_never_read(lutra):
@@ -142,9 +142,12 @@ def test_a_condition_may_wait_for_the_run(lutra):
         assert_match(lutra.run([X, condition]), run_onnxruntime(model, {"x": X, "c": condition}))
 
 
-def test_branches_of_different_ranks_need_a_constant_condition(lutra):
+def test_branches_of_different_ranks_keep_the_lower(lutra):
     nodes = [branches("c", [node("Neg", "x", "t")], [node("ReduceSum", "x", "e", keepdims=0)])]
-    assert "differ in rank" in lutra.refuse_model(make_model(nodes, {"x": X, "c": np.array(True)}))
+    lutra.compile(make_model(nodes, {"x": X, "c": np.array(True)}))
+    np.testing.assert_allclose(lutra.run([X, np.array(False)])[0], X.sum(), atol=1e-5)
+    flags = lutra.input_flags([X, np.array(True)])
+    assert "whose rank was compiled" in lutra.refuse("run", "p.lutra", *flags, "-o", "other")
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,19 @@ TEST(IntConv, EveryCountOfPanels) {
   }
 }
 
+// Layers of few channels have taller tiles, and join the taps of a row.
+TEST(IntConv, ThinLayers) {
+  for (const int64_t outputs : {3, 16, 19, 32}) {
+    for (const int64_t channels : {3, 4, 16}) {
+      for (const int64_t width : {16, 37}) {
+        const int64_t stride = random_between(1, 2);
+        check_kernel(random_int_conv({.stride = {stride, stride}, .padding = Padding::kSameUpper}),
+                     int_layer_inputs({2, 5, width, channels}, {outputs, 3, 3, channels}), 0);
+      }
+    }
+  }
+}
+
 TEST(IntConv, DepthwiseFactorsAboveOne) {
   const auto inputs =
       int_layer_inputs(random_chars({1, 5, 9, 19}), random_chars({19, 3, 3, 1}),
@@ -230,6 +243,20 @@ TEST(IntElementwise, PairsBroadcast) {
                              Rescale::of(1.3 / (1 << trial % 12)),
                              random_int_output()},
                  inputs, 0);
+  }
+}
+
+TEST(IntElementwise, AShortRowForEveryPixel) {
+  for (const int64_t channels : {2, 3, 7}) {
+    std::vector inputs{random_chars({1, 31, 29, channels}), random_chars({1, 1, 1, channels})};
+    for (int order = 0; order < 2; ++order, std::swap(inputs[0], inputs[1])) {
+      check_kernel(
+          ops::IntAdd{{}, {random_zero(), random_zero()}, {900, -300}, 10, random_int_output()},
+          inputs, 0);
+      check_kernel(
+          ops::IntMul{{}, {random_zero(), random_zero()}, Rescale::of(0.01), random_int_output()},
+          inputs, 0);
+    }
   }
 }
 

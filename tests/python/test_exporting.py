@@ -388,7 +388,7 @@ def test_two_channels_are_no_picture():
 def test_one_error_lists_every_refused_operator():
     class Spectrum(nn.Module):
         def forward(self, x):
-            return torch.fft.rfft(x).abs()
+            return torch.linalg.eigvalsh(x)
 
     class Net(nn.Module):
         def __init__(self):
@@ -396,22 +396,35 @@ def test_one_error_lists_every_refused_operator():
             self.stem = nn.Sequential(conv(), Spectrum())
 
         def forward(self, x):
-            x = self.stem(x).lgamma()
-            x = F.interpolate(x, 3, mode="bilinear", antialias=True, align_corners=True)
-            return x + torch.randn_like(x)
+            return self.stem(x).lgamma()
 
     with pytest.raises(lutra.Error) as raised:
         lutra.export(Net().eval(), IMAGE)
     message = str(raised.value)
     line = Spectrum.forward.__code__.co_firstlineno + 1
     assert (
-        "aten._fft_r2c.default (from fft_rfft): unsupported operator\n"
-        f"    in submodule 'stem.1', at {__file__}:{line}: return torch.fft.rfft(x).abs()\n"
+        "aten._linalg_eigh.default (from linalg_eigvalsh): unsupported operator\n"
+        f"    in submodule 'stem.1', at {__file__}:{line}: return torch.linalg.eigvalsh(x)\n"
     ) in message
     assert "aten.lgamma.default: unsupported operator\n    in the module itself" in message
-    assert "antialias with align_corners" in message
-    assert "it is random" in message
-    assert len(message.splitlines()) == 1 + 2 * 4
+    assert len(message.splitlines()) == 1 + 2 * 2
+
+
+def test_a_failed_trace_is_short_and_shows_the_users_line(capfd):
+    def decide(x):
+        return x if x.sum() > 0 else -x
+
+    with pytest.raises(lutra.Error) as raised:
+        lutra.export(Lambda(decide), IMAGE)
+    assert f"{__file__}:{decide.__code__.co_firstlineno + 1}" in str(raised.value)
+    assert len(str(raised.value).splitlines()) <= 4
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_singular_matrix_is_an_error():
+    program = check(Lambda(torch.linalg.inv), torch.eye(3) + 0.1)
+    with pytest.raises(lutra.Error, match="singular"):
+        program(torch.ones(3, 3))
 
 
 def test_training_mode_gets_a_warning_and_is_left_as_it_was():

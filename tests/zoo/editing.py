@@ -158,7 +158,7 @@ class ConvGru(nn.Module):
 
 
 class VideoMatting(nn.Module):
-    """A recurrent decoder at half size, and a guided filter. Its clip is a picture and its mirror."""
+    """A recurrent decoder at half size, and a guided filter. Its clip has a mirrored frame."""
 
     def __init__(self):
         super().__init__()

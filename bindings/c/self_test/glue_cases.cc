@@ -1,4 +1,5 @@
 #include "bindings/c/self_test/case_list.h"
+#include "runtime/ops/control.h"
 #include "runtime/ops/fourier.h"
 #include "runtime/ops/indexing.h"
 #include "runtime/ops/logic.h"
@@ -68,6 +69,16 @@ void add_glue(CaseList& list) {
   });
   list.add("roi_align", kFeatures, [](Sample& s, ValueId x) {
     return s.add(RoiAlign{{3, 5}}, {x, s.noise({2, 4}, 0, 12), s.integers({0, 0})});
+  });
+  list.add("loop", kFeatures, [](Sample& s, ValueId x) {
+    const auto goes_on = [&](ValueId done) {
+      return s.add(Compare{{}, Relation::kLess}, {done, s.integers({3})});
+    };
+    const ValueId zero = s.integers({0});
+    const ValueId block = s.add(Block{}, {goes_on(zero)});
+    const ValueId done = s.add(Add{}, {s.add(Carry{0}, {zero, block}), s.integers({1})});
+    const ValueId next = s.add(Tanh{}, {s.add(Carry{1}, {x, block})});
+    return s.add(Leave{}, {next, s.add(Repeat{}, {goes_on(done), block, done, next}), x});
   });
   list.add("fft", {3, 60, 2, 7}, [](Sample& s, ValueId x) {
     return s.add(Fourier{.axis = 1, .part_axis = 2, .scale = FourierScale::kRoot},

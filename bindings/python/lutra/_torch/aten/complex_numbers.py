@@ -157,7 +157,15 @@ _ON_COMPLEX: dict[str, Translation] = {
     "sym_size.int": lambda _, z, dim: z.parts[0].size(dim),
 }
 # These have no form on real tensors alone.
-_ALWAYS_COMPLEX = "complex polar view_as_complex view_as_real _fft_c2c _fft_c2r _fft_r2c".split()
+_ALWAYS_COMPLEX = [
+    "complex",
+    "polar",
+    "view_as_complex",
+    "view_as_real",
+    "_fft_c2c",
+    "_fft_c2r",
+    "_fft_r2c",
+]
 
 translates("complex")(_from_parts)
 translates("polar")(_polar)
