@@ -332,7 +332,7 @@ test-install: wheel torch
 
 lint: python torch jars
 	@scripts/install-packages build test bench clang objc
-	@$(call compile,lint,lutra_schema lutra_shaders)
+	@$(call compile,lint,lutra_schema lutra_tflite_schema lutra_shaders)
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	scripts/format-java $(LUTRA_JARS) --dry-run --set-exit-if-changed
 	@scripts/make-venv $(CACHE)/workflow-lint .github/requirements.txt

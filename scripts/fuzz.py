@@ -44,8 +44,7 @@ def make_seeds() -> None:
     for model in Path(os.environ["LUTRA_ONNX_TESTS"]).glob("**/node/*/model.onnx"):
         if model.stat().st_size <= LONGEST_INPUTS["onnx"]:
             shutil.copy(model, SEEDS / "onnx" / model.parent.name)
-    writer = [sys.executable, ROOT / "tests/cli/fuzz_seeds.py", SEEDS]
-    subprocess.run(writer, check=True)
+    subprocess.run([sys.executable, ROOT / "tests/cli/fuzz_seeds.py", SEEDS], check=True)
     look = (ROOT / "examples/grade/dusk.cube").read_text()
     shaper = "LUT_1D_SIZE 2\nLUT_1D_INPUT_RANGE 0 2\nLUT_3D_SIZE 2\n" + "0 .5 1e0\n" * 10
     curve = 'TITLE "a"\r\nDOMAIN_MIN 0 0 -1\r\nDOMAIN_MAX 1 2 3\r\nLUT_1D_SIZE 2\r\n0 0 0\r\n1 1 1'

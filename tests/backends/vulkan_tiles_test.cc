@@ -228,8 +228,9 @@ TEST_F(VulkanTiles, CheckingSharesTheBudgetWithTheCpu) {
   const TestImage photo(200, 300);
   const TestImage frame(200, 300);
   constexpr size_t kBudget = 1 << 20;
+  // Each thread has scratch, so a large machine's default would not fit.
   Executor executor = or_refuse(Executor::create(
-      program, {.memory_budget = kBudget, .backends = {backend}, .checked = true}));
+      program, {.threads = 2, .memory_budget = kBudget, .backends = {backend}, .checked = true}));
   do {
     or_refuse(executor.run({photo.image()}, {frame.frame()}));
     ASSERT_LE(working_bytes(executor), kBudget);

@@ -84,7 +84,8 @@ def test_every_fault_is_listed_at_once(lutra):
         "Mystery 'first', 'third': unsupported operator; --custom-op Mystery leaves it to the app",
         "Relu 'second': attribute 'slope' is not supported",
         "Pad 'fourth': attribute 'mode' = 'mirror' is not supported",
-        "com.example.Warp 'y': unsupported operator; --custom-op com.example.Warp leaves it to the app",
+        "com.example.Warp 'y': unsupported operator; "
+        "--custom-op com.example.Warp leaves it to the app",
     ]
 
 

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from lutra import _native
 from lutra._native import Error
+from lutra._program import PathLike
 
 
 class Signature(NamedTuple):
@@ -30,10 +31,11 @@ def methods(model: object) -> dict[str, Signature]:
     if not all(map(_is_tflite, models.values())):
         raise Error("a program's methods cannot come from both .tflite files and PyTorch")
     found: dict[str, Signature] = {}
-    for name, path in models.items():
-        names = _native.tflite_methods(os.fspath(path), name, len(models) == 1)
+    for name, file in models.items():
+        path = os.fspath(cast(PathLike, file))
+        names = _native.tflite_methods(path, name, len(models) == 1)
         for position, method in enumerate(names):
             if method in found:
                 raise Error(f"two methods are named '{method}'")
-            found[method] = Signature(os.fspath(path), position)
+            found[method] = Signature(path, position)
     return found

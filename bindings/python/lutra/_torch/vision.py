@@ -54,7 +54,7 @@ def _paste_masks(
 
 def _decode_boxes(self: Any, rel_codes: Tensor, boxes: Sequence[Tensor]) -> Tensor:
     decoded: Tensor = self.decode_single(rel_codes.flatten(1), torch.cat(list(boxes)))
-    return decoded.unflatten(1, (rel_codes.shape[1] // 4, 4))
+    return torch.unflatten(decoded, 1, (rel_codes.shape[1] // 4, 4))
 
 
 def _length(sized: Any) -> Any:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import torch
 from torch._prims_common import check_contiguous_sizes_strides
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
@@ -261,13 +260,15 @@ def as_strided(
     """The offset counts from the start of the memory, and is by default that of x itself."""
     base = _base_of(call.node.args[0])
     with with_open_sizes():
-        memory = call.read(base).permute(_storage_order(example_of(base))).reshape([-1])
-    if offset is None and is_open(offset := call.example_argument(0).storage_offset()):
-        raise Error("where its input starts depends on an open size; pass storage_offset")
+        memory: Value = call.read(base).permute(_storage_order(example_of(base))).reshape([-1])
+    if offset is None:
+        own = call.example_argument(0).storage_offset()
+        if is_open(own):
+            raise Error("where its input starts depends on an open size; pass storage_offset")
+        offset = int(own)
     if memory.dtype != x.dtype:
         raise Error("its input is a view of a tensor of another dtype")
-    start = int(offset) if isinstance(offset, torch.SymInt) else offset
-    positions = call.graph.tensor(start, "int64")
+    positions = call.graph.tensor(offset, "int64")
     for size, stride in zip(sizes, strides, strict=True):
         positions = positions.unsqueeze([-1]) + call.graph.count_up(size) * stride
     return memory.take(0, positions)
