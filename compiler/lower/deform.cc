@@ -15,7 +15,7 @@ namespace {
 /// and only one row's patches exist at a time.
 class DeformableConv {
  public:
-  enum Input : uint8_t { kImage, kWeight, kOffsets, kBias, kMask };
+  enum Input : uint8_t { kImage, kWeight, kOffsets, kBias, kModulation };
 
   explicit DeformableConv(OnnxNode& node)
       : node_(node),
@@ -110,8 +110,8 @@ class DeformableConv {
                          graph_.integers({0, 0, -1, count})});
     };
     const ValueId patches = graph_.add(ops::GridSample{}, {image, row_of(grid, 2)});
-    if (!node_.has_input(kMask)) return patches;
-    return graph_.add(ops::Mul{}, {patches, row_of(per_tap(kMask, "mask", 1), 1)});
+    if (!node_.has_input(kModulation)) return patches;
+    return graph_.add(ops::Mul{}, {patches, row_of(per_tap(kModulation, "mask", 1), 1)});
   }
 
   OnnxNode& node_;

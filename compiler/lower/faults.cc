@@ -28,7 +28,9 @@ std::string pattern_of(std::string_view cause) {
 
 /// Whether a cause is one that an open size can bring about, and does not name its cure yet.
 bool may_need_sizes(std::string_view cause) {
-  const auto has = [&](std::string_view words) { return cause.find(words) != cause.npos; };
+  const auto has = [&](std::string_view words) {
+    return cause.find(words) != std::string_view::npos;
+  };
   return !has("--shape") && (has("fixed") || has("must be constant") || has("?"));
 }
 

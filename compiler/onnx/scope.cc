@@ -41,7 +41,7 @@ Scope Scope::nested(int64_t opset) const {
 }
 
 void Scope::define(const std::string& name, std::optional<Imported> value) {
-  if (weights_.contains(name) || !values_.emplace(name, value).second) {
+  if (weights_.contains(name) || !values_.emplace(name, std::move(value)).second) {
     refuse("'", name, "' is written twice");
   }
 }
@@ -118,7 +118,8 @@ std::vector<Imported> Scope::import_branch(const onnx::GraphProto& graph,
 
 Scope::Results Scope::import_nodes(const NodeList& nodes, const std::vector<std::string>& outputs) {
   import_.node_count += nodes.size();
-  if (depth_ > 0 && (import_.nested_nodes += nodes.size() + 1) > kMaxInlinedNodes) {
+  if (depth_ > 0) import_.nested_nodes += nodes.size() + 1;
+  if (depth_ > 0 && import_.nested_nodes > kMaxInlinedNodes) {
     refuse("functions and loops expand to more than ", kMaxInlinedNodes, " nodes");
   }
   // Nodes that no output needs are left out, so they cannot be refused.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/quantize/islands.h"
+#include "host/error.h"
 #include "runtime/ops/elementwise.h"
 #include "runtime/plan/staging.h"
 

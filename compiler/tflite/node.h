@@ -30,7 +30,7 @@ class Node {
 
   /// The options of one of model.fbs's tables, which are its defaults if the file has none.
   template <class Table>
-  typename Table::NativeTableType options() const {
+  auto options() const {
     typename Table::NativeTableType own;
     if (op_.options_type() != fb::OptionsTraits<Table>::enum_value) {
       if (op_.options_type() != fb::Options::NONE) refuse("it has another operator's options");

@@ -161,14 +161,16 @@ class IndexingKernel final : public Kernel {
         op_(request.op.get<IndexOp>()) {}
 
   Status run(const KernelCall& call) const override {
-    std::optional<ops::Update> update;
+    const auto move = [&](std::optional<ops::Update> update) {
+      return move_runs(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
+                       update, call);
+    };
     if constexpr (kScatters) {
-      update = op_.update;
       strided_copy(call.inputs[0], call.outputs[0], *call.threads);
-      if (call.inputs[2].shape.element_count() == 0) return {};
+      return call.inputs[2].shape.element_count() == 0 ? Status() : move(op_.update);
+    } else {
+      return move(std::nullopt);
     }
-    return move_runs(microkernels_, gathering_of(op_, call.inputs[0].shape, call.inputs[1].shape),
-                     update, call);
   }
 
  private:

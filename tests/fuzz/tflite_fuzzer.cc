@@ -70,7 +70,7 @@ class TfliteMutator {
 
   /// Much of the importer's work is on small vectors of integers.
   void make_constant(fb::SubgraphT& subgraph) {
-    fb::TensorT& tensor = *dice_.any_of(subgraph.tensors);
+    const fb::TensorT& tensor = *dice_.any_of(subgraph.tensors);
     if (tensor.buffer >= model_.buffers.size()) return;
     std::vector<uint8_t>& bytes = model_.buffers[tensor.buffer]->data;
     if (bytes.size() < sizeof(int32_t)) return;

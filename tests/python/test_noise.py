@@ -33,8 +33,8 @@ def test_distributions(draw):
 
 
 def test_nodes_and_runs_are_independent():
-    executor = executor_of(lambda x: (torch.randn_like(x), torch.randn_like(x)))
-    draws = torch.stack([*executor(ZEROS), *executor(ZEROS)]).flatten(1)
+    program = lutra.export(Lambda(lambda x: (torch.randn_like(x), torch.randn_like(x))), ZEROS)
+    draws = torch.stack([*program(ZEROS), *program(ZEROS)]).flatten(1)
     assert (torch.corrcoef(draws) - torch.eye(4)).abs().max() < 0.02
 
 

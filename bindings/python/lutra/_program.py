@@ -232,7 +232,9 @@ class Program:
 
     @functools.cached_property
     def _keeps_state(self) -> bool:
-        return any(op == "write_state" for op, *_ in self._native.nodes(0))
+        """Noise counts its runs in one slot, but no caller depends on which count it gets."""
+        ops = [op for op, *_ in self._native.nodes(0)]
+        return ops.count("write_state") > ("noise" in ops)
 
     def __repr__(self) -> str:
         methods = (
