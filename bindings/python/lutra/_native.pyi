@@ -140,10 +140,13 @@ class Assembler:
         output_count: int,
     ) -> list[int]: ...
     def branch(
-        self, condition: int, if_true: Callable[[], list[int]], if_false: Callable[[], list[int]]
+        self,
+        condition: int,
+        if_true: Callable[[], Sequence[int]],
+        if_false: Callable[[], Sequence[int]],
     ) -> list[int]: ...
     def loop(
-        self, condition: int, first: Sequence[int], body: Callable[[list[int]], list[int]]
+        self, condition: int, first: Sequence[int], body: Callable[[Sequence[int]], Sequence[int]]
     ) -> list[int]:
         """The body gives the next carried values, and then whether to go on."""
 

@@ -269,7 +269,7 @@ class _Translator:
         def goes_on(carried: Sequence[Any]) -> int:
             return self._graph.tensor(self._inline(test, [*carried, *others])[0], "bool").number
 
-        def iterate(numbers: list[int]) -> list[int]:
+        def iterate(numbers: Sequence[int]) -> list[int]:
             carried = self._inline(body, [*blocks.unpack(self._graph, numbers, examples), *others])
             return [*blocks.pack(self._graph, carried, examples), goes_on(carried)]
 
