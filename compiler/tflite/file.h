@@ -4,7 +4,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "compiler/tflite/model_generated.h"
+#include "compiler/tflite/schema.h"
 #include "host/error.h"
 #include "runtime/program/file_bytes.h"
 

@@ -1,6 +1,6 @@
 // Compiles .tflite files. Each must be refused, or give a program that loads.
 
-#include "compiler/tflite/model_generated.h"
+#include "compiler/tflite/schema.h"
 #include "tests/fuzz/compiling.h"
 #include "tests/fuzz/dice.h"
 
