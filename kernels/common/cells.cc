@@ -35,7 +35,7 @@ Cells::Cells(int64_t rows, int64_t cols) : columns_(cut_columns(rows, cols)) {
 void Cells::visit_blocks(ThreadPool& threads, const Window& window, int64_t planes, int64_t depth,
                          const void* body,
                          void (*invoke)(const void* body, const Block& block)) const {
-  if (window.rows.empty() || window.cols.empty() || planes == 0) return;
+  if (window.rows.empty() || window.cols.empty() || planes == 0 || depth == 0) return;
   const Pieces bands(touched(bands_, window.rows), 1);
   // A task that spans several cells reads long runs of memory.
   const int64_t elements = planes * window.rows.size() * window.cols.size() * depth;
