@@ -15,7 +15,7 @@ def model():
 
 
 def test_it_matches_litert_and_takes_options(model, tmp_path):
-    path = tmp_path / model.save(tmp_path)
+    path = model.save(tmp_path)
     program = lutra.export({"first": path, "second": path}, metadata={"task": "test"})
     assert (list(program.methods), program.metadata["task"]) == (["first", "second"], "test")
     results = program.executor("second")(*model.examples)
@@ -25,11 +25,11 @@ def test_it_matches_litert_and_takes_options(model, tmp_path):
 
 def test_it_needs_no_pytorch(model, tmp_path):
     script = "import lutra, sys; lutra.export(sys.argv[1]); print('torch' in sys.modules)"
-    assert run_python(script, tmp_path / model.save(tmp_path)) == "False\n"
+    assert run_python(script, model.save(tmp_path)) == "False\n"
 
 
 def test_refusals(model, tmp_path):
-    path = tmp_path / model.save(tmp_path)
+    path = model.save(tmp_path)
     with pytest.raises(lutra.Error, match="takes no examples"):
         lutra.export(path, model.examples)
     with pytest.raises(lutra.Error, match=r"both \.tflite files and PyTorch"):
